@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from gluonbench.common import wire
+from gluonbench.common.checks import require_count
 from gluonbench.common.errors import UsageError
 from gluonbench.common.tensor_spec import parse_dtype
 from gluonbench.driver import interpreters
-from gluonbench.driver.settings import require_count
 from gluonbench.driver.target import Target, parse_ctx
 from gluonbench.suites import sources
 from gluonbench.suites.selection import Selection
@@ -41,9 +41,15 @@ def make_selection(
     sweep: Mapping[str, Sequence[Any]] | None,
     preset: str | None,
 ) -> Selection:
-    return Selection(
-        listed(op), suite, listed(case), listed(tag), listed(load), parameters, sweep or {}, preset
-    )
+    axes = {key: _choices(key, values) for key, values in (sweep or {}).items()}
+    return Selection(listed(op), suite, listed(case), listed(tag), listed(load), parameters, axes, preset)
+
+
+def _choices(key: str, values: Any) -> list[Any]:
+    choices = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []
+    if not choices:
+        raise UsageError(f"the sweep of {key!r} needs a list of values, such as '{key}=[1,32]'.")
+    return choices
 
 
 def local_classes(benchmarks: Sequence[Any], *parameters: Any) -> dict[str, type] | None:

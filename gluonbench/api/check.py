@@ -181,7 +181,7 @@ def _targets(
     local = arguments.local_classes(
         [*selection.op, *(side.op for side in sides)],
         [selection.set, *(side.set for side in sides)],
-        [list(choices) for choices in selection.sweep.values()],
+        selection.sweep,
     )
     baseline, candidate = (
         stack.enter_context(

@@ -19,7 +19,7 @@ from gluonbench.models.cases import make_cases
 from gluonbench.models.inputs import parse_inputs
 from gluonbench.models.reading import Network, Reader
 from gluonbench.results.documents import as_data
-from gluonbench.results.model import Model
+from gluonbench.results.model import Model, results_of
 from gluonbench.results.result import Result
 from gluonbench.suites import selection
 
@@ -77,7 +77,7 @@ def model(
 
         def take_over(saved: Model) -> list[Any]:
             document.tuning = saved.tuning
-            return as_data([*([saved.whole] if saved.whole else []), *saved.results])
+            return as_data(results_of(saved))
 
         earlier = recorder.begin(document, take_over)
         results = {entry["id"]: files.record_from(Result, entry, "the resumed run") for entry in earlier}

@@ -9,7 +9,6 @@ from typing import Any
 from gluonbench.api import arguments
 from gluonbench.api.arguments import Benchmarks, Location
 from gluonbench.driver import files, messages
-from gluonbench.driver.ceilings import measure_ceilings
 from gluonbench.driver.recorder import Paths, Recorder
 from gluonbench.driver.running import run_cases
 from gluonbench.driver.settings import SMOKE_MAX_TIME_S, Settings
@@ -60,7 +59,7 @@ def run(
     )
     recorder, part = Recorder(output, resume), selecting.parse_shard(shard)
     loaded = sources.python_files(selection.load)
-    local = arguments.local_classes(selection.op, selection.set, [list(v) for v in selection.sweep.values()])
+    local = arguments.local_classes(selection.op, selection.set, selection.sweep)
 
     with arguments.make_target(python, ctx, threads, local=local) as target:
         document = Run(environment=target.environment(), settings=dataclasses.asdict(settings), shard=part)
@@ -86,6 +85,8 @@ def run(
 
         with recorder.saving(finish):
             if roofline:
+                from gluonbench.driver.ceilings import measure_ceilings  # brings NumPy
+
                 document.ceilings = measure_ceilings(target, library.describe(None), cases, document.ceilings)
             run_cases(target, cases, settings, results, recorder.keep)
     return document

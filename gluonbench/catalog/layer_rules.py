@@ -7,8 +7,8 @@ from typing import Any, Callable, Mapping, Sequence
 import numpy as np
 
 from gluonbench.catalog.references.windows import is_channels_last, per_axis
-from gluonbench.catalog.table import size
 from gluonbench.common.errors import UsageError
+from gluonbench.common.sizes import size
 from gluonbench.worker import compat
 from gluonbench.worker.verification import Moments
 

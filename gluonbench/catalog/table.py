@@ -22,7 +22,8 @@ from typing import Any, Callable, Mapping, Optional, Sequence
 import numpy as np
 
 from gluonbench.common.errors import Unsupported, UsageError, unknown
-from gluonbench.common.parameters import is_array
+from gluonbench.common.parameters import GRADIENTS, is_array
+from gluonbench.common.sizes import size_in_bytes
 from gluonbench.common.tensor_spec import parse_spec
 from gluonbench.worker import compat, members
 from gluonbench.worker.benchmark import Benchmark
@@ -32,7 +33,6 @@ from gluonbench.worker.weights import write
 from gluonbench.worker.workload import Workload
 
 Function = Optional[Callable[..., Any]]
-GRADIENTS = ("all", "data", "weights")
 # A refusal that several families meet.
 ONLY_FLOAT32 = {
     "Only FP32 is supported|only support float|Other DTypes are not supported|Unsupported data type"
@@ -105,10 +105,6 @@ def block(
 ) -> type[Benchmark]:
     """A Gluon class such as `nn.Dense`, made from its attributes and called on its tensors."""
     return _define(base or Block, name, Row(name, tensors, attributes or {}, **more))
-
-
-def size(shape: Sequence[int]) -> int:
-    return int(np.prod(shape, dtype=np.int64))
 
 
 def _define(base: type[_Tabled], name: str, row: Row) -> type[Benchmark]:
@@ -234,7 +230,7 @@ class _Tabled(Benchmark):
             "itemsize": np.dtype(self.inputs["dtype"]).itemsize,
         }
         flops = self._ask(row.flops, **known)
-        written = sum(size(s) * np.dtype(d).itemsize for s, d in zip(work.output_shapes, work.output_dtypes))
+        written = sum(map(size_in_bytes, work.output_shapes, work.output_dtypes))
         moved = self._ask(row.bytes, **known) if row.bytes else _bytes(work.state()) + written
         self._cost = {"forward": {"flops": flops, "bytes": moved}}
         if work.has_backward:
@@ -259,7 +255,7 @@ def _given_shape(parameter: Any) -> tuple[int, ...] | None:
 
 def _bytes(arrays: Mapping[Any, Any]) -> int:
     stored = [array if array.stype == "default" else array.data for array in arrays.values()]
-    return sum(array.size * np.dtype(array.dtype).itemsize for array in stored)
+    return sum(size_in_bytes(array.shape, array.dtype) for array in stored)
 
 
 class Operator(_Tabled):

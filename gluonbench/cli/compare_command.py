@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from gluonbench.cli import judging, options
 from gluonbench.common.errors import UsageError
+from gluonbench.results.comparison import DEFAULT_THRESHOLD
 
 USAGE = "OLD.json NEW.json [options]"
 EXAMPLES = """\
@@ -28,15 +29,15 @@ def execute(
     format: str,
     strict: bool,
     bisect: bool,
-    threshold: float = 5.0,
+    threshold: float = DEFAULT_THRESHOLD,
     accept: str | None = None,
     output: Sequence[str] = (),
 ) -> int:
     from pathlib import Path
 
+    from gluonbench.common.checks import require_positive
     from gluonbench.driver import accepting, comparing, files
     from gluonbench.driver.recorder import Recorder
-    from gluonbench.driver.settings import require_positive
 
     require_positive("threshold", threshold)
     for path in output:

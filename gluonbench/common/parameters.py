@@ -12,6 +12,7 @@ from gluonbench.common.tensor_spec import parse_dtype, parse_spec
 
 UNIVERSAL = {"dtype": "float32", "run_backward": True}
 MODES = ("imperative", "hybrid", "static")
+GRADIENTS = ("all", "data", "weights")
 
 
 def with_universal(defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -42,7 +43,7 @@ def _like(default: Any, value: Any) -> Any:
         if not (isinstance(value, numbers.Real) and value in (0, 1)):
             raise UsageError(f"expected true or false, not {value!r}.")
         return bool(value)
-    if isinstance(value, str) and _is_numeric(default):
+    if isinstance(value, str) and is_numeric(default):
         raise UsageError(f"expected numbers like its default {default!r}, not {value!r}.")
     if is_number and isinstance(default, float):
         return float(value)
@@ -54,14 +55,17 @@ def _like(default: Any, value: Any) -> Any:
 def _whole_numbers(value: Any, inside: bool) -> Any:
     if isinstance(value, (tuple, list)):
         return tuple(_whole_numbers(item, inside) if inside else item for item in value)
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return int(value)
-    return value
+    return whole(value)
 
 
-def _is_numeric(value: Any) -> bool:
+def whole(value: Any) -> Any:
+    """3 for 3.0, and anything else as it is."""
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+
+
+def is_numeric(value: Any) -> bool:
     if isinstance(value, (tuple, list)):
-        return bool(value) and all(_is_numeric(item) for item in value)
+        return bool(value) and all(is_numeric(item) for item in value)
     return isinstance(value, numbers.Real)
 
 
@@ -71,6 +75,10 @@ def _has_float(values: tuple[Any, ...] | list[Any]) -> bool:
 
 def is_array(value: Any) -> bool:
     return hasattr(value, "asnumpy") or (hasattr(value, "tobytes") and getattr(value, "ndim", 0) > 0)
+
+
+def as_numpy(array: Any) -> Any:
+    return array.asnumpy() if hasattr(array, "asnumpy") else array
 
 
 def mxnet_function_name(value: Any) -> str | None:
@@ -94,7 +102,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, (tuple, list)):
         return [plain(item) for item in value]
     if is_array(value):
-        array = value.asnumpy() if hasattr(value, "asnumpy") else value
+        array = as_numpy(value)
         digest = hashlib.sha256(array.tobytes()).hexdigest()[:12]
         return {"shape": list(array.shape), "dtype": array.dtype.name, "sha256": digest}
     if hasattr(value, "__name__"):

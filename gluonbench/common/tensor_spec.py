@@ -9,7 +9,8 @@ from typing import Any, Mapping
 
 from gluonbench.common.errors import UsageError, unknown
 
-DTYPES = ("float16", "float32", "float64", "int8", "uint8", "int32", "int64", "bool")
+FLOATS = ("float16", "float32", "float64")
+DTYPES = (*FLOATS, "int8", "uint8", "int32", "int64", "bool")
 # The settings that each distribution takes. `distinct` is evenly spaced values in a random order.
 DISTRIBUTIONS = {
     "normal": ("mean", "scale"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any, Iterable, Iterator, Mapping
 
@@ -17,23 +18,18 @@ def tolerance_for(dtypes: Iterable[str], overrides: Mapping[str, float] | None =
     return max([table.get(dtype, 0.0) for dtype in dtypes], default=0.0)
 
 
-def largest_error(actual: Any, expected: Any) -> float:
+def largest_error(actual: Any, expected: Any, floor: float = 0.0, granted: Any = None) -> float:
     """The largest difference, relative to the expected element or to the array's RMS if that is larger.
 
     The RMS keeps an element that cancels to nearly zero from counting as an error. A NaN or an
-    infinity that is not matched on the other side is an infinite error.
+    infinity that is not matched on the other side is an infinite error. `floor` stands in for a
+    smaller RMS, and `granted` holds for each element a difference that does not count.
     """
-    typical = _rms(expected) or 1.0
-    worst = 0.0
-    for difference, reference in _differences(actual, expected):
-        worst = max(worst, float(np.max(difference / np.maximum(np.abs(reference), typical))))
+    typical, worst = max(rms(expected), floor) or 1.0, 0.0
+    grants = itertools.repeat(0.0) if granted is None else chunks(granted)
+    for (difference, reference), grant in zip(_differences(actual, expected), grants):
+        worst = max(worst, float(np.max((difference - grant) / np.maximum(np.abs(reference), typical))))
     return worst
-
-
-def overall_error(actual: Any, expected: Any) -> float:
-    """The RMS of the difference over the RMS of the expected array."""
-    total = sum(float(np.square(difference).sum()) for difference, _ in _differences(actual, expected))
-    return math.sqrt(total / max(expected.size, 1)) / (_rms(expected) or 1.0)
 
 
 def _differences(actual: Any, expected: Any) -> Iterator[tuple[Any, Any]]:
@@ -47,7 +43,7 @@ def _differences(actual: Any, expected: Any) -> Iterator[tuple[Any, Any]]:
         yield difference, theirs
 
 
-def _rms(array: Any) -> float:
+def rms(array: Any) -> float:
     total = sum(float(np.square(chunk[np.isfinite(chunk)]).sum()) for chunk in chunks(array))
     return math.sqrt(total / max(array.size, 1))
 

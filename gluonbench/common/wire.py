@@ -8,7 +8,7 @@ import json
 import os
 from typing import Any
 
-from gluonbench.common.parameters import is_array, mxnet_function_name
+from gluonbench.common.parameters import as_numpy, is_array, mxnet_function_name
 
 # The worker's first line. Whatever an interpreter prints before it (sitecustomize, a wrapper) is skipped.
 GREETING = b"gluonbench worker\n"
@@ -28,7 +28,7 @@ def _pack(value: Any) -> Any:
         import numpy as np
 
         buffer = io.BytesIO()
-        np.save(buffer, value.asnumpy() if hasattr(value, "asnumpy") else value, allow_pickle=False)
+        np.save(buffer, as_numpy(value), allow_pickle=False)
         return {"__npy__": base64.b64encode(buffer.getvalue()).decode("ascii")}
     if hasattr(value, "item") and not isinstance(value, type):
         return value.item()

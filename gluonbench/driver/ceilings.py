@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gluonbench.common import resources
+from gluonbench.common.sizes import size_in_bytes
 from gluonbench.driver import messages
 from gluonbench.driver.measuring import measure
 from gluonbench.driver.settings import Settings
@@ -19,7 +20,6 @@ from gluonbench.suites.names import Description
 
 _SETTINGS = Settings(warmup=2, max_time=1.0)
 _LEAST_COPY_BYTES = 128 * 2**20
-_ITEM_BYTES = {"bool": 1, "int8": 1, "uint8": 1, "float16": 2, "float64": 8, "int64": 8}
 
 
 def measure_ceilings(
@@ -47,7 +47,7 @@ def measure_ceilings(
         ]
 
     def copy(dtype: str) -> Result:
-        shape = (copy_bytes // _ITEM_BYTES.get(dtype, 4) // 4096, 4096)
+        shape = (copy_bytes // size_in_bytes((4096,), dtype), 4096)
         return probe("nd.copyto", dtype, data=shape, data_initializer="ones", other_initializer="ones")
 
     with messages.progress() as progress:

@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from gluonbench.common.checks import require_count, require_positive
 from gluonbench.common.errors import UsageError
 from gluonbench.driver import messages
 from gluonbench.driver.match import Match
 from gluonbench.driver.observing import Plan, observe
-from gluonbench.driver.settings import DEFAULT_MAX_TIME_S, Settings, require_count, require_positive
+from gluonbench.driver.settings import DEFAULT_MAX_TIME_S, Settings
 from gluonbench.driver.target import Target
-from gluonbench.results.comparison import Comparison
+from gluonbench.results.comparison import DEFAULT_THRESHOLD, Comparison
 from gluonbench.results.observation import Observation
 from gluonbench.stats import paired
 from gluonbench.stats.evidence import Evidence
@@ -29,7 +30,7 @@ _LEAST_FURTHER_S = 60.0
 class Standard:
     """What it takes to reach a verdict."""
 
-    threshold: float = 5.0  # percent
+    threshold: float = DEFAULT_THRESHOLD
     max_pairs: int = MOST_PAIRS
     values: bool = True
 

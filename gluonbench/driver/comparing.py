@@ -7,7 +7,7 @@ import math
 from gluonbench.common.units import counted
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.documents import Check, Run
-from gluonbench.results.model import Model
+from gluonbench.results.model import Model, results_of
 from gluonbench.results.observation import Fault
 from gluonbench.results.result import Result
 from gluonbench.stats import outcomes, unpaired
@@ -26,7 +26,7 @@ _ANOTHER = {
 
 
 def compare_saved(old: Saved, new: Saved, threshold: float, strict: bool) -> Check:
-    before, after = _by_id(old), _by_id(new)
+    before, after = ({result.id: result for result in results_of(saved)} for saved in (old, new))
     rule = Rule(threshold, 2 * max(1, len(before.keys() & after.keys())) * (new.shard or (1, 1))[1])
     check = Check(method="saved", baseline_environment=old.environment, environment=new.environment)
     check.settings = {
@@ -38,11 +38,6 @@ def compare_saved(old: Saved, new: Saved, threshold: float, strict: bool) -> Che
     check.comparisons = [_compare(before.get(key), after.get(key), rule) for key in {**after, **before}]
     check.warnings = _cautions(old, new)
     return check
-
-
-def _by_id(saved: Saved) -> dict[str, Result]:
-    whole = [saved.whole] if isinstance(saved, Model) and saved.whole else []
-    return {result.id: result for result in [*whole, *saved.results]}
 
 
 def _modes(ours: dict[str, Result], theirs: dict[str, Result]) -> str:

@@ -8,6 +8,8 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
+from gluonbench.driver.machine import device_index
+
 _SYSTEM_PACKAGES = {"libgomp": ("libgomp1", "libgomp"), "libquadmath": ("libquadmath0", "libquadmath")}
 _CUDA_LIBRARY = re.compile(r"lib(cu|nv|nccl)")
 _OWN_ENVIRONMENT = "Or pass --python mxnet==1.9.1, which builds an environment of its own."
@@ -102,7 +104,7 @@ _NO_DRIVER = Problem(
 
 
 def _device(facts: dict[str, Any], ctx: str) -> list[Problem]:
-    gpus, index = facts["cuda"]["gpus"], int(ctx.partition(":")[2] or 0)
+    gpus, index = facts["cuda"]["gpus"], device_index(ctx)
     found = []
     if not facts["cuda"]["driver"]:
         found.append(_NO_DRIVER)

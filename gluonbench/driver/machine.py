@@ -23,13 +23,17 @@ def environment_record(facts: dict[str, Any], label: str, ctx: str, threads: int
         **{key: facts[key] for key in ("python", "numpy", "variables", "threads")},
         "threads_asked": threads,
         "ctx": ctx,
-        "gpu": gpus[int(ctx.partition(":")[2] or 0)]["name"] if gpus else None,
+        "gpu": gpus[device_index(ctx)]["name"] if gpus else None,
         "processor": processor(),
         "cores": usable_cores(),
         "system": platform.platform(),
         "host": hashlib.sha256(platform.node().encode()).hexdigest()[:8],  # tells machines apart, names none
         "gluonbench": __version__,
     }
+
+
+def device_index(ctx: str) -> int:
+    return int(ctx.partition(":")[2] or 0)
 
 
 def file_digest(path: Path) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass
+from statistics import median
 
 from gluonbench.driver import pairing
 from gluonbench.driver.match import Match
@@ -13,7 +14,6 @@ from gluonbench.driver.target import Target
 from gluonbench.driver.values import CandidateCrashed, compare_values
 from gluonbench.results.observation import Fault, Observation, PairTimes
 from gluonbench.stats import paired
-from gluonbench.stats.summary import median
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from gluonbench.driver import files
 from gluonbench.driver.journal import Journal
 from gluonbench.results.documents import Document
 
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 # Results from before and after a resume must be alike in these.
 _SAME_ENVIRONMENT = ("mxnet", "library_sha256", "processor", "gpu", "ctx", "threads", "variables", "python")
 # These change how long a check goes on and how it is judged, but no measurement.
@@ -41,7 +41,8 @@ class NotSaved(UsageError):
 class Recorder:
     def __init__(self, output: Paths, resume: bool = False) -> None:
         """Refuses a bad path now, before anything is measured."""
-        self._paths = [Path(path) for path in ([output] if isinstance(output, str | os.PathLike) else output)]
+        named = [output] if isinstance(output, str | os.PathLike) else output or ()
+        self._paths = [Path(path) for path in named]
         for path in self._paths:
             report.format_of(path)
             files.require_writable(path)

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import math
-import numbers
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from gluonbench.common.errors import UsageError, unknown
+from gluonbench.common.checks import require_among, require_count, require_positive
+from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import MODES
+from gluonbench.common.tensor_spec import FLOATS
 from gluonbench.suites.case import Case
 
 DEFAULT_MAX_TIME_S = 3.0
 SMOKE_MAX_TIME_S = 0.25  # such small calls are mostly overhead, and not worth pinning down
 DEFAULT_STEP_TIMEOUT_S = 300.0
-_FLOATS = ("float16", "float32", "float64")
 
 
 @dataclass(frozen=True)
@@ -32,17 +31,15 @@ class Settings:
     processes: int = 1
 
     def __post_init__(self) -> None:
-        if self.mode is not None and self.mode not in MODES:
-            raise unknown("mode", self.mode, MODES)
+        require_among("mode", self.mode, MODES)
         for name, least in (("seed", 0), ("warmup", 0), ("runs", 1), ("processes", 1)):
-            require_count(name, getattr(self, name), least)
+            require_count(name, getattr(self, name), least, optional=name in ("warmup", "runs"))
         if self.seed >= 2**31:
             raise UsageError(f"seed must be below {2**31}.")
         require_positive("max-time", self.max_time)
         require_positive("timeout", self.timeout)
         for dtype, tolerance in self.tolerance.items():
-            if dtype not in _FLOATS:
-                raise unknown("dtype for a tolerance", dtype, _FLOATS)
+            require_among("dtype for a tolerance", dtype, FLOATS)
             require_positive("tolerance", tolerance)
 
     def job(self, case: Case, ctx: str) -> dict[str, Any]:
@@ -70,13 +67,3 @@ class Deadline:
 
     def left(self) -> float:
         return DEFAULT_STEP_TIMEOUT_S if self._end is None else max(0.0, self._end - time.monotonic())
-
-
-def require_count(name: str, value: Any, least: int) -> None:
-    if value is not None and (isinstance(value, bool) or not isinstance(value, int) or value < least):
-        raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-
-
-def require_positive(name: str, value: Any) -> None:
-    if value is not None and not (isinstance(value, numbers.Real) and 0 < float(value) < math.inf):
-        raise UsageError(f"{name} must be a positive number, not {value!r}.")

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gluonbench.common import secrets
-from gluonbench.common.errors import UsageError, did_you_mean, unknown
+from gluonbench.common.checks import require_among
+from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.parameters import MODES, plain
 from gluonbench.driver.match import Match
 from gluonbench.suites.case import Case
@@ -29,8 +30,7 @@ class SideChoice:
     threads: int | None = None
 
     def __post_init__(self) -> None:
-        if self.mode is not None and self.mode not in MODES:
-            raise unknown("mode", self.mode, MODES)
+        require_among("mode", self.mode, MODES)
 
     def record(self) -> dict[str, Any]:
         """For the result file."""

@@ -16,7 +16,6 @@ from gluonbench.driver.leftovers import Leftovers
 from gluonbench.driver.workers import LocalWorker, ProcessWorker, Worker
 from gluonbench.suites.names import Description
 
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _PATIENCE_S = 300.0
 _LEAST_IMPORT_PATIENCE_S = 10.0
 
@@ -28,6 +27,10 @@ def parse_ctx(ctx: Any) -> str:
         raise UsageError(f"unknown device {str(ctx)!r}. Give cpu, cpu:N, gpu or gpu:N.")
     index = int(found[2] or found[3] or 0)
     return f"{found[1]}:{index}" if index else found[1]
+
+
+def thread_variables(count: int) -> dict[str, str]:
+    return dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(count))
 
 
 @dataclass
@@ -82,7 +85,7 @@ class Target:
             if case_variables:
                 raise CaseError("skipped", "variables cannot be set for a case measured in this process")
             return LocalWorker(self.local_classes, self.ctx)
-        threads = dict.fromkeys(_THREAD_VARIABLES, str(self.threads)) if self.threads else {}
+        threads = thread_variables(self.threads) if self.threads else {}
         environment = {**self.interpreter.environment(), **threads, **case_variables, **self.variables}
         return ProcessWorker(self.interpreter.executable, environment, self.ctx)
 
@@ -117,7 +120,7 @@ class Target:
             worker.ask("try_device", _PATIENCE_S, ctx=self.ctx)
         except CaseError as error:
             if "no kernel image" in error.reason:
-                return [diagnosis.too_new(worker.facts()["cuda"]["gpus"][int(self.ctx[4:] or 0)])]
+                return [diagnosis.too_new(worker.facts()["cuda"]["gpus"][machine.device_index(self.ctx)])]
             return [diagnosis.Problem(f"MXNet cannot use {self.ctx}: {error}", "Check nvidia-smi.")]
         return []
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gluonbench.common.errors import UsageError
-from gluonbench.common.parameters import is_array, plain
+from gluonbench.common.parameters import as_numpy, is_array, plain
 from gluonbench.common.tensor_spec import parse_spec
 from gluonbench.suites.values import parse_value
 
@@ -37,7 +37,7 @@ def parse_inputs(given: Any) -> Inputs:
 
 def _parse(said: Any) -> tuple[Any, Any]:
     if is_array(said):
-        array = _checked(said.asnumpy() if hasattr(said, "asnumpy") else np.asarray(said), "it")
+        array = _checked(np.asarray(as_numpy(said)), "it")
         return list(array.shape), array
     if isinstance(said, os.PathLike) or (isinstance(said, str) and said.lower().endswith(".npy")):
         said = {"file": os.fspath(said)}

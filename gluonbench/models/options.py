@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gluonbench.common.units import counted
-from gluonbench.driver.target import Target
+from gluonbench.driver.target import Target, thread_variables
 from gluonbench.suites.case import Case
 
 # glibc then keeps freed memory, and a call does not fault its buffers in afresh.
@@ -98,8 +98,7 @@ def thread_counts(cores: int) -> list[int]:
 
 
 def threads_option(count: int, with_naive_engine: bool) -> Option:
-    names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-    name, variables = counted(count, "thread"), dict.fromkeys(names, str(count))
+    name, variables = counted(count, "thread"), thread_variables(count)
     if with_naive_engine:
         return Option(f"{name} and the naive engine", {**variables, **NAIVE_ENGINE})
     return Option(name, variables)

@@ -45,9 +45,10 @@ class Bench:
     def against_defaults(self, winner: Choice) -> Comparison:
         settings = dataclasses.replace(self.settings, max_time=_CONFIRMATION_S)
         with Choice().target(self.target) as baseline, winner.target(self.target) as candidate:
-            return Checker((baseline, candidate), [self._match(Choice(), winner)], settings, _STANDARD).run()[
-                0
-            ]
+            [found] = Checker(
+                (baseline, candidate), [self._match(Choice(), winner)], settings, _STANDARD
+            ).run()
+        return found
 
     def _match(self, ours: Choice, theirs: Choice) -> Match:
         return Match(self.whole, ours.case(self.whole), theirs.case(self.whole))

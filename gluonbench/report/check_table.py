@@ -10,7 +10,7 @@ from tabulate import tabulate
 from gluonbench.common import units
 from gluonbench.report import environment, overview
 from gluonbench.report.columns import Row, fitted
-from gluonbench.report.text import command_text, printable, wrapped
+from gluonbench.report.text import command_text, printable, some_of, wrapped
 from gluonbench.results.comparison import FAILING, Comparison, PhaseComparison
 from gluonbench.results.documents import Check
 
@@ -24,10 +24,6 @@ def sections(check: Check) -> list[str]:
     named = overview.ranked(check)
     is_weighted = any(case.count > 1 for _, case in named)
     findings = [(label, case) for label, case in named if case.verdict in FAILING]
-    if is_weighted:  # the layers of a model: the worst is the one that costs it the most
-        findings.sort(
-            key=lambda pair: (not check.fails(pair[1]), pair[1].verdict == "slower", -_added_s(pair[1]))
-        )
     others = [(label, case) for label, case in named if case.verdict not in FAILING]
     return [
         *(_finding(label, case, is_weighted) for label, case in findings),
@@ -49,7 +45,7 @@ def _finding(label: str, case: Comparison, is_weighted: bool) -> str:
     ]
     if is_weighted and case.phases:
         details.append(
-            f"{_signed(_added_s(case))} in total, as it occurs {units.counted(case.count, 'time')}"
+            f"{_signed(overview.added_s(case))} in total, as it occurs {units.counted(case.count, 'time')}"
         )
     if case.accepted is not None:
         details.append(f"accepted: {case.accepted}")
@@ -63,10 +59,6 @@ def _wrong_values(case: Comparison) -> str | None:
 
 def _times(phase: PhaseComparison) -> str:
     return f"from {units.seconds(phase.baseline_s or 0)} to {units.seconds(phase.candidate_s or 0)}"
-
-
-def _added_s(case: Comparison) -> float:
-    return case.count * sum((phase.ratio - 1) * (phase.baseline_s or 0) for phase in case.phases.values())
 
 
 def _signed(seconds: float) -> str:
@@ -84,7 +76,7 @@ def _has_row(case: Comparison, check: Check, cases: int) -> bool:
 def _table(named: Named, is_weighted: bool) -> str:
     groups = [(label, [_row(name, phase) for name, phase in case.phases.items()]) for label, case in named]
     for (_, case), (_, rows) in zip(named, groups):
-        rows[0]["In total"] = _signed(_added_s(case)) if is_weighted else ""
+        rows[0]["In total"] = _signed(overview.added_s(case)) if is_weighted else ""
     return (
         fitted("Case", groups, _COLUMNS, left=("Phase", "Verdict"), expendable=("Candidate",))
         if groups
@@ -114,15 +106,10 @@ def _remarks(others: Named, everything: Named) -> list[str]:
             shared[f"values not compared: {case.values.reason}"].append(label)
         for note in case.notes:
             shared[note].append(label)
-    return [wrapped(f"{text} ({_some_of(cases, 'only in the' in text)})") for text, cases in shared.items()]
-
-
-def _some_of(cases: list[str], in_full: bool) -> str:
-    return (
-        "; ".join(cases)
-        if in_full or len(cases) <= _NAMED_AT_MOST
-        else f"{len(cases)} cases, such as {cases[0]}"
-    )
+    return [
+        wrapped(f"{text} ({some_of(cases, len(cases) if 'only in the' in text else _NAMED_AT_MOST)})")
+        for text, cases in shared.items()
+    ]
 
 
 def _counts(check: Check) -> str:

@@ -11,10 +11,9 @@ from gluonbench.report import environment
 from gluonbench.report.text import command_text, labels, number_text, value_text
 from gluonbench.results.comparison import VERDICTS, Comparison, PhaseComparison
 from gluonbench.results.documents import Check, Document, Run
-from gluonbench.results.model import Model, Tuning, seconds_in_model
-from gluonbench.results.result import FAULTS, STATUSES, Result
+from gluonbench.results.model import Model, Tuning, results_of, seconds_in_model
+from gluonbench.results.result import FAULTS, STATUSES, WRONG_VALUES, Result
 
-WRONG_VALUES = "wrong values"
 EXPECTED_FAILURE = "expected failure"
 WHOLE_MODEL = "whole model"
 _ORDER = (*VERDICTS, *FAULTS, WRONG_VALUES, *STATUSES, EXPECTED_FAILURE)
@@ -44,12 +43,17 @@ def ranked(check: Check) -> list[tuple[str, Comparison]]:
     def rank(pair: tuple[str, Comparison]) -> tuple[bool, int, float]:
         case = pair[1]
         changes = [math.log(phase.ratio) for phase in case.phases.values() if phase.ratio > 0]
+        if is_of_layers:
+            changes = [added_s(case)]
         size = max(changes if case.verdict == "slower" else map(abs, changes), default=0.0)
-        if is_of_layers:  # what it costs or saves the whole model
-            size = abs(case.count * sum((p.ratio - 1) * (p.baseline_s or 0) for p in case.phases.values()))
         return not check.fails(case), _position(case.verdict), -size
 
     return sorted(zip(labels(check.comparisons), check.comparisons), key=rank)
+
+
+def added_s(case: Comparison) -> float:
+    """What the change costs, as often as the case occurs. Negative where it saves."""
+    return case.count * sum((phase.ratio - 1) * (phase.baseline_s or 0) for phase in case.phases.values())
 
 
 def by_operator(model: Model) -> list[tuple[str, list[Result]]]:
@@ -97,7 +101,7 @@ def counts(document: Document) -> dict[str, int]:
     if isinstance(document, Check):
         found = Counter(comparison.verdict for comparison in document.comparisons)
     else:
-        found = Counter(status_of(result) for result in _results(document))
+        found = Counter(status_of(result) for result in results_of(document))
     return {name: found[name] for name in sorted(found, key=_position)}
 
 
@@ -108,7 +112,7 @@ def outcome(document: Document) -> tuple[str, str]:
     if isinstance(document, Check):
         failing = Counter(case.verdict for case in document.comparisons if document.fails(case))
     else:
-        failing = Counter(status_of(result) for result in _results(document) if result.is_finding)
+        failing = Counter(status_of(result) for result in results_of(document) if result.is_finding)
     if failing:
         found = ", ".join(f"{failing[name]:,} {name}" for name in sorted(failing, key=_position))
         return "bad", f"{'Failed' if isinstance(document, Check) else 'Findings'}: {found}, of {cases}"
@@ -184,11 +188,6 @@ def tuning_recipe(tuning: Tuning) -> dict[str, list[str]]:
 
 def warnings(document: Document) -> list[str]:
     return [*document.warnings, *([] if document.complete else ["unfinished: not every case was measured"])]
-
-
-def _results(document: Document) -> list[Result]:
-    whole = getattr(document, "whole", None)
-    return [*([whole] if whole else []), *getattr(document, "results", [])]
 
 
 def _position(name: str) -> int:

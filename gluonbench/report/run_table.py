@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from gluonbench.common import units
 from gluonbench.report import environment, overview, roofline
 from gluonbench.report.columns import Row, fitted
-from gluonbench.report.text import labels, number_text, shortened, wrapped
+from gluonbench.report.text import labels, number_text, shortened, some_of, wrapped
 from gluonbench.results.ceilings import Ceilings
 from gluonbench.results.documents import Run
 from gluonbench.results.result import STATUSES, Phase, Result
@@ -146,22 +146,17 @@ def remarks(named: Named) -> list[str]:
     findings, shared = [], defaultdict(list)
     for label, result in named:
         if result.is_finding:
-            wrong = result.verification.reason if result.verification else None
-            what = f"wrong values: {label}: {wrong}" if result.status == "ok" else None
-            findings.append(wrapped(what or f"{result.status}: {label}: {result.reason}"))
+            findings.append(wrapped(f"{overview.status_of(result)}: {label}: {overview.reason_of(result)}"))
         elif overview.status_of(result) != "ok":
             shared[f"{overview.status_of(result)}: {overview.reason_of(result)}"].append(label)
         for note in result.notes:
             shared[note].append(label)
-    lines = [*findings, *(wrapped(f"{text} ({_some_of(cases)})") for text, cases in shared.items())]
+    lines = [
+        *findings,
+        *(wrapped(f"{text} ({some_of(cases, _NAMED_AT_MOST)})") for text, cases in shared.items()),
+    ]
     if any(phase.noisy for _, result in named for phase in result.phases.values()):
         lines.append("! noisy: half the interquartile range is over 10% of the median. Close other programs.")
     if any(result.cut_short for _, result in named):
         lines.append("* cut short by --max-time while more samples were wanted. Raise it, or set --runs.")
     return lines
-
-
-def _some_of(cases: list[str]) -> str:
-    if len(cases) <= _NAMED_AT_MOST:
-        return "; ".join(cases)
-    return f"{len(cases)} cases, such as {cases[0]}"

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import importlib
 
+from gluonbench.report import overview
 from gluonbench.report.text import wrapped
 from gluonbench.results.documents import Document
 
 
 def render(document: Document) -> str:
     sections = importlib.import_module(f"gluonbench.report.{document.kind}_table").sections(document)
-    warnings = [
-        *document.warnings,
-        *([] if document.complete else ["unfinished: not every case was measured"]),
-    ]
-    sections.append("\n".join(wrapped(f"Warning: {warning}") for warning in warnings))
+    sections.append("\n".join(wrapped(f"Warning: {warning}") for warning in overview.warnings(document)))
     return "\n\n".join(section for section in sections if section) + "\n"

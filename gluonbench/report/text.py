@@ -53,6 +53,10 @@ def wrapped(text: str, indent: str = "", hanging: str = "  ") -> str:
     )
 
 
+def some_of(cases: Sequence[str], most: int) -> str:
+    return "; ".join(cases) if len(cases) <= most else f"{len(cases)} cases, such as {cases[0]}"
+
+
 def value_text(value: Any) -> str:
     """As `--set` reads it."""
     if isinstance(value, list | tuple):

@@ -65,10 +65,16 @@ class Model(Document):
 
     @property
     def exit_status(self) -> int:
-        measured = [*self.results, *([self.whole] if self.whole else [])]
+        measured = results_of(self)
         if any(result.is_finding for result in measured):
             return 1
         return 0 if any(result.status == "ok" for result in measured) else 2
+
+
+def results_of(document: Document) -> list[Result]:
+    """Of a run, or of a model with the whole first."""
+    whole = getattr(document, "whole", None)
+    return [*([whole] if whole else []), *getattr(document, "results", [])]
 
 
 def seconds_in_model(result: Result) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from statistics import median
 from typing import Any
 
 from gluonbench.stats import summary
@@ -10,6 +11,7 @@ from gluonbench.stats import summary
 PHASES = ("forward", "backward")
 STATUSES = ("ok", "unsupported", "skipped", "failed", "crashed", "timeout")
 FAULTS = ("failed", "crashed", "timeout")
+WRONG_VALUES = "wrong values"  # what people are shown for a case that is ok, but fails --verify
 
 
 @dataclass
@@ -26,10 +28,10 @@ class Phase:
     @classmethod
     def of(cls, samples: list[float], process_medians: list[float] | None = None, **details: Any) -> Phase:
         # Each process has one vote, however many samples it needed.
-        medians = process_medians or [summary.median(samples)]
+        medians = process_medians or [median(samples)]
         spread = summary.spread(samples)
         noisy = spread > summary.NOISY_SPREAD
-        return cls(summary.median(medians), samples, spread, noisy, process_medians_s=medians, **details)
+        return cls(median(medians), samples, spread, noisy, process_medians_s=medians, **details)
 
     def joined(self, other: Phase) -> Phase:
         """With the samples of another process."""

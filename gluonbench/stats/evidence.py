@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
+from statistics import median
 
 from gluonbench.results.comparison import Comparison, PhaseComparison
 from gluonbench.results.observation import Observation
 from gluonbench.results.result import Result
 from gluonbench.stats import outcomes, paired
-from gluonbench.stats.summary import median
 from gluonbench.stats.verdicts import Rule
 
 _WIDEST_USEFUL_THRESHOLD = 25

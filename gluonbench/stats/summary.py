@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from statistics import median
 from typing import Sequence
 
 NOISY_SPREAD = 0.10
@@ -14,10 +15,6 @@ def quantile(samples: Sequence[float], share: float) -> float:
     position = share * (len(ordered) - 1)
     below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
     return below + (above - below) * (position % 1)
-
-
-def median(samples: Sequence[float]) -> float:
-    return quantile(samples, 0.5)
 
 
 def spread(samples: Sequence[float]) -> float:

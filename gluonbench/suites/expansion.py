@@ -10,7 +10,7 @@ from typing import Any
 
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import MODES
-from gluonbench.common.tensor_spec import parse_dtype, parse_shape
+from gluonbench.common.tensor_spec import FLOATS, parse_dtype, parse_shape
 from gluonbench.suites import formulas, matrix
 from gluonbench.suites.case import Case
 from gluonbench.suites.expectations import Expectations, amount
@@ -24,7 +24,6 @@ from gluonbench.suites.validation import match_name
 from gluonbench.suites.written import read_parameter, with_files_found
 
 Find = Callable[[str | None], Sequence[Description]]  # given None, the benchmarks that --op names
-_FLOATS = ("float16", "float32", "float64")
 _ANY_OUTPUT = (2,) * 8
 
 
@@ -182,7 +181,7 @@ class _Expansion:
         found = {}
         for dtype, tolerance in self._entry.tolerance.items():
             with self._at("tolerance", dtype):
-                found[match_name("dtype for a tolerance", dtype, _FLOATS)] = tolerance
+                found[match_name("dtype for a tolerance", dtype, FLOATS)] = tolerance
         return found
 
     def _expectations(self, names: dict[str, Any], parameters: dict[str, Any]) -> Expectations:

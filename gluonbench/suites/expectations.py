@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gluonbench.common.errors import UsageError
-from gluonbench.results.result import FAULTS, Result
+from gluonbench.results.result import FAULTS, WRONG_VALUES, Result
 from gluonbench.suites.expressions import evaluate
 
-WRONG_VALUES = "wrong values"
 RAN_UNEXPECTEDLY = "the suite expects it to fail, but it ran"
 _IN_BILLIONS = ("gflops", "bandwidth")
 _SAME_FORWARD_WORK = {"dtype", "run_backward", "gradients"}

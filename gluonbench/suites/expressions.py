@@ -12,8 +12,8 @@ from typing import Any
 
 from gluonbench.common.errors import UsageError, unknown
 from gluonbench.suites.limits import DEEPEST, LARGEST_NUMBER, LONGEST_EXPRESSION, LONGEST_SEQUENCE
+from gluonbench.suites.values import WORDS
 
-_WORDS = {"true": True, "false": False, "none": None, "null": None}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -109,7 +109,7 @@ def _unchecked(node: ast.expr, names: Mapping[str, Any]) -> Any:
         case ast.Constant(value=int() | float() | str() | None):
             return node.value
         case ast.Name(id=name):
-            return _WORDS[name.lower()] if name.lower() in _WORDS else _member(names, name)
+            return WORDS[name.lower()] if name.lower() in WORDS else _member(names, name)
         case ast.Attribute(value=owner, attr=name):
             return _member(of(owner), name)
         case ast.Tuple(elts=items) | ast.List(elts=items):

@@ -92,9 +92,6 @@ def _check_overrides(
             raise UsageError(f"no selected benchmark has a parameter {key!r}.{did_you_mean(key, known)}")
         if lacking:
             warn(f"{key!r} is no parameter of {', '.join(lacking[:3])}{' and others' * (len(lacking) > 3)}")
-    for key, values in selection.sweep.items():
-        if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
-            raise UsageError(f"the sweep of {key!r} needs a list of values, such as '{key}=[1,32]'.")
     count = cases * math.prod(len(values) for values in selection.sweep.values())
     if count > MOST_CASES:
         raise UsageError(f"that makes {count:,} cases, and the limit is {MOST_CASES:,}. Sweep less.")

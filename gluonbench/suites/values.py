@@ -7,7 +7,7 @@ from typing import Any
 
 from gluonbench.common.errors import UsageError
 
-_WORDS = {"true": True, "false": False, "none": None, "null": None}
+WORDS = {"true": True, "false": False, "none": None, "null": None}
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _INTEGER = re.compile(r"[+-]?\d{1,30}", re.ASCII)
 _FLOAT = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -53,7 +53,7 @@ def parse_scalar(text: str) -> Any:
         return float(text)
     if _CROSSED.fullmatch(text):
         return tuple(int(side) for side in re.findall(r"\d+", text))
-    return _WORDS.get(text.lower(), text)
+    return WORDS.get(text.lower(), text)
 
 
 def _entry(text: str, depth: int) -> tuple[str, Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gluonbench.common.errors import UsageError
-from gluonbench.common.parameters import conform
+from gluonbench.common.parameters import GRADIENTS, conform, is_numeric, whole
 from gluonbench.common.tensor_spec import parse_spec
 from gluonbench.suites.names import Description
 from gluonbench.suites.problems import folded
@@ -30,14 +30,14 @@ def read_parameter(description: Description, key: str, value: Any) -> Any:
     default, is_tensor = defaults[key], _is_tensor(defaults, key)
     if isinstance(value, str):
         value = _from_text(description, key, value, is_tensor)
-    elif isinstance(value, list | tuple) and (is_tensor or _is_numeric(default)):
+    elif isinstance(value, list | tuple) and (is_tensor or is_numeric(default)):
         value = [parse_value(item) if isinstance(item, str) else item for item in value]
     is_spec = isinstance(value, Mapping) and (is_tensor or _looks_like_spec(default, value))
     if is_spec or (isinstance(value, Mapping) and key.endswith("initializer")):
         value = _spec(value)
     elif is_tensor and value is not None:
         value = parse_spec(value).shape
-    elif _is_numeric(default) and not isinstance(default, bool) and value is not None:
+    elif is_numeric(default) and not isinstance(default, bool) and value is not None:
         _require_numbers(description, key, value)
     return conform(description.name, defaults, key, value)
 
@@ -68,14 +68,8 @@ def _is_tensor(defaults: Mapping[str, Any], key: str) -> bool:
     return f"{key}_initializer" in defaults and (is_shape or defaults[key] is None)
 
 
-def _is_numeric(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return bool(value) and all(map(_is_numeric, value))
-    return isinstance(value, int | float)
-
-
 def _looks_like_spec(default: Any, value: Mapping[str, Any]) -> bool:
-    return _is_numeric(default) or (default is None and "shape" in value)
+    return is_numeric(default) or (default is None and "shape" in value)
 
 
 def _spec(value: Mapping[str, Any]) -> Any:
@@ -90,12 +84,8 @@ def _spec(value: Mapping[str, Any]) -> Any:
         elif isinstance(item, str):
             said[key] = _decimal(item.strip()) if key != "shape" else parse_value(item)
     spec = parse_spec(said)
-    said = {key: _whole(getattr(spec, key)) for key, item in said.items() if item is not None}
+    said = {key: whole(getattr(spec, key)) for key, item in said.items() if item is not None}
     return said["shape"] if list(said) == ["shape"] else said
-
-
-def _whole(value: Any) -> Any:
-    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 
 
 def _decimal(text: str) -> Any:
@@ -110,7 +100,7 @@ def _from_text(description: Description, key: str, text: str, is_tensor: bool) -
         if not re.fullmatch(r"\w+", word, re.ASCII):
             raise UsageError(f"{key!r} takes one word, not {brief(text)}.")
         if key == "gradients":
-            return match_name("choice of gradients", word, ("all", "data", "weights"))
+            return match_name("choice of gradients", word, GRADIENTS)
         return None if word.lower() in ("none", "null") and key != "dtype" else word.lower()
     if description.source is None and key.endswith("layout"):
         return None if word.lower() in ("none", "null") else word.upper()
@@ -119,8 +109,8 @@ def _from_text(description: Description, key: str, text: str, is_tensor: bool) -
     if isinstance(default, str) and not (key.endswith("initializer") and word.startswith("{")):
         return text
     if _THOUSANDS.fullmatch(word) and not is_tensor and (type(default) is int or "," in word):
-        whole, fraction = re.sub("[.,]", "", word), word.replace(",", ".").rstrip("0").rstrip(".")
-        raise UsageError(f"{word!r} could be {whole} or {fraction}. Write one of those, or a pair as (a, b).")
+        large, small = re.sub("[.,]", "", word), word.replace(",", ".").rstrip("0").rstrip(".")
+        raise UsageError(f"{word!r} could be {large} or {small}. Write one of those, or a pair as (a, b).")
     if _ONE_COMMA.fullmatch(word) and not is_tensor:
         return _decimal_or_pair(key, default, word)
     if default is not None or is_tensor or key.endswith("initializer"):
@@ -128,7 +118,7 @@ def _from_text(description: Description, key: str, text: str, is_tensor: bool) -
     # Without a default to go by, only what is plainly numbers is not text.
     with contextlib.suppress(UsageError):
         value = parse_value(word) if len(word) < 1000 else text
-        return value if value is None or _is_numeric(value) else text
+        return value if value is None or is_numeric(value) else text
     return text
 
 
@@ -152,6 +142,6 @@ def _require_numbers(description: Description, key: str, value: Any) -> None:
     elif is_built_in and not isinstance(default, list) and items is value and not _PER_AXIS.search(key):
         expected = "one number"
     elif is_built_in and all(type(d) is int for d in (default if isinstance(default, list) else [default])):
-        expected = "whole numbers" if any(isinstance(_whole(item), float) for item in items) else None
+        expected = "whole numbers" if any(isinstance(whole(item), float) for item in items) else None
     if expected:
         raise UsageError(f"{key!r} takes {expected}, like its default {default!r}, not {brief(value)}.")

@@ -7,7 +7,7 @@ from typing import Any, Mapping
 
 import numpy as np
 
-from gluonbench.common.tolerance import largest_error
+from gluonbench.common.tolerance import largest_error, rms
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.worker import exporting, probe
 from gluonbench.worker.exporting import load
@@ -16,7 +16,6 @@ from gluonbench.worker.workload import Workload
 
 _GRADIENT_SLACK = 10  # a weight's gradient is a sum over the whole batch, in each build's own order
 _DOUBT_MARGIN = 2
-_PIECE = 1 << 20
 
 
 def compare_values(work: Workload, exported: Mapping[str, Any], is_same_work: bool) -> ValueComparison:
@@ -34,7 +33,7 @@ def compare_values(work: Workload, exported: Mapping[str, Any], is_same_work: bo
             return ValueComparison("not compared", "one side computes with integers, the other with floats")
         state = {name: np.asarray(theirs[other], own[name].dtype) for name, other in partners.items()}
         results = exporting.results_of(work, state)
-    renamed = {exporting.gradient_name(a): exporting.gradient_name(b) for a, b in partners.items()}
+    renamed = {probe.gradient_name(a): probe.gradient_name(b) for a, b in partners.items()}
     results = {renamed.get(name, name): values for name, values in results.items()}
     misfit = _misfit(results, exported)
     if misfit:
@@ -70,7 +69,7 @@ def _judge(results: dict[str, Any], exported: Mapping[str, Any], tolerance: floa
         return ValueComparison("not compared", reason)
     gradients = [name for name in paths if not name.startswith("output")]
     # A true gradient of zero (a bias before a norm) is rounding noise the size of its neighbours'.
-    noise = 1e-2 * max((_typical(load(paths[name])) for name in gradients), default=0.0)
+    noise = 1e-2 * max((rms(load(paths[name])) for name in gradients), default=0.0)
     verdicts = []
     for name, path in paths.items():
         allowed = tolerance if is_float(results[name].dtype) else 0.0
@@ -91,31 +90,10 @@ def _judge_one(
     error = largest_error(actual, expected)
     if math.isinf(error):
         return ValueComparison("differ", f"{name} has NaN or infinite values on one side only", None, allowed)
-    if error > allowed:
-        error = _unexplained_error(actual, expected, doubt, noise)
+    if error > allowed:  # each element is granted what the baseline itself is unsure of
+        error = largest_error(actual, expected, noise, None if doubt is None else _DOUBT_MARGIN * doubt)
     if error <= allowed:
         return ValueComparison("agree", None, error, allowed)
     return ValueComparison(
         "differ", f"{name} is off by {error:.2g}, and the tolerance is {allowed:.2g}", error, allowed
     )
-
-
-def _unexplained_error(actual: Any, expected: Any, doubt: Any, noise: float) -> float:
-    """As largest_error, after granting each element what the baseline itself is unsure of."""
-    doubt = None if doubt is None else doubt.reshape(-1)
-    typical, worst = max(_typical(expected), noise) or 1.0, 0.0
-    actual, expected = actual.reshape(-1), expected.reshape(-1)
-    for start in range(0, expected.size, _PIECE):
-        piece = slice(start, start + _PIECE)
-        wanted = np.asarray(expected[piece], np.float64)
-        with np.errstate(invalid="ignore"):
-            excess = np.abs(actual[piece] - wanted) - (0 if doubt is None else _DOUBT_MARGIN * doubt[piece])
-            relative = excess / np.maximum(np.abs(wanted), typical)
-        worst = max(worst, float(relative[np.isfinite(wanted)].max(initial=0.0)))
-    return worst
-
-
-def _typical(values: Any) -> float:
-    flat = values.reshape(-1)
-    pieces = (np.asarray(flat[start : start + _PIECE], np.float64) for start in range(0, flat.size, _PIECE))
-    return math.sqrt(sum(float(np.square(p[np.isfinite(p)]).sum()) for p in pieces) / max(flat.size, 1))

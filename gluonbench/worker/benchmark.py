@@ -10,6 +10,7 @@ import time
 from typing import TYPE_CHECKING, Any, Callable, Iterator, Mapping
 
 from gluonbench.common import identity
+from gluonbench.common.checks import require_count
 from gluonbench.common.errors import UsageError, unknown
 from gluonbench.common.parameters import merge, plain, with_universal
 from gluonbench.common.tensor_spec import TensorSpec, parse_dtype, parse_shape
@@ -85,8 +86,10 @@ class Benchmark(metaclass=_TimedConstruction):
         default_parameters: Mapping[str, Any] | None = None,
         custom_parameters: Mapping[str, Any] | None = None,
     ) -> None:
-        self.warmup = _count("warmup", self.warmup if warmup is None else warmup, least=0)
-        self.runs = _count("runs", self.runs if runs is None else runs, least=1)
+        self.warmup = self.warmup if warmup is None else warmup
+        self.runs = self.runs if runs is None else runs
+        require_count("warmup", self.warmup, least=0, optional=False)
+        require_count("runs", self.runs, least=1, optional=False)
         defaults = with_universal({**self.default_parameters, **(default_parameters or {})})
         if _DESCRIBING.get():
             raise Described(defaults, self.warmup, self.runs)
@@ -226,9 +229,3 @@ class Benchmark(metaclass=_TimedConstruction):
     def _loss(self, arrays: dict[str, Any]) -> Any:
         """For an operator that ignores its head gradient: the terms whose sum its backward differentiates."""
         return None
-
-
-def _count(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or value < least:
-        raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return value

@@ -29,8 +29,11 @@ RMSPROP_EPSILON_IS_UNDER_ROOT = not GLUON_2
 CATEGORICAL_SAMPLER = "categorical" if GLUON_2 else "multinomial"  # the multinomial of 2.0 counts instead
 UPDATE_ARGUMENTS = {"gamma1": "rho", "gamma2": "momentum"} if GLUON_2 else {}
 RMSPROPALEX_TAKES_G_FIRST = GLUON_2  # before n, whatever its signature says
+WEIGHTS_ARE_NAMED_BY_PLACE = GLUON_2  # before, a graph has other names for them than `save_parameters`
+symbol_from_json = getattr(mx.sym, "load_json", None) or mx.sym.fromjson
 
 # What a version cannot do, where trying would kill the process or measure something else.
+BLOCKS_TAKE_SYMBOLS = not GLUON_2  # there, a graph is recorded from a call on arrays
 CELLS_HYBRIDIZE = not GLUON_2  # there, hybridize() leaves a cell imperative
 COSINE_LOSS_HYBRIDIZES = VERSION > (1, 6)  # there, its graph fails shape inference
 GRAPHS_NEED_GRADIENTS = not GLUON_2  # an operator without one raises when hybridized, and kills 1.6
@@ -38,14 +41,20 @@ SDML_LOSS_BUILDS_NDARRAYS = not GLUON_2  # so it has no graph, and its constants
 SORTING_FLOAT16_ABORTS = VERSION < (1, 7)  # later versions raise an error
 
 
+def onednn_name() -> str | None:
+    """What this build calls oneDNN, as a feature and as a backend for fusion. None where it has none."""
+    features = mx.runtime.Features()
+    return next((name for name in ("ONEDNN", "MKLDNN") if name in features and features[name].enabled), None)
+
+
 @functools.lru_cache(maxsize=None)
 def _onednn_is_on() -> bool:
-    built = [f.name for f in mx.runtime.feature_list() if f.enabled and f.name in ("MKLDNN", "ONEDNN")]
-    return any(os.environ.get(f"MXNET_{name}_ENABLED") != "0" for name in built)
+    name = onednn_name()
+    return name is not None and os.environ.get(f"MXNET_{name}_ENABLED") != "0"
 
 
 def uses_onednn(ctx: Any, dtype: str = "float32") -> bool:
-    """Whether oneDNN's kernels, which 1.x calls MKLDNN, take the place of MXNet's own."""
+    """Whether oneDNN's kernels take the place of MXNet's own."""
     return ctx.device_type == "cpu" and dtype == "float32" and _onednn_is_on()
 
 

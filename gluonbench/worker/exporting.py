@@ -69,17 +69,9 @@ def _doubt(
 
 
 def results_of(work: Workload, state: Mapping[str, Any], seed: int = 0) -> dict[str, Any]:
-    """One step's outputs and gradients, under the names that a message gives them."""
+    """One step's outputs, each in its unique form, and gradients."""
     outputs, gradients = probe.evaluate(work, state, seed)
-    comparable = work.benchmark._comparable(outputs, dict(state))
-    return {
-        **{f"output {index}": np.asarray(values) for index, values in enumerate(comparable)},
-        **{gradient_name(name): values for name, values in gradients.items()},
-    }
-
-
-def gradient_name(name: str) -> str:
-    return f"the gradient of {name}"
+    return probe.named(work.benchmark._comparable(outputs, dict(state)), gradients)
 
 
 def load(path: str) -> Any:

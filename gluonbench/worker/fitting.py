@@ -8,10 +8,11 @@ from typing import Any, Callable, Iterator, Mapping
 
 from gluonbench.common import resources
 from gluonbench.common.errors import DoesNotFit
+from gluonbench.common.sizes import size_in_bytes
 from gluonbench.worker import failures, members
 from gluonbench.worker.benchmark import Benchmark
 from gluonbench.worker.compat import mx
-from gluonbench.worker.sketching import Sketch, size_in_bytes, sketching
+from gluonbench.worker.sketching import Sketch, sketching
 
 _LARGE_SHARE = 64  # a tensor is large when this many of it would fill the memory
 

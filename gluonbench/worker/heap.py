@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gluonbench.common.sizes import size_in_bytes
+
 if TYPE_CHECKING:
     from gluonbench.worker.workload import Workload
 
@@ -33,8 +35,5 @@ def page_faults() -> int:
 
 def is_churning(work: Workload, faults_per_step: float) -> bool:
     """Whether every step takes new pages from the kernel, though its outputs are small enough to be kept."""
-    sizes = [
-        np.prod(shape, dtype=np.int64) * np.dtype(dtype).itemsize
-        for shape, dtype in zip(work.output_shapes, work.output_dtypes)
-    ]
-    return bool(faults_per_step >= _TELLING_FAULTS and max(sizes, default=0) <= _LARGEST_KEPT)
+    largest = max(map(size_in_bytes, work.output_shapes, work.output_dtypes), default=0)
+    return faults_per_step >= _TELLING_FAULTS and largest <= _LARGEST_KEPT

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Iterator, Mapping
+from typing import Any, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -48,6 +48,18 @@ def evaluate(work: Workload, state: Mapping[str, Any], seed: int = 0) -> tuple[l
             return outputs, {}
         backward()
     return outputs, {name: gradient.asnumpy() for name, gradient in work.gradients().items()}
+
+
+def named(outputs: Sequence[Any], gradients: Mapping[str, Any]) -> dict[str, Any]:
+    """Under the names that a message gives them."""
+    return {
+        **{f"output {index}": np.asarray(values) for index, values in enumerate(outputs)},
+        **{gradient_name(name): values for name, values in gradients.items()},
+    }
+
+
+def gradient_name(name: str) -> str:
+    return f"the gradient of {name}"
 
 
 def _load(work: Workload, state: Mapping[str, Any]) -> None:

@@ -7,10 +7,9 @@ import contextvars
 from dataclasses import dataclass
 from typing import Any, Iterator
 
-import numpy as np
-
 from gluonbench.common import units
 from gluonbench.common.errors import DoesNotFit
+from gluonbench.common.sizes import size_in_bytes
 from gluonbench.worker.compat import mx
 
 
@@ -60,7 +59,3 @@ def stand_in(shape: tuple[int, ...], dtype: str, takes_gradient: bool) -> Any:
         return None
     sketch.is_hollow = True
     return mx.nd.empty(shape, ctx=sketch.ctx, dtype=dtype)  # its pages cost nothing until they are written
-
-
-def size_in_bytes(shape: tuple[int, ...], dtype: Any) -> int:
-    return int(np.prod([*map(int, shape), np.dtype(dtype).itemsize], dtype=object))  # int64 could overflow

@@ -9,7 +9,7 @@ from typing import Any, Callable, Mapping
 import numpy as np
 
 from gluonbench.common.errors import UsageError, did_you_mean
-from gluonbench.common.parameters import is_array, mxnet_function_name
+from gluonbench.common.parameters import as_numpy, is_array, mxnet_function_name
 from gluonbench.common.tensor_spec import DISTRIBUTIONS, TensorSpec, parse_dtype, parse_spec
 from gluonbench.worker import sketching
 from gluonbench.worker.compat import as_ndarray, mx
@@ -72,8 +72,7 @@ def make_tensor(
 ) -> Any:
     """`source` wins over `initializer`, and both over `base`. `key` seeds the values."""
     if is_array(source):
-        spec, values = base, source.asnumpy() if hasattr(source, "asnumpy") else source
-        values = _as_given(values, base.dtype)
+        spec, values = base, _as_given(as_numpy(source), base.dtype)
     else:
         said = TensorSpec() if source is None else parse_spec(source)
         function = None if said.says_values else _resolve(initializer)

@@ -45,7 +45,7 @@ def verify(work: Workload, tolerances: Mapping[str, float] | None = None) -> Ver
     tolerance = max(tolerance_for(floats, tolerances), work.benchmark._tolerance or 0.0)
     report = Verification("passed", tolerance=tolerance)
     try:
-        _check_finite({**{f"output {i}": output for i, output in enumerate(outputs)}, **_named(gradients)})
+        _check_finite(probe.named(outputs, gradients))
         expected = _reference(work, arrays)
         if not expected:
             return Verification("no reference")
@@ -59,10 +59,6 @@ def verify(work: Workload, tolerances: Mapping[str, float] | None = None) -> Ver
     except _Mismatch as mismatch:
         report.status, report.reason = "failed", str(mismatch)
     return report
-
-
-def _named(gradients: dict[str, Any]) -> dict[str, Any]:
-    return {f"the gradient of {name}": gradient for name, gradient in gradients.items()}
 
 
 def _check_finite(arrays: dict[str, Any]) -> None:

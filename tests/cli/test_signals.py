@@ -116,3 +116,29 @@ def test_a_stopped_check_or_model_keeps_what_it_measured(stop, faulty, tmp_path,
         saved = json.loads(output.read_text())
         assert (saved["kind"], saved["complete"]) == (command, False)
         assert saved.get("comparisons") or saved["results"] or saved["whole"]["phases"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_check_stopped_while_one_side_is_stuck_leaves_neither(stop, faulty, number):
+    stop(["check", "--load", faulty, "--op", "Stuck"], number)
+
+
+def test_a_model_stopped_while_it_is_stuck_leaves_no_worker(stop, tmp_path):
+    def variable(name):
+        return {"op": "null", "name": name, "inputs": []}
+
+    gamma = {"op": "_sample_gamma", "name": "gamma", "inputs": [[0, 0, 0], [1, 0, 0]]}
+    graph = {"nodes": [variable("alpha"), variable("scale"), gamma], "heads": [[2, 0, 0]]}
+    (tmp_path / "net-symbol.json").write_text(json.dumps(graph))
+
+    def is_spinning():
+        """An engine's thread, as importing MXNet keeps only the main one busy."""
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for driver in psutil.Process().children():
+                for worker in driver.children():
+                    if any(each.id != worker.pid and each.user_time > 1 for each in worker.threads()):
+                        return True
+        return False
+
+    inputs = ["alpha={shape: 1, constant: -5}", "scale={shape: 1, constant: 1}"]
+    stop(["model", "net-symbol.json", "--input", *inputs], signal.SIGKILL, is_due=is_spinning)

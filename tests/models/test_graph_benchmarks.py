@@ -7,9 +7,8 @@ import pytest
 
 from gluonbench.catalog.graphs import Layer, Model
 from gluonbench.common.errors import Unsupported
-from gluonbench.worker import members, timing
+from gluonbench.worker import compat, members, timing
 from gluonbench.worker.compat import mx
-from gluonbench.worker.graphs import execution
 from gluonbench.worker.session import Session
 
 sym = mx.sym
@@ -103,7 +102,7 @@ def test_a_layer_before_a_lacking_operator_still_runs(convnet, tmp_path):
         work_of(Layer, **shared, layer="dense")
 
 
-@pytest.mark.skipif(execution.fusion_backend() is None, reason="needs oneDNN")
+@pytest.mark.skipif(compat.onednn_name() is None, reason="needs oneDNN")
 def test_fusion_replaces_the_convolutions_and_keeps_the_outputs(saved, convnet, tmp_path):
     shared = dict(symbol_file=saved(convnet), inputs={"data": IMAGE})
     fused = work_of(Model, **shared, fusion=True)

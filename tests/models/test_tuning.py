@@ -13,8 +13,8 @@ from gluonbench.results.model import Model, Tuning
 from gluonbench.results.observation import Fault, Observation, PairTimes
 from gluonbench.suites.case import Case
 from gluonbench.suites.names import Description
+from gluonbench.worker import compat
 from gluonbench.worker.compat import mx
-from gluonbench.worker.graphs import execution
 
 WHOLE = Case.of(Description("graph.Model", {"fusion": False}), {}, mode="hybrid")
 FUSION, STATIC, ENGINE = "subgraph fusion", "static allocation and shapes", "the naive engine"
@@ -123,7 +123,7 @@ def test_a_training_step_is_judged_whole_and_wrong_values_win_over_speed():
 
 
 def all_but_onednn_off():
-    found = options.options_for(WHOLE, "cpu", execution.fusion_backend(), {})
+    found = options.options_for(WHOLE, "cpu", compat.onednn_name(), {})
     return Choice(tuple(option for option in found if option.name != "oneDNN off"))
 
 
@@ -142,7 +142,7 @@ def test_the_code_to_paste_runs(version):
     net.add(mx.gluon.nn.Conv2D(4, 3), mx.gluon.nn.BatchNorm(), mx.gluon.nn.Activation("relu"))
     net.initialize()
     inputs = [mx.nd.random.uniform(shape=(1, 3, 8, 8))]
-    expected, backend = net(*inputs).asnumpy(), execution.fusion_backend()
+    expected, backend = net(*inputs).asnumpy(), compat.onednn_name()
     names = {"mx": mx, "net": net, "inputs": inputs}
     exec("\n".join(all_but_onednn_off().code(WHOLE, backend, version)), names)
     assert names["net"](*inputs).asnumpy() == pytest.approx(expected, abs=1e-5)

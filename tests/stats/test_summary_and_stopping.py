@@ -28,7 +28,7 @@ def test_spread_and_uncertainty_ignore_order_and_unit(times, unit):
 @pytest.mark.parametrize("count", [10, 50, 400])
 def test_the_uncertainty_covers_the_true_median_about_19_times_in_20(count):
     draws = np.random.RandomState(0).normal(100, 5, (400, count)).tolist()
-    covered = [abs(summary.median(d) - 100) <= summary.median_uncertainty(d) * 100 for d in draws]
+    covered = [abs(summary.quantile(d, 0.5) - 100) <= summary.median_uncertainty(d) * 100 for d in draws]
     assert 0.92 <= np.mean(covered) < 1
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.references.activations import dense
-from gluonbench.catalog.table import Tensor, block, size
+from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.errors import UsageError
+from gluonbench.common.sizes import size
 from gluonbench.worker import compat
 from gluonbench.worker.compat import mx
 

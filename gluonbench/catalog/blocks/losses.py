@@ -8,8 +8,9 @@ import numpy as np
 
 from gluonbench.catalog.operators.array_rows import PROBABILITY
 from gluonbench.catalog.references.losses import ctc, log_softmax, pick
-from gluonbench.catalog.table import Tensor, block, size
+from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.errors import UsageError
+from gluonbench.common.sizes import size
 from gluonbench.worker import compat
 
 LOG_FLOOR = 1e-12  # what Gluon adds to a probability before taking its logarithm

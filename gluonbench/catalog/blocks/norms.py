@@ -26,8 +26,7 @@ def _batch_norm(
     train_mode: bool,
     axis: int = 1,
 ) -> Any:
-    state = [weights[name] for name in ("gamma", "beta", "running_mean", "running_var")]
-    gamma, beta, mean, variance = state
+    gamma, beta, mean, variance = (weights[name] for name in ("gamma", "beta", "running_mean", "running_var"))
     return norms.batch_norm(
         data, gamma, beta, mean, variance, epsilon, not scale, use_global_stats, train_mode, axis
     )

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, Callable, Mapping, Sequence
 
 from gluonbench.catalog.references.recurrent import step, unroll
-from gluonbench.catalog.table import Tensor, block, size
+from gluonbench.catalog.table import Tensor, block
+from gluonbench.common.sizes import size
 from gluonbench.worker import compat
 from gluonbench.worker.verification import Moments
 

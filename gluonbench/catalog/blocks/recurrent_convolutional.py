@@ -5,16 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from gluonbench.catalog.blocks.recurrent_cells import as_cell, one_step
+from gluonbench.catalog.layer_rules import layout_refusal
 from gluonbench.catalog.references.convolution import convolution
 from gluonbench.catalog.references.recurrent import advance
-from gluonbench.catalog.references.windows import (
-    is_channels_last,
-    output_sides,
-    per_axis,
-    to_channels_first,
-    to_layout,
-)
-from gluonbench.catalog.table import Tensor, block, size
+from gluonbench.catalog.references.windows import output_sides, per_axis, to_channels_first, to_layout
+from gluonbench.catalog.table import Tensor, block
+from gluonbench.common.sizes import size
 from gluonbench.worker import compat
 
 MODES = {"RNN": "rnn_tanh", "LSTM": "lstm", "GRU": "gru"}
@@ -83,9 +79,7 @@ def cell(kind: str, layout: str) -> Any:
         make=lambda data, attributes: compat.find_block(name)(data[1:], **attributes),
         call=one_step,
         reference=reference,
-        refuses=lambda conv_layout, ctx: (
-            is_channels_last(conv_layout) and ctx.device_type == "cpu" and "no channels-last kernel"
-        ),
+        refuses=lambda conv_layout, ctx: layout_refusal(ctx, conv_layout),
         **as_cell(flops),
     )
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.references.recurrent import Stack
-from gluonbench.catalog.table import Tensor, block, size
+from gluonbench.catalog.table import Tensor, block
+from gluonbench.common.sizes import size
 
 PROJECTION_REFUSALS = {
     r"(?i)projection.* (only supported|not supported)|No training support for LSTM with projection": "",

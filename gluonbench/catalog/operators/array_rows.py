@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 from typing import Any, Callable
 
-from gluonbench.catalog.table import Tensor, size
+from gluonbench.catalog.table import Tensor
 from gluonbench.common.errors import UsageError
+from gluonbench.common.sizes import size
 from gluonbench.worker import compat
 from gluonbench.worker.random_values import is_float
 

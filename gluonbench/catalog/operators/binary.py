@@ -17,7 +17,8 @@ from gluonbench.catalog.operators.array_rows import (
     per_output,
     several,
 )
-from gluonbench.catalog.table import Tensor, operator, size
+from gluonbench.catalog.table import Tensor, operator
+from gluonbench.common.sizes import size
 from gluonbench.worker.benchmark import Benchmark
 
 # No quotient is near a whole number, where the remainder jumps and has no gradient.

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.operators.array_rows import MATRIX, SMALL_MATRIX, matrix, output_bytes
-from gluonbench.catalog.table import Tensor, operator, size
+from gluonbench.catalog.table import Tensor, operator
 from gluonbench.common.errors import Unsupported
+from gluonbench.common.sizes import size_in_bytes
 from gluonbench.common.tensor_spec import parse_dtype
 from gluonbench.worker import compat
 from gluonbench.worker.benchmark import Benchmark
@@ -63,12 +64,7 @@ class _HostCopy(Benchmark):
         self.data = self.tensor("data", grad=False)
 
     def cost(self) -> dict[str, dict[str, float | None]]:
-        return {
-            "forward": {
-                "flops": None,
-                "bytes": 2 * size(self.data.shape) * np.dtype(self.data.dtype).itemsize,
-            }
-        }
+        return {"forward": {"bytes": 2 * size_in_bytes(self.data.shape, self.data.dtype)}}
 
 
 class _FromNumpy(_HostCopy):

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.table import Tensor, operator, size
+from gluonbench.catalog.table import Tensor, operator
+from gluonbench.common.sizes import size
 from gluonbench.worker.compat import mx
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.references import boxes
-from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator, size
+from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator
+from gluonbench.common.sizes import size
 
 _CLASSES = 20
 _VARIANCES = (0.1, 0.1, 0.2, 0.2)

@@ -10,7 +10,8 @@ import numpy as np
 from gluonbench.catalog.operators.array_rows import PROBABILITY
 from gluonbench.catalog.operators.softmax import LOGITS, counts, softmax
 from gluonbench.catalog.references.losses import log_softmax, pick
-from gluonbench.catalog.table import Tensor, operator, size
+from gluonbench.catalog.table import Tensor, operator
+from gluonbench.common.sizes import size
 from gluonbench.worker import compat
 from gluonbench.worker.compat import mx
 from gluonbench.worker.random_values import head_gradient

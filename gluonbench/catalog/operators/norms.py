@@ -6,7 +6,8 @@ from typing import Any
 
 from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references import norms
-from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator, size
+from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator
+from gluonbench.common.sizes import size
 from gluonbench.worker import compat
 
 _IMAGES = Tensor((8, 64, 56, 56), (4, 8, 5, 6))

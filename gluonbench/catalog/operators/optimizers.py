@@ -11,8 +11,10 @@ import numpy as np
 
 from gluonbench.catalog.operators.array_rows import POSITIVE
 from gluonbench.catalog.references import updates
-from gluonbench.catalog.table import ONLY_FLOAT32, Operator, Tensor, operator, size
+from gluonbench.catalog.table import ONLY_FLOAT32, Operator, Tensor, operator
+from gluonbench.common.checks import require_count
 from gluonbench.common.errors import UsageError
+from gluonbench.common.sizes import size
 from gluonbench.worker import compat, members
 
 _MOST_WEIGHTS = 60  # MXNet's kernels hold their pointers in arrays of this length, unchecked
@@ -47,8 +49,7 @@ class _Several(_Plain):
     def _add_tensor(self, name: str, tensor: Tensor, wanted: bool) -> None:
         key = "num_weights" if "num_weights" in self.inputs else "num_arrays"
         count = self.inputs[key]
-        if not isinstance(count, int) or count < 1:
-            raise UsageError(f"{key} must be a whole number of at least 1, not {count!r}.")
+        require_count(key, count, least=1, optional=False)
         if key == "num_weights" and count > _MOST_WEIGHTS:
             raise UsageError(f"MXNet updates at most {_MOST_WEIGHTS} weights in a call. Lower num_weights.")
         if name in ("lrs", "wds"):

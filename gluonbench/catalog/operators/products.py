@@ -7,8 +7,9 @@ from typing import Any, Callable
 
 import numpy as np
 
-from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator, size
+from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator
 from gluonbench.common.errors import UsageError
+from gluonbench.common.sizes import size
 
 
 def turned(matrices: Any, transpose: bool = True) -> Any:

@@ -14,8 +14,9 @@ from gluonbench.catalog.operators.array_rows import (
 )
 from gluonbench.catalog.operators.factors import factors
 from gluonbench.catalog.operators.sorting import selected_ranks
-from gluonbench.catalog.table import operator, size
+from gluonbench.catalog.table import operator
 from gluonbench.common.errors import UsageError
+from gluonbench.common.sizes import size
 from gluonbench.worker.benchmark import Benchmark
 
 

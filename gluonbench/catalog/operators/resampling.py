@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.references import resampling
-from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator, size
+from gluonbench.catalog.references.windows import output_sides
+from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator
+from gluonbench.common.sizes import size
 
 
 def _regions(values: Any, data: Any, spatial_scale: float) -> Any:
@@ -38,11 +40,7 @@ def _grid_input(transform_type: str, target_shape: Any, batch: int) -> tuple[int
 def _columns(
     output_size: Any, kernel: Any, stride: Any, dilate: Any, pad: Any, batch: int, channels: int
 ) -> Any:
-    return (
-        batch,
-        channels * size(kernel),
-        size(resampling.block_counts(output_size, kernel, stride, dilate, pad)),
-    )
+    return batch, channels * size(kernel), size(output_sides(output_size, kernel, stride, pad, dilate))
 
 
 def _only_planar(kernel: Any) -> str | None:

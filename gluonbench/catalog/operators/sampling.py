@@ -7,8 +7,9 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from gluonbench.catalog.table import Tensor, operator, size
+from gluonbench.catalog.table import Tensor, operator
 from gluonbench.common.errors import UsageError
+from gluonbench.common.sizes import size
 from gluonbench.worker import compat
 from gluonbench.worker.verification import Moments
 

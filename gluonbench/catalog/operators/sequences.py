@@ -8,8 +8,9 @@ import numpy as np
 
 from gluonbench.catalog.blocks.recurrent_layers import no_float16
 from gluonbench.catalog.references.recurrent import GATES, Stack
-from gluonbench.catalog.table import Tensor, operator, size
+from gluonbench.catalog.table import Tensor, operator
 from gluonbench.common.errors import unknown
+from gluonbench.common.sizes import size
 
 
 def stack(data: Any, mode: str, state_size: int, num_layers: int, bidirectional: bool) -> Stack:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.operators.array_rows import IMAGES, SMALL_IMAGES, matrix, output_bytes, several
-from gluonbench.catalog.table import Tensor, operator, size
+from gluonbench.catalog.table import Tensor, operator
+from gluonbench.common.sizes import size
 from gluonbench.worker.benchmark import Benchmark
 
 _IMAGES = {"data": Tensor(IMAGES, SMALL_IMAGES)}

@@ -8,7 +8,8 @@ import numpy as np
 
 from gluonbench.catalog.blocks.losses import float32_ctc
 from gluonbench.catalog.references.losses import ctc, log_softmax, pick
-from gluonbench.catalog.table import Tensor, operator, size
+from gluonbench.catalog.table import Tensor, operator
+from gluonbench.common.sizes import size
 
 LOGITS = Tensor((1024, 1000), (8, 16))
 

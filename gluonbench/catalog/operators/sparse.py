@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.operators.products import dot
-from gluonbench.catalog.table import Operator, Tensor, operator, size
+from gluonbench.catalog.table import Operator, Tensor, operator
+from gluonbench.common.sizes import size
 from gluonbench.worker.compat import mx
 from gluonbench.worker.workload import Workload
 

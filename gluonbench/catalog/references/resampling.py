@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import Any, Iterator
+from typing import Any
 
 import numpy as np
 
-
-def per_axis(value: Any, count: int = 2) -> tuple[int, ...]:
-    """One number stands for every axis."""
-    return tuple(int(side) for side in np.broadcast_to(value, count))
+from gluonbench.catalog.references.windows import output_sides, per_axis, taps
 
 
 def _interpolation(positions: Any, side: int) -> Any:
@@ -34,7 +31,7 @@ def adaptive_average(data: Any, output_size: Any) -> Any:
         inside = (pixels >= cells * old // new) & (pixels * new < (cells + 1) * old)
         return inside / inside.sum(1, keepdims=True)
 
-    height, width = per_axis(output_size)
+    height, width = np.broadcast_to(output_size, 2)
     return matrix(data.shape[2], height) @ data @ matrix(data.shape[3], width).T
 
 
@@ -46,7 +43,7 @@ def roi_pooling(data: Any, rois: Any, pooled_size: Any, spatial_scale: float, dt
         pairs = zip(np.floor(edges[:-1]).astype(int) + first, np.ceil(edges[1:]).astype(int) + first)
         return [slice(max(start, 0), max(stop, 0)) for start, stop in pairs]
 
-    height, width = per_axis(pooled_size)
+    height, width = per_axis(pooled_size, 2)
     pooled = np.zeros((len(rois), height, width, data.shape[1]))
     pixels = np.ascontiguousarray(data.transpose(0, 2, 3, 1))
     for region, roi in zip(pooled, rois):
@@ -68,7 +65,7 @@ def roi_align(
         near = (positions >= -1) & (positions <= side)
         return (_interpolation(positions, side) * near[..., None]).mean(1)
 
-    height, width = per_axis(pooled_size)
+    height, width = per_axis(pooled_size, 2)
     regions = []
     for roi in rois:
         left, top, right, bottom = roi[1:] * spatial_scale - (0.5 if aligned else 0)
@@ -119,9 +116,9 @@ def correlation(
     for shift in itertools.product(range(-reach, reach + 1, stride2), repeat=2):
         here, there = moved(first, 0, 0), moved(second, *shift)
         maps.append((here * there if is_multiply else np.abs(here - there)).mean(1))
-    stacked = np.stack(maps, 1)
-    windows = _windows((height, width), (kernel_size, kernel_size), stride1, 1, 0)
-    return sum(stacked[window] for window in windows) / kernel_size**2
+    kernel = (kernel_size, kernel_size)
+    out = output_sides((height, width), kernel, stride1, 0, 1)
+    return sum(taps(np.stack(maps, 1), out, kernel, stride1)) / kernel_size**2
 
 
 def crop(data: Any, h_w: Any, offset: Any, center_crop: bool) -> Any:
@@ -129,32 +126,20 @@ def crop(data: Any, h_w: Any, offset: Any, center_crop: bool) -> Any:
     return data[:, :, top : top + h_w[0], left : left + h_w[1]]
 
 
-def block_counts(sides: Any, kernel: Any, stride: Any, dilate: Any, pad: Any) -> list[int]:
-    """How often the kernel fits along each axis."""
-    axes = zip(sides, kernel, *(per_axis(value, len(kernel)) for value in (stride, dilate, pad)))
-    return [(side + 2 * margin - gap * (taps - 1) - 1) // step + 1 for side, taps, step, gap, margin in axes]
-
-
-def _windows(sides: Any, kernel: Any, stride: Any, dilate: Any, pad: Any) -> Iterator[tuple[Any, ...]]:
-    """For each tap of the kernel, the index of the padded pixels that it visits."""
-    counts = block_counts(sides, kernel, stride, dilate, pad)
-    for tap in np.ndindex(*kernel):
-        axes = zip(np.multiply(tap, dilate), counts, per_axis(stride, len(kernel)))
-        yield (..., *(slice(start, start + (count - 1) * step + 1, step) for start, count, step in axes))
-
-
 def im2col(data: Any, kernel: Any, stride: Any, dilate: Any, pad: Any) -> Any:
     padded = np.pad(data, [(0, 0)] * 2 + [(margin, margin) for margin in per_axis(pad, len(kernel))])
-    taps = [padded[window] for window in _windows(data.shape[2:], kernel, stride, dilate, pad)]
-    return np.stack(taps, 2).reshape(len(data), data.shape[1] * len(taps), -1)
+    met = list(
+        taps(padded, output_sides(data.shape[2:], kernel, stride, pad, dilate), kernel, stride, dilate)
+    )
+    return np.stack(met, 2).reshape(len(data), data.shape[1] * len(met), -1)
 
 
 def col2im(data: Any, output_size: Any, kernel: Any, stride: Any, dilate: Any, pad: Any) -> Any:
-    margins = per_axis(pad, len(kernel))
-    taps = data.reshape(
-        len(data), -1, int(np.prod(kernel)), *block_counts(output_size, kernel, stride, dilate, pad)
+    margins, out = per_axis(pad, len(kernel)), output_sides(output_size, kernel, stride, pad, dilate)
+    columns = data.reshape(len(data), -1, int(np.prod(kernel)), *out)
+    padded = np.zeros(
+        (*columns.shape[:2], *(side + 2 * margin for side, margin in zip(output_size, margins)))
     )
-    padded = np.zeros((*taps.shape[:2], *(side + 2 * margin for side, margin in zip(output_size, margins))))
-    for index, window in enumerate(_windows(output_size, kernel, stride, dilate, pad)):
-        padded[window] += taps[:, :, index]
+    for index, view in enumerate(taps(padded, out, kernel, stride, dilate)):
+        view += columns[:, :, index]
     return padded[(..., *(slice(margin, margin + side) for side, margin in zip(output_size, margins)))]

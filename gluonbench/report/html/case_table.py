@@ -20,10 +20,8 @@ from gluonbench.stats.summary import quantile
 Cell = dict[str, Any]
 Row = tuple[dict[str, Cell | None], dict[str, Any]]  # cells by column, and details by name
 _ON_A_PHONE = ("Case", "Forward", "Backward")
-_BINS, _REACH = (
-    31,
-    1.5,
-)  # every histogram spans the same range around its median, so that their widths compare
+# Every histogram spans the same range around its median, so that their widths compare.
+_BINS, _REACH = 31, 1.5
 _LONGEST_DETAIL = 2000
 
 

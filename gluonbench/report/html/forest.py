@@ -9,14 +9,13 @@ from markupsafe import Markup
 from gluonbench.common import units
 from gluonbench.report import overview
 from gluonbench.report.html import drawing
-from gluonbench.report.html.drawing import COLOURS, Chart
+from gluonbench.report.html.drawing import COLOURS, MARKERS, Chart
 from gluonbench.report.text import printable
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check
 
 TONES = {"slower": "bad", "faster": "good", "inconclusive": "doubtful"}
 _MOST_ROWS = 25
-_MARKERS = {"forward": "o", "backward": "D"}
 Entry = tuple[int, str, Comparison]  # with its row in the table
 
 
@@ -29,7 +28,7 @@ def chart(check: Check, ranked: Sequence[tuple[str, Comparison]]) -> Chart | Non
     phases = {name for _, _, case in shown for name in case.phases}
     band = threshold_band(check)
     legend = [
-        *((f"{name}-mark", name) for name in _MARKERS if name in phases),
+        *((f"{name}-mark", name) for name in MARKERS if name in phases),
         *([("band", f"within {check.settings['threshold']:g}%")] if band else []),
     ]
     rest = (
@@ -76,7 +75,7 @@ def _draw(shown: Sequence[Entry], band: tuple[float, float] | None, is_wide: boo
                 at = y + ((place - (len(case.phases) - 1) / 2) * 14 + (0 if is_wide else 8)) / row_height
                 colour = COLOURS[TONES.get(phase.verdict, "muted")]
                 axes.plot([max(phase.low, low), phase.high], [at, at], color=colour, linewidth=2)
-                marker = _MARKERS.get(name, "o")
+                marker = MARKERS.get(name, "o")
                 dot = axes.scatter(
                     phase.ratio, at, 44 if marker == "o" else 30, colour, marker=marker, zorder=3
                 )

@@ -10,13 +10,12 @@ from markupsafe import Markup
 from gluonbench.common import units
 from gluonbench.report import roofline
 from gluonbench.report.html import drawing
-from gluonbench.report.html.drawing import COLOURS, SERIES, Chart
+from gluonbench.report.html.drawing import COLOURS, MARKERS, SERIES, Chart
 from gluonbench.report.text import printable, shortened
 from gluonbench.results.ceilings import Ceilings, arithmetic_of
 from gluonbench.results.result import Result
 
 _MOST_POINTS = 400
-_MARKERS = {"forward": "o", "backward": "D"}
 
 
 class _Point(NamedTuple):
@@ -40,7 +39,7 @@ def charts(ceilings: Ceilings, named: Sequence[tuple[str, Result]]) -> list[Char
         series = dict(zip(dict.fromkeys(point.benchmark for point in shown), SERIES))
         legend = [(colour, shortened(name, 40)) for name, colour in series.items()]
         legend += [("muted", "others")] * any(point.benchmark not in series for point in shown)
-        legend += [(f"{name}-mark", name) for name in _MARKERS if any(p.phase == name for p in shown)]
+        legend += [(f"{name}-mark", name) for name in MARKERS if any(p.phase == name for p in shown)]
         caption = (
             "Memory is the limit left of the ridge, and compute right of it. A case needs FLOPs to be drawn."
         )
@@ -85,7 +84,7 @@ def _draw(
             (f"{units.three_digits(gbytes)} GB/s", (middle, middle * gbytes)),
         ):
             axes.annotate(text, place, (-4, 7), textcoords="offset points", ha="right", annotation_clip=False)
-        for phase, marker in _MARKERS.items():
+        for phase, marker in MARKERS.items():
             if own := [point for point in points if point.phase == phase]:
                 colours = [COLOURS[series.get(point.benchmark, "muted")] for point in own]
                 x, y = [point.intensity for point in own], [point.gflops for point in own]

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from typing import Sequence
 
-import numpy as np
-
+from gluonbench.common.sizes import size
 from gluonbench.worker.graphs.graph import Node
 
 Shape = Sequence[int]
@@ -22,10 +21,6 @@ _ONE_AN_OUTPUT = re.compile(
     r"|relu|clip|_npi_clip|_contrib_div_sqrt_dim"
 )
 _ONE_AN_INPUT = ("sum", "mean", "max", "min", "_np_sum", "_npi_sum", "_npi_mean")
-
-
-def size(shape: Shape) -> int:
-    return int(np.prod(shape, dtype=np.int64))
 
 
 def flops(node: Node, inputs: Sequence[Shape], out: Shape, train_mode: bool) -> int | None:

@@ -14,7 +14,6 @@ from gluonbench.worker.graphs.loading import shape_convention, to_symbol
 from gluonbench.worker.graphs.network import Network
 from gluonbench.worker.tensors import to_device
 
-_FUSION_BACKENDS = ("ONEDNN", "MKLDNN")
 _IDLE = "idle_input"
 
 
@@ -66,13 +65,8 @@ def moving_statistics(graph: Graph) -> set[str]:
         return set(to_symbol(graph).list_auxiliary_states())
 
 
-def fusion_backend() -> str | None:
-    features = mx.runtime.Features()
-    return next((name for name in _FUSION_BACKENDS if name in features and features[name].enabled), None)
-
-
 def _fused(symbol: Any) -> Any:
-    backend = fusion_backend()
+    backend = compat.onednn_name()
     if backend is None:
         raise Unsupported("fusion needs a build with oneDNN")
     return symbol.get_backend_symbol(backend)

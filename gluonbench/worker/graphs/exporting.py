@@ -31,7 +31,7 @@ def export_zoo_model(
         raise UsageError(f"{name} has one input, data. Give its shape, such as --input data=1,3,224,224.")
     # `save_parameters` names the weights by their place in the block, and `export` as the graph does.
     is_by_place = params_file and set(loading.read_weights(params_file)) & set(compat.named_parameters(block))
-    if not is_by_place or compat.GLUON_2:  # where the two are the same
+    if not is_by_place or compat.WEIGHTS_ARE_NAMED_BY_PLACE:
         export_block(block, inputs, symbol_file, None)
         return params_file
     try:
@@ -51,7 +51,7 @@ def export_block(
         raise UsageError("a block needs its inputs, in order, such as input={'data': (1, 3, 224, 224)}.")
     parameters = block.collect_params()
     try:
-        text = _traced_by_running(block, inputs) if compat.GLUON_2 else _traced_with_symbols(block, inputs)
+        text = (_traced_with_symbols if compat.BLOCKS_TAKE_SYMBOLS else _traced_by_running)(block, inputs)
     except UsageError:
         raise
     except Exception as error:  # the user's code, which may raise anything

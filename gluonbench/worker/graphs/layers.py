@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, Mapping, Sequence
 
-import numpy as np
-
+from gluonbench.common.sizes import size_in_bytes
 from gluonbench.worker.graphs import costs
 from gluonbench.worker.graphs.graph import Entry, Graph, Node
 from gluonbench.worker.graphs.network import Network
@@ -93,7 +92,7 @@ def _describe(network: Network, index: int, count: int, train: bool, in_place: b
 
 
 def _bytes(network: Network, entries: Sequence[Entry]) -> int:
-    return sum(costs.size(network.shapes[e]) * np.dtype(network.dtypes[e]).itemsize for e in entries)
+    return sum(size_in_bytes(network.shapes[e], network.dtypes[e]) for e in entries)
 
 
 def _blocked(graph: Graph) -> set[int]:

@@ -26,7 +26,6 @@ _WITHOUT_LABEL = {
     "MAERegressionOutput": "_copy",
     "SVMOutput": "_copy",
 }
-_from_json = getattr(mx.sym, "load_json", None) or mx.sym.fromjson
 
 
 @contextlib.contextmanager
@@ -96,7 +95,7 @@ def without_label(head: Node) -> Node:
 def to_symbol(graph: Graph) -> Any:
     """Call it within `shape_convention(graph.has_numpy_shapes)`."""
     try:
-        return _from_json(graph.text())
+        return compat.symbol_from_json(graph.text())
     except mx.base.MXNetError as error:
         raise UsageError(
             f"MXNet {mx.__version__} cannot load the graph: {failures.one_line(error)}"

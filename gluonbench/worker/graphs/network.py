@@ -8,9 +8,9 @@ from typing import Any, Mapping
 import numpy as np
 
 from gluonbench.common.errors import UsageError, unknown
+from gluonbench.common.sizes import size
 from gluonbench.common.tensor_spec import TensorSpec, parse_spec
 from gluonbench.worker.graphs import inference, loading
-from gluonbench.worker.graphs.costs import size
 from gluonbench.worker.graphs.graph import Graph, Node
 from gluonbench.worker.graphs.roles import Roles, weight_names
 from gluonbench.worker.random_values import draw, generator, is_float

@@ -9,10 +9,10 @@ import numpy as np
 
 from gluonbench.common import resources, units
 from gluonbench.common.errors import UsageError
+from gluonbench.common.sizes import size, size_in_bytes
 from gluonbench.worker import compat, failures
 from gluonbench.worker.compat import mx
 from gluonbench.worker.graphs import execution, layers, loading
-from gluonbench.worker.graphs.costs import size
 from gluonbench.worker.graphs.network import Network, require_inputs
 from gluonbench.worker.random_values import is_float
 
@@ -57,7 +57,7 @@ def read(
         "parameter_count": sum(size(network.shape_of(name)) for name in network.weight_names),
         "batch": _batch(network, list(inputs)),
         "positive_weights": positive,
-        "fusion_backend": execution.fusion_backend(),
+        "fusion_backend": compat.onednn_name(),
         "warnings": warnings,
         "notes": network.notes,
     }
@@ -101,7 +101,7 @@ def _some(names: list[str]) -> str:
 
 def _require_room(network: Network, ctx: str) -> None:
     sizes = {
-        entry: int(np.prod([*shape, np.dtype(network.dtypes[entry]).itemsize], dtype=object))
+        entry: size_in_bytes(shape, network.dtypes[entry])
         for entry, shape in network.shapes.items()
         if shape is not None
     }

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from typing import Container, Iterator, Sequence
 
+from gluonbench.common.sizes import size
 from gluonbench.common.tensor_spec import TensorSpec
-from gluonbench.worker.graphs.costs import CONVOLUTIONS, DECONVOLUTIONS, DENSE, NORMS, size
+from gluonbench.worker.graphs.costs import CONVOLUTIONS, DECONVOLUTIONS, DENSE, NORMS
 from gluonbench.worker.graphs.graph import Graph, Node, Shapes
 
 # The positions of an operator's inputs that hold weights.
