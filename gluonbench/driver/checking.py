@@ -24,6 +24,7 @@ from gluonbench.suites.case import grouped_by_variables
 # Sampling a case, both sides together. Starting a pair costs seconds, so a small round samples longer.
 _LEAST_SAMPLING_S, _MOST_SAMPLING_S, _ROUND_SAMPLING_S = 0.12, 0.4, 3.0
 _LEAST_FURTHER_S = 60.0
+_SUSPECTS_SHARE = 1 / 3  # of the time left after the first pairs
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,19 @@ class Checker:
         with messages.progress() as progress:
             while ids := [key for key, each in self._evidence.items() if each.lacks_least_pairs]:
                 self._round(ids, keep, progress)
-            end = self._end_of_budget()
-            while time.monotonic() < end and (ids := [k for k, e in self._evidence.items() if e.is_open]):
-                self._round(ids, keep, progress, end)
+            self._further_rounds(keep, progress)
         return self.comparisons()
+
+    def _further_rounds(self, keep: Callable[[Observation], None], progress: messages.Progress) -> None:
+        """The last stretch goes first to the cases that seem changed: those are what a check is for."""
+        end = self._end_of_budget()
+        last_stretch = end - _SUSPECTS_SHARE * (end - time.monotonic())
+        while time.monotonic() < end and (ids := [k for k, e in self._evidence.items() if e.is_open]):
+            suspects = [case_id for case_id in ids if self._evidence[case_id].is_suspect]
+            if suspects and time.monotonic() >= last_stretch:
+                self._round(suspects, keep, progress, end)
+            else:
+                self._round(ids, keep, progress, last_stretch if suspects else end)
 
     def comparisons(self) -> list[Comparison]:
         """Of the cases that were measured so far."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
@@ -11,7 +11,7 @@ from gluonbench.common import units
 from gluonbench.report import environment, overview
 from gluonbench.report.columns import Row, fitted
 from gluonbench.report.text import command_text, printable, some_of, wrapped
-from gluonbench.results.comparison import FAILING, Comparison, PhaseComparison
+from gluonbench.results.comparison import FAILING, Comparison, PhaseComparison, seems_changed
 from gluonbench.results.documents import Check
 
 Named = Sequence[tuple[str, Comparison]]
@@ -25,10 +25,12 @@ def sections(check: Check) -> list[str]:
     is_weighted = any(case.count > 1 for _, case in named)
     findings = [(label, case) for label, case in named if case.verdict in FAILING]
     others = [(label, case) for label, case in named if case.verdict not in FAILING]
+    told = [(label, case) for label, case in others if _is_worth_telling(case, check)]
+    untold = [case for _, case in others if not _is_worth_telling(case, check)]
     return [
         *(_finding(label, case, is_weighted) for label, case in findings),
-        _table([pair for pair in others if _has_row(pair[1], check, len(named))], is_weighted),
-        "\n".join(_remarks(others, named)),
+        _table([(label, case) for label, case in told if case.phases], is_weighted),
+        "\n".join([*_remarks(told, named), *map(wrapped, _advice(check, untold))]),
         wrapped(_counts(check)),
         _sides(check),
     ]
@@ -65,12 +67,26 @@ def _signed(seconds: float) -> str:
     return f"{'+' if seconds >= 0 else '-'}{units.seconds(abs(seconds))}"
 
 
-def _has_row(case: Comparison, check: Check, cases: int) -> bool:
-    if not case.phases or cases <= _FEW:
-        return bool(case.phases)
-    # Between saved runs nearly everything is inconclusive, and only what has moved is worth a row.
-    has_moved = any(not phase.low <= 1 <= phase.high for phase in case.phases.values())
-    return case.verdict != "same" and (has_moved or check.method != "saved")
+def _is_worth_telling(case: Comparison, check: Check) -> bool:
+    if len(check.comparisons) <= _FEW or case.verdict not in ("same", "inconclusive"):
+        return True
+    threshold = check.settings.get("threshold")
+    percent = threshold if isinstance(threshold, int | float) else 0
+    return case.verdict == "inconclusive" and any(seems_changed(p, percent) for p in case.phases.values())
+
+
+def _advice(check: Check, untold: Sequence[Comparison]) -> Iterator[str]:
+    undecided = [case for case in untold if case.verdict == "inconclusive"]
+    if undecided:
+        worst = max((phase.high for case in undecided for phase in case.phases.values()), default=1)
+        way_out = "`gluonbench check`" if check.method == "saved" else "a higher --max-time or --threshold"
+        yield (
+            f"inconclusive, and not shown: {units.counted(len(undecided), 'case')} with no clear change. "
+            f"Their highest interval ends at {units.three_digits(worst)}. --format csv lists them, and "
+            f"{way_out} settles more."
+        )
+    if any(case.verdict == "differs" and check.fails(case) for case in check.comparisons):
+        yield "Where values differ, `gluonbench --python ENV --verify` on each side shows which is right."
 
 
 def _table(named: Named, is_weighted: bool) -> str:

@@ -36,7 +36,7 @@ def fitted(
     room = max(WIDTH - sum(widths.values()), len(title))
     table = [[title, *widths]]  # as a row, since tabulate would pad a header by two more
     for label, members in groups:
-        lines = textwrap.wrap(printable(label), room, subsequent_indent="  ", break_on_hyphens=False)
+        lines = textwrap.wrap(printable(label), room, subsequent_indent="  ")
         for line, row in itertools.zip_longest(lines, members):
             table.append([line or "", *((row or {}).get(column, "") for column in widths)])
     alignment = ["left", *("left" if column in left else "right" for column in widths)]

@@ -51,5 +51,11 @@ class Comparison:
     notes: list[str] = field(default_factory=list)
 
 
+def seems_changed(phase: PhaseComparison, threshold: float) -> bool:
+    """Its whole interval is past the threshold, which among many cases is not yet a verdict."""
+    limit = 1 + threshold / 100
+    return phase.low > limit or phase.high < 1 / limit
+
+
 def worst(verdicts: list[str]) -> str:
     return min(verdicts, key=VERDICTS.index, default="not comparable")

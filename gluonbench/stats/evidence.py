@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from statistics import median
 
-from gluonbench.results.comparison import Comparison, PhaseComparison
+from gluonbench.results.comparison import Comparison, PhaseComparison, seems_changed
 from gluonbench.results.observation import Observation
 from gluonbench.results.result import Result
 from gluonbench.stats import outcomes, paired
@@ -33,6 +33,13 @@ class Evidence:
             return False
         return self.lacks_least_pairs or any(
             each.verdict == "inconclusive" for each in self._phases().values()
+        )
+
+    @property
+    def is_suspect(self) -> bool:
+        return any(
+            each.verdict == "inconclusive" and seems_changed(each, self._rule.threshold_percent)
+            for each in self._phases().values()
         )
 
     @property
