@@ -24,7 +24,7 @@ from gluonbench.suites.case import grouped_by_variables
 # Sampling a case, both sides together. Starting a pair costs seconds, so a small round samples longer.
 _LEAST_SAMPLING_S, _MOST_SAMPLING_S, _ROUND_SAMPLING_S = 0.12, 0.4, 3.0
 _LEAST_FURTHER_S = 60.0
-_SUSPECTS_SHARE = 1 / 3  # of the time left after the first pairs
+_BESIDE_SUSPECTS = 25  # other open cases in their round, so that it is worth starting the processes
 
 
 @dataclass(frozen=True)
@@ -68,19 +68,18 @@ class Checker:
         with messages.progress() as progress:
             while ids := [key for key, each in self._evidence.items() if each.lacks_least_pairs]:
                 self._round(ids, keep, progress)
-            self._further_rounds(keep, progress)
+            end = self._end_of_budget()
+            while time.monotonic() < end and (ids := self._most_wanted()):
+                self._round(ids, keep, progress, end)
         return self.comparisons()
 
-    def _further_rounds(self, keep: Callable[[Observation], None], progress: messages.Progress) -> None:
-        """The last stretch goes first to the cases that seem changed: those are what a check is for."""
-        end = self._end_of_budget()
-        last_stretch = end - _SUSPECTS_SHARE * (end - time.monotonic())
-        while time.monotonic() < end and (ids := [k for k, e in self._evidence.items() if e.is_open]):
-            suspects = [case_id for case_id in ids if self._evidence[case_id].is_suspect]
-            if suspects and time.monotonic() >= last_stretch:
-                self._round(suspects, keep, progress, end)
-            else:
-                self._round(ids, keep, progress, last_stretch if suspects else end)
+    def _most_wanted(self) -> list[str]:
+        """The open cases. While some seem changed, those get most of the time."""
+        still_open = [key for key, each in self._evidence.items() if each.is_open]
+        suspects = {key: None for key in still_open if self._evidence[key].is_suspect}
+        others = [key for key in still_open if key not in suspects]
+        others.sort(key=lambda key: len(self._evidence[key].observations))
+        return [*suspects, *others[:_BESIDE_SUSPECTS]] if suspects else still_open
 
     def comparisons(self) -> list[Comparison]:
         """Of the cases that were measured so far."""
@@ -109,8 +108,8 @@ class Checker:
         cases = [self._matches[case_id].case for case_id in self._random.sample(ids, len(ids))]
         ordered = [case for group in grouped_by_variables(cases) for case in group]
         seconds = min(max(_ROUND_SAMPLING_S / len(ids), _LEAST_SAMPLING_S), _MOST_SAMPLING_S)
-        pair = 1 + min(len(self._evidence[case_id].observations) for case_id in ids)
-        progress.begin(f"pair {pair}, {len(ids)} of {len(self._matches)} cases open")
+        pair = 1 + max(len(self._evidence[case_id].observations) for case_id in ids)
+        progress.begin(f"pair {pair}, for {len(ids)} of {len(self._matches)} cases")
         for number, case in enumerate(ordered, 1):
             if time.monotonic() >= end:
                 break

@@ -27,10 +27,13 @@ def sections(check: Check) -> list[str]:
     others = [(label, case) for label, case in named if case.verdict not in FAILING]
     told = [(label, case) for label, case in others if _is_worth_telling(case, check)]
     untold = [case for _, case in others if not _is_worth_telling(case, check)]
+    suspects = sum(case.verdict == "inconclusive" for _, case in told)
+    crowd = suspects if suspects > _FEW else 0  # too many for each to say what would settle it
+    explained = [(label, case) for label, case in told if not (crowd and case.verdict == "inconclusive")]
     return [
         *(_finding(label, case, is_weighted) for label, case in findings),
         _table([(label, case) for label, case in told if case.phases], is_weighted),
-        "\n".join([*_remarks(told, named), *map(wrapped, _advice(check, untold))]),
+        "\n".join([*_remarks(explained, named), *map(wrapped, _advice(check, crowd, untold))]),
         wrapped(_counts(check)),
         _sides(check),
     ]
@@ -75,11 +78,16 @@ def _is_worth_telling(case: Comparison, check: Check) -> bool:
     return case.verdict == "inconclusive" and any(seems_changed(p, percent) for p in case.phases.values())
 
 
-def _advice(check: Check, untold: Sequence[Comparison]) -> Iterator[str]:
+def _advice(check: Check, crowd: int, untold: Sequence[Comparison]) -> Iterator[str]:
+    way_out = "`gluonbench check`" if check.method == "saved" else "a higher --max-time"
+    if crowd:
+        yield (
+            f"inconclusive: {crowd} cases seem changed, but each needs more evidence among so many. "
+            f"Use {way_out}, or check fewer with --case."
+        )
     undecided = [case for case in untold if case.verdict == "inconclusive"]
     if undecided:
         worst = max((phase.high for case in undecided for phase in case.phases.values()), default=1)
-        way_out = "`gluonbench check`" if check.method == "saved" else "a higher --max-time or --threshold"
         yield (
             f"inconclusive, and not shown: {units.counted(len(undecided), 'case')} with no clear change. "
             f"Their highest interval ends at {units.three_digits(worst)}. --format csv lists them, and "

@@ -90,7 +90,7 @@ def test_page_faults_that_are_a_cases_own_are_measured():
     assert max(process for side, _, process in log if side == "B") <= 5  # one restart at most
 
 
-def test_the_last_stretch_goes_to_the_case_that_seems_slower(monkeypatch):
+def test_the_case_that_seems_slower_gets_more_of_the_budget(monkeypatch):
     """Shared evenly, the budget gives each case about 10 pairs, and this slowdown needs more."""
     now = [0.0]
     monkeypatch.setattr(checking, "time", types.SimpleNamespace(monotonic=lambda: now[0]))
@@ -99,7 +99,7 @@ def test_the_last_stretch_goes_to_the_case_that_seems_slower(monkeypatch):
         now[0] += 1 / 9
         return (1.25 if benchmark == "slow" else 1.0) * (1.08 if process % 2 else 1 / 1.08)
 
-    (slow, *others), _ = checked(["slow", *map(str, range(29))], seconds, Settings(max_time=10))
+    (slow, *others), _ = checked(["slow", *map(str, range(59))], seconds, Settings(max_time=10))
     pairs = [len(case.phases["forward"].pair_ratios) for case in (slow, *others)]
     assert slow.verdict == "slower" and pairs[0] > 1 + max(pairs[1:])
-    assert now[0] <= 10 * 30 + 1
+    assert now[0] <= 10 * 60 + 1

@@ -36,3 +36,8 @@ def test_a_long_name_is_broken_at_its_hyphens(judged):
     words = ["interleaved", "attention", "scores", "imperative"] * 3
     rows = table(judged("-".join(words), "same", 1.0)).split("\n\n")[0].splitlines()[2:]
     assert len(rows) > 1 and [word for row in rows for word in row.split()[0].split("-") if word] == words
+
+
+def test_many_cases_that_seem_changed_share_one_remark(judged):
+    text = table(*(judged(f"case{n}", "inconclusive", 1.3, reason=f"about {n} pairs") for n in range(20)))
+    assert "case19" in text and "20 cases seem changed" in text and "pairs" not in text
