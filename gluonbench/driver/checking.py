@@ -74,12 +74,14 @@ class Checker:
         return self.comparisons()
 
     def _most_wanted(self) -> list[str]:
-        """The open cases. While some seem changed, those get most of the time."""
-        still_open = [key for key, each in self._evidence.items() if each.is_open]
-        suspects = {key: None for key in still_open if self._evidence[key].is_suspect}
-        others = [key for key in still_open if key not in suspects]
-        others.sort(key=lambda key: len(self._evidence[key].observations))
-        return [*suspects, *others[:_BESIDE_SUSPECTS]] if suspects else still_open
+        """The open cases. Those that seem slower come first, and then those that seem faster."""
+        hints = {key: each.hint for key, each in self._evidence.items() if each.is_open}
+        if not any(hints.values()):
+            return list(hints)
+        suspects = [key for key, hint in hints.items() if hint == "slower"]
+        others = [key for key, hint in hints.items() if hint != "slower"]
+        others.sort(key=lambda key: (hints[key] is None, len(self._evidence[key].observations)))
+        return suspects + others[:_BESIDE_SUSPECTS]
 
     def comparisons(self) -> list[Comparison]:
         """Of the cases that were measured so far."""
@@ -106,6 +108,10 @@ class Checker:
     ) -> None:
         # Shuffled, so that what one case leaves behind in a process does not always reach the same other.
         cases = [self._matches[case_id].case for case_id in self._random.sample(ids, len(ids))]
+        # But a case that leftovers have slowed goes early, which spares it another restart of the worker.
+        cases.sort(
+            key=lambda case: not any(target.leftovers.have_slowed(case.id) for target in self._targets)
+        )
         ordered = [case for group in grouped_by_variables(cases) for case in group]
         seconds = min(max(_ROUND_SAMPLING_S / len(ids), _LEAST_SAMPLING_S), _MOST_SAMPLING_S)
         pair = 1 + max(len(self._evidence[case_id].observations) for case_id in ids)

@@ -12,7 +12,11 @@ from typing import Any
 
 class Leftovers:
     def __init__(self) -> None:
+        self._churned: set[str] = set()
         self._churn_anyway: set[str] = set()
+
+    def have_slowed(self, case_id: str) -> bool:
+        return case_id in self._churned and case_id not in self._churn_anyway
 
     def may_have_slowed(
         self, case_id: str, prepared: Mapping[str, Any], batches: Sequence[Mapping[str, Any]]
@@ -20,6 +24,7 @@ class Leftovers:
         """If so, the case is to be measured again in a fresh worker. There, page faults are its own."""
         if not batches or not all(batch["is_churning"] for batch in batches):
             return False
+        self._churned.add(case_id)
         if prepared["is_first"]:
             self._churn_anyway.add(case_id)
         return case_id not in self._churn_anyway

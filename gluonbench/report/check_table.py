@@ -11,7 +11,7 @@ from gluonbench.common import units
 from gluonbench.report import environment, overview
 from gluonbench.report.columns import Row, fitted
 from gluonbench.report.text import command_text, printable, some_of, wrapped
-from gluonbench.results.comparison import FAILING, Comparison, PhaseComparison, seems_changed
+from gluonbench.results.comparison import FAILING, Comparison, PhaseComparison, seeming
 from gluonbench.results.documents import Check
 
 Named = Sequence[tuple[str, Comparison]]
@@ -75,7 +75,7 @@ def _is_worth_telling(case: Comparison, check: Check) -> bool:
         return True
     threshold = check.settings.get("threshold")
     percent = threshold if isinstance(threshold, int | float) else 0
-    return case.verdict == "inconclusive" and any(seems_changed(p, percent) for p in case.phases.values())
+    return case.verdict == "inconclusive" and any(seeming(p, percent) for p in case.phases.values())
 
 
 def _advice(check: Check, crowd: int, untold: Sequence[Comparison]) -> Iterator[str]:

@@ -51,10 +51,10 @@ class Comparison:
     notes: list[str] = field(default_factory=list)
 
 
-def seems_changed(phase: PhaseComparison, threshold: float) -> bool:
-    """Its whole interval is past the threshold, which among many cases is not yet a verdict."""
+def seeming(phase: PhaseComparison, threshold: float) -> str | None:
+    """`slower` or `faster` where the whole interval is past the threshold. That is not yet a verdict."""
     limit = 1 + threshold / 100
-    return phase.low > limit or phase.high < 1 / limit
+    return "slower" if phase.low > limit else "faster" if phase.high < 1 / limit else None
 
 
 def worst(verdicts: list[str]) -> str:

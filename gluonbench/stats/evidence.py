@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from statistics import median
 
-from gluonbench.results.comparison import Comparison, PhaseComparison, seems_changed
+from gluonbench.results.comparison import Comparison, PhaseComparison, seeming
 from gluonbench.results.observation import Observation
 from gluonbench.results.result import Result
 from gluonbench.stats import outcomes, paired
@@ -36,11 +36,11 @@ class Evidence:
         )
 
     @property
-    def is_suspect(self) -> bool:
-        return any(
-            each.verdict == "inconclusive" and seems_changed(each, self._rule.threshold_percent)
-            for each in self._phases().values()
-        )
+    def hint(self) -> str | None:
+        """The worst that an undecided phase seems to be."""
+        undecided = [each for each in self._phases().values() if each.verdict == "inconclusive"]
+        hints = [seeming(each, self._rule.threshold_percent) for each in undecided]
+        return next((hint for hint in ("slower", "faster") if hint in hints), None)
 
     @property
     def _has_fault(self) -> bool:

@@ -80,8 +80,9 @@ def test_a_spent_budget_ends_the_rounds_after_the_fifth():
 
 
 def test_a_case_slowed_by_an_earlier_ones_leftovers_moves_to_a_fresh_worker():
-    found, _ = checked(list("abcd"), wavering, churns=lambda name, is_first: name == "a" and not is_first)
+    found, log = checked(list("abcd"), wavering, churns=lambda name, is_first: name == "a" and not is_first)
     assert found[0].phases["forward"].pair_ratios == [1] * 5
+    assert max(process for side, _, process in log if side == "B") == 5  # one restart; then it goes first
 
 
 def test_page_faults_that_are_a_cases_own_are_measured():
@@ -97,7 +98,7 @@ def test_the_case_that_seems_slower_gets_more_of_the_budget(monkeypatch):
 
     def seconds(benchmark, process):
         now[0] += 1 / 9
-        return (1.25 if benchmark == "slow" else 1.0) * (1.08 if process % 2 else 1 / 1.08)
+        return (1.25 if benchmark == "slow" else 1.0) * (1.07 if process % 2 else 1 / 1.07)
 
     (slow, *others), _ = checked(["slow", *map(str, range(59))], seconds, Settings(max_time=10))
     pairs = [len(case.phases["forward"].pair_ratios) for case in (slow, *others)]
