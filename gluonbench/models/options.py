@@ -74,16 +74,17 @@ class Choice:
 def options_for(whole: Case, ctx: str, backend: str | None, variables: Mapping[str, str]) -> list[Option]:
     """In the order to try them. `backend` is the build's name for oneDNN; `variables` are already set."""
     found = []
+    if whole.mode != "static":
+        found.append(Option("static allocation and shapes", mode="static"))
     if backend and ctx.startswith("cpu"):
         switch = f"MXNET_{backend}_ENABLED"
         if variables.get(switch) == "0":
             found.append(Option("oneDNN on", {switch: "1"}))
         else:
             if not whole.parameters.get("run_backward"):
-                found.append(Option(_FUSION, fusion=True))
+                # Always static: without that, fusion makes ResNet-18 a quarter slower.
+                found.append(Option(_FUSION, mode="static", fusion=True))
             found.append(Option("oneDNN off", {switch: "0"}, excludes=_FUSION))
-    if whole.mode != "static":
-        found.append(Option("static allocation and shapes", mode="static"))
     found.append(Option("the naive engine", NAIVE_ENGINE))
     if ctx.startswith("gpu"):
         found.append(Option("cuDNN's fastest algorithms", {"MXNET_CUDNN_AUTOTUNE_DEFAULT": "2"}))

@@ -23,9 +23,9 @@ from gluonbench.results.observation import Observation
 from gluonbench.stats import paired
 from gluonbench.suites.case import Case
 
-_STANDARD = Standard(threshold=3.0, max_pairs=10)
+_STANDARD = Standard(threshold=3.0)
 _WORTH_KEEPING = 1 + _STANDARD.threshold / 100
-_TRIAL_S, _CONFIRMATION_S = 1.0, 90.0
+_TRIAL_S, _CONFIRMATION_S = 1.0, 180.0
 
 
 @dataclass

@@ -177,7 +177,10 @@ def _evidence(tuning: Tuning) -> list[str]:
     said = []
     if tuning.verdict == "not confirmed" and tuning.speedup and tuning.low and tuning.high:
         speedup, low, high = map(units.three_digits, (tuning.speedup, tuning.low, tuning.high))
-        said.append(f"They measured {speedup} times as fast ({low} to {high}).")
+        said.append(
+            f"With {', '.join(tuning.settings)}, it measured {speedup} times as fast ({low} to {high})."
+        )
+        said += ["That is a likely gain; a quieter machine could confirm it."] * (tuning.low > 1)
     if not found.phases:
         said.append(f"The cause: {found.reason}.")
     elif found.values is not None and found.values.status == "agree":

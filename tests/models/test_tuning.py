@@ -71,7 +71,7 @@ def test_gains_add_up_to_a_recipe():
     found = tuned(
         MadeUpBench({FUSION: 1.5, STATIC: 1.1, ENGINE: 1.01, "2 threads": 1.6, "4 threads": 1.62}), 4
     )
-    assert (found.verdict, found.settings) == ("faster", [FUSION, STATIC, "2 threads"])
+    assert (found.verdict, found.settings) == ("faster", [STATIC, FUSION, "2 threads"])
     assert (
         found.low < found.speedup == pytest.approx(1.5 * 1.1 * 1.6, rel=1e-3) and found.speedup < found.high
     )
@@ -87,6 +87,18 @@ def test_threads_that_pay_only_with_the_naive_engine_are_found():
     found = tuned(MadeUpBench({"2 threads": 0.9, "2 threads and the naive engine": 1.8}), cores=2)
     assert (found.variables["OMP_NUM_THREADS"], found.variables["MXNET_ENGINE_TYPE"]) == ("2", "NaiveEngine")
     assert "2, naive engine" in repr(Model(tuning=found))
+
+
+def test_fusion_comes_with_static_allocation_even_where_that_alone_gains_nothing():
+    found = tuned(MadeUpBench({FUSION: 1.2}))
+    assert found.settings == [FUSION] and "static_alloc=True" in found.code[0]
+
+
+def test_a_likely_gain_is_named_though_it_gives_no_recipe():
+    found = Tuning("not confirmed", settings=["2 threads"], speedup=1.4, low=1.1, high=1.7)
+    found.confirmation = comparison({"forward": (1.0, 0.7)})
+    text = " ".join(repr(Model(tuning=found)).split())
+    assert "With 2 threads, it measured 1.40" in text and "likely gain" in text and "export" not in text
 
 
 def test_turning_onednn_off_gives_up_fusion():
