@@ -189,6 +189,4 @@ def _evidence(tuning: Tuning) -> list[str]:
         said.append(f"The cause: {found.values.reason}.")
     else:
         said.append(f"The outputs were not compared{f': {found.values.reason}' if found.values else ''}.")
-    if tuning.variables.get("MXNET_ENGINE_TYPE") == "NaiveEngine":
-        said.append("The naive engine suits only a process that calls MXNet from one thread.")
     return [*said, *(["Set the variables before Python starts."] if tuning.variables else [])]

@@ -172,7 +172,9 @@ def method(check: Check) -> str:
 def tuning_outcome(tuning: Tuning) -> str:
     if tuning.verdict == "faster" and tuning.speedup and tuning.low and tuning.high:
         speedup, low, high = map(units.three_digits, (tuning.speedup, tuning.low, tuning.high))
-        return f"{speedup} times as fast as the defaults ({low} to {high}) with {', '.join(tuning.settings)}."
+        gain = f"{speedup} times as fast as the defaults ({low} to {high}) with {', '.join(tuning.settings)}."
+        is_naive = tuning.variables.get("MXNET_ENGINE_TYPE") == "NaiveEngine"
+        return gain + " The naive engine suits only a process that calls MXNet from one thread." * is_naive
     why = {
         "not confirmed": "the best settings were not confirmed faster",
         "differs": "the best settings change the outputs",

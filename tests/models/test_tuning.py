@@ -4,6 +4,7 @@ import types
 
 import pytest
 
+from gluonbench import report
 from gluonbench.api.arguments import make_target
 from gluonbench.driver.settings import Settings
 from gluonbench.models import options, tuning
@@ -87,6 +88,8 @@ def test_threads_that_pay_only_with_the_naive_engine_are_found():
     found = tuned(MadeUpBench({"2 threads": 0.9, "2 threads and the naive engine": 1.8}), cores=2)
     assert (found.variables["OMP_NUM_THREADS"], found.variables["MXNET_ENGINE_TYPE"]) == ("2", "NaiveEngine")
     assert "2, naive engine" in repr(Model(tuning=found))
+    for name in ("table", "markdown", "html"):
+        assert "from one thread" in " ".join(report.render(Model(tuning=found), name).split())
 
 
 def test_fusion_comes_with_static_allocation_even_where_that_alone_gains_nothing():
