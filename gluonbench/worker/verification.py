@@ -9,6 +9,7 @@ from typing import Any, Callable, Mapping
 
 import numpy as np
 
+from gluonbench.common.errors import unknown
 from gluonbench.common.tolerance import chunks, largest_error, tolerance_for
 from gluonbench.results.result import Verification
 from gluonbench.worker import failures, members, probe
@@ -32,6 +33,13 @@ class Moments:
 
 class _Mismatch(Exception):
     pass
+
+
+class _Arrays(dict):
+    """What a reference gets. The names of a block's weights are easy to guess wrong."""
+
+    def __missing__(self, name: str) -> Any:
+        raise KeyError(str(unknown("array", name, self)))
 
 
 def verify(work: Workload, tolerances: Mapping[str, float] | None = None) -> Verification:
@@ -69,7 +77,7 @@ def _check_finite(arrays: dict[str, Any]) -> None:
 
 def _reference(work: Workload, arrays: dict[str, Any]) -> list[Any]:
     # Read-only, so that a reference that works in place fails loudly and does not spoil the next call.
-    views = {name: values.view() for name, values in arrays.items()}
+    views = _Arrays((name, values.view()) for name, values in arrays.items())
     for view in views.values():
         view.flags.writeable = False
     returned = work.benchmark.reference(views)

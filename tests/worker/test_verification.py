@@ -163,3 +163,16 @@ def test_only_a_dtype_error_of_onednn_condemns_the_worker():
     assert failures.explain(error)[0] == "unsupported"
     assert failures.damages_worker(error)
     assert not failures.damages_worker(mx.base.MXNetError("Shape inconsistent"))
+
+
+def test_a_reference_that_asks_for_an_unknown_array_is_told_the_known_ones():
+    class Mistyped(Benchmark):
+        def build(self):
+            self.data = self.tensor("data", shape=(2, 3))
+            self.block = mx.gluon.nn.Dense(2)
+
+        def reference(self, arrays):
+            return arrays["weights"]
+
+    with pytest.raises(KeyError, match=r"Did you mean 'weight'.*Known: data, weight, bias"):
+        Mistyped(warmup=1, runs=1).run_benchmark(verify=True)
