@@ -66,7 +66,7 @@ setup(
             "mypy",
             "psutil",
             "pytest",
-            "pytest-xdist",
+            "pytest-xdist>=3.8",
             "ruff",
             "selenium",
             "types-PyYAML",

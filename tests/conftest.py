@@ -5,6 +5,13 @@ from pathlib import Path
 
 import pytest
 
+LONGEST_FILES = ("test_check.py", "test_docs.py", "test_signals.py", "test_faults.py")
+
+
+def pytest_collection_modifyitems(items):
+    """A process takes a whole file, so a long one that came last would leave the other core idle."""
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
+
 
 @pytest.fixture
 def cli(tmp_path):
