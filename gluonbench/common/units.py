@@ -14,12 +14,17 @@ def memory(value: float) -> str:
     return _scaled(value, 1024, ("B", "KiB", "MiB", "GiB", "TiB"), 1)
 
 
+def operations(value: float) -> str:
+    return _scaled(value, 1000, ("FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP"), 1)
+
+
 def three_digits(value: float) -> str:
-    """Without an exponent, and with trailing zeros, so that a column keeps its precision."""
+    """With trailing zeros, so that a column keeps its precision. Only below 0.001 with an exponent."""
     rounded = float(f"{value:.3g}")
     if rounded == 0 or not math.isfinite(rounded):
         return f"{rounded:.0f}"
-    return f"{value:.{min(max(0, 2 - math.floor(math.log10(abs(rounded)))), 4)}f}"
+    decimals = max(0, 2 - math.floor(math.log10(abs(rounded))))
+    return f"{value:.{decimals}f}" if decimals <= 5 else f"{value:.2e}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -132,9 +132,15 @@ def _remarks(named: Sequence[tuple[str, Result]], model: Model) -> list[str]:
         for label, r in named
     ]
     lines = [*remarks(bare), *(wrapped(f"Note: {note}.") for note in model.notes)]
+    if any(_is_counted_forward_only(layer) for layer in model.results):
+        lines.append("GFLOP/s is of the forward pass alone where the backward pass's arithmetic is unknown.")
     if model.whole and any(phase.noisy for phase in model.whole.phases.values()):
         lines.append("The whole model's time was noisy. Close other programs.")
     return lines
+
+
+def _is_counted_forward_only(layer: Result) -> bool:
+    return [bool(phase.flops) for phase in layer.phases.values()] == [True, False]
 
 
 def _tuning(tuning: Tuning) -> list[str]:

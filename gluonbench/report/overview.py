@@ -129,10 +129,13 @@ def outcome(document: Document) -> tuple[str, str]:
         return "good", f"{cases} measured" if len(tally) == 1 else f"{measured:,} of {cases} measured"
     accepted = sum(case.accepted is not None for case in document.comparisons)
     tail = f", beyond {accepted:,} accepted" if accepted else ""
+    uncompared = tally.get("not comparable", 0)
+    rest = f"; {uncompared:,} not comparable" if uncompared else ""
     if "inconclusive" in tally:
-        return "doubtful", f"No regression found{tail}, but {tally['inconclusive']:,} of {cases} inconclusive"
-    compared = units.counted(sum(tally.values()) - tally.get("not comparable", 0), "case")
-    return "good", f"Passed: no regression in {compared}{tail}"
+        undecided = f"{tally['inconclusive']:,} of {cases} inconclusive"
+        return "doubtful", f"No regression found{tail}, but {undecided}{rest}"
+    compared = units.counted(sum(tally.values()) - uncompared, "case")
+    return "good", f"Passed: no regression in {compared}{tail}{rest}"
 
 
 def title(document: Document) -> str:
@@ -209,7 +212,7 @@ def model_figures(model: Model) -> list[tuple[str, str]]:
         },
         "Samples a second": model.samples_per_s and number_text(model.samples_per_s),
         "Sum of the layers": layers_s and units.seconds(layers_s) + share,
-        "Work": model.flops and f"{units.three_digits(model.flops / 1e9)} GFLOP",
+        "Forward work": model.flops and units.operations(model.flops),
         "Parameters": model.parameter_count and f"{model.parameter_count:,}",
     }
     return [(name, str(value)) for name, value in figures.items() if value]

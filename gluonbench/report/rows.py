@@ -40,7 +40,7 @@ def _result_rows(document: Document) -> list[Row]:
             **_result_row(label, result, name, phase),
             **(_layer(document, result, phase) if isinstance(document, Model) else {}),
             **(_limit(ceilings, result, phase) if ceilings else {}),
-            **{f"metric_{key}": value for key, value in result.metrics.items()},
+            **{f"metric_{key}": value for key, value in result.metrics.items() if name == "forward"},
             **_parameters(result, chosen),
         }
         for label, result in named

@@ -98,3 +98,11 @@ def test_units():
     times = [units.seconds(value) for value in (26e-6, 0.00099996, 0.1, 7200)]
     assert times == ["26.0 us", "1.00 ms", "100 ms", "7200 s"]
     assert units.memory(3 * 2**29) == "1.50 GiB"
+    assert units.operations(71_680) == "71.7 kFLOP"
+
+
+@pytest.mark.parametrize("exponent", range(-12, 6))
+@pytest.mark.parametrize("digits", [1, 1.49, 7.168, 9.996])
+def test_three_digits_hold_at_any_size(digits, exponent):
+    value = digits * 10**exponent
+    assert float(units.three_digits(value)) == pytest.approx(value, rel=0.005, abs=0)

@@ -123,3 +123,9 @@ def test_a_printed_command_means_the_same_to_the_shell():
     line = command_text(shlex.join(["printf", "%s", word]))
     assert line.isprintable()
     assert subprocess.run(["bash", "-c", line], capture_output=True, check=True).stdout == word.encode()
+
+
+def test_a_suites_rates_stand_only_in_the_forward_row(timed):
+    result = timed("case", metrics={"rows/s": 3.0})
+    result.phases["backward"] = result.phases["forward"]
+    assert [row["metric_rows/s"] for row in Run(results=[result]).to_rows()] == [3.0, None]

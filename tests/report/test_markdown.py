@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 
 import cmarkgfm
+import pytest
 from cmarkgfm.cmark import Options
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -77,3 +78,9 @@ def test_a_huge_check_fits_a_comment_and_keeps_its_worst(judged):
     assert findings[1][0] == names[-1]
     assert f"{2500 - len(findings) + 1:,} more left out" in "".join(page.itertext())
     assert differences[1][1] == "1.6.0"
+
+
+@pytest.mark.parametrize("verdict", ["same", "inconclusive"])
+def test_the_headline_tells_of_cases_that_were_not_compared(judged, verdict):
+    check = Check(comparisons=[judged("a", verdict, 1.0), judged("b", "not comparable")])
+    assert "; 1 not comparable" in report.render(check, "markdown").splitlines()[0]
