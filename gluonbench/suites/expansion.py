@@ -144,7 +144,8 @@ class _Expansion:
                 key = _parameter_name(description, written)
                 if key in given:
                     raise UsageError(f"the parameter {key!r} is given twice. Keep one.")
-                given[key] = (*self._read(description, key, self._computed(value, names)), not is_shared)
+                with formulas.hinting_at_equals(value, names):
+                    given[key] = (*self._read(description, key, self._computed(value, names)), not is_shared)
         return given
 
     def _set_from_axis(self, description: Description, axis: str, value: Any, given: dict[str, Any]) -> None:

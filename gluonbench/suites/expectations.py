@@ -77,11 +77,9 @@ class Expectations:
                 _fail(result, RAN_UNEXPECTEDLY)
             return
         result.expected_failure = self.foresees(reason)
-        if result.expected_failure and result.reason:
-            result.reason = f"as expected: {result.reason}"
-        elif result.expected_failure:
+        if result.expected_failure and not result.reason:
             result.notes.append("its values are wrong, as the suite expects")
-        elif result.reason:
+        elif not result.expected_failure and result.reason:
             result.reason += f" (the suite expects another failure: {self.failure})"
 
     def _add_metrics(self, result: Result) -> None:

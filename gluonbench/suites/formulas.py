@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from gluonbench.common.errors import unknown
+from gluonbench.common.errors import UsageError, unknown
 from gluonbench.suites.expressions import evaluate, names_in
 from gluonbench.suites.matrix import as_data
 from gluonbench.suites.schema import Entry
@@ -22,6 +23,18 @@ def computed(value: Any, names: Mapping[str, Any]) -> Any:
     if isinstance(value, dict):
         return {key: computed(item, names) for key, item in value.items()}
     return value
+
+
+@contextlib.contextmanager
+def hinting_at_equals(value: Any, names: Mapping[str, Any]) -> Iterator[None]:
+    """Where `value` is refused and holds the bare name of an axis or variable, the likely cause is added."""
+    try:
+        yield
+    except UsageError as error:
+        bare = next((text for text in _texts(value) if text in names), None)
+        if bare is None:
+            raise
+        raise UsageError(f"{error} For the value of {bare}, write ={bare}.") from None
 
 
 def names_read(entry: Entry) -> set[str]:

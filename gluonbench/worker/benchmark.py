@@ -6,6 +6,7 @@ import abc
 import contextlib
 import contextvars
 import functools
+import inspect
 import time
 from typing import TYPE_CHECKING, Any, Callable, Iterator, Mapping
 
@@ -201,7 +202,15 @@ class Benchmark(metaclass=_TimedConstruction):
             raise UsageError(
                 f"{self._name()} has nothing to time. Set self.block, or write a forward method."
             )
-        return functools.partial(self.block, *members.arguments(self).values())
+        if inspect.isclass(self.block):
+            raise UsageError(f"self.block is a class. Make an instance: {self.block.__name__}(...).")
+        arguments = members.arguments(self)
+        if not arguments and _needs_arguments(getattr(self.block, "forward", self.block)):
+            raise UsageError(
+                f"{self._name()} has no NDArray to call self.block on. Keep one in an attribute, "
+                'such as self.data = self.tensor("data").'
+            )
+        return functools.partial(self.block, *arguments.values())
 
     def _bound_forward(self) -> Callable[[], Any]:
         """With the arguments looked up beforehand, outside the clock."""
@@ -229,3 +238,11 @@ class Benchmark(metaclass=_TimedConstruction):
     def _loss(self, arrays: dict[str, Any]) -> Any:
         """For an operator that ignores its head gradient: the terms whose sum its backward differentiates."""
         return None
+
+
+def _needs_arguments(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except (TypeError, ValueError) as error:  # the latter for a built-in without a signature
+        return isinstance(error, TypeError)
+    return False

@@ -86,7 +86,7 @@ def test_an_interrupted_model_keeps_its_layers_and_resumes(saved, convnet, tmp_p
     assert found.complete and found.whole == partial.whole
 
 
-def test_the_zoo_exports_with_or_without_weights(tmp_path):
+def test_the_zoo_exports_with_or_without_weights(tmp_path, monkeypatch):
     def export(name, params=None):
         paths = [str(tmp_path / "zoo.json"), str(tmp_path / "own.params")]
         return exporting.export_zoo_model(name, {"data": (1, 3, 32, 32)}, params, *paths)
@@ -101,6 +101,10 @@ def test_the_zoo_exports_with_or_without_weights(tmp_path):
     assert set(weights) == names - {"data"}
     with pytest.raises(UsageError, match="Did you mean 'resnet50_v1'"):
         export("resnet50v1")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tiny-symbol.json").touch()
+    with pytest.raises(UsageError, match=r"Did you mean tiny-symbol\.json"):
+        export("tiny")
 
 
 @pytest.mark.parametrize(

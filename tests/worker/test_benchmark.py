@@ -197,6 +197,27 @@ def test_mistakes_are_named():
         Scale().run_benchmark("hybrid")
 
 
+@pytest.mark.parametrize(
+    ("attributes", "said"),
+    [
+        (dict(block=mx.gluon.nn.Flatten()), "no NDArray to call self.block on"),
+        (dict(block=mx.gluon.nn.Flatten(), data=np.ones(3)), "no NDArray to call self.block on"),
+        (dict(block=mx.gluon.nn.Flatten, data=mx.nd.ones(3)), r"Make an instance: Flatten\("),
+    ],
+)
+def test_a_block_that_cannot_be_called_is_explained(attributes, said):
+    benchmark = Benchmark()
+    vars(benchmark).update(attributes)
+    with pytest.raises(UsageError, match=said):
+        benchmark.run_benchmark()
+
+
+def test_a_block_may_need_no_array():
+    benchmark = Benchmark(runs=1, inputs={"run_backward": False})
+    benchmark.block = lambda: mx.nd.ones(3)
+    assert benchmark.run_benchmark().output_shapes == [[3]]
+
+
 def test_a_constructor_that_drops_its_arguments_is_caught():
     class Deaf(Benchmark):
         def __init__(self, ctx=None, inputs=None):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import replace
 from typing import Any, Mapping
@@ -22,10 +23,13 @@ def export_zoo_model(
         with mx.name.NameManager():  # so that the layers' names do not depend on what was built before
             block = mx.gluon.model_zoo.vision.get_model(name)
     except ValueError as error:
+        if os.path.isfile(f"{name}-symbol.json"):
+            raise UsageError(f"{name} is no file. Did you mean {name}-symbol.json?") from None
         known = re.findall(r"\t(\S+)", str(error))
+        one_a_family = {re.split(r"\d", each)[0]: each for each in reversed(known)}
         raise UsageError(
             f"{name} is neither a file nor in Gluon's model zoo.{did_you_mean(name, known)} "
-            f"The zoo has {' '.join(known)}."
+            f"The zoo has {', '.join(sorted(one_a_family.values()))}, most also in other sizes."
         ) from None
     if list(inputs) != ["data"]:
         raise UsageError(f"{name} has one input, data. Give its shape, such as --input data=1,3,224,224.")
