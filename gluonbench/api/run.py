@@ -8,7 +8,7 @@ from typing import Any
 
 from gluonbench.api import arguments
 from gluonbench.api.arguments import Benchmarks, Location
-from gluonbench.driver import files, messages
+from gluonbench.driver import files, machine, messages
 from gluonbench.driver.recorder import Paths, Recorder
 from gluonbench.driver.running import run_cases
 from gluonbench.driver.settings import SMOKE_MAX_TIME_S, Settings
@@ -67,6 +67,7 @@ def run(
         everything = selecting.select(selection, library, target.ctx, messages.warn)
         cases = selecting.take_shard(everything, part)
         document.selection = selecting.digest(everything)
+        document.sources = machine.file_digests(selecting.defining_files(selection, everything))
 
         def take_over(saved: Run) -> list[Any]:
             document.ceilings = saved.ceilings

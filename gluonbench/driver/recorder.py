@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from gluonbench import report
+from gluonbench.common import units
 from gluonbench.common.errors import UsageError
-from gluonbench.driver import files
+from gluonbench.driver import files, messages
 from gluonbench.driver.journal import Journal
 from gluonbench.results.documents import Document
 
@@ -68,6 +69,10 @@ class Recorder:
         _require_alike(earlier, document, self._json)
         self._earlier = found[1] if found else entries_of(earlier)
         self._has_entries = bool(self._earlier)
+        document.sources = self._header.sources = {**earlier.sources, **document.sources}
+        if self._earlier:
+            cases = len({entry.get("id") for entry in self._earlier})
+            messages.note(f"resuming {self._json}, which has measurements of {units.counted(cases, 'case')}")
         return self._earlier
 
     def keep(self, entry: Any) -> None:
@@ -125,6 +130,7 @@ def _require_alike(earlier: Document, now: Document, path: Path) -> None:
     changes = [
         f"{key} was {before.get(key)}, is {v}" for key, v in traits(now).items() if before.get(key) != v
     ]
+    changes += [f"{name} was edited" for name, v in now.sources.items() if earlier.sources.get(name, v) != v]
     if changes:
         raise UsageError(
             f"cannot resume {path}: {'; '.join(changes)}. Name another --output, or drop --resume."

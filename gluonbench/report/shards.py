@@ -94,6 +94,12 @@ def _require_one_family(parts: Sequence[Named]) -> None:
                     f"{name} does not belong with {first_name}: {key} is {value_text(theirs.get(key))} "
                     f"against {value_text(ours.get(key))}. Give every shard the same flags but for --shard."
                 )
+        for source, digest in document.sources.items():
+            if first.sources.get(source, digest) != digest:
+                raise UsageError(
+                    f"{name} does not belong with {first_name}: {source} was edited between them. "
+                    "Run the older one again."
+                )
         number, total = document.shard
         if number in seen:
             raise UsageError(

@@ -98,7 +98,7 @@ def _telling_keys(peers: Sequence[Any]) -> list[str]:
     if len(differing) > 1 and len({case.mode for case in peers if case.mode or case.phases}) == 1:
         differing = [key for key in differing if key != _MODE]
     if differing or peers[0].name:
-        return differing
+        return list(dict.fromkeys([*differing, *(key for case in peers for key in case.replaced)]))
     # Alone, a row says how large its main input is, and what was changed.
     shapes = [key for key, value in peers[0].parameters.items() if isinstance(value, list)]
     return list(dict.fromkeys([*shapes[:1], *peers[0].changed, *peers[0].env]))

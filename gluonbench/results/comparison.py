@@ -45,6 +45,7 @@ class Comparison:
     changed: list[str] = field(default_factory=list)
     mode: str | None = None
     name: str | None = None
+    replaced: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     count: int = 1

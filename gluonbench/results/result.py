@@ -76,6 +76,7 @@ class Result:
 
     # What a suite says about the case.
     name: str | None = None
+    replaced: list[str] = field(default_factory=list)  # by --set or --sweep, so the name may not tell of them
     tags: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     provenance: Any = None

@@ -8,7 +8,7 @@ from gluonbench.results.comparison import Comparison, worst
 from gluonbench.results.observation import Fault
 from gluonbench.results.result import Result
 
-_DESCRIBING = ("parameters", "changed", "mode", "name", "tags", "env", "count")
+_DESCRIBING = ("parameters", "changed", "mode", "name", "replaced", "tags", "env", "count")
 _SAID = {"unsupported": "cannot run it", "skipped": "skipped it", "timeout": "timed out"}
 
 

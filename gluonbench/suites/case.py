@@ -35,6 +35,7 @@ class Case:
     place: tuple[str | int, ...] = ()  # in the suite's file
     as_written: dict[str, Any] = field(default_factory=dict)  # parameters whose paths were made absolute
 
+    replaced: list[str] = field(default_factory=list)  # the parameters in which it departs from its suite
     skip_reason: str | None = None  # why it is not to be measured
 
     @classmethod
@@ -67,7 +68,8 @@ class Case:
         as_written = {key: value for key, value in self.as_written.items() if key not in parameters}
         settings = {"mode": self.mode, "env": self.env}
         case_id = identity.case_id(self.benchmark, {**changed.parameters, **as_written}, settings)
-        return dataclasses.replace(changed, id=case_id, as_written=as_written)
+        replaced = identity.changed_parameters(self.all_parameters, changed.all_parameters)
+        return dataclasses.replace(changed, id=case_id, as_written=as_written, replaced=replaced)
 
     @property
     def benchmark(self) -> str:
@@ -87,6 +89,7 @@ class Case:
             changed=list(self.parameters),
             mode=self.mode,
             name=self.name,
+            replaced=list(self.replaced),
             tags=list(self.tags),
             env=secrets.masked(self.env),
             provenance=self.provenance,

@@ -49,13 +49,8 @@ def each_once(
         if (case.expectations, case.tolerance) != (first.expectations, first.tolerance):
             cause = f"the same work as {problems.where(first.place)}, but other expectations. Keep one."
             problems.add(case.place, cause)
-        kept[case.id] = dataclasses.replace(
-            first,
-            name=case.name if _matches(case, asked_for) and not _matches(first, asked_for) else first.name,
-            tags=list(dict.fromkeys([*first.tags, *case.tags])),
-            primary=first.primary or case.primary,
-            count=first.count + case.count,
-        )
+        name = case.name if _matches(case, asked_for) and not _matches(first, asked_for) else first.name
+        kept[case.id] = dataclasses.replace(_merged(first, case), name=name)
     problems.refuse_if_any()
     if repeats:
         (case, first), more = repeats[0], f", as are {len(repeats) - 1} more repeats" * (len(repeats) > 1)
@@ -63,17 +58,41 @@ def each_once(
     return list(kept.values())
 
 
+def each_once_overridden(cases: list[Case], warn: Callable[[str], None]) -> list[Case]:
+    """Of cases that have become the same work, the least changed one stands for all: its name is truest."""
+    kept: dict[str, Case] = {}
+    for case in cases:
+        first = kept.setdefault(case.id, case)
+        if first is not case:
+            kept[case.id] = _merged(*sorted((first, case), key=lambda each: len(each.replaced)))
+    if len(kept) < len(cases):
+        warn(
+            f"the replaced parameters make some cases alike, which leaves {len(kept):,} of {len(cases):,}, "
+            "with their counts added"
+        )
+    return list(kept.values())
+
+
+def _merged(kept: Case, other: Case) -> Case:
+    return dataclasses.replace(
+        kept,
+        tags=list(dict.fromkeys([*kept.tags, *other.tags])),
+        primary=kept.primary or other.primary,
+        count=kept.count + other.count,
+    )
+
+
 def _matches(case: Case, patterns: Sequence[str]) -> bool:
     return any(p == case.name or fnmatch.fnmatchcase(case.name or case.id, p) for p in patterns)
 
 
 def named(cases: list[Case], wanted: Sequence[str]) -> list[Case]:
-    chosen: set[str] = set()
+    chosen: set[int] = set()  # not by their ids, which overridden cases of different names may share
     for pattern in wanted:
         found = [case for case in cases if pattern in (case.id, case.name)]
         found = found or [case for case in cases if fnmatch.fnmatchcase(case.name or case.id, pattern)]
         if not found:
             hint = did_you_mean(pattern, [case.name or case.id for case in cases[:5000]])
             raise UsageError(f"the selection has no case {pattern!r}.{hint}")
-        chosen.update(case.id for case in found)
-    return [case for case in cases if case.id in chosen] if wanted else cases
+        chosen.update(map(id, found))
+    return [case for case in cases if id(case) in chosen] if wanted else cases

@@ -7,14 +7,15 @@ import itertools
 import math
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from gluonbench.common.errors import UsageError, did_you_mean, unknown
-from gluonbench.suites import cudnn
+from gluonbench.suites import cudnn, sources
 from gluonbench.suites.case import Case
-from gluonbench.suites.filters import each_once, named, of_preset, tagged
+from gluonbench.suites.filters import each_once, each_once_overridden, named, of_preset, tagged
 from gluonbench.suites.library import Library
 from gluonbench.suites.limits import MOST_CASES
 from gluonbench.suites.names import Description
@@ -60,10 +61,16 @@ def _from_suite(selection: Selection, library: Library, warn: Callable[[str], No
     if not selection.set and not selection.sweep:
         return named(cases, selection.case)
     _check_overrides(selection, list({c.benchmark: c.description for c in cases}.values()), len(cases), warn)
-    pairs = [(c, c.overridden(values)) for c in cases for values in _overrides(selection, c.description)]
+    pairs = [(case, variant) for case in cases for variant in _variants(case, selection)]
     if any(before.expectations != after.expectations for before, after in pairs):
         warn("some of the suite's expectations and metrics are left out, as they are for other parameters")
-    return list({case.id: case for case in named([after for _, after in pairs], selection.case)}.values())
+    return each_once_overridden(named([after for _, after in pairs], selection.case), warn)
+
+
+def _variants(case: Case, selection: Selection) -> list[Case]:
+    """A value that is swept twice gives one."""
+    found = (case.overridden(values) for values in _overrides(selection, case.description))
+    return list({each.id: each for each in found}.values())
 
 
 def _benchmarks(selection: Selection, library: Library) -> list[Description]:
@@ -118,6 +125,21 @@ def take_shard(cases: list[Case], shard: tuple[int, int] | None) -> list[Case]:
         return cases
     ours = set(sorted(case.id for case in cases)[shard[0] - 1 :: shard[1]])
     return [case for case in cases if case.id in ours]
+
+
+def defining_files(selection: Selection, cases: Iterable[Case]) -> dict[str, Path]:
+    """The suite's, and those of users' benchmarks, under names that hold in any folder."""
+    files = {
+        case.benchmark: Path(source)
+        for case in cases
+        if (source := case.description.source) and not sources.is_local(source)
+    }
+    if selection.suite is not None:
+        from gluonbench.suites.suite import locate
+
+        path = locate(selection.suite)
+        files[path.name] = path
+    return files
 
 
 def digest(cases: Sequence[Case]) -> str:

@@ -188,6 +188,7 @@ def test_a_suite_accepts_only_the_failure_that_it_names(tmp_path):
     cases = [
         {"benchmark": "Raises", "expect": {"failure": "no such kernel"}},
         {"benchmark": "CrashesOnRealWeights", "expect": {"failure": "wrong values"}},
+        {"benchmark": "NeverWorks", "expect": {"failure": True}},
     ]
     (tmp_path / "suite.json").write_text(json.dumps({"format": 1, "cases": cases}))
     sides = {"baseline_env": {"KERNEL": "naive"}, "candidate_env": {"KERNEL": "tiled", "SIDE": 1}}
@@ -195,6 +196,9 @@ def test_a_suite_accepts_only_the_failure_that_it_names(tmp_path):
     assert [(each.verdict, bool(each.accepted)) for each in check.comparisons] == [
         ("broke", True),
         ("broke", False),
+        ("not comparable", False),
     ]
+    assert check.comparisons[2].notes == ["the suite expects it to fail"]
+    assert set(check.sources) == {"suite.json", *(case["benchmark"] for case in cases)}
     assert "SIGSEGV" in check.comparisons[1].reason and check.exit_status == 1
     assert "<hidden, differs>" in repr(check) and "tiled" not in repr(check)

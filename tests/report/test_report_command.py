@@ -72,6 +72,11 @@ def test_a_shard_that_was_once_reported_alone_still_joins(shard):
     assert main(["report", "copy.json", shard(2, 2)]) == 0
 
 
+def test_shards_from_either_side_of_an_edit_are_refused(shard, capsys):
+    assert main(["report", *(shard(n, 2, sources={"mine.yaml": str(n)}) for n in (1, 2))]) == 2
+    assert "mine.yaml was edited" in capsys.readouterr().err
+
+
 def test_an_interrupted_shard_does_not_pass(shard, capsys):
     assert main(["report", shard(1, 2), shard(2, 2, complete=False)]) == 2
     assert "unfinished shard in 2.json" in capsys.readouterr().err

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import yaml
 
+from gluonbench.report.text import labels
 from gluonbench.suites import schema
 from gluonbench.suites.suite import CONFIGS, built_in
 
@@ -164,3 +165,36 @@ def test_overrides_drop_only_what_they_may_make_untrue(selected, warned):
     [half] = selected(SAMPLE, case=["fc-8-*"], op=["Dense"], set={"dtype": "float16"})
     assert half.expectations.outputs == (((8, 6), None),) and "gflops" in half.expectations.metrics
     assert "float16" in half.id
+
+
+TWO_WIDTHS = """
+defaults: {benchmark: Dense}
+cases:
+  - {name: small, parameters: {units: 4}, count: 2}
+  - {name: large, parameters: {units: 64}, count: 3, primary: true}
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected", "warns"),
+    [
+        (dict(case=["small"], set={"units": 16}), [("small units=16", 2, False)], False),
+        (dict(case=["nn.Dense[units=16]"], set={"units": 16}), [("small units=16", 5, True)], True),
+        (dict(set={"units": 64}), [("large", 5, True)], True),
+        (dict(case=["large"], set={"dtype": "float64"}), [("large dtype=float64", 3, True)], False),
+        (
+            dict(case=["small"], sweep={"units": [4, 8, 8]}),
+            [("small units=4", 2, False), ("small units=8", 2, False)],
+            False,
+        ),
+    ],
+)
+def test_an_overridden_case_stays_itself_and_shows_the_change(cases_in, warned, flags, expected, warns):
+    results = [case.blank_result() for case in cases_in(TWO_WIDTHS, **flags)]
+    assert [(label, r.count, r.primary) for label, r in zip(labels(results), results)] == expected
+    assert any("leaves 1 of 2" in warning for warning in warned) == warns
+
+
+def test_a_forgotten_equals_sign_is_pointed_out(refusal):
+    text = "cases: [{benchmark: Dense, matrix: {batch: [1, 2]}, parameters: {data: [batch, 8]}}]"
+    assert "write =batch" in refusal(text)

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import gluonbench
 from gluonbench.results.result import Phase, Result, Verification
 from gluonbench.suites.expectations import Expectations
 
@@ -13,7 +14,8 @@ def test_a_suite_runs_and_resumes(cli, tmp_path):
     command = ["--suite", SAMPLE, "--runs", 2, "--warmup", 1, "--output", "run.json"]
     assert cli(*command, "--tag", "!smoke").returncode == 0
     first = json.loads((tmp_path / "run.json").read_text())["results"]
-    assert cli(*command, "--resume").returncode == 0
+    resumed = cli(*command, "--resume")
+    assert resumed.returncode == 0 and f"measurements of {len(first)} cases" in resumed.stderr
     results = {each["name"]: each for each in json.loads((tmp_path / "run.json").read_text())["results"]}
     assert len(results) == len(first) + 2 and all(results[each["name"]] == each for each in first)
 
@@ -25,6 +27,24 @@ def test_a_suite_runs_and_resumes(cli, tmp_path):
         {"gflops": 2 * 8 * 16 * 6 / seconds / 1e9, "rows/s": 8 / seconds}
     )
     assert dense["provenance"] == {"source": "the tests"}
+
+
+@pytest.mark.parametrize(("file", "named"), [("mine.yaml", "mine.yaml"), ("mine.py", "Twice")])
+def test_results_from_before_an_edit_are_not_resumed(tmp_path, file, named):
+    (tmp_path / "mine.py").write_text(
+        "from gluonbench import Benchmark\n"
+        "class Twice(Benchmark):\n"
+        "    def build(self): self.data = self.tensor('data', 4)\n"
+        "    def forward(self): return 2 * self.data\n"
+    )
+    (tmp_path / "mine.yaml").write_text("load: mine.py\ncases: [{benchmark: Twice, metrics: {rows: 2}}]")
+    arguments = dict(suite=tmp_path / "mine.yaml", runs=1, output=tmp_path / "run.json", resume=True)
+    gluonbench.run(**arguments)
+    saved = (tmp_path / "run.json").read_bytes()
+    (tmp_path / file).write_text((tmp_path / file).read_text().replace("2", "30"))
+    with pytest.raises(gluonbench.UsageError, match=f"run.json: {named} was edited. Name"):
+        gluonbench.run(**arguments)
+    assert (tmp_path / "run.json").read_bytes() == saved
 
 
 def test_list_shows_a_shard_without_running(cli):
