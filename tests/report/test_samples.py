@@ -27,11 +27,11 @@ def lost(saved, loaded, place=""):
     return [] if saved == loaded else [place]
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_sample_opens_whole(sample, kind):
-    saved = json.loads((SAMPLES / f"{kind}.json").read_text())
-    assert (saved["format"], saved["kind"]) == (1, kind)
-    assert lost(saved, json.loads(report.render(sample(kind), "json"))) == []
+@pytest.mark.parametrize("name", [*KINDS, "run-of-suite", "check-of-suite"])
+def test_a_sample_opens_whole(sample, name):
+    saved = json.loads((SAMPLES / f"{name}.json").read_text())
+    assert (saved["format"], saved["kind"]) == (1, name.partition("-")[0])
+    assert lost(saved, json.loads(report.render(sample(name), "json"))) == []
 
 
 @pytest.mark.parametrize("format_name", report.FORMATS)
