@@ -23,7 +23,7 @@ from gluonbench.suites.case import grouped_by_variables
 
 # Sampling a case, both sides together. Starting a pair costs seconds, so a small round samples longer.
 _LEAST_SAMPLING_S, _MOST_SAMPLING_S, _ROUND_SAMPLING_S = 0.12, 0.4, 3.0
-_LEAST_FURTHER_S = 60.0
+_LEAST_FURTHER_S, _LEAST_OVERTIME_S = 60.0, 120.0
 _BESIDE_SUSPECTS = 25  # other open cases in their round, so that it is worth starting the processes
 
 
@@ -68,10 +68,18 @@ class Checker:
         with messages.progress() as progress:
             while ids := [key for key, each in self._evidence.items() if each.lacks_least_pairs]:
                 self._round(ids, keep, progress)
-            end = self._end_of_budget()
-            while time.monotonic() < end and (ids := self._most_wanted()):
-                self._round(ids, keep, progress, end)
+            # A likely slowdown that is left open lets the check pass, so it may outlast the usual time.
+            for wanted, ending in (
+                (self._most_wanted, self._end_of_budget),
+                (self._suspects, self._end_of_overtime),
+            ):
+                end = ending()
+                while time.monotonic() < end and (ids := wanted()):
+                    self._round(ids, keep, progress, end)
         return self.comparisons()
+
+    def _suspects(self) -> list[str]:
+        return [key for key, each in self._evidence.items() if each.is_open and each.hint == "slower"]
 
     def _most_wanted(self) -> list[str]:
         """The open cases. Those that seem slower come first, and then those that seem faster."""
@@ -98,6 +106,12 @@ class Checker:
         now = time.monotonic()
         usual = self._started + DEFAULT_MAX_TIME_S * len(self._matches)
         return max(usual, now + max((now - self._started) / 2, _LEAST_FURTHER_S))
+
+    def _end_of_overtime(self) -> float:
+        """None is granted past a --max-time that the user set."""
+        now = time.monotonic()
+        is_limited = self._settings.max_time is not None
+        return now if is_limited else now + max((now - self._started) / 2, _LEAST_OVERTIME_S)
 
     def _round(
         self,

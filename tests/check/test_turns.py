@@ -3,6 +3,8 @@
 import itertools
 import types
 
+import pytest
+
 from gluonbench.driver import checking
 from gluonbench.driver.checking import Checker, Standard
 from gluonbench.driver.leftovers import Leftovers
@@ -104,3 +106,17 @@ def test_the_case_that_seems_slower_gets_more_of_the_budget(monkeypatch):
     pairs = [len(case.phases["forward"].pair_ratios) for case in (slow, *others)]
     assert slow.verdict == "slower" and pairs[0] > 1 + max(pairs[1:])
     assert now[0] <= 10 * 60 + 1
+
+
+@pytest.mark.parametrize(("max_time", "verdict"), [(None, "slower"), (3, "inconclusive")])
+def test_only_a_likely_slowdown_outlasts_the_default_time(monkeypatch, max_time, verdict):
+    now = [0.0]
+    monkeypatch.setattr(checking, "time", types.SimpleNamespace(monotonic=lambda: now[0]))
+
+    def seconds(benchmark, process):
+        now[0] += 1 / 27
+        return (1.25 if benchmark == "slow" else 1.0) * (1.07 if process % 2 else 1 / 1.07)
+
+    (slow, *others), _ = checked(["slow", *map(str, range(59))], seconds, Settings(max_time=max_time))
+    assert slow.verdict == verdict
+    assert max(len(case.phases["forward"].pair_ratios) for case in others) == 10  # all that the budget gives
