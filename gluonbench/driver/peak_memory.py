@@ -22,8 +22,8 @@ def memory_target(timed: Target) -> Target:
 
 
 def add_peak_memory(target: Target, case: Case, settings: Settings, result: Result) -> None:
-    if target.ctx.startswith("cpu") and not os.access("/proc/self/clear_refs", os.W_OK):
-        result.notes.append("no peak memory: it needs Linux's /proc/self/clear_refs")
+    if obstacle := _obstacle(case, target.ctx):
+        result.notes.append(f"no peak memory: {obstacle}")
         return
     try:
         worker = target.worker(case.env)
@@ -37,3 +37,13 @@ def add_peak_memory(target: Target, case: Case, settings: Settings, result: Resu
         target.retire()
     else:
         worker.pause()
+
+
+def _obstacle(case: Case, ctx: str) -> str | None:
+    if case.benchmark == "graph.Layer":
+        return "a layer's worker also holds what the layers before it left"
+    if not ctx.startswith("cpu"):
+        return None
+    if case.benchmark == "graph.Model" and {"params_file", "inputs_file"} & set(case.parameters):
+        return "the worker holds a second copy of the weights or inputs that come from a file"
+    return None if os.access("/proc/self/clear_refs", os.W_OK) else "it needs Linux's /proc/self/clear_refs"

@@ -45,11 +45,15 @@ def test_no_share_is_given_where_the_ceiling_does_not_apply(timed, fields):
     assert standing(timed("a", 1e-3, 50e6, 1e6, **fields)) is None
 
 
+def test_flops_alone_do_not_make_a_case_compute_bound(timed):
+    assert standing(timed("a", 1e-3, 1e6)) is None
+
+
 def test_the_terminal_lists_the_most_to_gain_and_explains_the_cache(timed):
     results = [
-        timed("small", 1e-3, 1e6),
-        timed("large", 0.1, 5e9),
-        timed("tuned", 10, 950e9),
+        timed("small", 1e-3, 1e6, 1e3),
+        timed("large", 0.1, 5e9, 1e3),
+        timed("tuned", 10, 950e9, 1e3),
         timed("cached", 1e-3, None, 30e6),
     ]
     text = report.render(Run(results=results, ceilings=CEILINGS), "table")
