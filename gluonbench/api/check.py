@@ -11,19 +11,18 @@ from typing import Any
 from gluonbench.api import arguments, reproducing
 from gluonbench.api.arguments import Benchmarks, Location
 from gluonbench.common.errors import UsageError
-from gluonbench.driver import accepting, files, machine, messages
+from gluonbench.driver import accepting, files, fingerprints, messages
 from gluonbench.driver.checking import Checker, Standard
 from gluonbench.driver.recorder import Paths, Recorder
 from gluonbench.driver.settings import Settings
 from gluonbench.driver.sides import SideChoice, match_cases
 from gluonbench.driver.target import Target
 from gluonbench.report import environment
-from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check, as_data
 from gluonbench.results.observation import Observation, observations_of
+from gluonbench.stats import outcomes
 from gluonbench.suites import selection as selecting
 from gluonbench.suites import sources
-from gluonbench.suites.expectations import Expectations
 from gluonbench.suites.library import Library
 from gluonbench.suites.names import Description
 from gluonbench.suites.selection import Selection
@@ -41,7 +40,6 @@ _REPEATED = (
     "seed",
     "tolerance",
 )
-_FORESEEN = "the suite expects it to fail"
 
 
 def check(
@@ -122,7 +120,7 @@ def check(
         matches = {match.case.id: match for match in matched if match.case.id in ours}
         document.selection = selecting.digest(everything)
         on_sides = [each for match in matched for each in (match.baseline, match.candidate)]
-        document.sources = machine.file_digests(selecting.defining_files(selection, on_sides))
+        document.sources = fingerprints.of(selection, on_sides, sides)
         document.warnings += _cautions(document)
         for warning in document.warnings:
             messages.warn(warning)
@@ -143,21 +141,14 @@ def check(
                 each.command = reproducing.command_for(
                     matches[each.id], sides, selection, {**flags, "no_values": not values}
                 )
-                _mark_foreseen(each, matches[each.id].candidate.expectations)
+                if matches[each.id].candidate.expectations.foresees(each.reason or ""):
+                    outcomes.mark_foreseen(each)
             accepting.apply(accepted, document)
             return document
 
         with recorder.saving(finish):
             checker.run(recorder.keep)
     return document
-
-
-def _mark_foreseen(comparison: Comparison, expectations: Expectations) -> None:
-    if expectations.foresees(comparison.reason or ""):
-        if comparison.verdict == "broke":
-            comparison.accepted = _FORESEEN
-        elif comparison.verdict == "not comparable":
-            comparison.notes.append(_FORESEEN)
 
 
 def _side(

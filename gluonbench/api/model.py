@@ -61,17 +61,15 @@ def model(
     params_file = None if params is None else Path(params).resolve()
     suite = None if save_suite is None else Path(save_suite)
     _require_apart(network, arguments.listed(output))
+    spared = [network, params, *arguments.listed(output)]
     if suite:
-        suite_file.require_usable(suite, [network, params, *arguments.listed(output)])
+        suite_file.require_usable(suite, spared)
 
     with arguments.make_target(python, ctx, threads) as target, tempfile.TemporaryDirectory() as folder:
         environment = target.environment()
         found = Reader(target, settings, Path(folder)).read(network, inputs, params_file, cut, train)
         names = suite_file.file_names(found, Path(folder), suite)
         whole, *layers = cases = make_cases(found, names, mode, target.describe(None))
-        if suite:
-            suite_file.save(suite, found, names, cases)
-            messages.note(f"wrote the suite {suite}")
         document = _blank(found, environment, settings)
         document.selection = selection.digest(cases)
 
@@ -81,6 +79,14 @@ def model(
 
         earlier = recorder.begin(document, take_over)
         results = {entry["id"]: files.record_from(Result, entry, "the resumed run") for entry in earlier}
+        if results.keys() - {case.id for case in cases}:
+            raise UsageError(
+                "cannot resume: the cases' ids hold the names of the model's files, which have changed. "
+                "Give the same names and the same --save-suite, or drop --resume."
+            )
+        if suite:
+            suite_file.save(suite, found, names, cases, spared)
+            messages.note(f"wrote the suite {suite}")
 
         def finish() -> Model:
             for result in results.values():

@@ -69,6 +69,7 @@ def _selecting(match: Match, selection: Selection, has_own_op: bool) -> list[str
             *_flag("--suite", os.fspath(selection.suite)),
             *(["--op", *map(plain, selection.op)] if selection.op else []),
             *_flag("--preset", selection.preset),
+            *(["--tag", *selection.tag] if selection.tag else []),
             *_assignments("--set", selection.set),
             *(["--sweep", *sweeps] if sweeps else []),
             *_flag("--case", case.id),

@@ -8,7 +8,8 @@ from typing import Any
 
 from gluonbench.api import arguments
 from gluonbench.api.arguments import Benchmarks, Location
-from gluonbench.driver import files, machine, messages
+from gluonbench.common.errors import UsageError
+from gluonbench.driver import files, fingerprints, messages
 from gluonbench.driver.recorder import Paths, Recorder
 from gluonbench.driver.running import run_cases
 from gluonbench.driver.settings import SMOKE_MAX_TIME_S, Settings
@@ -16,6 +17,7 @@ from gluonbench.results.documents import Run, as_data
 from gluonbench.results.result import Result
 from gluonbench.suites import selection as selecting
 from gluonbench.suites import sources
+from gluonbench.suites.case import Case
 from gluonbench.suites.library import Library
 
 
@@ -67,7 +69,7 @@ def run(
         everything = selecting.select(selection, library, target.ctx, messages.warn)
         cases = selecting.take_shard(everything, part)
         document.selection = selecting.digest(everything)
-        document.sources = machine.file_digests(selecting.defining_files(selection, everything))
+        document.sources = fingerprints.of(selection, everything)
 
         def take_over(saved: Run) -> list[Any]:
             document.ceilings = saved.ceilings
@@ -75,6 +77,7 @@ def run(
 
         earlier = recorder.begin(document, take_over)
         results = {entry["id"]: files.record_from(Result, entry, "the resumed run") for entry in earlier}
+        _require_same_cases(cases, results)
 
         def finish() -> Run:
             # Results of a resumed file that are no longer selected stay in it.
@@ -91,3 +94,14 @@ def run(
                 document.ceilings = measure_ceilings(target, library.describe(None), cases, document.ceilings)
             run_cases(target, cases, settings, results, recorder.keep)
     return document
+
+
+def _require_same_cases(cases: Sequence[Case], results: Mapping[str, Result]) -> None:
+    """Other flags may reach the same work as another of a suite's cases, or as several merged."""
+    for case in cases:
+        was = results.get(case.id)
+        if was and (was.name, was.count, was.replaced) != (case.name, case.count, case.replaced):
+            raise UsageError(
+                f"cannot resume: {case.id} was selected in another way, which gave it another name or count. "
+                "Name another --output, or drop --resume."
+            )

@@ -29,7 +29,7 @@ def percent(text: str) -> float:
 
 def show(check: Check, format_name: str, bisect: bool) -> int:
     status = printing.show(check, format_name)
-    return bisect_status(check) if bisect else status
+    return bisect_status(check) if bisect else status or (0 if check.complete else 2)
 
 
 def bisect_status(check: Check) -> int:
@@ -39,4 +39,4 @@ def bisect_status(check: Check) -> int:
     ]
     if any(check.fails(case) and case.verdict != "inconclusive" for case in check.comparisons):
         return 1
-    return _CANNOT_BE_TESTED if open_cases or check.exit_status else 0
+    return _CANNOT_BE_TESTED if open_cases or check.exit_status or not check.complete else 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from typing import Mapping
 
@@ -29,6 +30,15 @@ def masked(variables: Mapping[str, str]) -> dict[str, str]:
     return {
         name: without_credentials(value) if _is_allowed(name) or _is_switch(name, value) else HIDDEN
         for name, value in variables.items()
+    }
+
+
+def marks(variables: Mapping[str, str]) -> dict[str, str]:
+    """For hidden values that may steer speed: enough of a digest to notice a change, too little to read."""
+    return {
+        name: hashlib.sha256(ascii((name, variables[name])).encode()).hexdigest()[:4]
+        for name, shown in masked(variables).items()
+        if shown == HIDDEN and not _SECRET_NAME.search(name.upper())
     }
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,8 +9,9 @@ from typing import Annotated
 
 import pydantic
 
-from gluonbench.results.comparison import Comparison
+from gluonbench.results.comparison import NOT_ACCEPTED, Comparison
 from gluonbench.results.documents import Check
+from gluonbench.suites.names import is_like
 from gluonbench.suites.problems import Problems
 from gluonbench.suites.text_file import read_text
 from gluonbench.suites.tree import parse_yaml
@@ -36,7 +36,7 @@ class Accepted(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
     def is_about(self, comparison: Comparison) -> bool:
         benchmark = comparison.benchmark
         names = [comparison.id, comparison.name or "", benchmark, benchmark.rpartition(".")[2]]
-        return any(self.case == name or fnmatch.fnmatchcase(name, self.case) for name in names if name)
+        return any(is_like(name, self.case) for name in names if name)
 
 
 def read(path: str | os.PathLike[str] | None) -> list[Accepted]:
@@ -55,16 +55,19 @@ def read(path: str | os.PathLike[str] | None) -> list[Accepted]:
 
 def apply(accepted: Sequence[Accepted], check: Check) -> None:
     used: set[int] = set()
-    for comparison in filter(check.fails, check.comparisons):
+    # An inconclusive case within its limit is cleared for --bisect too, and not only for --strict.
+    for comparison in (
+        case for case in check.comparisons if check.fails(case) or case.verdict == "inconclusive"
+    ):
         entries = {index: entry for index, entry in enumerate(accepted) if entry.is_about(comparison)}
         if not entries:
             continue
         used.update(entries)
         excess = _excess(comparison, list(entries.values()), 1 + check.settings["threshold"] / 100)
-        if excess:
-            comparison.notes.append(f"not accepted: {excess}")
-        else:
+        if excess is None:
             comparison.accepted = "; ".join(dict.fromkeys(entry.reason for entry in entries.values()))
+        elif check.fails(comparison):
+            comparison.notes.append(f"{NOT_ACCEPTED}: {excess}")
     # An entry that is no longer needed would hide the next regression of its case.
     decided = [case for case in check.comparisons if case.verdict in ("same", "faster", "fixed")]
     for index, entry in enumerate(accepted):

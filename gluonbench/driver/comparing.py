@@ -36,7 +36,7 @@ def compare_saved(old: Saved, new: Saved, threshold: float, strict: bool) -> Che
         "candidate": {"mode": _modes(after, before)},
     }
     check.comparisons = [_compare(before.get(key), after.get(key), rule) for key in {**after, **before}]
-    check.warnings = _cautions(old, new)
+    check.complete, check.warnings = old.complete and new.complete, _cautions(old, new)
     return check
 
 
@@ -49,6 +49,10 @@ def _compare(old: Result | None, new: Result | None, rule: Rule) -> Comparison:
     either = new or old
     assert either is not None
     found = outcomes.blank_comparison(either)
+    if old is None and either.is_finding and either.benchmark.endswith(".py"):
+        # A file that cannot be imported stands as one case, in place of those that it defines.
+        found.verdict, found.reason = outcomes.of_faults({"candidate": Fault(either.status, either.reason)})
+        return found
     if old is None or new is None:
         found.reason = f"only in the {'new' if old is None else 'old'} file"
         return found
@@ -64,6 +68,8 @@ def _compare(old: Result | None, new: Result | None, rule: Rule) -> Comparison:
     }
     if faults:
         found.verdict, found.reason = outcomes.of_faults(faults)
+        if new.expected_failure:
+            outcomes.mark_foreseen(found)
         return found
     if not (old.phases and new.phases):
         found.reason = old.reason or new.reason
@@ -93,7 +99,7 @@ def _values(old: Result, new: Result) -> ValueComparison:
     if all(shapes) and shapes[0] != shapes[1]:
         return ValueComparison("differ", f"the outputs have the shapes {shapes[1]}, and had {shapes[0]}")
     was, now = old.verification, new.verification
-    if was is None or now is None or was.status != "passed" or now.status == "no reference":
+    if was is None or now is None or was.status != "passed" or now.status not in ("passed", "failed"):
         return ValueComparison(
             "not compared", "that takes two runs with --verify, and a baseline that passed"
         )

@@ -6,7 +6,6 @@ import functools
 import hashlib
 import platform
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +34,6 @@ def environment_record(facts: dict[str, Any], label: str, ctx: str, threads: int
 
 def device_index(ctx: str) -> int:
     return int(ctx.partition(":")[2] or 0)
-
-
-def file_digests(files: Mapping[str, Path]) -> dict[str, str]:
-    """But for what cannot be read twice, such as a pipe."""
-    return {name: file_digest(path) for name, path in files.items() if path.is_file()}
 
 
 def file_digest(path: Path) -> str:

@@ -9,7 +9,7 @@ from gluonbench.driver.messages import Progress
 from gluonbench.driver.settings import DEFAULT_MAX_TIME_S, Deadline, Settings
 from gluonbench.driver.target import Target
 from gluonbench.driver.workers import Worker
-from gluonbench.results.result import Result, Verification
+from gluonbench.results.result import NOT_VERIFIED, Result, Verification
 from gluonbench.stats.stopping import WARMUP_SHARE, StoppingRule
 from gluonbench.suites.case import Case
 
@@ -69,7 +69,7 @@ def _verify(worker: Worker, deadline: Deadline, tolerances: dict[str, float]) ->
     try:
         return Verification(**worker.ask("verify", deadline.left(), tolerances=tolerances))
     except CaseError as error:  # the times are still good
-        return Verification("failed", f"could not be verified: {error.reason}")
+        return Verification(NOT_VERIFIED, error.reason)
 
 
 class _Sampling:

@@ -14,7 +14,7 @@ from typing import Any
 from gluonbench import report
 from gluonbench.common import units
 from gluonbench.common.errors import UsageError
-from gluonbench.driver import files, messages
+from gluonbench.driver import files, fingerprints, messages
 from gluonbench.driver.journal import Journal
 from gluonbench.results.documents import Document
 
@@ -68,6 +68,8 @@ class Recorder:
         earlier = found[0] if found else files.load(self._json)
         _require_alike(earlier, document, self._json)
         self._earlier = found[1] if found else entries_of(earlier)
+        if earlier.settings.get("timeout") != document.settings.get("timeout"):
+            self._earlier = [entry for entry in self._earlier if entry.get("status") != "timeout"]
         self._has_entries = bool(self._earlier)
         document.sources = self._header.sources = {**earlier.sources, **document.sources}
         if self._earlier:
@@ -130,7 +132,7 @@ def _require_alike(earlier: Document, now: Document, path: Path) -> None:
     changes = [
         f"{key} was {before.get(key)}, is {v}" for key, v in traits(now).items() if before.get(key) != v
     ]
-    changes += [f"{name} was edited" for name, v in now.sources.items() if earlier.sources.get(name, v) != v]
+    changes += fingerprints.changes(earlier.sources, now.sources)
     if changes:
         raise UsageError(
             f"cannot resume {path}: {'; '.join(changes)}. Name another --output, or drop --resume."

@@ -40,7 +40,7 @@ def run_cases(
                 progress.begin(f"[{number}/{len(ordered)}] {case.name or case.id}{suffix}")
                 own = dataclasses.replace(again, max_time=(max_times or {}).get(case.id, settings.max_time))
                 result = measure(target, case, own, progress)
-                if result.status == "ok" and earlier is not None:
+                if earlier is not None:
                     result = _joined(earlier, result)
                 elif result.status == "ok" and for_memory is not None:
                     progress.detail("peak memory")
@@ -55,5 +55,13 @@ def _processes(result: Result) -> int:
 
 
 def _joined(earlier: Result, later: Result) -> Result:
+    """`earlier` is ok. Nothing that it found is lost to what a later process meets."""
+    notes = list(dict.fromkeys([*earlier.notes, *later.notes]))
+    if later.status == "skipped":
+        return dataclasses.replace(earlier, notes=[*notes, f"a later process skipped it: {later.reason}"])
+    if later.status != "ok":
+        notes.append("it ran in an earlier process")
+        return dataclasses.replace(later, notes=notes, verification=earlier.verification)
     phases = {name: phase.joined(later.phases[name]) for name, phase in earlier.phases.items()}
-    return dataclasses.replace(earlier, phases=phases, cut_short=earlier.cut_short or later.cut_short)
+    cut_short = earlier.cut_short or later.cut_short
+    return dataclasses.replace(earlier, phases=phases, cut_short=cut_short, notes=notes)

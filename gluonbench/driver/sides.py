@@ -92,7 +92,8 @@ def _only_benchmark(cases: Sequence[Case], side: SideChoice, library: Library) -
 
 def _carried(case: Case, other: Description, selection: Selection) -> dict[str, Any]:
     """The case's parameters for another benchmark, also those asked for that equal its own defaults."""
-    asked = [key for key in (*selection.set, *selection.sweep) if key in case.all_parameters]
+    of_suite = () if selection.suite is None else case.stated
+    asked = [key for key in (*selection.set, *selection.sweep, *of_suite) if key in case.all_parameters]
     for key in asked:
         if key not in other.default_parameters:
             raise UsageError(

@@ -23,8 +23,12 @@ def require_usable(suite: Path, others: Iterable[Any]) -> None:
     if suite.suffix.lower() not in (".yaml", ".yml", ".json"):
         raise UsageError(f"cannot write the suite {suite}. End its name in .yaml or .json.")
     files.require_writable(suite)
+    _require_spared([suite, suite.with_name(f"{suite.stem}.graph.json")], others)
+
+
+def _require_spared(written: Iterable[Path], others: Iterable[Any]) -> None:
     taken = {Path(other).resolve() for other in others if isinstance(other, str | os.PathLike)}
-    for path in (suite, suite.with_name(f"{suite.stem}.graph.json")):
+    for path in written:
         if path.resolve() in taken:
             raise UsageError(f"--save-suite would overwrite {path}. Give the suite another name.")
 
@@ -40,7 +44,12 @@ def file_names(network: Network, scratch: Path, suite: Path | None) -> dict[str,
     return {key: name(path) for key, path in network.files.items()}
 
 
-def save(suite: Path, network: Network, names: Mapping[str, str], cases: Sequence[Case]) -> None:
+def save(
+    suite: Path, network: Network, names: Mapping[str, str], cases: Sequence[Case], others: Iterable[Any]
+) -> None:
+    copies = {suite.parent / names[key]: path for key, path in network.files.items()}
+    copies = {copy: path for copy, path in copies.items() if copy.resolve() != path.resolve()}
+    _require_spared(copies, others)
     shared = shared_parameters(network, names)
     data = {
         "format": 1,
@@ -56,9 +65,8 @@ def save(suite: Path, network: Network, names: Mapping[str, str], cases: Sequenc
             json.loads(json.dumps(data)), sort_keys=False, default_flow_style=None, width=110
         )
     try:
-        for key, path in network.files.items():
-            if (suite.parent / names[key]).resolve() != path.resolve():
-                shutil.copyfile(path, suite.parent / names[key])
+        for copy, path in copies.items():
+            shutil.copyfile(path, copy)
         files.write_atomically(suite, text)
     except OSError as error:
         raise UsageError(f"cannot write {error.filename or suite}: {error.strerror}.") from None

@@ -12,11 +12,11 @@ from gluonbench.report.text import command_text, labels, number_text, value_text
 from gluonbench.results.comparison import VERDICTS, Comparison, PhaseComparison
 from gluonbench.results.documents import Check, Document, Run
 from gluonbench.results.model import Model, Tuning, results_of, seconds_in_model
-from gluonbench.results.result import FAULTS, STATUSES, WRONG_VALUES, Result
+from gluonbench.results.result import FAULTS, NOT_VERIFIED, STATUSES, WRONG_VALUES, Result
 
 EXPECTED_FAILURE = "expected failure"
 WHOLE_MODEL = "whole model"
-_ORDER = (*VERDICTS, *FAULTS, WRONG_VALUES, *STATUSES, EXPECTED_FAILURE)
+_ORDER = (*VERDICTS, *FAULTS, WRONG_VALUES, NOT_VERIFIED, *STATUSES, EXPECTED_FAILURE)
 _ERROR_WORTH_SHOWING = 1e-3  # float32 stays far below this; int8 and float16 do not
 
 
@@ -73,16 +73,17 @@ def metric_title(name: str) -> str:
 def status_of(result: Result) -> str:
     if result.expected_failure:
         return EXPECTED_FAILURE
-    return WRONG_VALUES if result.status == "ok" and result.is_finding else result.status
+    if result.status == "ok" and result.is_finding and result.verification:
+        return WRONG_VALUES if result.verification.status == "failed" else NOT_VERIFIED
+    return result.status
 
 
 def reason_of(case: Result | Comparison) -> str | None:
     if isinstance(case, Comparison):
         differ = case.values is not None and case.values.status == "differ"
         return case.reason or (case.values.reason if case.values and differ else None)
-    return case.reason or (
-        case.verification.reason if case.verification and case.verification.status == "failed" else None
-    )
+    is_amiss = case.verification is not None and case.verification.status in ("failed", NOT_VERIFIED)
+    return case.reason or (case.verification.reason if case.verification and is_amiss else None)
 
 
 def notable_error(result: Result) -> str:

@@ -11,7 +11,7 @@ from gluonbench.report.columns import Row, fitted
 from gluonbench.report.text import labels, number_text, shortened, some_of, wrapped
 from gluonbench.results.ceilings import Ceilings
 from gluonbench.results.documents import Run
-from gluonbench.results.result import STATUSES, Phase, Result
+from gluonbench.results.result import NOT_VERIFIED, STATUSES, Phase, Result
 
 Named = Sequence[tuple[str, Result]]
 _COLUMNS = (
@@ -21,7 +21,7 @@ _COLUMNS = (
 _EXPENDABLE = ("Set-up", "First", "Runs", "GB/s", "GFLOP/s")
 _METRICS_A_TABLE = 3
 _NOT_TRIED = ("unsupported", "skipped")
-_VERIFIED = {"passed": "passed", "failed": "FAILED", "no reference": "no ref."}
+_VERIFIED = {"passed": "passed", "failed": "FAILED", "no reference": "no ref.", NOT_VERIFIED: "UNKNOWN"}
 _NAMED_AT_MOST = 3
 
 

@@ -97,7 +97,7 @@ def _require_one_family(parts: Sequence[Named]) -> None:
         for source, digest in document.sources.items():
             if first.sources.get(source, digest) != digest:
                 raise UsageError(
-                    f"{name} does not belong with {first_name}: {source} was edited between them. "
+                    f"{name} does not belong with {first_name}: {source} changed between them. "
                     "Run the older one again."
                 )
         number, total = document.shard

@@ -26,7 +26,7 @@ class Document:
     environment: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     selection: str | None = None  # a digest of the ids of all cases, the same in every shard
-    sources: dict[str, str] = field(default_factory=dict)  # digests of the files that define the cases
+    sources: dict[str, str] = field(default_factory=dict)  # digests of what defines the cases
     shard: tuple[int, int] | None = None
     complete: bool = True
     warnings: list[str] = field(default_factory=list)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Sequence
 
-from gluonbench.results.comparison import Comparison, ValueComparison
+from gluonbench.results.comparison import NOT_ACCEPTED, Comparison, ValueComparison
 
 
 @dataclass
@@ -38,10 +38,11 @@ def observations_of(comparisons: Sequence[Comparison]) -> list[Observation]:
     for case in comparisons:
         if case.verdict in ("broke", "fixed"):
             continue
+        notes = [note for note in case.notes if not note.startswith(NOT_ACCEPTED)]  # that is judged anew
         for pair in range(min((len(phase.pair_ratios) for phase in case.phases.values()), default=0)):
             phases = {
                 name: PairTimes(phase.pair_ratios[pair], phase.baseline_s or 0.0, phase.candidate_s or 0.0)
                 for name, phase in case.phases.items()
             }
-            found.append(Observation(case.id, phases, values=case.values, mode=case.mode, notes=case.notes))
+            found.append(Observation(case.id, phases, values=case.values, mode=case.mode, notes=notes))
     return found

@@ -12,6 +12,7 @@ PHASES = ("forward", "backward")
 STATUSES = ("ok", "unsupported", "skipped", "failed", "crashed", "timeout")
 FAULTS = ("failed", "crashed", "timeout")
 WRONG_VALUES = "wrong values"  # what people are shown for a case that is ok, but fails --verify
+NOT_VERIFIED = "not verified"  # --verify itself failed, crashed or ran out of time
 
 
 @dataclass
@@ -46,7 +47,7 @@ class Phase:
 
 @dataclass
 class Verification:
-    status: str  # passed, failed or "no reference"
+    status: str  # passed, failed, "no reference" or "not verified"
     reason: str | None = None
     error: float | None = None
     gradient_error: float | None = None
@@ -91,7 +92,7 @@ class Result:
         if self.expected_failure:
             return False
         return self.status in FAULTS or (
-            self.verification is not None and self.verification.status == "failed"
+            self.verification is not None and self.verification.status in ("failed", NOT_VERIFIED)
         )
 
     def record(self, prepared: dict[str, Any], samples: dict[str, list[float]]) -> None:

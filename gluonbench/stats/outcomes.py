@@ -31,6 +31,15 @@ def of_faults(faults: Mapping[str, Fault]) -> tuple[str, str]:
     return "broke" if "candidate" in faults else "fixed", reason
 
 
+def mark_foreseen(comparison: Comparison) -> None:
+    """For a case whose candidate failed as its suite said it would."""
+    said = "the suite expects it to fail"
+    if comparison.verdict == "broke":
+        comparison.accepted = said
+    elif comparison.verdict == "not comparable":
+        comparison.notes.append(said)
+
+
 def conclude(comparison: Comparison, lacks_backward: str | None) -> None:
     """Sets the verdict to the worst of the phases', the values', and that of a lost backward pass."""
     verdicts = [phase.verdict for phase in comparison.phases.values()]

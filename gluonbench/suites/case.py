@@ -34,6 +34,7 @@ class Case:
     expectations: Expectations = field(default_factory=Expectations)
     place: tuple[str | int, ...] = ()  # in the suite's file
     as_written: dict[str, Any] = field(default_factory=dict)  # parameters whose paths were made absolute
+    stated: tuple[str, ...] = field(default=(), compare=False)  # given parameters, even at their defaults
 
     replaced: list[str] = field(default_factory=list)  # the parameters in which it departs from its suite
     skip_reason: str | None = None  # why it is not to be measured
@@ -43,7 +44,8 @@ class Case:
         """Raises UsageError for a parameter that the benchmark lacks, or a value of the wrong form."""
         changed = _changed(description, parameters)
         settings = {key: declared.get(key) for key in ("mode", "env")}
-        return cls(description, changed, identity.case_id(description.name, changed, settings), **declared)
+        case_id = identity.case_id(description.name, changed, settings)
+        return cls(description, changed, case_id, stated=tuple(parameters), **declared)
 
     def on_one_side(self, description: Description, parameters: Mapping[str, Any]) -> Case:
         """With what one side of a check sets, which is no part of the id."""

@@ -29,7 +29,7 @@ class Expectations:
         if keys - _SAME_FORWARD_WORK:
             return Expectations()
         if "dtype" not in keys:
-            return self
+            return dataclasses.replace(self, failure=False) if keys else self
         return dataclasses.replace(
             self,
             outputs=tuple((shape, None) for shape, _ in self.outputs),

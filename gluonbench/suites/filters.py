@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import fnmatch
 from collections.abc import Callable, Sequence
 
 from gluonbench.common.errors import UsageError, did_you_mean, unknown
 from gluonbench.suites.case import Case
+from gluonbench.suites.names import is_like
 from gluonbench.suites.problems import Problems, folded
 
 
@@ -79,18 +79,27 @@ def _merged(kept: Case, other: Case) -> Case:
         tags=list(dict.fromkeys([*kept.tags, *other.tags])),
         primary=kept.primary or other.primary,
         count=kept.count + other.count,
+        tolerance=_stricter(kept.tolerance, other.tolerance),
     )
 
 
+def _stricter(ours: dict[str, float], theirs: dict[str, float]) -> dict[str, float]:
+    if ours == theirs:
+        return ours
+    from gluonbench.common.tolerance import tolerance_for  # brings NumPy
+
+    return {d: min(tolerance_for([d], ours), tolerance_for([d], theirs)) for d in {**ours, **theirs}}
+
+
 def _matches(case: Case, patterns: Sequence[str]) -> bool:
-    return any(p == case.name or fnmatch.fnmatchcase(case.name or case.id, p) for p in patterns)
+    return any(is_like(case.name or case.id, pattern) for pattern in patterns)
 
 
 def named(cases: list[Case], wanted: Sequence[str]) -> list[Case]:
     chosen: set[int] = set()  # not by their ids, which overridden cases of different names may share
     for pattern in wanted:
         found = [case for case in cases if pattern in (case.id, case.name)]
-        found = found or [case for case in cases if fnmatch.fnmatchcase(case.name or case.id, pattern)]
+        found = found or [case for case in cases if is_like(case.name or case.id, pattern)]
         if not found:
             hint = did_you_mean(pattern, [case.name or case.id for case in cases[:5000]])
             raise UsageError(f"the selection has no case {pattern!r}.{hint}")

@@ -28,6 +28,11 @@ def is_glob(pattern: str) -> bool:
     return any(character in pattern for character in "*?[")
 
 
+def is_like(case: str, pattern: str) -> bool:
+    """For a case's id or name. Only `*` and `?` are wild, since ids have brackets of their own."""
+    return fnmatch.fnmatchcase(case, pattern.replace("[", "[[]"))
+
+
 class Names:
     def __init__(self, descriptions: Sequence[Description]) -> None:
         self._all = descriptions

@@ -7,13 +7,12 @@ import itertools
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from gluonbench.common.errors import UsageError, did_you_mean, unknown
-from gluonbench.suites import cudnn, sources
+from gluonbench.suites import cudnn
 from gluonbench.suites.case import Case
 from gluonbench.suites.filters import each_once, each_once_overridden, named, of_preset, tagged
 from gluonbench.suites.library import Library
@@ -125,21 +124,6 @@ def take_shard(cases: list[Case], shard: tuple[int, int] | None) -> list[Case]:
         return cases
     ours = set(sorted(case.id for case in cases)[shard[0] - 1 :: shard[1]])
     return [case for case in cases if case.id in ours]
-
-
-def defining_files(selection: Selection, cases: Iterable[Case]) -> dict[str, Path]:
-    """The suite's, and those of users' benchmarks, under names that hold in any folder."""
-    files = {
-        case.benchmark: Path(source)
-        for case in cases
-        if (source := case.description.source) and not sources.is_local(source)
-    }
-    if selection.suite is not None:
-        from gluonbench.suites.suite import locate
-
-        path = locate(selection.suite)
-        files[path.name] = path
-    return files
 
 
 def digest(cases: Sequence[Case]) -> str:

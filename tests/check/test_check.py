@@ -199,6 +199,6 @@ def test_a_suite_accepts_only_the_failure_that_it_names(tmp_path):
         ("not comparable", False),
     ]
     assert check.comparisons[2].notes == ["the suite expects it to fail"]
-    assert set(check.sources) == {"suite.json", *(case["benchmark"] for case in cases)}
+    assert {"the suite", "Raises", "the candidate's KERNEL"} <= set(check.sources)
     assert "SIGSEGV" in check.comparisons[1].reason and check.exit_status == 1
     assert "<hidden, differs>" in repr(check) and "tiled" not in repr(check)

@@ -6,7 +6,9 @@ import pytest
 
 from gluonbench import report
 from gluonbench.cli.main import main
+from gluonbench.results.comparison import Comparison, PhaseComparison
 from gluonbench.results.documents import Run
+from gluonbench.results.observation import observations_of
 from gluonbench.results.result import Phase, Result, Verification
 from gluonbench.suites.expectations import RAN_UNEXPECTEDLY
 
@@ -20,9 +22,10 @@ def result(name, seconds=1.0, **more):
 def compare(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def run(old, new, *flags, threads=1, accept=None):
+    def run(old, new, *flags, threads=1, accept=None, complete=True):
         for name, results, used in (("old.json", old, 1), ("new.json", new, threads)):
             saved = Run(environment={"mxnet": "1.9.1", "threads": used}, results=results)
+            saved.complete = complete or name == "old.json"
             (tmp_path / name).write_text(report.render(saved, "json"))
         if accept is not None:
             (tmp_path / "accepted.yaml").write_text(accept)
@@ -106,6 +109,50 @@ def test_an_entry_that_is_no_longer_needed_is_named(compare):
 
 
 def test_an_expected_failure_that_now_runs_is_fixed(compare):
-    old = result("case", status="failed", reason="as expected: no kernel", expected_failure=True)
+    old = result("case", status="failed", reason="no kernel", expected_failure=True)
     status, said = compare([old], [result("case", status="failed", reason=RAN_UNEXPECTEDLY)])
     assert status == 0 and "1 fixed" in said
+
+
+def test_a_failure_that_the_suite_expects_is_accepted_as_in_a_check(compare):
+    status, said = compare([result("case")], [result("case", status="failed", expected_failure=True)])
+    assert status == 0 and "accepted: the suite expects it to fail" in said
+
+
+def test_a_file_that_no_longer_imports_broke(compare):
+    new = [result("Kept"), result("mine.py", status="failed", reason="ImportError: no contrib")]
+    status, said = compare([result("Kept"), result("Lost")], new)
+    assert status == 1 and "BROKE mine.py the candidate failed: ImportError" in said
+
+
+@pytest.mark.parametrize(("flags", "status"), [([], 2), (["--bisect"], 125)])
+def test_an_unfinished_run_does_not_pass(compare, flags, status):
+    old = [result("first"), result("second")]
+    assert compare(old, old[:1], "--threshold", "50", *flags, complete=False)[0] == status
+
+
+@pytest.mark.parametrize(
+    ("pattern", "case", "status"),
+    [
+        ("nd.log[data=32x1024]", "nd.log2", 1),
+        ("nd.sin[hybrid]", "nd.sinh", 1),
+        ("nd.log[data=32x1024]", "nd.log[data=32x1024]", 0),
+        ("nd.log[data=*]", "nd.log[data=32x1024]", 0),
+    ],
+)
+def test_the_brackets_of_an_id_are_no_pattern(compare, pattern, case, status):
+    accept = f"- {{case: '{pattern}', reason: known, max_ratio: 9}}"
+    assert compare([result(case)], [result(case, 3)], accept=accept)[0] == status
+
+
+@pytest.mark.parametrize(("limit", "status"), [(9, 0), (1.21, 125)])
+def test_bisect_clears_an_inconclusive_case_within_its_limit(compare, limit, status):
+    accept = f"- {{case: case, reason: known, max_ratio: {limit}}}"
+    assert compare([result("case")], [result("case", 1.2)], "--bisect", accept=accept)[0] == status
+
+
+def test_a_refusal_to_accept_is_not_carried_into_a_resumed_check():
+    phase = PhaseComparison(2, 1.9, 2.1, "slower", pair_ratios=[2.0])
+    notes = ["forward only", "not accepted: forward is past max_ratio (1.2)"]
+    [seen] = observations_of([Comparison("case", "case", "slower", phases={"forward": phase}, notes=notes)])
+    assert seen.notes == ["forward only"]

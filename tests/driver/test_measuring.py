@@ -2,11 +2,14 @@
 
 import pytest
 
+from gluonbench.common.errors import CaseError
 from gluonbench.driver.leftovers import Leftovers
 from gluonbench.driver.measuring import measure
 from gluonbench.driver.messages import Progress
 from gluonbench.driver.settings import Settings
+from gluonbench.results.documents import Run
 from gluonbench.suites.case import Case
+from gluonbench.suites.expectations import Expectations
 from gluonbench.suites.names import Description
 
 
@@ -51,3 +54,16 @@ def test_counts(step_s, settings, warmup, runs, cut_short):
     assert (result.warmup, len(samples), result.cut_short) == (warmup, runs, cut_short)
     assert target.steps == warmup + runs
     assert (step_s * 1.5 in samples) == (warmup == 0)
+
+
+def test_a_verification_that_never_ended_is_not_taken_for_wrong_values():
+    class Stuck(SteadyTarget):
+        def ask(self, request, timeout, **job):
+            if request == "verify":
+                raise CaseError("timeout", "no answer")
+            return super().ask(request, timeout, **job)
+
+    case = Case.of(Description("Steady", {}), {}, expectations=Expectations(failure="wrong values"))
+    result = case.conclude(measure(Stuck(0.001), case, Settings(verify=True), Progress()))
+    assert result.phases and result.is_finding
+    assert "not verified: Steady: no answer" in repr(Run(results=[result]))

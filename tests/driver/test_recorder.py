@@ -134,3 +134,11 @@ def test_a_named_pipe_is_written_to_and_not_replaced(path):
     threading.Thread(target=files.write_atomically, args=(path, "through"), daemon=True).start()
     assert path.read_text() == "through"
     assert path.is_fifo()
+
+
+@pytest.mark.parametrize(("timeout", "kept"), [(5, ["a", "b"]), (50, ["a"])])
+def test_another_timeout_tries_again_what_timed_out(path, timeout, kept):
+    results = [Result("a", "f"), Result("b", "f", status="timeout")]
+    Recorder(path).save(Run(settings={"timeout": 5}, results=results))
+    earlier = Recorder(path, True).begin(Run(settings={"timeout": timeout}), lambda run: as_data(run.results))
+    assert [entry["id"] for entry in earlier] == kept

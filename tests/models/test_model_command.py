@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import types
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import gluonbench
 from gluonbench import UsageError
 from gluonbench.driver import files, running
-from gluonbench.models import summary
+from gluonbench.models import suite_file, summary
 from gluonbench.models.inputs import parse_inputs
 from gluonbench.results.model import Model
 from gluonbench.results.result import Phase, Result
@@ -36,10 +37,20 @@ def test_the_command_ranks_the_layers_and_saves_a_suite_that_travels(cli, saved,
 
     shutil.move(tmp_path / "out", tmp_path / "moved")
     (tmp_path / "image.npy").unlink()
-    again = gluonbench.run(suite=tmp_path / "moved" / "layers.yaml", runs=1, warmup=1)
+    again = gluonbench.run(suite=tmp_path / "moved" / "layers.yaml", runs=1, warmup=1, memory=True)
+    assert all(r.peak_memory_bytes is None and "no peak memory" in r.notes[-1] for r in again.results)
     assert [(r.id, r.count, r.output_shapes) for r in again.results] == [
         (r["id"], r["count"], r["output_shapes"]) for r in [model["whole"], *model["results"]]
     ]
+
+
+def test_a_saved_suite_does_not_overwrite_the_weights_that_it_came_from(tmp_path):
+    own, network = tmp_path / "net.weights.params", types.SimpleNamespace()
+    own.write_text("trained")
+    network.files = {"params_file": tmp_path / "scratch" / "weights.params"}
+    with pytest.raises(UsageError, match="would overwrite"):
+        suite_file.save(tmp_path / "net.yaml", network, {"params_file": own.name}, [], [own])
+    assert own.read_text() == "trained"
 
 
 class Scorer(mx.gluon.HybridBlock):
@@ -81,6 +92,9 @@ def test_an_interrupted_model_keeps_its_layers_and_resumes(saved, convnet, tmp_p
     assert ([layer.name for layer in partial.results], partial.complete) == (["conv0"], False)
     with pytest.raises(UsageError, match="cannot resume"):
         gluonbench.model(path, IMAGE, cut="pool", output=output, resume=True, **QUICK)
+    with pytest.raises(UsageError, match="the same --save-suite"):
+        gluonbench.model(path, IMAGE, save_suite=tmp_path / "s.yaml", output=output, resume=True, **QUICK)
+    assert not (tmp_path / "s.yaml").exists()
     found = gluonbench.model(path, IMAGE, output=output, resume=True, **QUICK)
     assert measured == ["whole model", "conv0", "relu0", "relu0", "pool", "dense"]
     assert found.complete and found.whole == partial.whole

@@ -73,8 +73,8 @@ def test_a_shard_that_was_once_reported_alone_still_joins(shard):
 
 
 def test_shards_from_either_side_of_an_edit_are_refused(shard, capsys):
-    assert main(["report", *(shard(n, 2, sources={"mine.yaml": str(n)}) for n in (1, 2))]) == 2
-    assert "mine.yaml was edited" in capsys.readouterr().err
+    assert main(["report", *(shard(n, 2, sources={"the suite": str(n)}) for n in (1, 2))]) == 2
+    assert "the suite changed" in capsys.readouterr().err
 
 
 def test_an_interrupted_shard_does_not_pass(shard, capsys):

@@ -198,3 +198,9 @@ def test_an_overridden_case_stays_itself_and_shows_the_change(cases_in, warned, 
 def test_a_forgotten_equals_sign_is_pointed_out(refusal):
     text = "cases: [{benchmark: Dense, matrix: {batch: [1, 2]}, parameters: {data: [batch, 8]}}]"
     assert "write =batch" in refusal(text)
+
+
+@pytest.mark.parametrize(("stated", "kept"), [(0.1, 1e-4), (1e-6, 1e-6)])
+def test_cases_made_alike_keep_the_stricter_tolerance(cases_in, stated, kept):
+    text = TWO_WIDTHS.replace("count: 2", f"tolerance: {{float32: {stated}}}")
+    assert [case.tolerance for case in cases_in(text, set={"units": 4})] == [{"float32": kept}]

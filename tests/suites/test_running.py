@@ -29,7 +29,7 @@ def test_a_suite_runs_and_resumes(cli, tmp_path):
     assert dense["provenance"] == {"source": "the tests"}
 
 
-@pytest.mark.parametrize(("file", "named"), [("mine.yaml", "mine.yaml"), ("mine.py", "Twice")])
+@pytest.mark.parametrize(("file", "named"), [("mine.yaml", "the suite"), ("mine.py", "Twice")])
 def test_results_from_before_an_edit_are_not_resumed(tmp_path, file, named):
     (tmp_path / "mine.py").write_text(
         "from gluonbench import Benchmark\n"
@@ -42,9 +42,18 @@ def test_results_from_before_an_edit_are_not_resumed(tmp_path, file, named):
     gluonbench.run(**arguments)
     saved = (tmp_path / "run.json").read_bytes()
     (tmp_path / file).write_text((tmp_path / file).read_text().replace("2", "30"))
-    with pytest.raises(gluonbench.UsageError, match=f"run.json: {named} was edited. Name"):
+    with pytest.raises(gluonbench.UsageError, match=f"run.json: {named} has changed. Name"):
         gluonbench.run(**arguments)
     assert (tmp_path / "run.json").read_bytes() == saved
+
+
+def test_a_case_is_not_resumed_under_another_count(tmp_path):
+    cases = [{"benchmark": "Dense", "parameters": {"data": [2, 2], "units": n}} for n in (4, 8)]
+    (tmp_path / "suite.json").write_text(json.dumps({"cases": cases}))
+    arguments = dict(suite=tmp_path / "suite.json", runs=1, output=tmp_path / "run.json", resume=True)
+    assert [result.count for result in gluonbench.run(**arguments, set={"units": 4}).results] == [2]
+    with pytest.raises(gluonbench.UsageError, match="another name or count"):
+        gluonbench.run(**arguments)
 
 
 def test_list_shows_a_shard_without_running(cli):
@@ -75,3 +84,10 @@ def ran(**more):
 def test_expectations(expected, result, is_finding):
     Expectations(**expected).apply(result)
     assert result.is_finding == is_finding
+
+
+@pytest.mark.parametrize(
+    ("keys", "failure"), [(set(), True), ({"run_backward"}, False), ({"gradients"}, False)]
+)
+def test_any_change_may_mend_an_expected_failure(keys, failure):
+    assert Expectations(failure=True).after_changing(keys).failure == failure

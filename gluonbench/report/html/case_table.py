@@ -13,7 +13,7 @@ from gluonbench.report.text import command_text, number_text, printable, shorten
 from gluonbench.results.comparison import Comparison, PhaseComparison
 from gluonbench.results.documents import Check, Document
 from gluonbench.results.model import Model, seconds_in_model
-from gluonbench.results.result import PHASES, Phase, Result
+from gluonbench.results.result import NOT_VERIFIED, PHASES, Phase, Result
 from gluonbench.stats.summary import quantile
 
 # `text`, and optionally `small` text, a number to `sort` by, a `tone`, a `histogram` or an `interval`.
@@ -192,7 +192,7 @@ def _ratio(phase: PhaseComparison | None) -> Cell | None:
 
 def _values(status: str, error: str) -> Cell:
     cell = {"text": printable(status), "small": error and f"error {error}"}
-    return {**cell, "tone": "bad"} if status in ("failed", "differ") else cell
+    return {**cell, "tone": "bad"} if status in ("failed", NOT_VERIFIED, "differ") else cell
 
 
 def _distribution(phase: Phase) -> str:
