@@ -126,7 +126,8 @@ def check(
             messages.warn(warning)
 
         checker = Checker(targets, list(matches.values()), settings, standard, family=len(everything))
-        for entry in recorder.begin(document, lambda saved: as_data(observations_of(saved.comparisons))):
+        earlier = recorder.begin(document, lambda saved: as_data(observations_of(saved.comparisons)), matches)
+        for entry in earlier:
             if entry["id"] not in matches:
                 raise UsageError(
                     f"cannot resume: {entry['id']} is no longer selected. Name another --output."

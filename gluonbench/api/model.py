@@ -77,7 +77,7 @@ def model(
             document.tuning = saved.tuning
             return as_data(results_of(saved))
 
-        earlier = recorder.begin(document, take_over)
+        earlier = recorder.begin(document, take_over, {case.id for case in cases})
         results = {entry["id"]: files.record_from(Result, entry, "the resumed run") for entry in earlier}
         if results.keys() - {case.id for case in cases}:
             raise UsageError(

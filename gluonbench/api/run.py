@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from gluonbench.api import arguments
@@ -75,9 +76,12 @@ def run(
             document.ceilings = saved.ceilings
             return as_data(saved.results)
 
-        earlier = recorder.begin(document, take_over)
+        earlier = recorder.begin(document, take_over, {case.id for case in cases})
         results = {entry["id"]: files.record_from(Result, entry, "the resumed run") for entry in earlier}
         _require_same_cases(cases, results)
+        for file in loaded:
+            if all(each.name != Path(file).name for each in library.describe(file)):
+                results.pop(Path(file).name, None)  # the row that stood for it while it could not be imported
 
         def finish() -> Run:
             # Results of a resumed file that are no longer selected stay in it.

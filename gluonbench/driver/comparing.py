@@ -9,7 +9,7 @@ from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComp
 from gluonbench.results.documents import Check, Run
 from gluonbench.results.model import Model, results_of
 from gluonbench.results.observation import Fault
-from gluonbench.results.result import Result
+from gluonbench.results.result import NOT_VERIFIED, Result
 from gluonbench.stats import outcomes, unpaired
 from gluonbench.stats.verdicts import Rule
 from gluonbench.suites.expectations import RAN_UNEXPECTEDLY
@@ -66,6 +66,9 @@ def _compare(old: Result | None, new: Result | None, rule: Rule) -> Comparison:
         for side, each in sides.items()
         if each.status != "ok" and each.reason != RAN_UNEXPECTEDLY
     }
+    was, now = old.verification, new.verification
+    if not faults and was and now and (was.status, now.status) == ("passed", NOT_VERIFIED):
+        faults["candidate"] = Fault("failed", f"{NOT_VERIFIED}: {now.reason}")
     if faults:
         found.verdict, found.reason = outcomes.of_faults(faults)
         if new.expected_failure:

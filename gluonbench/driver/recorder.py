@@ -7,7 +7,7 @@ import copy
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from gluonbench.common.errors import UsageError
 from gluonbench.driver import files, fingerprints, messages
 from gluonbench.driver.journal import Journal
 from gluonbench.results.documents import Document
+from gluonbench.results.result import NOT_VERIFIED
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 # Results from before and after a resume must be alike in these.
@@ -56,8 +57,13 @@ class Recorder:
         self._header = Document()
         self._has_entries = False
 
-    def begin(self, document: Document, entries_of: Callable[[Any], list[Any]]) -> list[Any]:
-        """Returns the entries of the run to resume: from its journal, or else by `entries_of` its file."""
+    def begin(
+        self, document: Document, entries_of: Callable[[Any], list[Any]], selected: Container[str] = ()
+    ) -> list[Any]:
+        """Returns the entries of the run to resume: from its journal, or else by `entries_of` its file.
+
+        Under another timeout, it leaves out those of the `selected` ids that more time might mend.
+        """
         self._header = copy.deepcopy(document)
         self._header.complete = False
         if not (self._resume and self._journal and self._json):
@@ -69,7 +75,9 @@ class Recorder:
         _require_alike(earlier, document, self._json)
         self._earlier = found[1] if found else entries_of(earlier)
         if earlier.settings.get("timeout") != document.settings.get("timeout"):
-            self._earlier = [entry for entry in self._earlier if entry.get("status") != "timeout"]
+            self._earlier = [
+                e for e in self._earlier if not (str(e.get("id")) in selected and _fell_short(e))
+            ]
         self._has_entries = bool(self._earlier)
         document.sources = self._header.sources = {**earlier.sources, **document.sources}
         if self._earlier:
@@ -114,6 +122,13 @@ class Recorder:
             raise NotSaved(
                 " ".join([*errors, "Make room, and run the command again with --resume."]), document
             )
+
+
+def _fell_short(entry: dict[str, Any]) -> bool:
+    """`entry` is a result, or a check's observation with its faults by side."""
+    faults = entry["faults"].values() if isinstance(entry.get("faults"), dict) else ()
+    parts = [entry, entry.get("verification"), *faults]
+    return any(isinstance(part, dict) and part.get("status") in ("timeout", NOT_VERIFIED) for part in parts)
 
 
 def _require_alike(earlier: Document, now: Document, path: Path) -> None:

@@ -156,3 +156,9 @@ def test_a_refusal_to_accept_is_not_carried_into_a_resumed_check():
     notes = ["forward only", "not accepted: forward is past max_ratio (1.2)"]
     [seen] = observations_of([Comparison("case", "case", "slower", phases={"forward": phase}, notes=notes)])
     assert seen.notes == ["forward only"]
+
+
+def test_a_verification_that_now_crashes_broke(compare):
+    new = result("case", verification=Verification("not verified", "SIGSEGV"))
+    status, said = compare([result("case", verification=Verification("passed"))], [new])
+    assert status == 1 and "BROKE case the candidate failed: not verified: SIGSEGV" in said

@@ -109,3 +109,15 @@ def test_what_cannot_fit_or_run_here_is_no_finding():
     assert run.exit_status == 0
     run.results.pop()
     assert run.exit_status == 2
+
+
+def test_a_file_that_is_mended_loses_its_row_on_a_resume(tmp_path):
+    arguments = dict(load=tmp_path / "mine.py", output="run.json", resume=True, **QUICK)
+    text = (
+        "from gluonbench import Benchmark\nclass Mine(Benchmark):\n"
+        "    def build(self): self.data, self.block = self.tensor('data', 4), lambda x: x + x\n"
+    )
+    (tmp_path / "mine.py").write_text(text + "(")
+    assert list(rows(gluonbench.run(**arguments))) == ["mine.py"]
+    (tmp_path / "mine.py").write_text(text)
+    assert {name: row.status for name, row in rows(gluonbench.run(**arguments)).items()} == {"Mine": "ok"}

@@ -13,7 +13,8 @@ from gluonbench import UsageError
 from gluonbench.driver import files
 from gluonbench.driver.recorder import Interrupted, NotSaved, Recorder
 from gluonbench.results.documents import Run, as_data
-from gluonbench.results.result import Result
+from gluonbench.results.observation import Fault, Observation
+from gluonbench.results.result import Result, Verification
 
 
 def record(path, ids, resume=False, then=None, **environment):
@@ -136,9 +137,16 @@ def test_a_named_pipe_is_written_to_and_not_replaced(path):
     assert path.is_fifo()
 
 
-@pytest.mark.parametrize(("timeout", "kept"), [(5, ["a", "b"]), (50, ["a"])])
-def test_another_timeout_tries_again_what_timed_out(path, timeout, kept):
-    results = [Result("a", "f"), Result("b", "f", status="timeout")]
-    Recorder(path).save(Run(settings={"timeout": 5}, results=results))
-    earlier = Recorder(path, True).begin(Run(settings={"timeout": timeout}), lambda run: as_data(run.results))
-    assert [entry["id"] for entry in earlier] == kept
+@pytest.mark.parametrize(("timeout", "kept"), [(5, "abcde"), (50, "ae")])
+def test_another_timeout_tries_again_the_selected_cases_that_fell_short(path, timeout, kept):
+    entries = [
+        Result("a", "f"),
+        Result("b", "f", status="timeout"),
+        Result("c", "f", verification=Verification("not verified")),
+        Observation("d", faults={"candidate": Fault("timeout")}),
+        Result("e", "f", status="timeout"),
+    ]
+    Recorder(path).save(Run(settings={"timeout": 5}))
+    now = Run(settings={"timeout": timeout})
+    earlier = Recorder(path, True).begin(now, lambda run: as_data(entries), selected=set("abcd"))
+    assert "".join(entry["id"] for entry in earlier) == kept
