@@ -1,0 +1,5 @@
+format: 1
+cases:
+  - benchmark: nn.Dense
+    parameters:
+      data: {shape: 2x8}
