@@ -13,7 +13,7 @@ MXNET_NEEDS = [
     'numpy<1.24; python_version < "3.12"',  # the last with np.bool, so a plain `import mxnet` works
     'setuptools; python_version == "3.12"',  # for distutils
 ]
-# Keep in step with CUDA_WHEELS in gluonbench/driver/managed.py; a test compares them.
+# Keep in step with CUDA_WHEELS in gluonbench/environments/managed.py; a test compares them.
 CUDA_WHEELS = [
     *(
         f"nvidia-{name}-cu11"
@@ -39,6 +39,7 @@ setup(
     entry_points={"console_scripts": ["gluonbench = gluonbench.cli.main:main"]},
     # No MXNet here: installing gluonbench must never replace a user's own build.
     install_requires=[
+        "charset-normalizer>=3.3",
         "filelock>=3.12",
         "jinja2>=3.1",
         "matplotlib>=3.6",
@@ -61,6 +62,7 @@ setup(
         "dev": [
             "cmarkgfm",
             "hypothesis",
+            "import-linter",
             "jsonschema",
             "junitparser",
             "mypy",

@@ -16,16 +16,16 @@ if TYPE_CHECKING:
     from gluonbench.api.model import model
     from gluonbench.api.run import run
     from gluonbench.common.errors import Unsupported, UsageError
-    from gluonbench.worker.benchmark import Benchmark
-    from gluonbench.worker.tensors import get_mx_ndarray
+    from gluonbench.worker.arrays.tensors import get_mx_ndarray
+    from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 # Imported on first use: the driver may have no MXNet, and a worker has none of the driver's packages.
 _HOMES = {
-    "Benchmark": "worker.benchmark",
+    "Benchmark": "worker.benchmarks.benchmark",
     "Unsupported": "common.errors",
     "UsageError": "common.errors",
     "check": "api.check",
-    "get_mx_ndarray": "worker.tensors",
+    "get_mx_ndarray": "worker.arrays.tensors",
     "model": "api.model",
     "run": "api.run",
 }

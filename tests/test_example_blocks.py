@@ -11,7 +11,7 @@ import pytest
 
 import gluonbench
 from gluonbench import Benchmark
-from gluonbench.worker import compat
+from gluonbench.worker.runtimes import compat
 
 pytestmark = pytest.mark.skipif(compat.GLUON_2, reason="the examples are written for MXNet 1.x")
 

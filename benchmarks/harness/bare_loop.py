@@ -15,7 +15,7 @@ from tabulate import tabulate
 
 from gluonbench import Benchmark
 from gluonbench.common import units
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes.compat import mx
 
 CASES = [
     ("relu", [(1,)]),

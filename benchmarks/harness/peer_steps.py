@@ -20,7 +20,7 @@ def step_of(name: str) -> Callable[[], None]:
     """The forward pass and the wait for it, with nothing of gluonbench's loop around them."""
     import mxnet as mx
 
-    from gluonbench.worker.workload import Workload
+    from gluonbench.worker.timing.workload import Workload
 
     cases = runpy.run_path(str(Path(__file__).with_name("mixed_cases.py")))["BENCHMARKS"]
     work = Workload(cases[name](), "imperative", seed=0)

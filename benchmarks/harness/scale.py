@@ -17,12 +17,12 @@ from pathlib import Path
 import psutil
 from tabulate import tabulate
 
-from gluonbench.driver import interpreters
-from gluonbench.driver.measuring import measure
-from gluonbench.driver.messages import Progress
-from gluonbench.driver.settings import Settings
-from gluonbench.driver.target import Target
-from gluonbench.suites.case import Case
+from gluonbench.common.messages import Progress
+from gluonbench.environments import interpreters
+from gluonbench.plan.case import Case
+from gluonbench.plan.settings import Settings
+from gluonbench.processes.target import Target
+from gluonbench.runs.measurement import measure
 
 PROGRAM = ["-m", "gluonbench"]
 MIB = 2**20

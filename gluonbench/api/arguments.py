@@ -10,10 +10,10 @@ from gluonbench.common import wire
 from gluonbench.common.checks import require_count
 from gluonbench.common.errors import UsageError
 from gluonbench.common.tensor_spec import parse_dtype
-from gluonbench.driver import interpreters
-from gluonbench.driver.target import Target, parse_ctx
-from gluonbench.suites import sources
-from gluonbench.suites.selection import Selection
+from gluonbench.environments import interpreters
+from gluonbench.plan.selection import Selection
+from gluonbench.processes.target import Target, parse_ctx
+from gluonbench.suites.lookup import sources
 
 Location = str | os.PathLike[str]
 Benchmarks = str | type | Sequence[str | type]

@@ -10,22 +10,24 @@ from typing import Any
 
 from gluonbench.api import arguments, reproducing
 from gluonbench.api.arguments import Benchmarks, Location
+from gluonbench.checks import accept_file, outcomes
+from gluonbench.checks.rounds import Checker, Standard
+from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
-from gluonbench.driver import accepting, files, fingerprints, messages
-from gluonbench.driver.checking import Checker, Standard
-from gluonbench.driver.recorder import Paths, Recorder
-from gluonbench.driver.settings import Settings
-from gluonbench.driver.sides import SideChoice, match_cases
-from gluonbench.driver.target import Target
+from gluonbench.plan import digests
+from gluonbench.plan import selection as selecting
+from gluonbench.plan.selection import Selection
+from gluonbench.plan.settings import Settings
+from gluonbench.plan.sides import SideChoice, match_cases
+from gluonbench.processes.target import Target
 from gluonbench.report import environment
 from gluonbench.results.documents import Check, as_data
 from gluonbench.results.observation import Observation, observations_of
-from gluonbench.stats import outcomes
-from gluonbench.suites import selection as selecting
-from gluonbench.suites import sources
-from gluonbench.suites.library import Library
-from gluonbench.suites.names import Description
-from gluonbench.suites.selection import Selection
+from gluonbench.store import files
+from gluonbench.store.recorder import Paths, Recorder
+from gluonbench.suites.lookup import sources
+from gluonbench.suites.lookup.library import Library
+from gluonbench.suites.lookup.names import Description
 
 # A command that reproduces a case repeats these where they were given.
 _REPEATED = (
@@ -105,7 +107,7 @@ def check(
         sides,
     )
     settings = Settings(mode, seed, warmup, runs, max_time, timeout, tolerance=dict(tolerance or {}))
-    standard, accepted = Standard(threshold, max_pairs, values), accepting.read(accept)
+    standard, accepted = Standard(threshold, max_pairs, values), accept_file.read(accept)
     recorder, part = Recorder(output, resume), selecting.parse_shard(shard)
     loaded = sources.python_files(selection.load)
 
@@ -120,7 +122,7 @@ def check(
         matches = {match.case.id: match for match in matched if match.case.id in ours}
         document.selection = selecting.digest(everything)
         on_sides = [each for match in matched for each in (match.baseline, match.candidate)]
-        document.sources = fingerprints.of(selection, on_sides, sides)
+        document.sources = digests.of(selection, on_sides, sides)
         document.warnings += _cautions(document)
         for warning in document.warnings:
             messages.warn(warning)
@@ -144,7 +146,7 @@ def check(
                 )
                 if matches[each.id].candidate.expectations.foresees(each.reason or ""):
                     outcomes.mark_foreseen(each)
-            accepting.apply(accepted, document)
+            accept_file.apply(accepted, document)
             return document
 
         with recorder.saving(finish):

@@ -9,19 +9,21 @@ from typing import Any
 
 from gluonbench.api import arguments
 from gluonbench.api.arguments import Location
+from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
-from gluonbench.driver import files, machine, messages
-from gluonbench.driver.recorder import Paths, Recorder
-from gluonbench.driver.running import run_cases
-from gluonbench.driver.settings import Settings
+from gluonbench.environments import machine
 from gluonbench.models import suite_file, summary
 from gluonbench.models.cases import make_cases
 from gluonbench.models.inputs import parse_inputs
 from gluonbench.models.reading import Network, Reader
+from gluonbench.plan import selection
+from gluonbench.plan.settings import Settings
 from gluonbench.results.documents import as_data
 from gluonbench.results.model import Model, results_of
 from gluonbench.results.result import Result
-from gluonbench.suites import selection
+from gluonbench.runs.schedule import run_cases
+from gluonbench.store import files
+from gluonbench.store.recorder import Paths, Recorder
 
 # In each process. The whole gets more, as its percentiles need many samples.
 _WHOLE_TIME_S, _LAYER_SHARE = 1.5, 1 / 25

@@ -10,12 +10,12 @@ from typing import Any
 from gluonbench.common import secrets
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import is_array, plain
-from gluonbench.driver.match import Match
-from gluonbench.driver.sides import SideChoice
+from gluonbench.plan.match import Match
+from gluonbench.plan.selection import Selection
+from gluonbench.plan.sides import SideChoice
 from gluonbench.report.text import value_text
-from gluonbench.suites import sources
-from gluonbench.suites.selection import Selection
-from gluonbench.suites.values import parse_value
+from gluonbench.suites.lookup import sources
+from gluonbench.suites.syntax.values import parse_value
 
 
 class _Untypable(Exception):

@@ -9,17 +9,19 @@ from typing import Any
 
 from gluonbench.api import arguments
 from gluonbench.api.arguments import Benchmarks, Location
+from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
-from gluonbench.driver import files, fingerprints, messages
-from gluonbench.driver.recorder import Paths, Recorder
-from gluonbench.driver.running import run_cases
-from gluonbench.driver.settings import SMOKE_MAX_TIME_S, Settings
+from gluonbench.plan import digests
+from gluonbench.plan import selection as selecting
+from gluonbench.plan.case import Case
+from gluonbench.plan.settings import SMOKE_MAX_TIME_S, Settings
 from gluonbench.results.documents import Run, as_data
 from gluonbench.results.result import Result
-from gluonbench.suites import selection as selecting
-from gluonbench.suites import sources
-from gluonbench.suites.case import Case
-from gluonbench.suites.library import Library
+from gluonbench.runs.schedule import run_cases
+from gluonbench.store import files
+from gluonbench.store.recorder import Paths, Recorder
+from gluonbench.suites.lookup import sources
+from gluonbench.suites.lookup.library import Library
 
 
 def run(
@@ -70,7 +72,7 @@ def run(
         everything = selecting.select(selection, library, target.ctx, messages.warn)
         cases = selecting.take_shard(everything, part)
         document.selection = selecting.digest(everything)
-        document.sources = fingerprints.of(selection, everything)
+        document.sources = digests.of(selection, everything)
 
         def take_over(saved: Run) -> list[Any]:
             document.ceilings = saved.ceilings
@@ -93,7 +95,7 @@ def run(
 
         with recorder.saving(finish):
             if roofline:
-                from gluonbench.driver.ceilings import measure_ceilings  # brings NumPy
+                from gluonbench.runs.ceilings import measure_ceilings  # brings NumPy
 
                 document.ceilings = measure_ceilings(target, library.describe(None), cases, document.ceilings)
             run_cases(target, cases, settings, results, recorder.keep)

@@ -6,7 +6,7 @@ import functools
 import importlib
 import pkgutil
 
-from gluonbench.worker.benchmark import Benchmark
+from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 
 @functools.lru_cache(maxsize=None)

@@ -8,12 +8,12 @@ import os
 from typing import Any, Callable, Mapping
 
 from gluonbench.common.errors import Unsupported, UsageError
-from gluonbench.worker.benchmark import Benchmark
+from gluonbench.worker.arrays.random_values import is_float
+from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.graphs import costs, execution, layers, loading
 from gluonbench.worker.graphs.graph import Graph, Node
 from gluonbench.worker.graphs.network import Network, require_inputs
-from gluonbench.worker.random_values import is_float
-from gluonbench.worker.workload import Workload
+from gluonbench.worker.timing.workload import Workload
 
 # What runs where no file is named, so that these two have working defaults like every other benchmark.
 _EXAMPLE = Graph(

@@ -9,8 +9,8 @@ import numpy as np
 from gluonbench.catalog.references.windows import is_channels_last, per_axis
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
-from gluonbench.worker import compat
-from gluonbench.worker.verification import Moments
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.values.verification import Moments
 
 Shape = Sequence[int]
 LAYOUTS = {1: "NCW", 2: "NCHW", 3: "NCDHW"}

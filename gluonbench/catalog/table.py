@@ -25,12 +25,13 @@ from gluonbench.common.errors import Unsupported, UsageError, unknown
 from gluonbench.common.parameters import GRADIENTS, is_array
 from gluonbench.common.sizes import size_in_bytes
 from gluonbench.common.tensor_spec import parse_spec
-from gluonbench.worker import compat, members
-from gluonbench.worker.benchmark import Benchmark
-from gluonbench.worker.compat import mx
-from gluonbench.worker.random_values import is_float
-from gluonbench.worker.weights import write
-from gluonbench.worker.workload import Workload
+from gluonbench.worker.arrays import members
+from gluonbench.worker.arrays.random_values import is_float
+from gluonbench.worker.arrays.weights import write
+from gluonbench.worker.benchmarks.benchmark import Benchmark
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing.workload import Workload
 
 Function = Optional[Callable[..., Any]]
 # A refusal that several families meet.

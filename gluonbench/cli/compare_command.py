@@ -35,9 +35,10 @@ def execute(
 ) -> int:
     from pathlib import Path
 
+    from gluonbench.checks import accept_file, saved_runs
     from gluonbench.common.checks import require_positive
-    from gluonbench.driver import accepting, comparing, files
-    from gluonbench.driver.recorder import Recorder
+    from gluonbench.store import files
+    from gluonbench.store.recorder import Recorder
 
     require_positive("threshold", threshold)
     for path in output:
@@ -45,13 +46,13 @@ def execute(
             raise UsageError(
                 f"--output {path} would overwrite a run that is being compared. Name another file."
             )
-    recorder, accepted, runs = Recorder(output), accepting.read(accept), []
+    recorder, accepted, runs = Recorder(output), accept_file.read(accept), []
     for path in (old, new):
         saved = files.load(path)
-        if not isinstance(saved, comparing.Saved):
+        if not isinstance(saved, saved_runs.Saved):
             raise UsageError(f"{path} holds a check, not a run. `gluonbench report {path}` shows it.")
         runs.append(saved)
-    check = comparing.compare_saved(runs[0], runs[1], threshold, strict)
-    accepting.apply(accepted, check)
+    check = saved_runs.compare_saved(runs[0], runs[1], threshold, strict)
+    accept_file.apply(accepted, check)
     recorder.save(check)
     return judging.show(check, format, bisect)

@@ -25,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(python: str = "current", ctx: str = "cpu") -> int:
     from tabulate import tabulate
 
-    from gluonbench.driver import interpreters
-    from gluonbench.driver.target import Target, parse_ctx
+    from gluonbench.environments import interpreters
+    from gluonbench.processes.target import Target, parse_ctx
 
     # Not the stand-in that `run` would build: the question is about this interpreter.
     interpreter = interpreters.current() if python == "current" else interpreters.resolve(python)
@@ -45,8 +45,8 @@ def execute(python: str = "current", ctx: str = "cpu") -> int:
 
 def _findings(facts: dict[str, Any]) -> list[tuple[str, Any]]:
     from gluonbench.common.resources import usable_cores
-    from gluonbench.driver import machine
-    from gluonbench.worker.installation import cuda_devices
+    from gluonbench.environments import machine
+    from gluonbench.worker.runtimes.installation import cuda_devices
 
     cuda = facts["cuda"] or cuda_devices()
     gpus = ", ".join(f"{gpu['name']} ({'.'.join(map(str, gpu['capability']))})" for gpu in cuda["gpus"])

@@ -27,9 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(names: list[str], format: str, python: str = "current", **flags: Any) -> int:
     from gluonbench.api import arguments
-    from gluonbench.driver import messages
-    from gluonbench.suites import selection, sources
-    from gluonbench.suites.library import Library
+    from gluonbench.common import messages
+    from gluonbench.plan import selection
+    from gluonbench.suites.lookup import sources
+    from gluonbench.suites.lookup.library import Library
 
     chosen = arguments.make_selection(
         [*names, *flags.get("op", [])],

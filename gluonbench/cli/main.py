@@ -98,12 +98,12 @@ def _dispatch(words: list[str]) -> int:
 
 def _show_finished_part(ending: BaseException) -> None:
     if hasattr(ending, "document"):
-        from gluonbench.driver.messages import say
+        from gluonbench.common.messages import say
 
         say(repr(ending.document))
 
 
 def _complain(text: str) -> None:
-    from gluonbench.driver.messages import say
+    from gluonbench.common.messages import say
 
     say(f"gluonbench: {text}")

@@ -9,7 +9,7 @@ from typing import Any
 from gluonbench import report
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import MODES
-from gluonbench.suites.values import parse_choices, parse_value, split_assignment
+from gluonbench.suites.syntax.values import parse_choices, parse_value, split_assignment
 
 ENV_FORMS = "current, an interpreter, a virtual environment, a built source tree, a wheel or a requirement"
 

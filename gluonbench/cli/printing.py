@@ -6,8 +6,8 @@ import sys
 from typing import TYPE_CHECKING
 
 from gluonbench import report
+from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
-from gluonbench.driver import messages
 
 if TYPE_CHECKING:
     from gluonbench.results.documents import Document

@@ -23,8 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(sources: Sequence[str], format: str, output: Sequence[str] = ()) -> int:
-    from gluonbench.driver import files, messages
-    from gluonbench.report import shards
+    from gluonbench.common import messages
+    from gluonbench.store import files, shards
 
     paths = [Path(name) for name in output]
     for path in paths:

@@ -7,8 +7,8 @@ from typing import Any
 
 from gluonbench.common.parameters import plain
 from gluonbench.models.reading import Network
-from gluonbench.suites.case import Case
-from gluonbench.suites.names import Description
+from gluonbench.plan.case import Case
+from gluonbench.suites.lookup.names import Description
 
 WHOLE, LAYER = "graph.Model", "graph.Layer"
 

@@ -12,7 +12,7 @@ import numpy as np
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import as_numpy, is_array, plain
 from gluonbench.common.tensor_spec import parse_spec
-from gluonbench.suites.values import parse_value
+from gluonbench.suites.syntax.values import parse_value
 
 
 @dataclass

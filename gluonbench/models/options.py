@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gluonbench.common.units import counted
-from gluonbench.driver.target import Target, thread_variables
-from gluonbench.suites.case import Case
+from gluonbench.plan.case import Case
+from gluonbench.processes.target import Target, thread_variables
 
 # glibc then keeps freed memory, and a call does not fault its buffers in afresh.
 _KEEP_MEMORY = {

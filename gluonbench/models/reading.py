@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from gluonbench.common.errors import CaseError, UsageError
-from gluonbench.driver.settings import Deadline, Settings
-from gluonbench.driver.target import Target
 from gluonbench.models.inputs import Inputs
+from gluonbench.plan.settings import Deadline, Settings
+from gluonbench.processes.target import Target
 
 
 @dataclass

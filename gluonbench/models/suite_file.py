@@ -12,10 +12,10 @@ from typing import Any
 import yaml
 
 from gluonbench.common.errors import UsageError
-from gluonbench.driver import files
 from gluonbench.models.cases import shared_parameters
 from gluonbench.models.reading import Network
-from gluonbench.suites.case import Case
+from gluonbench.plan.case import Case
+from gluonbench.store import files
 
 
 def require_usable(suite: Path, others: Iterable[Any]) -> None:

@@ -8,20 +8,20 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gluonbench.driver import messages
-from gluonbench.driver.checking import Checker, Standard
-from gluonbench.driver.match import Match
-from gluonbench.driver.observing import Plan, observe
-from gluonbench.driver.settings import Settings
-from gluonbench.driver.target import Target
+from gluonbench.checks.pair import Plan, observe
+from gluonbench.checks.rounds import Checker, Standard
+from gluonbench.common import messages
 from gluonbench.models import options
 from gluonbench.models.options import Choice, Option
 from gluonbench.models.reading import Network
+from gluonbench.plan.case import Case
+from gluonbench.plan.match import Match
+from gluonbench.plan.settings import Settings
+from gluonbench.processes.target import Target
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.model import ThreadCount, Trial, Tuning
 from gluonbench.results.observation import Observation
 from gluonbench.stats import paired
-from gluonbench.suites.case import Case
 
 _STANDARD = Standard(threshold=3.0)
 _WORTH_KEEPING = 1 + _STANDARD.threshold / 100

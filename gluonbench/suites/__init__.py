@@ -1,1 +1,1 @@
-"""From flags and files to a list of cases."""
+"""From a suite's file to the cases that it states."""

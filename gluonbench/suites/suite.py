@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gluonbench.common.errors import UsageError, did_you_mean
-from gluonbench.suites import bench_json, csv_shapes, expansion, own_format, sources, tree
-from gluonbench.suites.case import Case
-from gluonbench.suites.library import Library
-from gluonbench.suites.names import Description, Names
-from gluonbench.suites.own_format import Placed
-from gluonbench.suites.problems import Problems, folded
-from gluonbench.suites.text_file import read_text
+from gluonbench.plan.case import Case
+from gluonbench.suites.cases import expansion
+from gluonbench.suites.formats import bench_json, csv_shapes, own_format
+from gluonbench.suites.formats.own_format import Placed
+from gluonbench.suites.lookup import sources
+from gluonbench.suites.lookup.library import Library
+from gluonbench.suites.lookup.names import Description, Names
+from gluonbench.suites.syntax import tree
+from gluonbench.suites.syntax.problems import Problems, folded
+from gluonbench.suites.syntax.text_file import read_text
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has them inside the package, and a checkout beside it.

@@ -9,7 +9,7 @@ from scipy import special
 from gluonbench.catalog import benchmarks
 from gluonbench.catalog.operators import scans, sorting, unary
 from gluonbench.common.errors import Unsupported, UsageError
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes.compat import mx
 
 TIED = {"shape": (6, 20), "distribution": "randint", "high": 4}
 HALVES = np.arange(-6, 7) / 2

@@ -3,8 +3,8 @@
 import inspect
 
 from gluonbench import catalog
-from gluonbench.worker import compat
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.compat import mx
 
 EXCLUDED = {
     "nn.Block": "a base class",

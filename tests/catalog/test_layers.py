@@ -6,7 +6,7 @@ import pytest
 from gluonbench import catalog
 from gluonbench.catalog.blocks.quantized import has_int8_convolution
 from gluonbench.common.errors import Unsupported, UsageError
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes.compat import mx
 
 
 def build(name, **inputs):

@@ -8,7 +8,7 @@ import scipy.stats
 from gluonbench.catalog import benchmarks
 from gluonbench.catalog.operators import linalg, products, sampling
 from gluonbench.common.errors import UsageError
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes.compat import mx
 
 RANDOM = np.random.RandomState(0)
 CLIPPED = dict(wd=0.3, rescale_grad=0.7, clip_gradient=0.5)

@@ -6,7 +6,7 @@ import ctypes
 import pytest
 
 from gluonbench.catalog import benchmarks
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes.compat import mx
 
 pytestmark = pytest.mark.skipif(mx.__version__ != "1.9.1", reason="coverage is defined by MXNet 1.9.1")
 

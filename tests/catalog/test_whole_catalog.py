@@ -9,7 +9,7 @@ import pytest
 
 from gluonbench import catalog
 from gluonbench.common.parameters import with_universal
-from gluonbench.worker import compat
+from gluonbench.worker.runtimes import compat
 
 # Those of docs/catalog.md that show at the smoke size in float32.
 FAULTS = {"nn.SELU"}

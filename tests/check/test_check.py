@@ -10,7 +10,7 @@ import pytest
 
 import gluonbench
 from gluonbench.cli.judging import bisect_status
-from gluonbench.driver import files
+from gluonbench.store import files
 
 SIDED = str(Path(__file__).with_name("sided.py"))
 BRIEF = {"max_pairs": 5, "runs": 4}

@@ -10,7 +10,7 @@ from gluonbench.results.comparison import Comparison, PhaseComparison
 from gluonbench.results.documents import Run
 from gluonbench.results.observation import observations_of
 from gluonbench.results.result import Phase, Result, Verification
-from gluonbench.suites.expectations import RAN_UNEXPECTEDLY
+from gluonbench.suites.cases.expectations import RAN_UNEXPECTEDLY
 
 
 def result(name, seconds=1.0, **more):

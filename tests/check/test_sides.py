@@ -3,11 +3,11 @@
 import pytest
 
 from gluonbench import UsageError
-from gluonbench.driver.sides import SideChoice, match_cases
-from gluonbench.suites.case import Case
-from gluonbench.suites.library import Library
-from gluonbench.suites.names import Description
-from gluonbench.suites.selection import Selection
+from gluonbench.plan.case import Case
+from gluonbench.plan.selection import Selection
+from gluonbench.plan.sides import SideChoice, match_cases
+from gluonbench.suites.lookup.library import Library
+from gluonbench.suites.lookup.names import Description
 
 OLD, NEW = Description("Old", {"batch": 32, "hidden": 8}), Description("New", {"batch": 8, "units": 8})
 

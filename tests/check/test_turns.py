@@ -5,13 +5,13 @@ import types
 
 import pytest
 
-from gluonbench.driver import checking
-from gluonbench.driver.checking import Checker, Standard
-from gluonbench.driver.leftovers import Leftovers
-from gluonbench.driver.match import Match
-from gluonbench.driver.settings import Settings
-from gluonbench.suites.case import Case
-from gluonbench.suites.names import Description
+from gluonbench.checks import rounds
+from gluonbench.checks.rounds import Checker, Standard
+from gluonbench.plan.case import Case
+from gluonbench.plan.match import Match
+from gluonbench.plan.settings import Settings
+from gluonbench.processes.leftovers import Leftovers
+from gluonbench.suites.lookup.names import Description
 
 PREPARED = dict(mode="imperative", setup_s=0, output_shapes=[], output_dtypes=[], notes=[], cost={})
 
@@ -96,7 +96,7 @@ def test_page_faults_that_are_a_cases_own_are_measured():
 def test_the_case_that_seems_slower_gets_more_of_the_budget(monkeypatch):
     """Shared evenly, the budget gives each case about 10 pairs, and this slowdown needs more."""
     now = [0.0]
-    monkeypatch.setattr(checking, "time", types.SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(rounds, "time", types.SimpleNamespace(monotonic=lambda: now[0]))
 
     def seconds(benchmark, process):
         now[0] += 1 / 9
@@ -111,7 +111,7 @@ def test_the_case_that_seems_slower_gets_more_of_the_budget(monkeypatch):
 @pytest.mark.parametrize(("max_time", "verdict"), [(None, "slower"), (3, "inconclusive")])
 def test_only_a_likely_slowdown_outlasts_the_default_time(monkeypatch, max_time, verdict):
     now = [0.0]
-    monkeypatch.setattr(checking, "time", types.SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(rounds, "time", types.SimpleNamespace(monotonic=lambda: now[0]))
 
     def seconds(benchmark, process):
         now[0] += 1 / 27

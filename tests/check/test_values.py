@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from gluonbench import Benchmark
-from gluonbench.driver.match import Match
-from gluonbench.driver.settings import Settings
-from gluonbench.driver.values import compare_values
-from gluonbench.suites.case import Case
-from gluonbench.suites.names import Description
-from gluonbench.worker.service import Service
-from gluonbench.worker.session import Session
+from gluonbench.checks.values import compare_values
+from gluonbench.plan.case import Case
+from gluonbench.plan.match import Match
+from gluonbench.plan.settings import Settings
+from gluonbench.suites.lookup.names import Description
+from gluonbench.worker.serving.service import Service
+from gluonbench.worker.timing.session import Session
 
 
 def work_of(forward, data=(6, 8), block=None, dtype="float32"):

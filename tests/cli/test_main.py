@@ -11,7 +11,7 @@ import pytest
 
 import gluonbench
 from gluonbench.cli.main import COMMANDS, main
-from gluonbench.worker.installation import cuda_devices
+from gluonbench.worker.runtimes.installation import cuda_devices
 
 SMOKE = ["--op", "Dense", "--preset", "smoke", "--runs", "2"]
 PROGRAM = [sys.executable, "-m", "gluonbench"]

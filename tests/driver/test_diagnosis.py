@@ -1,6 +1,6 @@
 import pytest
 
-from gluonbench.driver.diagnosis import diagnose
+from gluonbench.environments.diagnosis import diagnose
 
 SOUND = {
     "python": "3.11.7",

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from gluonbench import UsageError
-from gluonbench.driver import interpreters, managed, package_index
+from gluonbench.environments import interpreters, managed, package_index
 
 RESOLVE = "from gluonbench.driver.interpreters import resolve; print(resolve('mxnet==1.0').executable)"
 

@@ -7,8 +7,8 @@ import pytest
 
 import gluonbench
 from gluonbench.common.errors import CaseError
-from gluonbench.driver import interpreters
-from gluonbench.driver.target import Target
+from gluonbench.environments import interpreters
+from gluonbench.processes.target import Target
 
 QUICK = dict(warmup=1, runs=2)
 

@@ -1,15 +1,15 @@
 import pytest
 
-from gluonbench.driver import fingerprints
-from gluonbench.driver.sides import SideChoice
-from gluonbench.suites import sources
-from gluonbench.suites.case import Case
-from gluonbench.suites.names import Description
-from gluonbench.suites.selection import Selection
+from gluonbench.plan import digests
+from gluonbench.plan.case import Case
+from gluonbench.plan.selection import Selection
+from gluonbench.plan.sides import SideChoice
+from gluonbench.suites.lookup import sources
+from gluonbench.suites.lookup.names import Description
 
 
 def of_classes(*files):
-    return fingerprints.of(Selection(), [Case.of(Description("Cell", {}, str(file)), {}) for file in files])
+    return digests.of(Selection(), [Case.of(Description("Cell", {}, str(file)), {}) for file in files])
 
 
 @pytest.mark.parametrize("edited", [0, 1])
@@ -18,9 +18,9 @@ def test_an_edit_to_either_of_two_classes_of_one_name_is_seen(tmp_path, edited):
     for file in files:
         file.write_text("size = 1")
     before = of_classes(*files)
-    assert fingerprints.changes(before, of_classes(*files)) == []
+    assert digests.changes(before, of_classes(*files)) == []
     files[edited].write_text("size = 22")
-    assert fingerprints.changes(before, of_classes(*files)) == ["Cell has changed"]
+    assert digests.changes(before, of_classes(*files)) == ["Cell has changed"]
 
 
 def test_a_class_without_a_file_is_never_taken_for_unchanged():
@@ -29,17 +29,17 @@ def test_a_class_without_a_file_is_never_taken_for_unchanged():
     class Cell(Benchmark): ...
 
     found = of_classes(sources.source_of(Cell))
-    assert fingerprints.changes({}, found) == []
-    assert "in no file" in fingerprints.changes(found, found)[0]
+    assert digests.changes({}, found) == []
+    assert "in no file" in digests.changes(found, found)[0]
 
 
 def test_a_hidden_variable_is_followed_but_a_secret_is_not():
     def with_value(value):
         side = SideChoice("candidate", env={"LD_LIBRARY_PATH": value, "API_TOKEN": value})
-        return fingerprints.of(Selection(), [], [side])
+        return digests.of(Selection(), [], [side])
 
     before, after = with_value("/blas-a"), with_value("/blas-b")
-    assert fingerprints.changes(before, after) == ["the candidate's LD_LIBRARY_PATH has changed"]
+    assert digests.changes(before, after) == ["the candidate's LD_LIBRARY_PATH has changed"]
     assert "blas" not in str(before) and len(before) == 1
 
 
@@ -50,8 +50,6 @@ def test_an_edit_to_a_file_that_a_parameter_names_is_seen(tmp_path, key):
         Description("Net", {}), {key: str(file) if key == "params_file" else {"file": str(file)}}, "Net"
     )
     file.write_text("1")
-    before = fingerprints.of(Selection(), [case])
+    before = digests.of(Selection(), [case])
     file.write_text("22")
-    assert fingerprints.changes(before, fingerprints.of(Selection(), [case])) == [
-        "the file values.npy has changed"
-    ]
+    assert digests.changes(before, digests.of(Selection(), [case])) == ["the file values.npy has changed"]

@@ -3,14 +3,14 @@
 import pytest
 
 from gluonbench.common.errors import CaseError
-from gluonbench.driver.leftovers import Leftovers
-from gluonbench.driver.measuring import measure
-from gluonbench.driver.messages import Progress
-from gluonbench.driver.settings import Settings
+from gluonbench.common.messages import Progress
+from gluonbench.plan.case import Case
+from gluonbench.plan.settings import Settings
+from gluonbench.processes.leftovers import Leftovers
 from gluonbench.results.documents import Run
-from gluonbench.suites.case import Case
-from gluonbench.suites.expectations import Expectations
-from gluonbench.suites.names import Description
+from gluonbench.runs.measurement import measure
+from gluonbench.suites.cases.expectations import Expectations
+from gluonbench.suites.lookup.names import Description
 
 
 class SteadyTarget:

@@ -10,11 +10,11 @@ import threading
 import pytest
 
 from gluonbench import UsageError
-from gluonbench.driver import files
-from gluonbench.driver.recorder import Interrupted, NotSaved, Recorder
 from gluonbench.results.documents import Run, as_data
 from gluonbench.results.observation import Fault, Observation
 from gluonbench.results.result import Result, Verification
+from gluonbench.store import files
+from gluonbench.store.recorder import Interrupted, NotSaved, Recorder
 
 
 def record(path, ids, resume=False, then=None, **environment):

@@ -4,11 +4,11 @@ import types
 
 import pytest
 
-from gluonbench.driver import running
-from gluonbench.driver.settings import Settings
+from gluonbench.plan.case import Case
+from gluonbench.plan.settings import Settings
 from gluonbench.results.result import Phase, Result, Verification
-from gluonbench.suites.case import Case
-from gluonbench.suites.names import Description
+from gluonbench.runs import schedule
+from gluonbench.suites.lookup.names import Description
 
 
 @pytest.mark.parametrize(
@@ -22,8 +22,8 @@ from gluonbench.suites.names import Description
 def test_two_processes(monkeypatch, later, status, note):
     first = Result("a", "a", phases={"forward": Phase.of([1.0])}, verification=Verification("failed"))
     answers, results = iter([first, Result("a", "a", **later)]), {}
-    monkeypatch.setattr(running, "measure", lambda *_: next(answers))
+    monkeypatch.setattr(schedule, "measure", lambda *_: next(answers))
     target, cases = types.SimpleNamespace(retire=lambda: None), [Case.of(Description("a", {}), {})]
-    running.run_cases(target, cases, Settings(processes=2), results, lambda result: None)
+    schedule.run_cases(target, cases, Settings(processes=2), results, lambda result: None)
     assert (results["a"].status, results["a"].notes) == (status, [note])
     assert results["a"].verification.status == "failed"

@@ -1,6 +1,6 @@
 import pytest
 
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes.compat import mx
 
 
 @pytest.fixture

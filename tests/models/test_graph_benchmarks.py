@@ -7,9 +7,11 @@ import pytest
 
 from gluonbench.catalog.graphs import Layer, Model
 from gluonbench.common.errors import Unsupported
-from gluonbench.worker import compat, members, timing
-from gluonbench.worker.compat import mx
-from gluonbench.worker.session import Session
+from gluonbench.worker.arrays import members
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing import loop
+from gluonbench.worker.timing.session import Session
 
 sym = mx.sym
 IMAGE = (2, 4, 8, 8)
@@ -67,7 +69,7 @@ def test_every_repeat_really_runs_and_the_time_is_for_one(saved, layer, op, tmp_
     work = work_of(Layer, symbol_file=saved(graph), inputs={"data": (2, 3)}, layer=layer, repeats=6)
     assert executed(work, op, tmp_path) == 6
     ticks, times = iter([0.0, 12.0]), {}
-    timing.time_step(work, times, clock=lambda: next(ticks))
+    loop.time_step(work, times, clock=lambda: next(ticks))
     assert times == {"forward": 2.0}
 
 

@@ -9,13 +9,14 @@ import pytest
 
 import gluonbench
 from gluonbench import UsageError
-from gluonbench.driver import files, running
 from gluonbench.models import suite_file, summary
 from gluonbench.models.inputs import parse_inputs
 from gluonbench.results.model import Model
 from gluonbench.results.result import Phase, Result
-from gluonbench.worker.compat import mx
+from gluonbench.runs import schedule
+from gluonbench.store import files
 from gluonbench.worker.graphs import exporting, loading
+from gluonbench.worker.runtimes.compat import mx
 
 IMAGE = (2, 4, 8, 8)
 QUICK = dict(processes=1, warmup=1, runs=2)
@@ -76,7 +77,7 @@ def test_a_block_brings_its_weights_and_is_left_as_it_was(tmp_path):
 
 
 def test_an_interrupted_model_keeps_its_layers_and_resumes(saved, convnet, tmp_path, monkeypatch):
-    measure, measured = running.measure, []
+    measure, measured = schedule.measure, []
 
     def until_interrupted(target, case, *rest):
         measured.append(case.name)
@@ -84,7 +85,7 @@ def test_an_interrupted_model_keeps_its_layers_and_resumes(saved, convnet, tmp_p
             raise KeyboardInterrupt
         return measure(target, case, *rest)
 
-    monkeypatch.setattr(running, "measure", until_interrupted)
+    monkeypatch.setattr(schedule, "measure", until_interrupted)
     path, output = saved(convnet), tmp_path / "model.json"
     with pytest.raises(KeyboardInterrupt):
         gluonbench.model(path, IMAGE, output=output, **QUICK)

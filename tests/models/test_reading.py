@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from gluonbench.common.errors import Unsupported, UsageError
-from gluonbench.worker.compat import mx
 from gluonbench.worker.graphs import execution, loading
 from gluonbench.worker.graphs.graph import Graph
 from gluonbench.worker.graphs.network import Network
+from gluonbench.worker.runtimes.compat import mx
 
 sym = mx.sym
 IMAGE = (2, 4, 8, 8)

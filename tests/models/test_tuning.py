@@ -6,16 +6,16 @@ import pytest
 
 from gluonbench import report
 from gluonbench.api.arguments import make_target
-from gluonbench.driver.settings import Settings
 from gluonbench.models import options, tuning
 from gluonbench.models.options import Choice
+from gluonbench.plan.case import Case
+from gluonbench.plan.settings import Settings
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.model import Model, Tuning
 from gluonbench.results.observation import Fault, Observation, PairTimes
-from gluonbench.suites.case import Case
-from gluonbench.suites.names import Description
-from gluonbench.worker import compat
-from gluonbench.worker.compat import mx
+from gluonbench.suites.lookup.names import Description
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.compat import mx
 
 WHOLE = Case.of(Description("graph.Model", {"fusion": False}), {}, mode="hybrid")
 FUSION, STATIC, ENGINE = "subgraph fusion", "static allocation and shapes", "the naive engine"

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from gluonbench.driver import files
 from gluonbench.results.ceilings import Ceiling, Ceilings
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.documents import Check, Run
 from gluonbench.results.model import Model, Tuning
 from gluonbench.results.result import Phase, Result, Verification
+from gluonbench.store import files
 
 HOSTILE = (
     '=1+1</script><script>window.hacked=1</script><img src=//x.invalid onerror="window.hacked=1">'

@@ -6,9 +6,9 @@ import pytest
 
 from gluonbench import report
 from gluonbench.cli.main import main
-from gluonbench.driver import files
 from gluonbench.results.ceilings import Ceiling, Ceilings
 from gluonbench.results.documents import Check, Run
+from gluonbench.store import files
 
 
 @pytest.fixture

@@ -2,12 +2,12 @@ import pytest
 
 import gluonbench
 from gluonbench import report
-from gluonbench.driver import ceilings as measuring
-from gluonbench.driver import files
-from gluonbench.driver.settings import Settings
+from gluonbench.plan.settings import Settings
 from gluonbench.report import roofline
 from gluonbench.results.ceilings import Ceiling, Ceilings
 from gluonbench.results.documents import Run
+from gluonbench.runs import ceilings as measuring
+from gluonbench.store import files
 
 CEILINGS = Ceilings({"float32": Ceiling(100e9, 10e9), "float16": Ceiling(None, 10e9)}, cache_bytes=32_000_000)
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gluonbench.driver import accepting
+from gluonbench.checks import accept_file
+from gluonbench.checks.judge import Evidence
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.documents import Check
 from gluonbench.results.observation import Fault, Observation, PairTimes
 from gluonbench.results.result import Phase, Result
 from gluonbench.stats import paired, unpaired
-from gluonbench.stats.evidence import Evidence
 from gluonbench.stats.verdicts import Estimate, Rule
 
 
@@ -141,7 +141,7 @@ def test_a_case_stays_open_while_either_phase_is():
             Observation("case", {"forward": PairTimes(1.5, 1, 1), "backward": PairTimes(backward, 1, 1)})
         )
     check = Check(settings={"threshold": 5}, comparisons=[evidence.comparison(Result("case", "nn.Dense"))])
-    accepting.apply([accepting.Accepted(case="case", reason="known", max_ratio=1.6)], check)
+    accept_file.apply([accept_file.Accepted(case="case", reason="known", max_ratio=1.6)], check)
     assert evidence.is_open and check.exit_status == 1
 
 

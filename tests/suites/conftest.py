@@ -4,8 +4,8 @@ import pytest
 
 from gluonbench.api import arguments
 from gluonbench.common.errors import UsageError
-from gluonbench.suites.library import Library
-from gluonbench.suites.selection import Selection, select
+from gluonbench.plan.selection import Selection, select
+from gluonbench.suites.lookup.library import Library
 
 
 @pytest.fixture(scope="session")

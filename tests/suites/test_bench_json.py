@@ -108,7 +108,7 @@ def test_the_operator_must_be_named(refusal):
     ("shift", "unmodulated", "modulated"), [(-0.25, 0, 0.75), (0.25, 1, 0.75), (1, 0, 0)]
 )
 def test_the_borders_are_as_documented(shift, unmodulated, modulated):
-    from gluonbench.worker.compat import mx
+    from gluonbench.worker.runtimes.compat import mx
 
     one, offset = mx.nd.ones((1, 1, 1, 1)), mx.nd.array(np.reshape([shift, 0], (1, 2, 1, 1)))
     settings = dict(kernel=(1, 1), num_filter=1, no_bias=True)

@@ -4,8 +4,8 @@ import pytest
 
 import gluonbench
 from gluonbench.common.errors import UsageError
-from gluonbench.suites import cudnn
-from gluonbench.suites.selection import take_shard
+from gluonbench.plan import cudnn
+from gluonbench.plan.selection import take_shard
 
 
 @pytest.mark.parametrize(

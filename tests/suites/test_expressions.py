@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gluonbench.common.errors import UsageError
-from gluonbench.suites.expressions import evaluate
+from gluonbench.suites.syntax.expressions import evaluate
 
 NAMES = {"n": 4, "layout": "NCHW", "shapes": {"x": [2, 3, 5]}}
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from gluonbench.report.text import labels
-from gluonbench.suites import schema
+from gluonbench.suites.formats import schema
 from gluonbench.suites.suite import CONFIGS, built_in
 
 SAMPLE = Path(__file__).parent / "samples/format-1.yaml"

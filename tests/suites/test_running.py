@@ -5,7 +5,7 @@ import pytest
 
 import gluonbench
 from gluonbench.results.result import Phase, Result, Verification
-from gluonbench.suites.expectations import Expectations
+from gluonbench.suites.cases.expectations import Expectations
 
 SAMPLE = Path(__file__).parent / "samples/format-1.yaml"
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from gluonbench import Benchmark, Unsupported, UsageError, catalog, get_mx_ndarray
-from gluonbench.worker import discovery, members
-from gluonbench.worker.compat import mx
-from gluonbench.worker.session import Session
+from gluonbench.worker.arrays import members
+from gluonbench.worker.benchmarks import discovery
+from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing.session import Session
 
 nn = mx.gluon.nn
 

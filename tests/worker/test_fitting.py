@@ -3,9 +3,9 @@ import pytest
 
 from gluonbench import Benchmark
 from gluonbench.common import resources
-from gluonbench.worker import tensors
-from gluonbench.worker.compat import mx
-from gluonbench.worker.service import Service
+from gluonbench.worker.arrays import tensors
+from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.serving.service import Service
 
 MIB = 2**20
 

@@ -6,7 +6,7 @@ import types
 
 import pytest
 
-from gluonbench.worker import memory
+from gluonbench.worker.timing import memory
 
 MIB = 2**20
 needs_linux = pytest.mark.skipif(not os.access("/proc/self/clear_refs", os.W_OK), reason="needs /proc")

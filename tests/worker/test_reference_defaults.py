@@ -3,7 +3,7 @@
 import pytest
 
 from gluonbench import catalog
-from gluonbench.worker import discovery
+from gluonbench.worker.benchmarks import discovery
 
 IMAGES = dict(data=[32, 3, 256, 256], data_initializer="normal")
 CUBE = dict(data=[128, 512, 512], data_initializer="normal")

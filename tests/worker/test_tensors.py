@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gluonbench import UsageError, get_mx_ndarray
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes.compat import mx
 
 
 def values(source, **options):

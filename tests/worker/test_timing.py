@@ -3,10 +3,10 @@ import gc
 
 import pytest
 
-from gluonbench.worker import timing
+from gluonbench.worker.timing import loop
 
 
-class FakeWork(timing.Work):
+class FakeWork(loop.Work):
     """As in MXNet, a call only queues its work, and the time passes in `wait`. It is its own clock."""
 
     def __init__(self, forward_s=3, backward_s=5):
@@ -53,37 +53,37 @@ class SlowToFree:
 
 def test_a_sample_holds_the_queued_work_and_nothing_around_it():
     work = FakeWork()
-    assert timing.sample(work, 4, clock=work.clock) == {"forward": [3] * 4, "backward": [5] * 4}
+    assert loop.sample(work, 4, clock=work.clock) == {"forward": [3] * 4, "backward": [5] * 4}
 
 
 def test_a_phase_that_does_not_exist_is_left_out():
     work = FakeWork(backward_s=None)
-    assert timing.sample(work, 2, clock=work.clock) == {"forward": [3, 3]}
+    assert loop.sample(work, 2, clock=work.clock) == {"forward": [3, 3]}
 
 
 def test_repeated_work_is_reported_for_one_repeat():
     work = FakeWork(8, 12)
     work.repeats = 4
-    assert timing.sample(work, 1, clock=work.clock) == {"forward": [2], "backward": [3]}
+    assert loop.sample(work, 1, clock=work.clock) == {"forward": [2], "backward": [3]}
 
 
 @pytest.mark.parametrize(("seconds", "count"), [(0, 1), (408, 1), (409, 2), (10**6, 9)])
 def test_sampling_ends_with_the_step_that_passes_the_time_limit(seconds, count):
     work = FakeWork()
-    assert len(timing.sample(work, 9, seconds, clock=work.clock)["forward"]) == count
+    assert len(loop.sample(work, 9, seconds, clock=work.clock)["forward"]) == count
 
 
 def test_an_error_in_backward_keeps_the_forward_time():
     work, times = FakeWork(backward_s="not a number"), {}
     with pytest.raises(TypeError):
-        timing.time_step(work, times, work.clock)
+        loop.time_step(work, times, work.clock)
     assert times == {"forward": 3}
 
 
 def test_the_collector_is_off_while_sampling_and_back_on_after_an_error():
     work = FakeWork(backward_s="not a number")
     with pytest.raises(TypeError):
-        timing.sample(work, 2, clock=work.clock)
+        loop.sample(work, 2, clock=work.clock)
     assert work.collector_was_on == [False]
     assert gc.isenabled()
 
@@ -105,5 +105,5 @@ def test_outputs_caught_in_a_cycle_are_freed_between_samples():
             self.work.alive -= 1
 
     work = Cyclic()
-    timing.sample(work, 10, clock=work.clock)
+    loop.sample(work, 10, clock=work.clock)
     assert work.most_alive == 1

@@ -5,9 +5,9 @@ import pytest
 
 from gluonbench import Benchmark, Unsupported, catalog
 from gluonbench.common.tolerance import largest_error
-from gluonbench.worker import compat, failures
-from gluonbench.worker.compat import mx
-from gluonbench.worker.verification import Moments
+from gluonbench.worker.runtimes import compat, failures
+from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.values.verification import Moments
 
 
 def check(forward, reference, tolerance=None, **parameters):

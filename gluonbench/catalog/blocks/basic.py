@@ -11,7 +11,7 @@ from gluonbench.catalog.references.activations import activate, dense
 from gluonbench.catalog.references.windows import per_axis
 from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.sizes import size
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes.compat import mx
 
 
 def pixel_shuffle(data: Any, factor: Any) -> Any:

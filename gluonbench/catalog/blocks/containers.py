@@ -10,8 +10,8 @@ from gluonbench.catalog.references.activations import dense
 from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
-from gluonbench.worker import compat
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.compat import mx
 
 
 def _layers(weights: Any) -> list[tuple[Any, Any]]:

@@ -8,7 +8,7 @@ from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references.activations import activate
 from gluonbench.catalog.references.convolution import convolution, deconvolution
 from gluonbench.catalog.table import Tensor, block
-from gluonbench.worker import compat
+from gluonbench.worker.runtimes import compat
 
 _SMOKE_SHAPES = {1: (2, 4, 9), 2: (2, 4, 7, 8), 3: (2, 4, 5, 6, 7)}
 

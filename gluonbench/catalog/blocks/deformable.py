@@ -10,7 +10,7 @@ from gluonbench.catalog.references.convolution import convolution
 from gluonbench.catalog.references.deformable import deformable_convolution
 from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.sizes import size
-from gluonbench.worker import compat
+from gluonbench.worker.runtimes import compat
 
 
 def _products(out: rules.Shape, *filters: rules.Shape) -> int:

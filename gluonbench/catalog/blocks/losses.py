@@ -11,7 +11,7 @@ from gluonbench.catalog.references.losses import ctc, log_softmax, pick
 from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
-from gluonbench.worker import compat
+from gluonbench.worker.runtimes import compat
 
 LOG_FLOOR = 1e-12  # what Gluon adds to a probability before taking its logarithm
 BINARY = dict(distribution="randint", low=0, high=2)

@@ -9,8 +9,8 @@ import numpy as np
 from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references import norms
 from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, block
-from gluonbench.worker import compat
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.compat import mx
 
 _IMAGES = {"data": Tensor((8, 64, 56, 56), (4, 8, 5, 6))}
 _AFFINE = dict(epsilon=1e-5, center=True, scale=True)

@@ -22,8 +22,8 @@ from gluonbench.catalog.references.windows import per_axis
 from gluonbench.catalog.table import Block, Tensor, block
 from gluonbench.common.errors import Unsupported, unknown
 from gluonbench.common.sizes import size
-from gluonbench.worker import compat
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.compat import mx
 
 _QUANTIZED_DTYPES = ("int8", "uint8", "auto")
 

@@ -7,8 +7,8 @@ from typing import Any, Callable, Mapping, Sequence
 from gluonbench.catalog.references.recurrent import step, unroll
 from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.sizes import size
-from gluonbench.worker import compat
-from gluonbench.worker.verification import Moments
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.values.verification import Moments
 
 DATA = Tensor((128, 512), (4, 8))
 HIDDEN = dict(hidden_size=512)

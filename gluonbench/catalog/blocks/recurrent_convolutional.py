@@ -11,7 +11,7 @@ from gluonbench.catalog.references.recurrent import advance
 from gluonbench.catalog.references.windows import output_sides, per_axis, to_channels_first, to_layout
 from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.sizes import size
-from gluonbench.worker import compat
+from gluonbench.worker.runtimes import compat
 
 MODES = {"RNN": "rnn_tanh", "LSTM": "lstm", "GRU": "gru"}
 DATA = {

@@ -8,8 +8,8 @@ from typing import Any, Callable
 from gluonbench.catalog.table import Tensor
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
-from gluonbench.worker import compat
-from gluonbench.worker.random_values import is_float
+from gluonbench.worker.arrays.random_values import is_float
+from gluonbench.worker.runtimes import compat
 
 MATRIX, SMALL_MATRIX = (1024, 1024), (8, 16)
 IMAGES, SMALL_IMAGES = (32, 64, 28, 28), (2, 8, 4, 6)

@@ -19,7 +19,7 @@ from gluonbench.catalog.operators.array_rows import (
 )
 from gluonbench.catalog.table import Tensor, operator
 from gluonbench.common.sizes import size
-from gluonbench.worker.benchmark import Benchmark
+from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 # No quotient is near a whole number, where the remainder jumps and has no gradient.
 DIVIDEND, DIVISOR = {"low": 4.3, "high": 5.7}, {"low": 1.95, "high": 2.05}

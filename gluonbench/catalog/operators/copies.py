@@ -12,10 +12,10 @@ from gluonbench.catalog.table import Tensor, operator
 from gluonbench.common.errors import Unsupported
 from gluonbench.common.sizes import size_in_bytes
 from gluonbench.common.tensor_spec import parse_dtype
-from gluonbench.worker import compat
-from gluonbench.worker.benchmark import Benchmark
-from gluonbench.worker.compat import mx
-from gluonbench.worker.random_values import is_float
+from gluonbench.worker.arrays.random_values import is_float
+from gluonbench.worker.benchmarks.benchmark import Benchmark
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.compat import mx
 
 
 def unchanged(data: Any) -> Any:

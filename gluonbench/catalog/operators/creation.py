@@ -8,7 +8,7 @@ import numpy as np
 
 from gluonbench.catalog.operators.array_rows import MATRIX, SMALL_MATRIX, matrix, output_bytes
 from gluonbench.catalog.table import operator
-from gluonbench.worker.benchmark import Benchmark
+from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 
 def created(

@@ -9,7 +9,7 @@ import numpy as np
 
 from gluonbench.catalog.table import Tensor, operator
 from gluonbench.common.sizes import size
-from gluonbench.worker.compat import mx
+from gluonbench.worker.runtimes.compat import mx
 
 
 class _Square(mx.operator.CustomOp):

@@ -7,7 +7,7 @@ from typing import Any, Callable, Mapping
 from gluonbench.catalog.operators.array_rows import MATRIX, SMALL_MATRIX
 from gluonbench.catalog.table import Tensor
 from gluonbench.common.tensor_spec import parse_spec
-from gluonbench.worker.random_values import generator
+from gluonbench.worker.arrays.random_values import generator
 
 # Four million factors near 1 lose 1% to rounding in float32. Multiplying by 1 takes as long, and is exact.
 _MOST_FACTORS = 4096

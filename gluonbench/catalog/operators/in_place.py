@@ -9,7 +9,7 @@ import numpy as np
 
 from gluonbench.catalog.operators.array_rows import MATRIX, SMALL_MATRIX, on_floats, per_output
 from gluonbench.catalog.table import Tensor, operator
-from gluonbench.worker.benchmark import Benchmark
+from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 
 def in_place(name: str, update: Callable[[Any, Any], Any], reference: Any) -> type[Benchmark]:

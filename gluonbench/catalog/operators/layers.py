@@ -12,7 +12,7 @@ from gluonbench.catalog.references.convolution import deconvolution
 from gluonbench.catalog.references.pooling import pooling
 from gluonbench.catalog.table import Tensor, operator
 from gluonbench.common.sizes import size
-from gluonbench.worker.verification import Moments
+from gluonbench.worker.values.verification import Moments
 
 Shape = rules.Shape
 _IMAGES = Tensor((8, 64, 56, 56), (2, 3, 7, 8))

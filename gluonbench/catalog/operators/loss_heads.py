@@ -12,9 +12,9 @@ from gluonbench.catalog.operators.softmax import LOGITS, counts, softmax
 from gluonbench.catalog.references.losses import log_softmax, pick
 from gluonbench.catalog.table import Tensor, operator
 from gluonbench.common.sizes import size
-from gluonbench.worker import compat
-from gluonbench.worker.compat import mx
-from gluonbench.worker.random_values import head_gradient
+from gluonbench.worker.arrays.random_values import head_gradient
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.compat import mx
 
 
 def softmax_output(data: Any, label: Any, multi_output: bool, preserve_shape: bool) -> Any:

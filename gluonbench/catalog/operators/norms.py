@@ -8,7 +8,7 @@ from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references import norms
 from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator
 from gluonbench.common.sizes import size
-from gluonbench.worker import compat
+from gluonbench.worker.runtimes import compat
 
 _IMAGES = Tensor((8, 64, 56, 56), (4, 8, 5, 6))
 _POSITIVE = {"distribution": "uniform", "low": 0.5, "high": 1.5}

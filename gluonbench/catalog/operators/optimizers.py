@@ -15,7 +15,8 @@ from gluonbench.catalog.table import ONLY_FLOAT32, Operator, Tensor, operator
 from gluonbench.common.checks import require_count
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
-from gluonbench.worker import compat, members
+from gluonbench.worker.arrays import members
+from gluonbench.worker.runtimes import compat
 
 _MOST_WEIGHTS = 60  # MXNet's kernels hold their pointers in arrays of this length, unchecked
 _DOMAINS = {

@@ -17,7 +17,7 @@ from gluonbench.catalog.operators.sorting import selected_ranks
 from gluonbench.catalog.table import operator
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
-from gluonbench.worker.benchmark import Benchmark
+from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 
 def reduced_axes(rank: int, axis: Any, exclude: bool = False) -> tuple[int, ...]:

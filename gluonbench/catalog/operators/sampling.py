@@ -10,8 +10,8 @@ import numpy as np
 from gluonbench.catalog.table import Tensor, operator
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
-from gluonbench.worker import compat
-from gluonbench.worker.verification import Moments
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.values.verification import Moments
 
 _lgamma = np.vectorize(math.lgamma, otypes=[float])
 

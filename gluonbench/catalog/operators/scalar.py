@@ -16,8 +16,8 @@ from gluonbench.catalog.operators.array_rows import (
     per_output,
 )
 from gluonbench.catalog.table import operator
-from gluonbench.worker.benchmark import Benchmark
-from gluonbench.worker.random_values import is_float
+from gluonbench.worker.arrays.random_values import is_float
+from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 
 def arithmetic(

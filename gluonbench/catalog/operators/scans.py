@@ -16,7 +16,7 @@ from gluonbench.catalog.operators.array_rows import (
 )
 from gluonbench.catalog.operators.factors import factors
 from gluonbench.catalog.table import Tensor, operator
-from gluonbench.worker import compat
+from gluonbench.worker.runtimes import compat
 
 
 def cumsum(F: Any, array: Any, a: tuple[int, ...], axis: int | None) -> Any:

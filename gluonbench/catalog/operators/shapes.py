@@ -9,7 +9,7 @@ import numpy as np
 from gluonbench.catalog.operators.array_rows import IMAGES, SMALL_IMAGES, matrix, output_bytes, several
 from gluonbench.catalog.table import Tensor, operator
 from gluonbench.common.sizes import size
-from gluonbench.worker.benchmark import Benchmark
+from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 _IMAGES = {"data": Tensor(IMAGES, SMALL_IMAGES)}
 _THIN = Tensor((32, 1, 1024), (4, 1, 8))

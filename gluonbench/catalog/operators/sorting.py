@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.table import Tensor, operator
-from gluonbench.worker import compat
+from gluonbench.worker.runtimes import compat
 
 
 def _along(data: Any, axis: int | None) -> tuple[Any, int]:

@@ -10,8 +10,8 @@ import numpy as np
 from gluonbench.catalog.operators.products import dot
 from gluonbench.catalog.table import Operator, Tensor, operator
 from gluonbench.common.sizes import size
-from gluonbench.worker.compat import mx
-from gluonbench.worker.workload import Workload
+from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing.workload import Workload
 
 _INDEX = 8  # bytes; MXNet's sparse indices are int64
 

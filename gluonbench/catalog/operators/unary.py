@@ -19,7 +19,7 @@ from gluonbench.catalog.operators.array_rows import (
     per_output,
 )
 from gluonbench.catalog.table import operator
-from gluonbench.worker.benchmark import Benchmark
+from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 INSIDE_ONE = {"low": -0.9, "high": 0.9}
 ABOVE_ONE = {"low": 1.5, "high": 4.0}

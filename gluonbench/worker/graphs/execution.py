@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import Any, Callable, Container, Mapping
 
 from gluonbench.common.errors import Unsupported
-from gluonbench.worker import compat, members
-from gluonbench.worker.compat import mx
+from gluonbench.worker.arrays import members
+from gluonbench.worker.arrays.tensors import to_device
 from gluonbench.worker.graphs.graph import Graph, Node
 from gluonbench.worker.graphs.loading import shape_convention, to_symbol
 from gluonbench.worker.graphs.network import Network
-from gluonbench.worker.tensors import to_device
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.compat import mx
 
 _IDLE = "idle_input"
 

@@ -9,10 +9,11 @@ from typing import Any, Mapping
 
 from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.tensor_spec import parse_spec
-from gluonbench.worker import compat, failures, members
-from gluonbench.worker.compat import mx
+from gluonbench.worker.arrays import members
 from gluonbench.worker.graphs import loading
 from gluonbench.worker.graphs.graph import Graph
+from gluonbench.worker.runtimes import compat, failures
+from gluonbench.worker.runtimes.compat import mx
 
 
 def export_zoo_model(

@@ -9,10 +9,10 @@ from typing import Any, Mapping
 import numpy as np
 
 from gluonbench.common.errors import UsageError
-from gluonbench.worker import failures
-from gluonbench.worker.compat import mx
 from gluonbench.worker.graphs.graph import Entry, Graph, Shapes
 from gluonbench.worker.graphs.loading import shape_convention, to_symbol
+from gluonbench.worker.runtimes import failures
+from gluonbench.worker.runtimes.compat import mx
 
 
 def infer_shapes(graph: Graph, given: Mapping[str, tuple[int, ...]]) -> Shapes:

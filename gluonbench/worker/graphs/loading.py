@@ -13,9 +13,9 @@ from typing import Any, Iterator
 import numpy as np
 
 from gluonbench.common.errors import Unsupported, UsageError
-from gluonbench.worker import compat, failures
-from gluonbench.worker.compat import mx
 from gluonbench.worker.graphs.graph import Graph, Node
+from gluonbench.worker.runtimes import compat, failures
+from gluonbench.worker.runtimes.compat import mx
 
 # What each loss head computes in its forward pass, where it ignores its label.
 _WITHOUT_LABEL = {

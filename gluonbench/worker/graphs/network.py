@@ -10,10 +10,10 @@ import numpy as np
 from gluonbench.common.errors import UsageError, unknown
 from gluonbench.common.sizes import size
 from gluonbench.common.tensor_spec import TensorSpec, parse_spec
+from gluonbench.worker.arrays.random_values import draw, generator, is_float
 from gluonbench.worker.graphs import inference, loading
 from gluonbench.worker.graphs.graph import Graph, Node
 from gluonbench.worker.graphs.roles import Roles, weight_names
-from gluonbench.worker.random_values import draw, generator, is_float
 
 _DRAWN_AT_MOST = 65537  # a prime: a large weight repeats this many values, which is as good for timing
 _NAMED_AT_MOST = 4

@@ -10,11 +10,11 @@ import numpy as np
 from gluonbench.common import resources, units
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size, size_in_bytes
-from gluonbench.worker import compat, failures
-from gluonbench.worker.compat import mx
+from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.graphs import execution, layers, loading
 from gluonbench.worker.graphs.network import Network, require_inputs
-from gluonbench.worker.random_values import is_float
+from gluonbench.worker.runtimes import compat, failures
+from gluonbench.worker.runtimes.compat import mx
 
 _NAMED_AT_MOST = 3
 

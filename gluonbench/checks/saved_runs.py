@@ -1,0 +1,135 @@
+"""Judges two saved runs."""
+
+from __future__ import annotations
+
+import math
+
+from gluonbench.checks import outcomes
+from gluonbench.common.units import counted
+from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
+from gluonbench.results.documents import Check, Run
+from gluonbench.results.model import Model, results_of
+from gluonbench.results.observation import Fault
+from gluonbench.results.result import NOT_VERIFIED, Result
+from gluonbench.stats import unpaired
+from gluonbench.stats.verdicts import Rule
+from gluonbench.suites.cases.expectations import RAN_UNEXPECTEDLY
+
+Saved = Run | Model
+_ANOTHER = {
+    "host": "on another machine",
+    "processor": "on another processor",
+    "gpu": "on another GPU",
+    "ctx": "on another device",
+    "cores": "with another number of cores",
+    "threads": "with another number of threads",
+}
+
+
+def compare_saved(old: Saved, new: Saved, threshold: float, strict: bool) -> Check:
+    before, after = ({result.id: result for result in results_of(saved)} for saved in (old, new))
+    rule = Rule(threshold, 2 * max(1, len(before.keys() & after.keys())) * (new.shard or (1, 1))[1])
+    check = Check(method="saved", baseline_environment=old.environment, environment=new.environment)
+    check.settings = {
+        "threshold": threshold,
+        "strict": strict,
+        "baseline": {"mode": _modes(before, after)},
+        "candidate": {"mode": _modes(after, before)},
+    }
+    check.comparisons = [_compare(before.get(key), after.get(key), rule) for key in {**after, **before}]
+    check.complete, check.warnings = old.complete and new.complete, _cautions(old, new)
+    return check
+
+
+def _modes(ours: dict[str, Result], theirs: dict[str, Result]) -> str:
+    ran = [each for key, each in ours.items() if each.phases and key in theirs and theirs[key].phases]
+    return " ".join(sorted({each.mode for each in ran if each.mode}))
+
+
+def _compare(old: Result | None, new: Result | None, rule: Rule) -> Comparison:
+    either = new or old
+    assert either is not None
+    found = outcomes.blank_comparison(either)
+    if old is None and either.is_finding and either.benchmark.endswith(".py"):
+        # A file that cannot be imported stands as one case, in place of those that it defines.
+        found.verdict, found.reason = outcomes.of_faults({"candidate": Fault(either.status, either.reason)})
+        return found
+    if old is None or new is None:
+        found.reason = f"only in the {'new' if old is None else 'old'} file"
+        return found
+    unlike = [key for key, value in old.parameters.items() if new.parameters.get(key, value) != value]
+    if unlike:
+        found.reason = f"the default of {unlike[0]} changed, so these are not the same work"
+        return found
+    sides = {"baseline": old, "candidate": new}
+    faults = {
+        side: Fault(each.status, each.reason)
+        for side, each in sides.items()
+        if each.status != "ok" and each.reason != RAN_UNEXPECTEDLY
+    }
+    was, now = old.verification, new.verification
+    if not faults and was and now and (was.status, now.status) == ("passed", NOT_VERIFIED):
+        faults["candidate"] = Fault("failed", f"{NOT_VERIFIED}: {now.reason}")
+    if faults:
+        found.verdict, found.reason = outcomes.of_faults(faults)
+        if new.expected_failure:
+            outcomes.mark_foreseen(found)
+        return found
+    if not (old.phases and new.phases):
+        found.reason = old.reason or new.reason
+        return found
+    reach = 0.0
+    for name, ours in old.phases.items():
+        theirs = new.phases.get(name)
+        if theirs is not None and min(ours.median_s, theirs.median_s) > 0:
+            estimate = unpaired.estimate(ours, theirs)
+            reach, verdict = max(reach, estimate.reach_percent), rule.verdict(estimate)
+            found.phases[name] = PhaseComparison(
+                estimate.ratio, *estimate.interval, verdict, ours.median_s, theirs.median_s, estimate.p_value
+            )
+    found.values = _values(old, new)
+    lacking = [side for side, each in sides.items() if "backward" not in each.phases]
+    outcomes.conclude(found, lacking[0] if len(lacking) == 1 else None)
+    if found.verdict == "inconclusive":
+        found.reason = (
+            f"`gluonbench check` would settle it; --threshold {math.ceil(reach)} would call it the same"
+        )
+    return found
+
+
+def _values(old: Result, new: Result) -> ValueComparison:
+    """Result files hold no tensors, only their shapes and what --verify made of them."""
+    shapes = [[shape or [1] for shape in each.output_shapes] for each in (old, new)]
+    if all(shapes) and shapes[0] != shapes[1]:
+        return ValueComparison("differ", f"the outputs have the shapes {shapes[1]}, and had {shapes[0]}")
+    was, now = old.verification, new.verification
+    if was is None or now is None or was.status != "passed" or now.status not in ("passed", "failed"):
+        return ValueComparison(
+            "not compared", "that takes two runs with --verify, and a baseline that passed"
+        )
+    if now.status == "passed":
+        return ValueComparison("agree")
+    error = max(now.error or 0.0, now.gradient_error or 0.0) or None
+    return ValueComparison("differ", now.reason, error, now.tolerance)
+
+
+def _cautions(old: Saved, new: Saved) -> list[str]:
+    processes = [saved.settings.get("processes") or 1 for saved in (old, new)]
+    advice = "`check` measures in turns, and finds smaller changes"
+    if processes == [1, 1]:
+        advice = (
+            f"A spread of {unpaired.ASSUMED_DEVIATION:.0%} between processes is assumed, so only large "
+            "changes show. `run --processes 10` measures that spread, and `check` avoids it"
+        )
+    basis = f"{processes[0]} and {counted(processes[1], 'process')} at different times"
+    found = [f"saved runs are weak evidence: {basis}. {advice}"]
+    for key, words in _ANOTHER.items():
+        was, now = old.environment.get(key), new.environment.get(key)
+        if was is not None and now is not None and was != now:
+            found.append(
+                f"the new run was measured {words}" + ("" if key == "host" else f": {now}, not {was}")
+            )
+    found += [
+        f"the {age} run is unfinished" for age, saved in (("old", old), ("new", new)) if not saved.complete
+    ]
+    return found

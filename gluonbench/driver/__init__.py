@@ -1,1 +1,0 @@
-"""Environments, worker processes and scheduling. Never imports MXNet."""

@@ -1,0 +1,1 @@
+"""Finding, building and diagnosing an MXNet, and the machine under it."""

@@ -1,0 +1,177 @@
+"""Environments that gluonbench builds with uv, once each, in the user's cache folder."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import AbstractContextManager
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+import filelock
+import platformdirs
+import uv
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+
+from gluonbench.common import messages
+from gluonbench.common.errors import UsageError
+from gluonbench.common.secrets import without_credentials
+from gluonbench.environments import package_index
+from gluonbench.environments.machine import file_digest
+
+CUDA_WHEELS = [
+    *(
+        f"nvidia-{name}-cu11"
+        for name in ("cuda-runtime", "cublas", "cufft", "curand", "cusolver", "cuda-nvrtc", "nvtx", "nccl")
+    ),
+    "nvidia-cudnn-cu11<9",
+]
+_SUPPORT = [
+    'numpy<1.24; python_version < "3.12"',
+    'numpy<2; python_version >= "3.12"',
+    'setuptools; python_version >= "3.12"',  # for distutils
+]
+_READY = "gluonbench-ready"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("GLUONBENCH_CACHE") or platformdirs.user_cache_dir("gluonbench")).absolute()
+
+
+def parse_requirement(text: str) -> Requirement | None:
+    """None unless it clearly means MXNet: a mistyped folder must not install a stranger's package."""
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        return None
+    name = canonicalize_name(requirement.name)
+    is_pinned = "mxnet" in name and bool(requirement.specifier or requirement.url)
+    return requirement if is_pinned or re.fullmatch(r"mxnet(-cu\d+|-native)?(-?mkl)?", name) else None
+
+
+def for_requirement(requirement: Requirement) -> str:
+    if requirement.url and requirement.url.startswith("file:") and requirement.url.endswith(".whl"):
+        return for_wheel(Path(url2pathname(urlparse(requirement.url).path)))
+    label = without_credentials(str(requirement))
+    return _ensure(label, [str(requirement), *_cuda_for(requirement.name)], key=str(requirement))
+
+
+def for_wheel(wheel: Path) -> str:
+    try:
+        name, _, _, tags = parse_wheel_filename(wheel.name)
+        digest = file_digest(wheel)  # a rebuilt wheel keeps its name
+    except (InvalidWheelFilename, OSError) as error:
+        raise UsageError(f"cannot use the wheel {wheel}: {error}") from None
+    pinned = [
+        match for tag in tags if tag.abi != "abi3" and (match := re.fullmatch(r"cp3(\d+)", tag.interpreter))
+    ]
+    python = f"3.{pinned[0][1]}" if pinned else None
+    return _ensure(wheel.name, [str(wheel), *_cuda_for(name)], key=digest, python=python)
+
+
+def for_source_tree() -> str:
+    return _ensure("source trees", ["requests", "graphviz<0.9"], key="source tree")
+
+
+def _cuda_for(name: str) -> list[str]:
+    return CUDA_WHEELS if canonicalize_name(name).startswith("mxnet-cu11") else []
+
+
+def _ensure(label: str, packages: list[str], key: str, python: str | None = None) -> str:
+    recipe = json.dumps([key, packages[1:], _SUPPORT, python or sys.version_info[:2]])
+    slug = re.sub(r"[^\w.]+", "-", label)[:40]
+    folder = cache_folder() / "environments" / f"{slug}-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
+    executable = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+    def is_ready() -> bool:  # the interpreter that the environment links to may be gone
+        return (folder / _READY).exists() and executable.exists()
+
+    if is_ready():
+        return str(executable)
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with _locked(folder, label):
+            if not is_ready():
+                messages.note(f"building an environment for {label}, once, in {folder}")
+                shutil.rmtree(folder, ignore_errors=True)
+                _create(folder, python or _suitable_python(), label)
+                _install(executable, [*packages, *_SUPPORT], label)
+                (folder / _READY).touch()
+    except OSError as error:
+        raise UsageError(
+            f"cannot build {folder}: {error}. Set GLUONBENCH_CACHE to a writable folder."
+        ) from None
+    return str(executable)
+
+
+def _locked(folder: Path, label: str) -> AbstractContextManager[object]:
+    lock = filelock.FileLock(f"{folder}.lock")
+    try:
+        return lock.acquire(timeout=0)
+    except filelock.Timeout:
+        messages.note(f"waiting for another run, which is building the environment for {label}")
+        return lock.acquire()
+
+
+def _suitable_python() -> str:
+    """MXNet needs NumPy 1, which has no wheels past Python 3.12."""
+    if sys.version_info < (3, 13):
+        return sys.executable
+    found = _uv("python", "find", "--system", "--no-project", ">=3.8,<3.13")
+    if found.returncode == 0:
+        return found.stdout.strip()
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    inactive = sorted(pyenv.glob("versions/3.1[012].*/bin/python"))
+    return str(inactive[-1]) if inactive else "3.11"  # which uv then downloads
+
+
+def _create(folder: Path, python: str, label: str) -> None:
+    done = _uv("venv", "--no-project", "--python", python, str(folder))
+    if done.returncode:
+        raise UsageError(
+            f"{label} needs Python {python}, which could not be found or downloaded. Install it, or pass "
+            f"--python with an interpreter that has MXNet.\n{_tail(done)}"
+        )
+
+
+def _install(executable: Path, packages: list[str], label: str) -> None:
+    # Compiled now, or the first worker would spend seconds on it.
+    arguments = [
+        "pip",
+        "install",
+        "--compile-bytecode",
+        "--python",
+        str(executable),
+        *package_index.uv_arguments(),
+    ]
+    done = _uv(*arguments, "--", *packages)
+    if done.returncode:
+        raise UsageError(
+            f"cannot install {label}. Check the name and version (1.7 is 1.7.0.post2, 1.8 is 1.8.0.post0) "
+            f"and the network, or pass an interpreter that already has it.\n{_tail(done)}"
+        )
+
+
+def _uv(*arguments: str) -> subprocess.CompletedProcess[str]:
+    inherited = {
+        name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")
+    }
+    return subprocess.run(
+        [uv.find_uv_bin(), *arguments],
+        env={**package_index.uv_variables(), **inherited},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+
+
+def _tail(done: subprocess.CompletedProcess[str]) -> str:
+    return without_credentials("\n".join(f"  {line}" for line in done.stderr.strip().splitlines()[-8:]))

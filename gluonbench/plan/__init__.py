@@ -1,0 +1,1 @@
+"""From flags and keywords to the one plan that a command carries out."""

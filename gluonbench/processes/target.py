@@ -1,0 +1,159 @@
+"""An MXNet with its device, threads and variables, and the one worker that serves it at a time."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from gluonbench.common import messages
+from gluonbench.common.errors import CaseError, UsageError
+from gluonbench.common.parameters import with_universal
+from gluonbench.environments import diagnosis, machine
+from gluonbench.environments.interpreters import Interpreter
+from gluonbench.processes.leftovers import Leftovers
+from gluonbench.processes.workers import LocalWorker, ProcessWorker, Worker
+from gluonbench.suites.lookup.names import Description
+
+_PATIENCE_S = 300.0
+_LEAST_IMPORT_PATIENCE_S = 10.0
+
+
+def parse_ctx(ctx: Any) -> str:
+    """Also takes an mx.Context, which prints as `gpu(0)`."""
+    found = re.fullmatch(r"(cpu|gpu)(?::(\d+)|\((\d+)\))?", str(ctx).strip().lower())
+    if not found:
+        raise UsageError(f"unknown device {str(ctx)!r}. Give cpu, cpu:N, gpu or gpu:N.")
+    index = int(found[2] or found[3] or 0)
+    return f"{found[1]}:{index}" if index else found[1]
+
+
+def thread_variables(count: int) -> dict[str, str]:
+    return dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(count))
+
+
+@dataclass
+class Target:
+    interpreter: Interpreter
+    ctx: str = "cpu"
+    threads: int | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)
+    local_classes: Mapping[str, Any] | None = None  # where given, cases are measured in this process
+    leftovers: Leftovers = field(default_factory=Leftovers, init=False)
+    _worker: Worker | None = field(default=None, init=False)
+    _case_variables: Mapping[str, str] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if os.environ.get("GLUONBENCH_WORKER"):
+            raise UsageError(
+                'a loaded file starts a run itself. Put that under `if __name__ == "__main__":`.'
+            )
+        if self.local_classes is not None and (
+            self.threads or self.variables or not self.interpreter.is_current
+        ):
+            raise UsageError(
+                "this benchmark or parameter exists only in this process, where the MXNet, its threads and "
+                "its variables are already fixed. Define the class in a file of its own, and import it."
+            )
+
+    def __enter__(self) -> Target:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.retire()
+
+    def launch(self, case_variables: Mapping[str, str] | None = None) -> Worker:
+        """The live worker if it has these variables, else a new one. Does not wait for it to start."""
+        case_variables = case_variables or {}
+        if self._worker is None or not self._worker.alive or case_variables != self._case_variables:
+            self.retire()
+            self._worker, self._case_variables = self._start(case_variables), case_variables
+        return self._worker
+
+    def worker(self, case_variables: Mapping[str, str] | None = None) -> Worker:
+        """As launch, but started and sound. What is wrong here is the fault of the case at hand."""
+        worker = self.launch(case_variables)
+        problems = [problem for problem in diagnosis.diagnose(worker.facts(), self.ctx) if problem.blocks]
+        if problems:
+            self.retire()
+            raise CaseError("failed", problems[0].cause)
+        return worker
+
+    def _start(self, case_variables: Mapping[str, str]) -> Worker:
+        if self.local_classes is not None:
+            if case_variables:
+                raise CaseError("skipped", "variables cannot be set for a case measured in this process")
+            return LocalWorker(self.local_classes, self.ctx)
+        threads = thread_variables(self.threads) if self.threads else {}
+        environment = {**self.interpreter.environment(), **threads, **case_variables, **self.variables}
+        return ProcessWorker(self.interpreter.executable, environment, self.ctx)
+
+    def retire(self) -> None:
+        if self._worker is not None:
+            self._worker.stop()
+            self._worker = None
+
+    def release(self) -> None:
+        """Lets go of the current case. A worker that fails at this was damaged by it, and is replaced."""
+        if self._worker is not None and self._worker.alive:
+            try:
+                self._worker.ask("release", _PATIENCE_S)
+            except CaseError:  # after some CUDA errors, every later call in that process fails too
+                self.retire()
+
+    def problems(self) -> list[diagnosis.Problem]:
+        try:
+            worker = self.launch()
+            found = diagnosis.diagnose(worker.facts(), self.ctx)
+        except CaseError as error:
+            cause = f"{self.interpreter.executable} did not get as far as importing MXNet: {error}."
+            return [
+                diagnosis.Problem(cause, "It must be Python 3.7 or later. --debug shows what it printed.")
+            ]
+        if self.ctx.startswith("gpu") and not any(problem.blocks for problem in found):
+            found += self._device_problems(worker)
+        return found
+
+    def _device_problems(self, worker: Worker) -> list[diagnosis.Problem]:
+        try:
+            worker.ask("try_device", _PATIENCE_S, ctx=self.ctx)
+        except CaseError as error:
+            if "no kernel image" in error.reason:
+                return [diagnosis.too_new(worker.facts()["cuda"]["gpus"][machine.device_index(self.ctx)])]
+            return [diagnosis.Problem(f"MXNet cannot use {self.ctx}: {error}", "Check nvidia-smi.")]
+        return []
+
+    def environment(self) -> dict[str, Any]:
+        """The record for a result file. Raises UsageError where nothing could be measured."""
+        problems = self.problems()
+        if any(problem.blocks for problem in problems):
+            raise UsageError("\n".join(map(str, problems)))
+        for problem in problems:
+            messages.warn(str(problem))
+        record = machine.environment_record(
+            self.launch().facts(), self.interpreter.label, self.ctx, self.threads
+        )
+        return {**record, "in_process": self.local_classes is not None}
+
+    def describe(self, source: str | None, timeout: float = _PATIENCE_S) -> list[Description]:
+        """The benchmarks in a file; for None, the built-in ones."""
+        try:
+            found = self.worker().ask("describe", timeout, source=source)
+        except CaseError as error:
+            raise UsageError(f"cannot load {source or 'the catalog'}: {error}") from None
+        for entry in found:
+            if error_text := entry.pop("error"):
+                messages.warn(f"cannot construct {entry['name']}: {error_text}")
+        return [Description(source=source, **entry) for entry in found]
+
+    def describe_leniently(self, source: str | None, timeout: float | None = None) -> list[Description]:
+        """A file that cannot be imported stands as one benchmark, which then fails with the cause."""
+        if source is None or not os.path.isfile(source):
+            return self.describe(source)
+        try:
+            return self.describe(source, max(timeout or _PATIENCE_S, _LEAST_IMPORT_PATIENCE_S))
+        except UsageError as error:
+            messages.warn(str(error))
+            return [Description(os.path.basename(source), with_universal({}), source)]

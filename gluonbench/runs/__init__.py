@@ -1,0 +1,1 @@
+"""Measures cases on one side."""

@@ -1,0 +1,90 @@
+"""Measures the roofline's ceilings as ordinary cases: a large matrix product and a large copy."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from gluonbench.common import messages, resources
+from gluonbench.common.sizes import size_in_bytes
+from gluonbench.plan.case import Case
+from gluonbench.plan.settings import Settings
+from gluonbench.processes.target import Target
+from gluonbench.results.ceilings import Ceiling, Ceilings, arithmetic_of
+from gluonbench.results.result import Result
+from gluonbench.runs.measurement import measure
+from gluonbench.suites.lookup.names import Description
+
+_SETTINGS = Settings(warmup=2, max_time=1.0)
+_LEAST_COPY_BYTES = 128 * 2**20
+
+
+def measure_ceilings(
+    target: Target, catalog: Sequence[Description], cases: Sequence[Case], known: Ceilings | None
+) -> Ceilings:
+    """For each dtype among `cases`, but for those `known` from the run that this one resumes."""
+    by_name = {description.name: description for description in catalog}
+    cache_bytes = None if target.ctx.startswith("gpu") else largest_cache()
+    ceilings = Ceilings(dict(known.dtypes) if known else {}, cache_bytes)
+    side, copy_bytes = _sizes(target, cache_bytes)
+    results: dict[str, Result] = {}
+
+    def probe(name: str, dtype: str, **parameters: Any) -> Result:
+        case = Case.of(by_name[name], {**parameters, "dtype": dtype, "run_backward": False})
+        if case.id not in results:
+            progress.begin(f"[ceiling] {case.id}")
+            results[case.id] = measure(target, case, _SETTINGS, progress)
+        return results[case.id]
+
+    def products(dtype: str) -> list[Result]:
+        """nd.dot goes to the BLAS library and nn.Dense to oneDNN; either may be the faster."""
+        return [
+            probe("nd.dot", dtype, lhs=(side, side)),
+            probe("nn.Dense", dtype, data=(side, side), units=side, activation=None, use_bias=False),
+        ]
+
+    def copy(dtype: str) -> Result:
+        shape = (copy_bytes // size_in_bytes((4096,), dtype), 4096)
+        return probe("nd.copyto", dtype, data=shape, data_initializer="ones", other_initializer="ones")
+
+    with messages.progress() as progress:
+        for dtype in dict.fromkeys(arithmetic_of(case.benchmark, case.all_parameters) for case in cases):
+            if dtype not in ceilings.dtypes:
+                flops, product_ids = _best("flops", dtype, products(dtype) if "float" in dtype else [])
+                # Bytes move as fast whatever they hold, but MXNet's copy of narrow ones can be far slower.
+                moved, copy_ids = _best("bytes", dtype, [copy(dtype), copy("float32")])
+                ceilings.dtypes[dtype] = Ceiling(flops, moved, product_ids + copy_ids)
+    target.retire()  # the run's own cases start in a fresh worker, as they do without a roofline
+    return ceilings
+
+
+def _best(work: str, dtype: str, results: Sequence[Result]) -> tuple[float | None, list[str]]:
+    """By the fastest sample, since a neighbour's load must not lower a ceiling."""
+    phases = {result.id: result.phases["forward"] for result in results if result.status == "ok"}
+    rates = {case_id: getattr(phase, work) / min(phase.samples_s) for case_id, phase in phases.items()}
+    if rates:
+        return max(rates.values()), [max(rates, key=lambda case_id: rates[case_id])]
+    if results:
+        bound = "compute" if work == "flops" else "memory"
+        messages.warn(f"no {bound} ceiling for {dtype}: {results[0].reason}")
+    return None, []
+
+
+def _sizes(target: Target, cache_bytes: int | None) -> tuple[int, int]:
+    """The side of the matrices, and the bytes of each of the copy's arrays, far more than the cache holds."""
+    if target.ctx.startswith("gpu"):
+        return 8192, 2**29
+    side = 2048 if (target.threads or resources.usable_cores()) <= 4 else 4096
+    wanted_bytes = max(_LEAST_COPY_BYTES, min(4 * (cache_bytes or 0), 2**30))
+    return side, min(wanted_bytes, resources.available_memory() // 8)
+
+
+def largest_cache(root: Path = Path("/sys/devices/system/cpu/cpu0/cache")) -> int | None:
+    """In bytes. Only Linux tells."""
+    try:
+        sizes = [re.fullmatch(r"(\d+)K\s*", path.read_text()) for path in root.glob("index*/size")]
+    except OSError:
+        return None
+    return max((int(size[1]) * 1024 for size in sizes if size), default=None)

@@ -1,0 +1,49 @@
+"""Peak memory, in a worker of its own: the allocator settings that make it exact slow operators down."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+
+from gluonbench.common.errors import CaseError, UsageError
+from gluonbench.plan.case import Case
+from gluonbench.plan.settings import Deadline, Settings
+from gluonbench.processes.target import Target
+from gluonbench.results.result import Result
+
+_EXACT_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": "65536", "MXNET_CPU_MEM_POOL_TYPE": "Unpooled"}
+_NEGLIGIBLE_BYTES = 512 * 1024
+
+
+def memory_target(timed: Target) -> Target:
+    if timed.local_classes is not None:
+        raise UsageError("peak memory needs a worker process. Define the class in a file, and import it.")
+    return dataclasses.replace(timed, variables={**timed.variables, **_EXACT_ALLOCATOR})
+
+
+def add_peak_memory(target: Target, case: Case, settings: Settings, result: Result) -> None:
+    if obstacle := _obstacle(case, target.ctx):
+        result.notes.append(f"no peak memory: {obstacle}")
+        return
+    try:
+        worker = target.worker(case.env)
+        found = worker.ask("peak_memory", Deadline(settings.timeout).left(), **settings.job(case, target.ctx))
+    except CaseError as error:
+        result.notes.append(f"no peak memory: {error.reason}")
+        target.retire()
+        return
+    result.peak_memory_bytes = found["peak"]
+    if found["left"] > _NEGLIGIBLE_BYTES:  # such as MXNet's workspace, which never shrinks
+        target.retire()
+    else:
+        worker.pause()
+
+
+def _obstacle(case: Case, ctx: str) -> str | None:
+    if case.benchmark == "graph.Layer":
+        return "a layer's worker also holds what the layers before it left"
+    if not ctx.startswith("cpu"):
+        return None
+    if case.benchmark == "graph.Model" and {"params_file", "inputs_file"} & set(case.parameters):
+        return "the worker holds a second copy of the weights or inputs that come from a file"
+    return None if os.access("/proc/self/clear_refs", os.W_OK) else "it needs Linux's /proc/self/clear_refs"

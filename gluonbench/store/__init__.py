@@ -1,0 +1,1 @@
+"""The journal and result files: saving, resuming and joining."""

@@ -1,0 +1,1 @@
+"""From a suite's entries to its cases."""

@@ -1,0 +1,135 @@
+"""A spreadsheet of shapes: one case a row, with columns named as parameters."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator, Set
+from typing import Any
+
+from gluonbench.common.errors import did_you_mean
+from gluonbench.common.parameters import MODES
+from gluonbench.suites.formats.own_format import Placed, entry_from, require_few
+from gluonbench.suites.syntax.problems import Place, Problems, folded
+
+# The columns that are not parameters, with the keys that they fill.
+_FIELDS = {
+    **{key: key for key in ("name", "benchmark", "tags", "preset", "count", "primary", "provenance")},
+    **{"op": "benchmark", "tag": "tags"},
+    **dict.fromkeys(("note", "notes", "comment", "comments", "remarks", "description"), "provenance"),
+}
+_SUMMARIES = ("total", "totals", "subtotal", "grand_total", "average")
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 50
+
+Row = tuple[int, list[str]]  # its line, and its cells
+
+
+def read(text: str, parameters: Set[str], problems: Problems) -> list[Placed]:
+    """`parameters` are the folded names of all benchmarks' parameters, by which the header is recognized."""
+    known = {*parameters, *_FIELDS, "mode"}
+    problems.where = _where
+    delimiter, (header_line, header) = _header(text, known, problems)
+    _check_header(header, header_line, known, problems)
+    rows = (row for row in _rows(text, delimiter, problems) if row[0] > header_line and row[1] != header)
+    kept = []
+    for row in rows:
+        kept.append(row)
+        require_few(len(kept), problems)
+    if not kept:
+        raise problems.stop((header_line,), "there is no row below this header.")
+    written = [(_entry(header, row, known, problems), row[:1]) for row in kept]
+    entries = [(entry_from(data, place, problems), place) for data, place in written if data is not None]
+    return [Placed(entry, place, literal=True) for entry, place in entries if entry is not None]
+
+
+def _where(place: Place) -> str:
+    column = f", column {place[-1]!r}" if len(place) > 1 else ""
+    return f"line {place[0]}{column}"
+
+
+def _header(text: str, known: set[str], problems: Problems) -> tuple[str, Row]:
+    """The delimiter and the row that give the most known names. What stands above it is a title."""
+    start = "\n".join(text[: 1 << 20].split("\n")[: 2 * _HEADER_WITHIN])
+    best, found = 0, None
+    for delimiter in _DELIMITERS:
+        for row in itertools.islice(_rows(start, delimiter, None), _HEADER_WITHIN):
+            if (score := len(known & set(map(folded, row[1])))) > best:
+                best, found = score, (delimiter, row)
+    if found is None:
+        first = re.split(f"[{_DELIMITERS}]", text.strip().split("\n", 1)[0])[0][:100]
+        cause = "there is no header row with the names of parameters, such as `data`."
+        raise problems.stop((), f"{cause}{did_you_mean(first, known)} `gluonbench list NAME` shows them.")
+    return found
+
+
+def _check_header(header: list[str], line: int, known: set[str], problems: Problems) -> None:
+    seen = set()
+    for title in (title for title in header if title not in ("", "#")):
+        meaning = _FIELDS.get(folded(title), folded(title))
+        if folded(title) not in known:
+            problems.add((line, title), f"no benchmark has such a parameter.{did_you_mean(title, known)}")
+        elif meaning in seen and meaning != "provenance":
+            problems.add((line, title), f"there are two columns for {meaning!r}. Keep one.")
+        seen.add(meaning)
+
+
+def _rows(text: str, delimiter: str, problems: Problems | None) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for written in reader:
+            cells = [cell.strip() for cell in _rejoined(written, delimiter)]
+            while cells and not cells[-1]:
+                cells.pop()
+            # `#` alone heads a column of row numbers, and `#1` is a name.
+            if cells and not (cells[0].startswith("# ") or (cells[0].startswith("#") and len(cells) == 1)):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if problems is not None:
+            raise problems.stop((line,), f"not valid CSV: {error}. Is a quote left open?") from None
+
+
+def _rejoined(cells: list[str], delimiter: str) -> Iterator[str]:
+    """A shape typed as (8, 3) without quotes is one cell."""
+    pieces: list[str] = []
+    unclosed = 0
+    for cell in cells:
+        if pieces or (delimiter == "," and cell.startswith(("(", "[", "{"))):
+            unclosed += sum(map(cell.count, "([{")) - sum(map(cell.count, ")]}"))
+        pieces.append(cell)
+        if unclosed <= 0:
+            yield ",".join(pieces)
+            pieces, unclosed = [], 0
+    yield from pieces
+
+
+def _entry(header: list[str], row: Row, known: set[str], problems: Problems) -> dict[str, Any] | None:
+    line, cells = row
+    entry: dict[str, Any] = {"parameters": {}}
+    is_numbered = not header[0] and cells[0].isdigit()  # as pandas writes its index
+    for title, cell in list(itertools.zip_longest(header, cells, fillvalue=""))[is_numbered:]:
+        if cell and not title:
+            problems.add((line,), f"{cell!r} stands under no header. Write a shape as 8x3, or in quotes.")
+            return None
+        if not cell or folded(title) not in known:
+            continue
+        key = "mode" if folded(title) == "mode" and folded(cell) in MODES else _FIELDS.get(folded(title))
+        if key in ("tags", "preset"):
+            entry[key] = [word.strip() for word in re.split("[,;|]", cell)]
+        elif key == "provenance":
+            entry[key] = "; ".join(filter(None, [entry.get(key), cell]))
+        elif key:
+            entry[key] = re.sub(r"[.,]0{1,2}$", "", cell) if key == "count" else cell
+        else:
+            entry["parameters"][title] = cell
+    is_remark = len(header) > 1 and not entry["parameters"] and set(entry) <= {"parameters", "name"}
+    if folded(cells[0]).rstrip(":") in _SUMMARIES or (
+        is_remark and all(folded(t) in known for t in header if t)
+    ):
+        problems.add((line,), f"the row {cells[0]!r} looks like a total or a remark. Begin it with `# `.")
+        return None
+    return entry

@@ -1,0 +1,1 @@
+"""Finding benchmarks by name, in the catalog and in users' files."""

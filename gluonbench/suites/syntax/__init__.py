@@ -1,0 +1,1 @@
+"""From bytes to plain data, and the problems met on the way."""

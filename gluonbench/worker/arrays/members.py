@@ -1,0 +1,64 @@
+"""Finds the arrays and blocks that a benchmark keeps in its attributes, and those in nested outputs."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Iterator
+
+from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.compat import mx
+
+
+def walk(value: Any, kind: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Every instance of `kind` in nested lists, tuples and dictionaries, named like `states.0`."""
+    if isinstance(value, kind):
+        yield name, value
+    elif isinstance(value, (list, tuple, dict)):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from walk(item, kind, f"{name}.{key}" if name else str(key))
+
+
+def flatten(outputs: Any) -> list[Any]:
+    if isinstance(outputs, mx.nd.NDArray):
+        return [outputs]
+    return [array for _, array in walk(outputs, mx.nd.NDArray)]
+
+
+def map_arrays(value: Any, function: Callable[[Any], Any]) -> Any:
+    if isinstance(value, mx.nd.NDArray):
+        return function(value)
+    if type(value) in (list, tuple):
+        return type(value)(map_arrays(item, function) for item in value)
+    if type(value) is dict:
+        return {key: map_arrays(item, function) for key, item in value.items()}
+    return value
+
+
+def attributes(benchmark: Any) -> dict[str, Any]:
+    """The author's attributes, in the order they were assigned."""
+    ours = ("inputs", "default_parameters")
+    return {name: value for name, value in vars(benchmark).items() if name not in ours and "__" not in name}
+
+
+def arguments(benchmark: Any) -> dict[str, Any]:
+    """The public attributes that hold an array, or a list of them."""
+    kinds = (mx.nd.NDArray, mx.sym.Symbol)  # symbols stand in for the arrays while a benchmark is traced
+    return {n: value for n, value in attributes(benchmark).items() if n[0] != "_" and any(walk(value, kinds))}
+
+
+def arrays(benchmark: Any) -> dict[str, Any]:
+    return dict(walk(attributes(benchmark), mx.nd.NDArray))
+
+
+def blocks(benchmark: Any) -> dict[str, Any]:
+    return dict(walk(attributes(benchmark), mx.gluon.Block))
+
+
+def parameters(benchmark: Any) -> dict[str, Any]:
+    """`weight` for one of `self.block`, and `head.weight` for one of `self.head`. Shared ones appear once."""
+    found: dict[int, tuple[str, Any]] = {}
+    taken = arrays(benchmark)
+    for owner, block in sorted(blocks(benchmark).items(), key=lambda item: item[0] != "block"):
+        for name, parameter in compat.named_parameters(block).items():
+            short = owner == "block" and name not in taken
+            found.setdefault(id(parameter), (name if short else f"{owner}.{name}", parameter))
+    return dict(found.values())

@@ -1,0 +1,61 @@
+"""Building a benchmark without the values of its large tensors, to learn how much memory it needs."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+from dataclasses import dataclass
+from typing import Any, Iterator
+
+from gluonbench.common import units
+from gluonbench.common.errors import DoesNotFit
+from gluonbench.common.sizes import size_in_bytes
+from gluonbench.worker.runtimes.compat import mx
+
+
+@dataclass
+class Sketch:
+    ctx: Any
+    room: int
+    hollow_from: int  # a tensor of this many bytes or more gets no values
+    is_hollow: bool = False
+    inputs: int = 0
+    gradients: int = 0
+
+    def require(self, weights: int = 0, outputs: int = 0, is_whole: bool = False) -> None:
+        """Counts only what is alive at once for certain, so that a case that fits is never refused."""
+        on_host = self.ctx.device_type != "gpu"
+        # The first call keeps a copy of the inputs on the host, to see whether they change.
+        needed = self.inputs * (2 if on_host else 1) + self.gradients + weights + outputs
+        if needed > self.room:
+            raise DoesNotFit(
+                f"it needs {'about' if is_whole else 'at least'} {units.memory(needed)} of "
+                f"{'memory' if on_host else 'GPU memory'}, and {units.memory(self.room)} is available"
+            )
+
+
+_SKETCH: contextvars.ContextVar[Sketch | None] = contextvars.ContextVar("sketch", default=None)
+
+
+@contextlib.contextmanager
+def sketching(sketch: Sketch) -> Iterator[None]:
+    token = _SKETCH.set(sketch)
+    try:
+        yield
+    finally:
+        _SKETCH.reset(token)
+
+
+def stand_in(shape: tuple[int, ...], dtype: str, takes_gradient: bool) -> Any:
+    """Counts a tensor that is about to be drawn. Returns an array without values, or None to draw it."""
+    sketch = _SKETCH.get()
+    if sketch is None:
+        return None
+    size = size_in_bytes(shape, dtype)
+    sketch.inputs += size
+    sketch.gradients += size if takes_gradient else 0
+    sketch.require()
+    if size < sketch.hollow_from:
+        return None
+    sketch.is_hollow = True
+    return mx.nd.empty(shape, ctx=sketch.ctx, dtype=dtype)  # its pages cost nothing until they are written

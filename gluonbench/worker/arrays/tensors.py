@@ -1,0 +1,155 @@
+"""From a tensor parameter (a shape, a spec or an array) to an NDArray on the device."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from typing import Any, Callable, Mapping
+
+import numpy as np
+
+from gluonbench.common.errors import UsageError, did_you_mean
+from gluonbench.common.parameters import as_numpy, is_array, mxnet_function_name
+from gluonbench.common.tensor_spec import DISTRIBUTIONS, TensorSpec, parse_dtype, parse_spec
+from gluonbench.worker.arrays import sketching
+from gluonbench.worker.arrays.random_values import draw, generator, is_float
+from gluonbench.worker.runtimes.compat import as_ndarray, mx
+
+_INITIALIZERS = {
+    **{name: TensorSpec(distribution=name) for name in DISTRIBUTIONS},
+    "randn": TensorSpec(distribution="normal"),
+    "zeros": TensorSpec(constant=0),
+    "ones": TensorSpec(constant=1),
+}
+
+
+class _Unnamed(threading.local):
+    """Seeds for get_mx_ndarray, whose tensors are known only by the order they are made in."""
+
+    def __init__(self) -> None:
+        self.seed = 0
+        self.counter = itertools.count()
+
+
+_unnamed = _Unnamed()
+
+
+def restart_random_streams(seed: int) -> None:
+    _unnamed.seed, _unnamed.counter = seed, itertools.count()
+    mx.random.seed(seed)
+
+
+def get_mx_ndarray(
+    ctx: Any = None,
+    in_tensor: Any = None,
+    dtype: Any = "float32",
+    initializer: Any = "normal",
+    attach_grad: bool = False,
+) -> Any:
+    """A seeded NDArray on `ctx` from a shape, a spec, a NumPy array or an NDArray (which is copied).
+
+    `initializer` is a callable such as `nd.normal`, its name, or a spec without a shape.
+    """
+    return make_tensor(
+        in_tensor,
+        TensorSpec(dtype=parse_dtype(dtype)),
+        initializer,
+        ctx=ctx or mx.current_context(),
+        key=(_unnamed.seed, next(_unnamed.counter)),
+        backward=attach_grad,
+    )
+
+
+def make_tensor(
+    source: Any,
+    base: TensorSpec,
+    initializer: Any,
+    *,
+    ctx: Any,
+    key: tuple[object, ...],
+    backward: bool,
+    transform: Callable[[Any], Any] | None = None,
+) -> Any:
+    """`source` wins over `initializer`, and both over `base`. `key` seeds the values."""
+    if is_array(source):
+        spec, values = base, _as_given(as_numpy(source), base.dtype)
+    else:
+        said = TensorSpec() if source is None else parse_spec(source)
+        function = None if said.says_values else _resolve(initializer)
+        spec = said.over(function.over(base) if isinstance(function, TensorSpec) else base)
+        if spec.file is not None:
+            values = _load(spec.file, said)
+            values = values.astype(said.dtype) if said.dtype else _as_given(values, base.dtype)
+        else:
+            hollow = _stand_in(spec, backward)
+            if hollow is not None:
+                return hollow
+            random = generator(*key) if spec.seed is None else generator(int(spec.seed))
+            values = _generate(spec, function, random, transform)
+    tensor = to_device(values, ctx)
+    if backward and spec.grad is not False and is_float(values.dtype):
+        tensor.attach_grad()
+    return tensor
+
+
+def _stand_in(spec: TensorSpec, backward: bool) -> Any:
+    if spec.shape is None or spec.dtype is None:
+        return None
+    return sketching.stand_in(
+        spec.shape, spec.dtype, backward and spec.grad is not False and is_float(spec.dtype)
+    )
+
+
+def to_device(values: Any, ctx: Any) -> Any:
+    return mx.nd.array(values, ctx=ctx, dtype=values.dtype)
+
+
+def _as_given(values: Any, dtype: str | None) -> Any:
+    """Floats follow the benchmark's dtype, as NumPy's float64 is rarely meant. Integers stay integers."""
+    return values.astype(dtype, copy=False) if is_float(values.dtype) else values
+
+
+def _load(path: str, said: TensorSpec) -> Any:
+    try:
+        values = np.load(path, allow_pickle=False)
+    except (OSError, ValueError, EOFError) as error:
+        raise UsageError(f"cannot read {path} as a .npy file: {error}") from None
+    if not isinstance(values, np.ndarray):
+        raise UsageError(f"{path} holds several arrays. Save the one you mean with numpy.save.")
+    if said.shape not in (None, values.shape):
+        raise UsageError(f"{path} holds the shape {values.shape}, not {said.shape}.")
+    return values
+
+
+def _generate(spec: TensorSpec, function: Any, random: Any, transform: Callable[[Any], Any] | None) -> Any:
+    if spec.shape is None or spec.dtype is None:
+        raise UsageError("no shape is given. Pass a shape, a spec with one, or an array.")
+    if callable(function):
+        mx.random.seed(int(random.randint(2**31 - 1)))
+        made = function(shape=spec.shape)
+        values = as_ndarray(made).asnumpy() if hasattr(made, "asnumpy") else np.asarray(made)
+    else:
+        values = draw(spec, spec.shape, spec.dtype, random)
+    return np.asarray(transform(values) if transform else values).astype(spec.dtype, copy=False)
+
+
+def _resolve(initializer: Any) -> Any:
+    """A spec where NumPy can stand in for the initializer, and otherwise a function of `shape`."""
+    if initializer is None:
+        return _INITIALIZERS["normal"]
+    if isinstance(initializer, Mapping):
+        return parse_spec(initializer).over(_INITIALIZERS["normal"])
+    name = mxnet_function_name(initializer) if callable(initializer) else str(initializer)
+    if name is None:
+        return initializer
+    short = name.rpartition(".")[2].lower().replace("random_", "")
+    if short in _INITIALIZERS:
+        return _INITIALIZERS[short]
+    if callable(initializer):
+        return initializer
+    known = [*_INITIALIZERS, *(name for name in mx.nd.random.__all__ if name not in _INITIALIZERS)]
+    if short not in known:
+        raise UsageError(
+            f"unknown initializer {name!r}.{did_you_mean(short, known)} Known: {', '.join(known)}."
+        )
+    return getattr(mx.nd.random, short)

@@ -1,0 +1,1 @@
+"""The base class of benchmarks, and finding and building its subclasses."""

@@ -1,0 +1,109 @@
+"""Finds benchmark classes, in the catalog and in users' files, and describes and constructs them."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import os
+import sys
+from typing import Any, Mapping
+
+from gluonbench.common.errors import UsageError
+from gluonbench.common.parameters import plain, with_universal
+from gluonbench.worker.benchmarks.benchmark import Benchmark, Described, constructing
+from gluonbench.worker.runtimes import failures
+
+
+@functools.lru_cache(maxsize=None)
+def classes_in(source: str | None) -> dict[str, type[Benchmark]]:
+    """The benchmarks that the file `source` defines; for None, the built-in ones."""
+    if source is None:
+        from gluonbench import catalog
+
+        return catalog.benchmarks()
+    module = _import_file(source)
+    found = [item for item in vars(module).values() if inspect.isclass(item) and issubclass(item, Benchmark)]
+    return {cls._name(): cls for cls in found if cls.__module__ == module.__name__}
+
+
+def is_offered(cls: type[Benchmark]) -> bool:
+    """False for a private or abstract class, and for a base class with nothing to run."""
+    is_empty = all(
+        getattr(cls, name) is getattr(Benchmark, name) for name in ("__init__", "build", "forward")
+    )
+    return not (cls.__name__.startswith("_") or inspect.isabstract(cls) or is_empty)
+
+
+def _import_file(path: str) -> Any:
+    folder, stem = os.path.split(os.path.splitext(path)[0])
+    parts = [] if stem == "__init__" else [stem]
+    in_package = os.path.exists(os.path.join(folder, "__init__.py"))
+    while os.path.exists(os.path.join(folder, "__init__.py")):
+        folder, package = os.path.split(folder)
+        parts.insert(0, package)
+    if folder not in sys.path:
+        sys.path.append(folder)  # for the file's neighbours; last, so that it shadows nothing
+    if in_package:
+        return importlib.import_module(".".join(parts))
+    # A name of its own: the file may be called like a module that is already imported.
+    name = f"gluonbench_loaded_{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        raise UsageError(f"{path} is not a Python file")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    # Compiled here, since a cached .pyc misses an edit made within the same second.
+    with open(path, "rb") as file:
+        exec(compile(file.read(), path, "exec"), vars(module))
+    return module
+
+
+def describe(cls: type[Benchmark]) -> dict[str, Any]:
+    """A class whose constructor fails is still described, so that it costs only its own row."""
+    defaults, warmup, runs, error = with_universal({}), Benchmark.warmup, Benchmark.runs, None
+    try:
+        with constructing(describing=True):
+            cls(**_accepted(cls, {"ctx": None}, only_required=True))
+    except Described as stop:
+        defaults, warmup, runs = stop.args
+    except (Exception, SystemExit) as raised:
+        error = failures.explain(raised)[1]
+    return {
+        "error": error,
+        "name": cls._name(),
+        "aliases": list(cls._aliases),
+        "summary": (vars(cls).get("__doc__") or "").strip().partition("\n")[0],
+        "default_parameters": plain(defaults),
+        "smoke_parameters": dict(cls.smoke_parameters),
+        "warmup": warmup,
+        "runs": runs,
+    }
+
+
+def construct(cls: type[Benchmark], ctx: Any, parameters: Mapping[str, Any], seed: int) -> Benchmark:
+    arguments = _accepted(cls, {"ctx": ctx, "inputs": dict(parameters)})
+    if parameters and "inputs" not in arguments:
+        raise UsageError(f"{cls._name()}.__init__ takes no `inputs`, so its parameters cannot be set.")
+    with constructing(seed), ctx:
+        benchmark = cls(**arguments)
+    if benchmark.ctx != ctx:
+        raise UsageError(
+            f"{cls._name()} is built on {benchmark.ctx}, not {ctx}. Pass ctx on to super().__init__."
+        )
+    ignored = [key for key in parameters if key not in benchmark._overridden]
+    if ignored:
+        raise UsageError(
+            f"{cls._name()} ignores {ignored[0]!r}. Pass custom_parameters=inputs to super().__init__."
+        )
+    return benchmark
+
+
+def _accepted(cls: type[Benchmark], arguments: dict[str, Any], only_required: bool = False) -> dict[str, Any]:
+    declared = inspect.signature(cls.__init__).parameters
+    if only_required:
+        required = [name for name, p in declared.items() if p.default is p.empty]
+        return {name: value for name, value in arguments.items() if name in required}
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in declared.values())
+    return {name: value for name, value in arguments.items() if takes_any or name in declared}

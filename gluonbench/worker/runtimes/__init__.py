@@ -1,0 +1,1 @@
+"""MXNet itself: importing it, its versions and its errors."""

@@ -1,0 +1,95 @@
+"""Facts about this interpreter's MXNet and devices. Works where MXNet or NumPy is missing or broken."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import glob
+import importlib.util
+import os
+import platform
+import sys
+from typing import Any
+
+from gluonbench.common.secrets import relevant_variables
+from gluonbench.worker.runtimes.importing import import_mxnet
+
+_COMPUTE_CAPABILITY_MAJOR, _COMPUTE_CAPABILITY_MINOR = 75, 76  # CUdevice_attribute, from cuda.h
+
+
+def inspect(ctx: str) -> dict[str, Any]:
+    facts: dict[str, Any] = {
+        "python": platform.python_version(),
+        "executable": sys.executable,
+        "variables": relevant_variables(os.environ),
+        "distributions": _mxnet_distributions(),
+        "has_mxnet": "mxnet" in sys.modules or importlib.util.find_spec("mxnet") is not None,
+        "numpy": None,
+        "import_error": None,
+        "cuda": cuda_devices() if ctx.startswith("gpu") else None,
+    }
+    try:
+        facts["numpy"] = importlib.import_module("numpy").__version__
+        facts.update(_describe_build(import_mxnet()))
+    except Exception as error:
+        facts["import_error"] = f"{type(error).__name__}: {(str(error).strip() or ' ').splitlines()[0]}"
+    return facts
+
+
+def _describe_build(mx: Any) -> dict[str, Any]:
+    library = mx.base._LIB
+    packaged = glob.glob(os.path.join(glob.escape(os.path.dirname(mx.__file__)), "libmxnet.*"))
+    threads = None
+    with contextlib.suppress(AttributeError):  # a build without OpenMP
+        threads = library.omp_get_max_threads()
+    return {
+        "mxnet": mx.__version__,
+        "features": sorted(name for name, feature in mx.runtime.Features().items() if feature.enabled),
+        "library": os.path.realpath(library._name),
+        "asked_library": os.environ.get("MXNET_LIBRARY_PATH")
+        or (packaged[0] if len(packaged) == 1 else None),
+        "threads": threads,
+    }
+
+
+def _mxnet_distributions() -> list[str]:
+    """Such as `mxnet-cu112`. From the folders' names, since Python 3.7 has no importlib.metadata."""
+    found = set()
+    for folder in sys.path:
+        names = [
+            os.path.basename(p) for p in glob.glob(os.path.join(glob.escape(folder), "mxnet*.dist-info"))
+        ]
+        owners = [name for name in names if _owns_the_package(os.path.join(folder, name))]
+        found = {name.split("-")[0].replace("_", "-") for name in owners}
+        if found:
+            break
+    return sorted(found)
+
+
+def _owns_the_package(dist_info: str) -> bool:
+    try:
+        with open(os.path.join(dist_info, "RECORD"), encoding="utf-8") as record:
+            return any(line.startswith("mxnet/__init__.py,") for line in record)
+    except OSError:
+        return False
+
+
+def cuda_devices() -> dict[str, Any]:
+    """Asks NVIDIA's driver itself, which answers even where MXNet cannot use the GPU."""
+    try:
+        cuda = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return {"driver": False, "gpus": []}
+    count = ctypes.c_int(0)
+    if cuda.cuInit(0) == 0:
+        cuda.cuDeviceGetCount(ctypes.byref(count))
+    gpus = []
+    for index in range(count.value):
+        device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+        name = ctypes.create_string_buffer(256)
+        cuda.cuDeviceGet(ctypes.byref(device), index)
+        cuda.cuDeviceGetName(name, len(name), device)
+        cuda.cuDeviceGetAttribute(ctypes.byref(major), _COMPUTE_CAPABILITY_MAJOR, device)
+        cuda.cuDeviceGetAttribute(ctypes.byref(minor), _COMPUTE_CAPABILITY_MINOR, device)
+        gpus.append({"name": name.value.decode(errors="replace"), "capability": [major.value, minor.value]})
+    return {"driver": True, "gpus": gpus}

@@ -1,0 +1,1 @@
+"""What is timed, and the one loop that times it."""

@@ -1,0 +1,39 @@
+"""The state of the C allocator, which can make a case's time depend on the cases before it."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gluonbench.common.sizes import size_in_bytes
+
+if TYPE_CHECKING:
+    from gluonbench.worker.timing.workload import Workload
+
+_LARGEST_KEPT = 32 * 2**20 - 2**16
+_TELLING_FAULTS = 64  # a step; each costs microseconds
+
+
+def settle() -> None:
+    """glibc maps large blocks afresh, page faults and all, until it has seen one of that size freed.
+
+    It then raises its threshold, up to 32 MiB. Freeing one such block puts it where any long-running
+    program ends up.
+    """
+    np.empty(_LARGEST_KEPT, np.uint8)
+
+
+def page_faults() -> int:
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+
+
+def is_churning(work: Workload, faults_per_step: float) -> bool:
+    """Whether every step takes new pages from the kernel, though its outputs are small enough to be kept."""
+    largest = max(map(size_in_bytes, work.output_shapes, work.output_dtypes), default=0)
+    return faults_per_step >= _TELLING_FAULTS and largest <= _LARGEST_KEPT

@@ -1,0 +1,61 @@
+"""One benchmark from its first call to its last sample."""
+
+from __future__ import annotations
+
+import numbers
+import time
+from typing import TYPE_CHECKING, Any, Mapping
+
+from gluonbench.common.errors import UsageError, unknown
+from gluonbench.common.parameters import MODES
+from gluonbench.results.result import PHASES
+from gluonbench.worker.timing import heap, loop
+from gluonbench.worker.timing.workload import Workload
+
+if TYPE_CHECKING:
+    from gluonbench.worker.benchmarks.benchmark import Benchmark
+
+
+class Session:
+    def __init__(self, benchmark: Benchmark, mode: str, guard_inputs: bool = True) -> None:
+        if mode not in MODES:
+            raise unknown("mode", mode, MODES)
+        heap.settle()
+        started = time.perf_counter()
+        with benchmark.ctx:
+            self.work = work = Workload(benchmark, mode, benchmark._seed)
+            setup_s = benchmark._construction_s + time.perf_counter() - started
+            first_call_s = work.first_call(guard_inputs)
+        benchmark._meet(work)
+        self.prepared: dict[str, Any] = {
+            "mode": work.mode,
+            "setup_s": setup_s + work.deferred_setup_s,
+            "first_call_s": first_call_s,
+            "output_shapes": [list(shape) for shape in work.output_shapes],
+            "output_dtypes": work.output_dtypes,
+            "notes": work.notes,
+            "cost": _checked_cost(benchmark.cost()),
+        }
+
+    def sample(self, count: int, seconds: float | None = None) -> dict[str, Any]:
+        faults = heap.page_faults()
+        cpu_started, started = time.process_time(), time.perf_counter()
+        with self.work.ctx:
+            samples = loop.sample(self.work, count, seconds)
+        wall_s = time.perf_counter() - started
+        cpu_s = time.process_time() - cpu_started
+        faults_per_step = (heap.page_faults() - faults) / max(len(samples.get("forward", ())), 1)
+        is_churning = heap.is_churning(self.work, faults_per_step)
+        return {"samples": samples, "wall_s": wall_s, "cpu_s": cpu_s, "is_churning": is_churning}
+
+
+def _checked_cost(cost: Any) -> dict[str, dict[str, int]]:
+    example = "cost() must return a mapping like {'forward': {'flops': 1000, 'bytes': 400}}"
+    if not isinstance(cost, Mapping):
+        raise UsageError(f"{example}, not {cost!r}.")
+    for phase, amounts in cost.items():
+        if phase not in PHASES or not isinstance(amounts, Mapping) or not set(amounts) <= {"flops", "bytes"}:
+            raise UsageError(f"{example}, not {cost!r}.")
+        if not all(v is None or (isinstance(v, numbers.Real) and float(v) >= 0) for v in amounts.values()):
+            raise UsageError(f"{example}, not {cost!r}.")
+    return {phase: {key: int(v) for key, v in amounts.items() if v} for phase, amounts in cost.items()}

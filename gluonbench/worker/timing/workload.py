@@ -1,0 +1,190 @@
+"""A built benchmark as work for the timing loop: autograd, head gradients, a clean start for each step."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from typing import TYPE_CHECKING, Any, Callable, ContextManager
+
+import numpy as np
+
+from gluonbench.common.errors import Unsupported, UsageError
+from gluonbench.worker.arrays import members, weights
+from gluonbench.worker.arrays.random_values import head_gradient, is_float
+from gluonbench.worker.arrays.tensors import to_device
+from gluonbench.worker.runtimes import compat, failures
+from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing import loop
+
+if TYPE_CHECKING:
+    from gluonbench.worker.benchmarks.benchmark import Benchmark
+
+
+class Workload(loop.Work):
+    def __init__(self, benchmark: Benchmark, mode: str, seed: int) -> None:
+        self.benchmark = benchmark
+        self.ctx = benchmark.ctx
+        self.notes: list[str] = list(benchmark._notes)
+        self.recorded = bool(benchmark.inputs["run_backward"])
+        self.has_backward = self.recorded
+        self.train_mode = self.recorded if benchmark.train_mode is None else benchmark.train_mode
+        self.output_shapes: list[tuple[int, ...]] = []
+        self.output_dtypes: list[str] = []
+        self.heads: dict[int, Any] | None = None  # by position among the outputs
+        self.deferred_setup_s = 0.0
+        self.repeats = benchmark._repeats
+        self.wait = mx.nd.waitall
+        self._tiny = mx.nd.zeros(1, ctx=self.ctx)
+        self._pristine: list[tuple[Any, Any]] = []
+        self._fed: dict[int, Any] = {}
+        self._rebound: dict[str, Any] = {}
+
+        blocks = list(members.blocks(benchmark).values())
+        for block in blocks:
+            weights.cast(block, benchmark.inputs["dtype"])
+        self.parameters = members.parameters(benchmark)
+        self.initializers = weights.initialize(self.parameters, self.ctx, seed)
+        if blocks:
+            for name, value in members.attributes(benchmark).items():
+                if members.flatten(value):
+                    setattr(benchmark, name, members.map_arrays(value, compat.for_blocks))
+        self.arrays = members.arrays(benchmark)
+        self.mode = self._enter_mode(mode)
+        self.forward = benchmark._bound_forward()
+        self.wait()
+
+    def _enter_mode(self, asked: str) -> str:
+        mode = self.benchmark._hybridize(asked)
+        if mode is None and asked != "imperative":
+            raise Unsupported("it has no block or operator that MXNet can hybridize")
+        if mode not in (None, asked):
+            self.notes.append(f"runs in {mode} mode, as the benchmark itself sets it")
+        return mode or "imperative"
+
+    def weights(self) -> dict[str, Any]:
+        """Only those with a shape by now: a block may hold layers that it never calls."""
+        return {name: p.data(self.ctx) for name, p in self.parameters.items() if compat.has_data(p)}
+
+    def state(self) -> dict[str, Any]:
+        return {**self.arrays, **self.weights()}
+
+    def gradients(self) -> dict[str, Any]:
+        found = {name: array.grad for name, array in self.arrays.items() if array.grad is not None}
+        for name, parameter in self.parameters.items():
+            if compat.has_data(parameter) and parameter.grad_req != "null":
+                found[name] = parameter.grad(self.ctx)
+        return found
+
+    def reset(self) -> None:
+        vars(self.benchmark).update(self._rebound)
+        for original, array in self._pristine:
+            weights.copy_into(array, original)
+        # MXNet frees the last step's outputs later, on the thread that runs the next operator.
+        self.wait()
+        self._tiny.copy()
+        self.wait()
+
+    def forward_scope(self) -> ContextManager[Any]:
+        if self.recorded:
+            return mx.autograd.record(train_mode=self.train_mode)
+        return mx.autograd.train_mode() if self.train_mode else contextlib.nullcontext()
+
+    def backward_for(self, outputs: Any) -> Callable[[], Any] | None:
+        if self.heads is None:
+            self.heads = self._meet_outputs(members.flatten(outputs))
+            self._fed = _one_head_an_array(members.flatten(outputs), self.heads)
+            self.wait()
+        if not self.has_backward:
+            return None
+        flat = members.flatten(outputs)
+        chosen = [flat[index] for index in self._fed]
+        return functools.partial(
+            mx.autograd.backward, chosen, list(self._fed.values()), train_mode=self.train_mode
+        )
+
+    def _meet_outputs(self, outputs: list[Any]) -> dict[int, Any]:
+        """Checks and describes the first outputs, and returns a head gradient for each that takes one."""
+        placed = {compat.context_of(array) for array in [*outputs, *self.state().values()]}
+        if placed and self.ctx not in placed:
+            raise UsageError(
+                f"it ran on {placed.pop()}, not on {self.ctx}. Create its arrays with ctx=self.ctx."
+            )
+        self.output_shapes = [tuple(output.shape) for output in outputs]
+        self.output_dtypes = [np.dtype(output.dtype).name for output in outputs]
+        if not self.has_backward:
+            return {}
+        if not outputs:
+            raise UsageError("forward() returned no array. Return its outputs, or set run_backward to false.")
+        heads = {
+            index: to_device(head_gradient(output.shape, output.dtype, index), compat.context_of(output))
+            for index, output in enumerate(outputs)
+            if is_float(output.dtype) and not any(output is array for array in self.arrays.values())
+        }
+        if not self.gradients():
+            self._drop_backward("no input or weight takes a gradient")
+        elif not heads:
+            self._drop_backward("no output is a computed float")
+        return heads
+
+    def _drop_backward(self, reason: str) -> None:
+        self.has_backward = False
+        self.notes.append(f"forward only: {reason}")
+
+    def first_call(self, guard_inputs: bool = True) -> dict[str, float]:
+        """Times the cold step, and learns from it what later steps must restore or leave out."""
+        held = members.arguments(self.benchmark)
+        before = {name: array.asnumpy() for name, array in self.arrays.items()} if guard_inputs else {}
+        initialized_s = self._initializing_s()
+        times: dict[str, float] = {}
+        try:
+            with loop.collector_paused():
+                loop.time_step(self, times)
+        except mx.base.MXNetError as error:
+            refusal = failures.missing_backward(error) if "forward" in times else None
+            if refusal is None:
+                raise
+            failures.drain()
+            self._drop_backward(refusal)
+        self.deferred_setup_s = self._initializing_s() - initialized_s
+        times["forward"] -= self.deferred_setup_s / self.repeats
+        if self.has_backward and not any(gradient.asnumpy().any() for gradient in self.gradients().values()):
+            self._drop_backward(failures.ONLY_ZEROS)
+            del times["backward"]
+        self._rebound = {name: v for name, v in held.items() if getattr(self.benchmark, name, None) is not v}
+        for name, values in before.items():
+            if not _same_bits(self.arrays[name].asnumpy(), values):
+                self._keep_pristine(self.arrays[name], values)
+        if guard_inputs and not self.recorded:
+            self._guard_trained_weights()
+        return times
+
+    def _guard_trained_weights(self) -> None:
+        """A forward pass that wrote gradients is a training step, whose weights would drift from here."""
+        state = self.state()
+        for name, gradient in self.gradients().items():
+            if name in self.parameters and gradient.asnumpy().any():
+                self._keep_pristine(state[name], state[name].asnumpy())
+
+    def _keep_pristine(self, array: Any, values: Any) -> None:
+        target = compat.as_ndarray(array)
+        original = to_device(values, target.context)
+        self._pristine.append(
+            (original if target.stype == "default" else original.tostype(target.stype), target)
+        )
+
+    def _initializing_s(self) -> float:
+        return sum(initializer.seconds for initializer in self.initializers.values() if initializer)
+
+
+def _same_bits(first: Any, second: Any) -> bool:
+    """As integers, since NaN differs from itself."""
+    return bool(np.array_equal(first.view(f"u{first.itemsize}"), second.view(f"u{second.itemsize}")))
+
+
+def _one_head_an_array(outputs: list[Any], heads: dict[int, Any]) -> dict[int, Any]:
+    """A cell returns one array as both output and state, and MXNet would keep only its last head."""
+    summed: dict[int, Any] = {}
+    for index, head in heads.items():
+        first = next(earlier for earlier in heads if outputs[earlier] is outputs[index])
+        summed[first] = summed[first] + head if first in summed else head
+    return summed

@@ -1,0 +1,1 @@
+"""Untimed steps whose values are checked, against a reference or against another side."""
