@@ -4,6 +4,7 @@ import gc
 import pytest
 
 from gluonbench.worker.timing import loop
+from gluonbench.worker.timing.collector import Collector
 
 
 class FakeWork(loop.Work):
@@ -13,6 +14,8 @@ class FakeWork(loop.Work):
         self.now = self.queued = 0
         self.forward_s, self.backward_s = forward_s, backward_s
         self.collector_was_on = []
+        self.collector = Collector(live_arrays=lambda: 0)
+        self.freeings = 0
 
     def clock(self):
         return self.now
@@ -23,6 +26,9 @@ class FakeWork(loop.Work):
     def reset(self):
         self.wait()
         self.now += 100
+
+    def finish_freeing(self):
+        self.freeings += 1
 
     @contextlib.contextmanager
     def forward_scope(self):
@@ -88,22 +94,22 @@ def test_the_collector_is_off_while_sampling_and_back_on_after_an_error():
     assert gc.isenabled()
 
 
-def test_outputs_caught_in_a_cycle_are_freed_between_samples():
-    class Cyclic(FakeWork):
-        alive = most_alive = 0
+@pytest.mark.parametrize(("forward_s", "count"), [(loop.LONG_STEP_S / 2, 1), (loop.LONG_STEP_S * 2, 5)])
+def test_freeing_is_finished_before_a_batch_and_then_only_after_long_steps(forward_s, count):
+    work = FakeWork(forward_s, backward_s=None)
+    loop.sample(work, 5, clock=work.clock)
+    assert work.freeings == count
+
+
+def test_a_deferred_free_after_a_long_step_stays_out_of_the_next_sample():
+    class Deferring(FakeWork):
+        deferred = 0
 
         def forward(self):
-            return Knot(self)
+            self.queued, self.deferred = self.deferred + self.forward_s, 100
 
-    class Knot:
-        def __init__(self, work):
-            self.itself, self.work = self, work
-            work.alive += 1
-            work.most_alive = max(work.most_alive, work.alive)
+        def finish_freeing(self):
+            self.deferred = 0
 
-        def __del__(self):
-            self.work.alive -= 1
-
-    work = Cyclic()
-    loop.sample(work, 10, clock=work.clock)
-    assert work.most_alive == 1
+    work = Deferring(backward_s=None)
+    assert loop.sample(work, 3, clock=work.clock) == {"forward": [3] * 3}

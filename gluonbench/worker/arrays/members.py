@@ -18,9 +18,14 @@ def walk(value: Any, kind: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def flatten(outputs: Any) -> list[Any]:
+    """Faster than `walk`, since a pause between a step's phases makes the backward pass slower."""
     if isinstance(outputs, mx.nd.NDArray):
         return [outputs]
-    return [array for _, array in walk(outputs, mx.nd.NDArray)]
+    found: list[Any] = []
+    if isinstance(outputs, (list, tuple, dict)):
+        for item in outputs.values() if isinstance(outputs, dict) else outputs:
+            found += flatten(item)
+    return found
 
 
 def map_arrays(value: Any, function: Callable[[Any], Any]) -> Any:

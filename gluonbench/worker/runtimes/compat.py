@@ -6,6 +6,7 @@ import functools
 import inspect
 import os
 import re
+import sys
 import warnings
 from typing import Any, Callable, Sequence
 
@@ -92,6 +93,14 @@ def for_blocks(array: Any) -> Any:
 def as_ndarray(array: Any) -> Any:
     """A view of `array` of the kind that nd operators take."""
     return array.as_nd_ndarray() if isinstance(array, mx.np.ndarray) else array
+
+
+_ARRAY_CLASSES = (mx.nd.NDArray, mx.np.ndarray, mx.nd.sparse.CSRNDArray, mx.nd.sparse.RowSparseNDArray)
+
+
+def live_arrays() -> int:
+    """How many arrays exist, plus a constant: each holds one reference to its class."""
+    return sum(map(sys.getrefcount, _ARRAY_CLASSES))
 
 
 def context_of(array: Any) -> Any:

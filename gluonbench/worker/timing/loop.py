@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import abc
-import contextlib
-import gc
 import time
-from typing import Any, Callable, ContextManager, Iterator
+from typing import Any, Callable, ContextManager
+
+from gluonbench.worker.timing.collector import Collector
 
 Clock = Callable[[], float]
+# A shorter step cannot have filled memory that is slow to free, and `finish_freeing` would shift the
+# next one's phases by several microseconds.
+LONG_STEP_S = 1e-3
 
 
 class Work(abc.ABC):
@@ -16,11 +19,16 @@ class Work(abc.ABC):
 
     forward: Callable[[], Any]
     wait: Callable[[], None]
+    collector: Collector
     repeats = 1  # how many times one call does the work; times are for one of them
 
     @abc.abstractmethod
     def reset(self) -> None:
         """Undoes what the last step changed, and waits until nothing of it is left to do."""
+
+    @abc.abstractmethod
+    def finish_freeing(self) -> None:
+        """Hands back the memory of earlier steps, which the next one would otherwise pay for."""
 
     @abc.abstractmethod
     def forward_scope(self) -> ContextManager[Any]: ...
@@ -30,9 +38,13 @@ class Work(abc.ABC):
         """The backward pass with all it needs at hand, or None where there is none to time."""
 
 
-def time_step(work: Work, times: dict[str, float], clock: Clock = time.perf_counter) -> None:
+def time_step(
+    work: Work, times: dict[str, float], clock: Clock = time.perf_counter, follows_short_step: bool = False
+) -> None:
     """Writes each phase's seconds into `times` as it ends, so that an error in one keeps the other."""
     work.reset()
+    if not follows_short_step:
+        work.finish_freeing()
     forward, wait = work.forward, work.wait
     with work.forward_scope():
         started = clock()
@@ -52,25 +64,16 @@ def sample(
 ) -> dict[str, list[float]]:
     """Times `count` steps, or fewer (but one at least) if `seconds` pass first."""
     samples: dict[str, list[float]] = {}
-    with collector_paused():
+    was_short = False
+    with work.collector:
         started = clock()
         for _ in range(count):
             times: dict[str, float] = {}
-            time_step(work, times, clock)
+            time_step(work, times, clock, was_short)
+            was_short = sum(times.values()) * work.repeats < LONG_STEP_S
             for phase, elapsed in times.items():
                 samples.setdefault(phase, []).append(elapsed)
-            gc.collect(0)  # outputs caught in a cycle would otherwise pile up
+            work.collector.sweep()
             if seconds is not None and clock() - started >= seconds:
                 break
     return samples
-
-
-@contextlib.contextmanager
-def collector_paused() -> Iterator[None]:
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -15,6 +15,7 @@ from gluonbench.worker.arrays.tensors import to_device
 from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing import loop
+from gluonbench.worker.timing.collector import Collector
 
 if TYPE_CHECKING:
     from gluonbench.worker.benchmarks.benchmark import Benchmark
@@ -34,6 +35,7 @@ class Workload(loop.Work):
         self.deferred_setup_s = 0.0
         self.repeats = benchmark._repeats
         self.wait = mx.nd.waitall
+        self.collector = Collector(compat.live_arrays)
         self._tiny = mx.nd.zeros(1, ctx=self.ctx)
         self._pristine: list[tuple[Any, Any]] = []
         self._fed: dict[int, Any] = {}
@@ -79,8 +81,10 @@ class Workload(loop.Work):
         vars(self.benchmark).update(self._rebound)
         for original, array in self._pristine:
             weights.copy_into(array, original)
-        # MXNet frees the last step's outputs later, on the thread that runs the next operator.
         self.wait()
+
+    def finish_freeing(self) -> None:
+        """MXNet frees the last step's outputs later, on the thread that runs the next operator."""
         self._tiny.copy()
         self.wait()
 
@@ -137,7 +141,7 @@ class Workload(loop.Work):
         initialized_s = self._initializing_s()
         times: dict[str, float] = {}
         try:
-            with loop.collector_paused():
+            with self.collector:
                 loop.time_step(self, times)
         except mx.base.MXNetError as error:
             refusal = failures.missing_backward(error) if "forward" in times else None
