@@ -5,6 +5,7 @@ pass, and those that are named then do arithmetic for that share of the time it 
 is real, and its size is known exactly. The other side sets PLANTED to {} and takes the same path.
 """
 
+import copy
 import json
 import os
 import time
@@ -12,6 +13,7 @@ import time
 import mxnet as mx
 
 from gluonbench import catalog
+from gluonbench.worker.timing.hooks import hooks_of
 
 CASES = {
     "Conv2D_small": ("nn.Conv2D", dict(data=(1, 16, 14, 14), channels=16)),
@@ -85,16 +87,18 @@ def with_extra_work(forward, share):
 
 def define(name, benchmark, parameters):
     base = catalog.benchmarks()[benchmark]
+    own = hooks_of(base)
 
-    def bound_forward(self):
-        forward = base._bound_forward(self)
+    def forward_call(case):
+        forward = own.forward_call(case)
         return forward if PLANTED is None else with_extra_work(forward, PLANTED.get(name, 0.0))
 
+    hooks = copy.copy(own)
+    hooks.aliases, hooks.forward_call = (), forward_call
     members = {
         "__module__": __name__,
         "default_parameters": {**base.default_parameters, **parameters},
-        "_aliases": (),
-        "_bound_forward": bound_forward,
+        "__gluonbench_hooks__": hooks,
     }
     return type(base)(name, (base,), members)
 

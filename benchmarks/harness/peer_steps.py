@@ -23,7 +23,7 @@ def step_of(name: str) -> Callable[[], None]:
     from gluonbench.worker.timing.workload import Workload
 
     cases = runpy.run_path(str(Path(__file__).with_name("mixed_cases.py")))["BENCHMARKS"]
-    work = Workload(cases[name](), "imperative", seed=0)
+    work = Workload(cases[name](), "imperative")
 
     def step() -> None:
         with work.forward_scope():

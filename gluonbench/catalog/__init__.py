@@ -7,6 +7,7 @@ import importlib
 import pkgutil
 
 from gluonbench.worker.benchmarks.benchmark import Benchmark
+from gluonbench.worker.timing.hooks import name_of
 
 
 @functools.lru_cache(maxsize=None)
@@ -15,7 +16,7 @@ def benchmarks() -> dict[str, type[Benchmark]]:
     found = {}
     for module in pkgutil.walk_packages(__path__, f"{__name__}."):
         for benchmark in getattr(importlib.import_module(module.name), "BENCHMARKS", ()):
-            if benchmark._name() in found:
-                raise RuntimeError(f"the catalog has {benchmark._name()} twice")
-            found[benchmark._name()] = benchmark
+            if name_of(benchmark) in found:
+                raise RuntimeError(f"the catalog has {name_of(benchmark)} twice")
+            found[name_of(benchmark)] = benchmark
     return dict(sorted(found.items(), key=lambda item: (item[0].lower(), item[0])))

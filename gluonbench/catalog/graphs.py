@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
+import types
 from typing import Any, Callable, Mapping
 
 from gluonbench.common.errors import Unsupported, UsageError
@@ -13,6 +14,7 @@ from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.graphs import costs, execution, layers, loading
 from gluonbench.worker.graphs.graph import Graph, Node
 from gluonbench.worker.graphs.network import Network, require_inputs
+from gluonbench.worker.timing.hooks import Hooks
 from gluonbench.worker.timing.workload import Workload
 
 # What runs where no file is named, so that these two have working defaults like every other benchmark.
@@ -35,13 +37,25 @@ _SHARED: dict[str, Any] = {
 }
 
 
+class _GraphHooks(Hooks):
+    prefix = "graph."
+
+    def hybridize(self, benchmark: _OfGraph, mode: str) -> str:
+        mode = "hybrid" if mode == "imperative" else mode
+        benchmark.block = benchmark._bind(mode)
+        return mode
+
+    def block_call(self, benchmark: _OfGraph) -> Callable[[], Any]:
+        return benchmark.block
+
+    def after_first_call(self, benchmark: _OfGraph, work: Workload) -> None:
+        benchmark._count_cost(work)
+
+
 class _OfGraph(Benchmark):
+    __gluonbench_hooks__ = _GraphHooks()
     block: Callable[[], Any]
     warmup, runs = 3, 20
-
-    @classmethod
-    def _name(cls) -> str:
-        return f"graph.{cls.__name__}"
 
     def _network(self, until: str | None = None) -> Network:
         if self.inputs["dtype"] != "float32":
@@ -61,13 +75,8 @@ class _OfGraph(Benchmark):
     def _bind(self, mode: str) -> Callable[[], Any]:
         raise NotImplementedError
 
-    def _hybridize(self, mode: str) -> str:
-        mode = "hybrid" if mode == "imperative" else mode
-        self.block = self._bind(mode)
-        return mode
-
-    def _block_call(self) -> Callable[[], Any]:
-        return self.block
+    def _count_cost(self, work: Workload) -> None:
+        """For a cost that depends on the outputs' shapes."""
 
 
 @functools.lru_cache(maxsize=1)  # every layer of a model asks
@@ -92,22 +101,23 @@ class Model(_OfGraph):
 
     def build(self) -> None:
         self._whole = network = self._network()
-        self._notes = tuple(network.notes)
+        self.__gluonbench__.notes = tuple(network.notes)
         train = self.inputs["run_backward"]
         if train and self.inputs["fusion"]:
             raise Unsupported("fused operators have no backward pass")
-        self.__arrays = execution.arrays_for(network, network.graph, self.ctx, self._seed)
+        arrays = execution.arrays_for(network, network.graph, self.ctx, self.__gluonbench__.seed)
         fixed = execution.moving_statistics(network.graph)
-        for name, array in self.__arrays.items():
+        for name, array in arrays.items():
             if train and name not in fixed and network.takes_gradient(name):
                 array.attach_grad()
         # Weights that nothing changes are the same on both sides of a check, and need not travel.
-        self.variables = {n: a for n, a in self.__arrays.items() if train or n in network.input_names}
+        self.variables = {n: a for n, a in arrays.items() if train or n in network.input_names}
+        self._all_arrays = types.MappingProxyType(arrays)  # not a dict, so not found as inputs
 
     def _bind(self, mode: str) -> Callable[[], Any]:
         network = self._whole
         return execution.bind(
-            network.graph, self.__arrays, self.ctx, mode, network.weight_names, self.inputs["fusion"]
+            network.graph, dict(self._all_arrays), self.ctx, mode, network.weight_names, self.inputs["fusion"]
         )
 
     def cost(self) -> Mapping[str, Mapping[str, float | None]]:
@@ -127,9 +137,9 @@ class Layer(_OfGraph):
     default_parameters = {**_SHARED, "layer": None, "repeats": 1}
 
     def build(self) -> None:
-        name, self._repeats = self.inputs["layer"], self.inputs["repeats"]
-        if not isinstance(self._repeats, int) or not 1 <= self._repeats <= 1000:
-            raise UsageError(f"repeats must be a whole number from 1 to 1000, not {self._repeats!r}.")
+        name, repeats = self.inputs["layer"], self.inputs["repeats"]
+        if not isinstance(repeats, int) or not 1 <= repeats <= 1000:
+            raise UsageError(f"repeats must be a whole number from 1 to 1000, not {repeats!r}.")
         network = self._network(until=name and str(name))
         graph = network.graph
         index = min(graph.operators().values()) if name is None else graph.find(str(name))
@@ -139,12 +149,13 @@ class Layer(_OfGraph):
         for variable, entry in zip(self._alone.variables(), sources):
             source = graph.ending_at([entry])
             if graph.nodes[entry[0]].is_variable:
-                [array] = execution.arrays_for(network, source, self.ctx, self._seed).values()
+                [array] = execution.arrays_for(network, source, self.ctx, self.__gluonbench__.seed).values()
             else:
-                [array] = execution.evaluate(network, source, self.ctx, self._seed)
+                [array] = execution.evaluate(network, source, self.ctx, self.__gluonbench__.seed)
             self.operands[variable] = array
+        # Copies would add up their gradients.
+        self.__gluonbench__.repeats = 1 if self.inputs["run_backward"] else repeats
         if self.inputs["run_backward"]:
-            self._repeats = 1  # copies would add up their gradients
             learning, fixed = layers.needing_gradients(network), execution.moving_statistics(self._alone)
             for (variable, array), entry in zip(self.operands.items(), sources):
                 if entry[0] in learning and variable not in fixed and is_float(array.dtype):
@@ -152,10 +163,11 @@ class Layer(_OfGraph):
 
     def _bind(self, mode: str) -> Callable[[], Any]:
         graph, arrays, wanted = self._alone, self.operands, len(self._alone.heads)
-        if self._is_view and self._repeats > 1:
-            graph = layers.in_a_chain(graph, arrays["input0"].shape, self._repeats)
+        repeats = self.__gluonbench__.repeats
+        if self._is_view and repeats > 1:
+            graph = layers.in_a_chain(graph, arrays["input0"].shape, repeats)
         else:
-            graph, arrays = layers.side_by_side(graph, arrays, self._repeats)
+            graph, arrays = layers.side_by_side(graph, arrays, repeats)
         call = execution.bind(graph, arrays, self.ctx, mode)
 
         def one_of_them() -> _Outputs:
@@ -166,7 +178,7 @@ class Layer(_OfGraph):
 
         return one_of_them
 
-    def _meet(self, work: Workload) -> None:
+    def _count_cost(self, work: Workload) -> None:
         node, operands = self._alone.nodes[-1], list(self.operands.values())
         inputs, out = [operands[source].shape for source, _ in node.inputs], work.output_shapes[0]
         gradients = [operands[source].grad is not None for source, _ in node.inputs]

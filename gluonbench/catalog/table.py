@@ -31,6 +31,7 @@ from gluonbench.worker.arrays.weights import write
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing.hooks import Hooks
 from gluonbench.worker.timing.workload import Workload
 
 Function = Optional[Callable[..., Any]]
@@ -65,9 +66,9 @@ class Row:
     call: Function = None
     make: Function = None  # returns the block, where its class and attributes are not enough
     reference: Function = None
-    comparable: Function = None  # comparable(outputs, *tensors, ...); see Benchmark._comparable
-    loss: Function = None  # see Benchmark._loss
-    tolerance: float | None = None  # only for work that is inexact by design, such as int8
+    comparable: Function = None  # comparable(outputs, *tensors, ...); see Hooks.comparable
+    loss: Function = None  # see Hooks.loss
+    tolerance: float = 0.0  # only for work that is inexact by design, such as int8
     flops: Function = None
     backward_flops: Function = None
     bytes: Function = None  # default: every tensor and weight read once, every output written once
@@ -77,6 +78,7 @@ class Row:
     backward: bool = True  # the default of run_backward
     train_mode: bool | None = None
     hybrid: bool = True
+    imperative: bool = True  # false for an operator that only a graph can call
     one_initializer: bool = False  # `initializer` for all tensors, in place of `NAME_initializer`
     composite: str | None = None  # what it is composed of, where MXNet has no such operator
     aliases: Sequence[str] = ()
@@ -94,7 +96,7 @@ def operator(
 
     `base` is for a family that needs more than a row can say.
     """
-    return _define(base or Operator, f"nd.{name}", Row(name, tensors, attributes or {}, **more))
+    return _define(base or Operator, _OperatorHooks(Row(name, tensors, attributes or {}, **more), "nd."))
 
 
 def block(
@@ -105,10 +107,11 @@ def block(
     **more: Any,
 ) -> type[Benchmark]:
     """A Gluon class such as `nn.Dense`, made from its attributes and called on its tensors."""
-    return _define(base or Block, name, Row(name, tensors, attributes or {}, **more))
+    return _define(base or Block, _BlockHooks(Row(name, tensors, attributes or {}, **more)))
 
 
-def _define(base: type[_Tabled], name: str, row: Row) -> type[Benchmark]:
+def _define(base: type[_Tabled], hooks: _RowHooks) -> type[Benchmark]:
+    row = hooks.row
     defaults: dict[str, Any] = {}
     for key, tensor in row.tensors.items():
         defaults[key] = None if callable(tensor.shape) else tensor.shape
@@ -118,21 +121,18 @@ def _define(base: type[_Tabled], name: str, row: Row) -> type[Benchmark]:
         defaults["initializer"] = "normal"
     defaults.update({**row.attributes, **row.options, "run_backward": row.backward})
     smoke = {key: tensor.smoke for key, tensor in row.tensors.items() if tensor.smoke is not None}
-    prefix = "nd." if issubclass(base, Operator) else ""
     namespace = {
+        "__module__": __name__,
         "__doc__": f"A composite of {row.composite}." if row.composite else None,
         "_row": row,
-        "_aliases": tuple(prefix + alias for alias in row.aliases),
-        "_notes": (f"a composite of {row.composite}",) if row.composite else (),
-        "_refusals": row.refusals,
-        "_tolerance": row.tolerance,
+        "__gluonbench_hooks__": hooks,
         "default_parameters": defaults,
         "smoke_parameters": {**smoke, **row.smoke},
         "train_mode": row.train_mode,
         "warmup": row.counts[0],
         "runs": row.counts[1],
     }
-    return types.new_class(name, (base,), exec_body=lambda body: body.update(namespace, __module__=__name__))
+    return types.new_class(hooks.name, (base,), exec_body=lambda body: body.update(namespace))
 
 
 def _bind(
@@ -153,6 +153,8 @@ class _Tabled(Benchmark):
     _row: Row
 
     def build(self) -> None:
+        if self._row.composite:
+            self.__gluonbench__.notes = [f"a composite of {self._row.composite}"]
         self._shapes: dict[str, Any] = {}
         self._cost: dict[str, dict[str, float | None]] = {}
         self._wanted = self.inputs.get("gradients", "all")
@@ -214,13 +216,7 @@ class _Tabled(Benchmark):
         found = [values for _, values in members.walk(expected, (np.ndarray, np.generic))]
         return None if any(is_float(values.dtype) and np.any(values % 1) for values in found) else expected
 
-    def _loss(self, arrays: dict[str, Any]) -> Any:
-        return self._on_values(self._row.loss, arrays)
-
-    def _comparable(self, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
-        return self._on_values(self._row.comparable, arrays, outputs) or outputs
-
-    def _meet(self, work: Workload) -> None:
+    def _count_cost(self, work: Workload) -> None:
         row, gradients = self._row, work.gradients()
         known = {
             **{name: weight.shape for name, weight in work.weights().items()},
@@ -272,20 +268,6 @@ class Operator(_Tabled):
         offered = {**self._offered(), "attributes": self._attributes()}
         return functools.partial(_bind(self._row.call, offered, 1 + len(members.arguments(self))), namespace)
 
-    def _trace(self) -> Any:
-        return self._function(mx.sym)(*members.arguments(self).values()) if self._row.hybrid else None
-
-    def _hybridize(self, mode: str) -> str | None:
-        if not self._row.hybrid:
-            return None
-        if mode == "imperative":
-            self.block = self._function(mx.nd)
-        else:
-            self.block = compat.cached_graph(
-                self._function(mx.sym), list(members.arguments(self).values()), mode
-            )
-        return mode
-
 
 class Block(_Tabled):
     """The base class of `block`'s rows."""
@@ -304,14 +286,50 @@ class Block(_Tabled):
                 parameter.initialize(mx.init.Zero(), self.ctx)
                 write(parameter.data(self.ctx), self.tensor(name, parameter.shape, grad=False).asnumpy())
 
-    def _block_call(self) -> Callable[[], Any]:
-        if self._row.call is None:
-            return super()._block_call()
-        arrays = list(members.arguments(self).values())
-        return functools.partial(_bind(self._row.call, self._offered(), 1 + len(arrays)), self.block, *arrays)
 
-    def _trace(self) -> Any:
-        return super()._trace() if self._row.hybrid else None
+class _RowHooks(Hooks):
+    def __init__(self, row: Row, namespace: str = "") -> None:
+        self.row, self.name = row, namespace + row.name
+        self.aliases = [namespace + alias for alias in row.aliases]
+        self.refusals, self.tolerance = row.refusals, row.tolerance
 
-    def _hybridize(self, mode: str) -> str | None:
-        return super()._hybridize(mode) if self._row.hybrid else None
+    def after_first_call(self, benchmark: _Tabled, work: Workload) -> None:
+        benchmark._count_cost(work)
+
+    def comparable(self, benchmark: _Tabled, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
+        return benchmark._on_values(self.row.comparable, arrays, outputs) or outputs
+
+    def loss(self, benchmark: _Tabled, arrays: dict[str, Any]) -> Any:
+        return benchmark._on_values(self.row.loss, arrays)
+
+
+class _OperatorHooks(_RowHooks):
+    def trace(self, benchmark: Operator) -> Any:
+        symbols = members.arguments(benchmark).values()
+        return benchmark._function(mx.sym)(*symbols) if self.row.hybrid else None
+
+    def hybridize(self, benchmark: Operator, mode: str) -> str | None:
+        if not self.row.hybrid:
+            return None
+        if mode == "imperative" and self.row.imperative:
+            benchmark.block = benchmark._function(mx.nd)
+            return mode
+        mode = "hybrid" if mode == "imperative" else mode
+        arrays = list(members.arguments(benchmark).values())
+        benchmark.block = compat.cached_graph(benchmark._function(mx.sym), arrays, mode)
+        return mode
+
+
+class _BlockHooks(_RowHooks):
+    def block_call(self, benchmark: Block) -> Callable[[], Any]:
+        if self.row.call is None:
+            return super().block_call(benchmark)
+        arrays = list(members.arguments(benchmark).values())
+        call = _bind(self.row.call, benchmark._offered(), 1 + len(arrays))
+        return functools.partial(call, benchmark.block, *arrays)
+
+    def trace(self, benchmark: Block) -> Any:
+        return super().trace(benchmark) if self.row.hybrid else None
+
+    def hybridize(self, benchmark: Block, mode: str) -> str | None:
+        return super().hybridize(benchmark, mode) if self.row.hybrid else None

@@ -5,6 +5,7 @@ import inspect
 from gluonbench import catalog
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing.hooks import hooks_of, name_of
 
 EXCLUDED = {
     "nn.Block": "a base class",
@@ -33,7 +34,7 @@ def gluon_blocks():
 
 
 def covered():
-    return {name for cls in catalog.benchmarks().values() for name in (cls._name(), *cls._aliases)}
+    return {name for cls in catalog.benchmarks().values() for name in (name_of(cls), *hooks_of(cls).aliases)}
 
 
 def test_the_search_reaches_every_package():

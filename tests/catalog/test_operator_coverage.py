@@ -7,6 +7,7 @@ import pytest
 
 from gluonbench.catalog import benchmarks
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing.hooks import hooks_of
 
 pytestmark = pytest.mark.skipif(mx.__version__ != "1.9.1", reason="coverage is defined by MXNet 1.9.1")
 
@@ -41,7 +42,7 @@ def owners():
     """The benchmarks that answer to each name."""
     found = collections.defaultdict(list)
     for name, benchmark in benchmarks().items():
-        for known_as in (name, *benchmark._aliases):
+        for known_as in (name, *hooks_of(benchmark).aliases):
             found[known_as].append(name)
     return dict(found)
 

@@ -54,13 +54,6 @@ def _call_v1(F: Any, data: Any, gamma: Any, beta: Any, mean: Any, variance: Any,
     return function(data, gamma, beta, moving_mean=mean, moving_var=variance, **attributes)
 
 
-def _always_a_graph(benchmark: Any) -> Any:
-    """For an operator whose imperative function has no arguments for its auxiliary states."""
-    hybridize = benchmark._hybridize
-    benchmark._hybridize = lambda self, mode: hybridize(self, "hybrid" if mode == "imperative" else mode)
-    return benchmark
-
-
 BENCHMARKS = [
     operator(
         "BatchNorm",
@@ -69,16 +62,15 @@ BENCHMARKS = [
         reference=norms.batch_norm,
         **rules.BATCH_NORM_COST,
     ),
-    _always_a_graph(
-        operator(
-            "BatchNorm_v1",
-            _batch_tensors(),
-            _BATCH,
-            call=_call_v1,
-            reference=norms.batch_norm,
-            refuses=lambda dtype: None if dtype == "float32" else "BatchNorm_v1 has only a float32 kernel",
-            **rules.BATCH_NORM_COST,
-        )
+    operator(
+        "BatchNorm_v1",
+        _batch_tensors(),
+        _BATCH,
+        call=_call_v1,
+        reference=norms.batch_norm,
+        refuses=lambda dtype: None if dtype == "float32" else "BatchNorm_v1 has only a float32 kernel",
+        imperative=False,  # its function has no arguments for the auxiliary states
+        **rules.BATCH_NORM_COST,
     ),
     operator(
         "LayerNorm",

@@ -19,9 +19,9 @@ _INDEX = 8  # bytes; MXNet's sparse indices are int64
 class _Counted(Operator):
     """Offers a cost the tensors' values, as `values`."""
 
-    def _meet(self, work: Workload) -> None:
+    def _count_cost(self, work: Workload) -> None:
         self._values = {name: array.asnumpy() for name, array in work.arrays.items()}
-        super()._meet(work)
+        super()._count_cost(work)
         del self._values
 
     def _offered(self) -> dict[str, Any]:

@@ -40,8 +40,8 @@ def map_arrays(value: Any, function: Callable[[Any], Any]) -> Any:
 
 def attributes(benchmark: Any) -> dict[str, Any]:
     """The author's attributes, in the order they were assigned."""
-    ours = ("inputs", "default_parameters")
-    return {name: value for name, value in vars(benchmark).items() if name not in ours and "__" not in name}
+    ours = ("inputs", "default_parameters")  # an array among the parameters is only a source of values
+    return {name: value for name, value in vars(benchmark).items() if name not in ours}
 
 
 def arguments(benchmark: Any) -> dict[str, Any]:

@@ -5,10 +5,8 @@ from __future__ import annotations
 import abc
 import contextlib
 import contextvars
-import functools
-import inspect
 import time
-from typing import TYPE_CHECKING, Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Iterator, Mapping
 
 from gluonbench.common import identity
 from gluonbench.common.checks import require_count
@@ -16,15 +14,13 @@ from gluonbench.common.errors import UsageError, unknown
 from gluonbench.common.parameters import merge, plain, with_universal
 from gluonbench.common.tensor_spec import TensorSpec, parse_dtype, parse_shape
 from gluonbench.results.result import Result
-from gluonbench.worker.arrays import members, tensors, weights
+from gluonbench.worker.arrays import tensors
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing.hooks import Hooks, State, hooks_of, name_of
 from gluonbench.worker.timing.session import Session
 from gluonbench.worker.values import verification
-
-if TYPE_CHECKING:
-    from gluonbench.worker.timing.workload import Workload
 
 # A constructor that a user wrote passes neither of these on to ours.
 _SEED: contextvars.ContextVar[int] = contextvars.ContextVar("seed", default=0)
@@ -51,10 +47,10 @@ class _TimedConstruction(abc.ABCMeta):
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         started = time.perf_counter()
         benchmark = super().__call__(*args, **kwargs)
-        if not hasattr(benchmark, "_defaults"):
+        if "__gluonbench__" not in vars(benchmark):
             raise UsageError(f"{cls.__name__}.__init__ must call super().__init__(ctx=ctx, ...).")
         mx.nd.waitall()
-        benchmark._construction_s = time.perf_counter() - started
+        benchmark.__gluonbench__.construction_s = time.perf_counter() - started
         return benchmark
 
 
@@ -71,13 +67,7 @@ class Benchmark(metaclass=_TimedConstruction):
     ctx: Any
     inputs: dict[str, Any]
 
-    # For the catalog.
-    _aliases: tuple[str, ...] = ()
-    _notes: tuple[str, ...] = ()
-    _refusals: Mapping[str, str] = {}
-    _tolerance: float | None = None
-    _repeats = 1  # how many times one call does the work
-    _construction_s = 0.0
+    __gluonbench_hooks__ = Hooks()
 
     def __init__(
         self,
@@ -96,15 +86,12 @@ class Benchmark(metaclass=_TimedConstruction):
         defaults = with_universal({**self.default_parameters, **(default_parameters or {})})
         if _DESCRIBING.get():
             raise Described(defaults, self.warmup, self.runs)
-        self._defaults = plain(defaults)
-        self._seed = _SEED.get()
-        self.__session: Session | None = None
-        self.__result: Result | None = None
         self.ctx = compat.parse_context(ctx) if isinstance(ctx, str) else ctx or mx.current_context()
         overrides = {**(inputs or {}), **(custom_parameters or {})}
-        self._overridden = set(overrides)
-        self.inputs = merge(self._name(), defaults, overrides)
-        tensors.restart_random_streams(self._seed)
+        has_own_forward = type(self).forward is not Benchmark.forward
+        self.__gluonbench__ = State(_SEED.get(), plain(defaults), set(overrides), has_own_forward)
+        self.inputs = merge(name_of(type(self)), defaults, overrides)
+        tensors.restart_random_streams(self.__gluonbench__.seed)
         with self.ctx:
             self.build()
 
@@ -113,7 +100,7 @@ class Benchmark(metaclass=_TimedConstruction):
 
     def forward(self) -> Any:
         """The work to time. By default, `self.block` on the arrays in the order they were assigned."""
-        return self._block_call()()
+        return hooks_of(self).block_call(self)()
 
     def reference(self, arrays: dict[str, Any]) -> Any:
         """The outputs of `forward`, computed with NumPy from float64 copies of the arrays and weights."""
@@ -153,7 +140,7 @@ class Benchmark(metaclass=_TimedConstruction):
                 ),
                 next((choice for choice in chosen if choice is not None), None),
                 ctx=self.ctx,
-                key=(self._seed, name),
+                key=(self.__gluonbench__.seed, name),
                 backward=self.inputs["run_backward"],
                 transform=transform,
             )
@@ -164,9 +151,11 @@ class Benchmark(metaclass=_TimedConstruction):
         self, mode: str = "imperative", verify: bool = False, tolerance: Mapping[str, float] | None = None
     ) -> Result:
         """Measures in this process: exactly `warmup` calls, the first call among them, and then `runs`."""
-        if self.__session is not None:
-            self.__session.work.reset()
-        self.__session = session = Session(self, mode)
+        state, own_name = self.__gluonbench__, name_of(type(self))
+        if state.last_work is not None:
+            state.last_work.reset()
+        session = Session(self, mode)
+        state.last_work = session.work
         if self.warmup == 0:
             later = session.sample(self.runs - 1)["samples"]
             samples = {
@@ -176,75 +165,22 @@ class Benchmark(metaclass=_TimedConstruction):
         else:
             session.sample(self.warmup - 1)
             samples = session.sample(self.runs)["samples"]
-        changed = identity.changed_parameters(self._defaults, self.inputs)
-        case_id = identity.case_id(self._name(), {key: self.inputs[key] for key in changed})
-        result = Result(case_id, self._name(), plain(self.inputs), changed=changed, warmup=self.warmup)
+        changed = identity.changed_parameters(state.defaults, self.inputs)
+        case_id = identity.case_id(own_name, {key: self.inputs[key] for key in changed})
+        result = Result(case_id, own_name, plain(self.inputs), changed=changed, warmup=self.warmup)
         result.record(session.prepared, samples)
         if verify:
             result.verification = verification.verify(session.work, tolerance)
-        self.__result = result
+        state.last_result = result
         return result
 
     def get_benchmark_results(self) -> Result:
-        if self.__result is None:
+        result = self.__gluonbench__.last_result
+        if result is None:
             raise UsageError("there is no result yet. Call run_benchmark() first.")
-        return self.__result
+        return result
 
     def print_benchmark_results(self) -> None:
         from gluonbench.report.run_table import results_table  # needs tabulate, which measuring does not
 
         print(results_table([self.get_benchmark_results()]))
-
-    @classmethod
-    def _name(cls) -> str:
-        return cls.__name__
-
-    def _block_call(self) -> Callable[[], Any]:
-        if not callable(getattr(self, "block", None)):
-            raise UsageError(
-                f"{self._name()} has nothing to time. Set self.block, or write a forward method."
-            )
-        if inspect.isclass(self.block):
-            raise UsageError(f"self.block is a class. Make an instance: {self.block.__name__}(...).")
-        arguments = members.arguments(self)
-        if not arguments and _needs_arguments(getattr(self.block, "forward", self.block)):
-            raise UsageError(
-                f"{self._name()} has no NDArray to call self.block on. Keep one in an attribute, "
-                'such as self.data = self.tensor("data").'
-            )
-        return functools.partial(self.block, *arguments.values())
-
-    def _bound_forward(self) -> Callable[[], Any]:
-        """With the arguments looked up beforehand, outside the clock."""
-        return self._block_call() if type(self).forward is Benchmark.forward else self.forward
-
-    def _trace(self) -> Any:
-        """The outputs as symbols, once the arrays have been replaced by symbols; None where that is unsafe.
-
-        Code that expects an NDArray can take a symbol's handle for one, and crash.
-        """
-        blocks = members.blocks(self).values()
-        is_graph = blocks and all(isinstance(block, mx.gluon.HybridBlock) for block in blocks)
-        return self._bound_forward()() if is_graph else None
-
-    def _hybridize(self, mode: str) -> str | None:
-        return weights.hybridize(list(members.blocks(self).values()), mode)
-
-    def _meet(self, work: Workload) -> None:
-        """Called after the first call, when the shapes of outputs and weights are known."""
-
-    def _comparable(self, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
-        """NumPy outputs in a form that is unique, where several answers are right (ties, signs)."""
-        return outputs
-
-    def _loss(self, arrays: dict[str, Any]) -> Any:
-        """For an operator that ignores its head gradient: the terms whose sum its backward differentiates."""
-        return None
-
-
-def _needs_arguments(function: Callable[..., Any]) -> bool:
-    try:
-        inspect.signature(function).bind()
-    except (TypeError, ValueError) as error:  # the latter for a built-in without a signature
-        return isinstance(error, TypeError)
-    return False

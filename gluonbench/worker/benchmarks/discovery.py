@@ -15,6 +15,7 @@ from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import plain, with_universal
 from gluonbench.worker.benchmarks.benchmark import Benchmark, Described, constructing
 from gluonbench.worker.runtimes import failures
+from gluonbench.worker.timing.hooks import hooks_of, name_of
 
 
 @functools.lru_cache(maxsize=None)
@@ -26,7 +27,7 @@ def classes_in(source: str | None) -> dict[str, type[Benchmark]]:
         return catalog.benchmarks()
     module = _import_file(source)
     found = [item for item in vars(module).values() if inspect.isclass(item) and issubclass(item, Benchmark)]
-    return {cls._name(): cls for cls in found if cls.__module__ == module.__name__}
+    return {name_of(cls): cls for cls in found if cls.__module__ == module.__name__}
 
 
 def is_offered(cls: type[Benchmark]) -> bool:
@@ -72,8 +73,8 @@ def describe(cls: type[Benchmark]) -> dict[str, Any]:
         error = failures.explain(raised)[1]
     return {
         "error": error,
-        "name": cls._name(),
-        "aliases": list(cls._aliases),
+        "name": name_of(cls),
+        "aliases": list(hooks_of(cls).aliases),
         "summary": (vars(cls).get("__doc__") or "").strip().partition("\n")[0],
         "default_parameters": plain(defaults),
         "smoke_parameters": dict(cls.smoke_parameters),
@@ -85,17 +86,17 @@ def describe(cls: type[Benchmark]) -> dict[str, Any]:
 def construct(cls: type[Benchmark], ctx: Any, parameters: Mapping[str, Any], seed: int) -> Benchmark:
     arguments = _accepted(cls, {"ctx": ctx, "inputs": dict(parameters)})
     if parameters and "inputs" not in arguments:
-        raise UsageError(f"{cls._name()}.__init__ takes no `inputs`, so its parameters cannot be set.")
+        raise UsageError(f"{name_of(cls)}.__init__ takes no `inputs`, so its parameters cannot be set.")
     with constructing(seed), ctx:
         benchmark = cls(**arguments)
     if benchmark.ctx != ctx:
         raise UsageError(
-            f"{cls._name()} is built on {benchmark.ctx}, not {ctx}. Pass ctx on to super().__init__."
+            f"{name_of(cls)} is built on {benchmark.ctx}, not {ctx}. Pass ctx on to super().__init__."
         )
-    ignored = [key for key in parameters if key not in benchmark._overridden]
+    ignored = [key for key in parameters if key not in benchmark.__gluonbench__.overridden]
     if ignored:
         raise UsageError(
-            f"{cls._name()} ignores {ignored[0]!r}. Pass custom_parameters=inputs to super().__init__."
+            f"{name_of(cls)} ignores {ignored[0]!r}. Pass custom_parameters=inputs to super().__init__."
         )
     return benchmark
 

@@ -14,6 +14,7 @@ from gluonbench.worker.arrays.sketching import Sketch, sketching
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.runtimes import failures
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing.hooks import hooks_of
 
 _LARGE_SHARE = 64  # a tensor is large when this many of it would fill the memory
 
@@ -68,7 +69,7 @@ def _traced_sizes(benchmark: Benchmark) -> tuple[int, int] | None:
         for attribute, value in members.attributes(benchmark).items():
             if members.flatten(value):
                 setattr(benchmark, attribute, members.map_arrays(value, lambda a: mx.sym.var(names[id(a)])))
-        outputs = [output for _, output in members.walk(benchmark._trace(), mx.sym.Symbol)]
+        outputs = [output for _, output in members.walk(hooks_of(benchmark).trace(benchmark), mx.sym.Symbol)]
         if not outputs:
             return None
         graph = mx.sym.Group(outputs)

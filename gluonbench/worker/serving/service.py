@@ -15,6 +15,7 @@ from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing import memory
+from gluonbench.worker.timing.hooks import hooks_of, name_of
 from gluonbench.worker.timing.session import Session
 from gluonbench.worker.values import agreement, exporting, verification
 
@@ -62,7 +63,7 @@ class Service:
         cls = self._classes(source).get(benchmark)
         if cls is None:
             raise UsageError(f"{source or 'the catalog'} has no benchmark {benchmark} in this environment")
-        self._refusals = cls._refusals
+        self._refusals = hooks_of(cls).refusals
         build = functools.partial(discovery.construct, cls, self._ctx, parameters, seed)
         sizes = {**cls.default_parameters, **parameters}
         built = fitting.build_if_it_fits(build, self._ctx, sizes, is_built_in=source is None)
@@ -107,7 +108,7 @@ class Service:
 
     def _classes(self, source: str | None) -> Mapping[str, type[Benchmark]]:
         if source in self._given:
-            return {self._given[source]._name(): self._given[source]}
+            return {name_of(self._given[source]): self._given[source]}
         return discovery.classes_in(source)
 
     def _prepared(self) -> Session:

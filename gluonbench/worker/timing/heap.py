@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gluonbench.common.sizes import size_in_bytes
-
-if TYPE_CHECKING:
-    from gluonbench.worker.timing.workload import Workload
+from gluonbench.worker.timing.workload import Workload
 
 _LARGEST_KEPT = 32 * 2**20 - 2**16
 _TELLING_FAULTS = 64  # a step; each costs microseconds

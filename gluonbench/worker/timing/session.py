@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import time
-from typing import TYPE_CHECKING, Any, Mapping
+from typing import Any, Mapping
 
 from gluonbench.common.errors import UsageError, unknown
 from gluonbench.common.parameters import MODES
@@ -12,21 +12,18 @@ from gluonbench.results.result import PHASES
 from gluonbench.worker.timing import heap, loop
 from gluonbench.worker.timing.workload import Workload
 
-if TYPE_CHECKING:
-    from gluonbench.worker.benchmarks.benchmark import Benchmark
-
 
 class Session:
-    def __init__(self, benchmark: Benchmark, mode: str, guard_inputs: bool = True) -> None:
+    def __init__(self, benchmark: Any, mode: str, guard_inputs: bool = True) -> None:
         if mode not in MODES:
             raise unknown("mode", mode, MODES)
         heap.settle()
         started = time.perf_counter()
         with benchmark.ctx:
-            self.work = work = Workload(benchmark, mode, benchmark._seed)
-            setup_s = benchmark._construction_s + time.perf_counter() - started
+            self.work = work = Workload(benchmark, mode)
+            setup_s = benchmark.__gluonbench__.construction_s + time.perf_counter() - started
             first_call_s = work.first_call(guard_inputs)
-        benchmark._meet(work)
+        work.hooks.after_first_call(benchmark, work)
         self.prepared: dict[str, Any] = {
             "mode": work.mode,
             "setup_s": setup_s + work.deferred_setup_s,

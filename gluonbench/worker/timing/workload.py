@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from typing import TYPE_CHECKING, Any, Callable, ContextManager
+from typing import Any, Callable, ContextManager
 
 import numpy as np
 
@@ -16,16 +16,15 @@ from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing import loop
 from gluonbench.worker.timing.collector import Collector
-
-if TYPE_CHECKING:
-    from gluonbench.worker.benchmarks.benchmark import Benchmark
+from gluonbench.worker.timing.hooks import State, hooks_of
 
 
 class Workload(loop.Work):
-    def __init__(self, benchmark: Benchmark, mode: str, seed: int) -> None:
-        self.benchmark = benchmark
+    def __init__(self, benchmark: Any, mode: str) -> None:
+        state: State = benchmark.__gluonbench__
+        self.benchmark, self.hooks = benchmark, hooks_of(benchmark)
         self.ctx = benchmark.ctx
-        self.notes: list[str] = list(benchmark._notes)
+        self.notes: list[str] = list(state.notes)
         self.recorded = bool(benchmark.inputs["run_backward"])
         self.has_backward = self.recorded
         self.train_mode = self.recorded if benchmark.train_mode is None else benchmark.train_mode
@@ -33,7 +32,7 @@ class Workload(loop.Work):
         self.output_dtypes: list[str] = []
         self.heads: dict[int, Any] | None = None  # by position among the outputs
         self.deferred_setup_s = 0.0
-        self.repeats = benchmark._repeats
+        self.repeats = state.repeats
         self.wait = mx.nd.waitall
         self.collector = Collector(compat.live_arrays)
         self._tiny = mx.nd.zeros(1, ctx=self.ctx)
@@ -45,18 +44,18 @@ class Workload(loop.Work):
         for block in blocks:
             weights.cast(block, benchmark.inputs["dtype"])
         self.parameters = members.parameters(benchmark)
-        self.initializers = weights.initialize(self.parameters, self.ctx, seed)
+        self.initializers = weights.initialize(self.parameters, self.ctx, state.seed)
         if blocks:
             for name, value in members.attributes(benchmark).items():
                 if members.flatten(value):
                     setattr(benchmark, name, members.map_arrays(value, compat.for_blocks))
         self.arrays = members.arrays(benchmark)
         self.mode = self._enter_mode(mode)
-        self.forward = benchmark._bound_forward()
+        self.forward = self.hooks.forward_call(benchmark)
         self.wait()
 
     def _enter_mode(self, asked: str) -> str:
-        mode = self.benchmark._hybridize(asked)
+        mode = self.hooks.hybridize(self.benchmark, asked)
         if mode is None and asked != "imperative":
             raise Unsupported("it has no block or operator that MXNet can hybridize")
         if mode not in (None, asked):

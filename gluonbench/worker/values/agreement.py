@@ -38,7 +38,7 @@ def compare_values(work: Workload, exported: Mapping[str, Any], is_same_work: bo
     misfit = _misfit(results, exported)
     if misfit:
         return ValueComparison("differ" if is_same_work else "not compared", misfit)
-    return _judge(results, exported, max(exported["tolerance"], work.benchmark._tolerance or 0.0))
+    return _judge(results, exported, max(exported["tolerance"], work.hooks.tolerance))
 
 
 def _partners(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, str] | None:

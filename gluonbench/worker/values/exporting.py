@@ -33,7 +33,7 @@ def export_values(
         state = {name: _shared_by(values, dtypes) for name, values in drawn.items()}
         results = results_of(work, state)
         floats = [array.dtype.name for array in [*results.values(), *state.values()] if is_float(array.dtype)]
-        tolerance = max(tolerance_for([*floats, *dtypes], tolerances), work.benchmark._tolerance or 0.0)
+        tolerance = max(tolerance_for([*floats, *dtypes], tolerances), work.hooks.tolerance)
         random: set[str] = set()
         # A small random output may come out the same twice by chance.
         for seed in range(1, 5 if any(values.size < _SMALL for values in results.values()) else 2):
@@ -71,7 +71,7 @@ def _doubt(
 def results_of(work: Workload, state: Mapping[str, Any], seed: int = 0) -> dict[str, Any]:
     """One step's outputs, each in its unique form, and gradients."""
     outputs, gradients = probe.evaluate(work, state, seed)
-    return probe.named(work.benchmark._comparable(outputs, dict(state)), gradients)
+    return probe.named(work.hooks.comparable(work.benchmark, outputs, dict(state)), gradients)
 
 
 def load(path: str) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass
@@ -52,7 +53,7 @@ def verify(work: Workload, tolerances: Mapping[str, float] | None = None) -> Ver
         name: values.astype(np.float64) if is_float(values.dtype) else values
         for name, values in state.items()
     }
-    tolerance = max(tolerance_for(floats, tolerances), work.benchmark._tolerance or 0.0)
+    tolerance = max(tolerance_for(floats, tolerances), work.hooks.tolerance)
     report = Verification("passed", tolerance=tolerance)
     try:
         _check_finite(probe.named(outputs, gradients))
@@ -99,7 +100,7 @@ def _check_outputs(
         # MXNet 1.x has no scalars: a full reduction has the shape (1,).
         if not isinstance(wanted, Moments) and (actual.shape or (1,)) != (wanted.shape or (1,)):
             raise _Mismatch(f"output {index} has the shape {actual.shape}, but the reference {wanted.shape}")
-    comparable = work.benchmark._comparable
+    comparable = functools.partial(work.hooks.comparable, work.benchmark)
     for index, (actual, wanted) in enumerate(zip(comparable(outputs, arrays), comparable(expected, arrays))):
         if isinstance(wanted, Moments):
             _check_moments(index, actual, wanted)
@@ -169,7 +170,8 @@ def _check_flat(work: Workload, arrays: dict[str, Any]) -> None:
 
 def _slopes(work: Workload, arrays: dict[str, Any]) -> Callable[[str, Any], float]:
     """Central differences of the sum that backward differentiates, along a direction in one array."""
-    has_loss = work.benchmark._loss(arrays) is not None
+    loss = functools.partial(work.hooks.loss, work.benchmark)
+    has_loss = loss(arrays) is not None
     heads = {} if has_loss else {index: head.asnumpy() for index, head in (work.heads or {}).items()}
 
     def slope_along(name: str, direction: Any) -> float:
@@ -177,7 +179,7 @@ def _slopes(work: Workload, arrays: dict[str, Any]) -> Callable[[str, Any], floa
         moved = ({**arrays, name: arrays[name] + sign * step * direction} for sign in (1, -1))
         # Subtracted before summing, for precision.
         if has_loss:
-            high, low = map(work.benchmark._loss, moved)
+            high, low = map(loss, moved)
             return float(np.sum(high - low)) / (2 * step)
         up, down = (_reference(work, values) for values in moved)
         pieces = (zip(chunks(up[index]), chunks(down[index]), chunks(head)) for index, head in heads.items())

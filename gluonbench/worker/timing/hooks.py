@@ -1,0 +1,99 @@
+"""What gluonbench keeps on a benchmark and asks of it, apart from the public members of `Benchmark`.
+
+Every ordinary name belongs to the subclass's author, so both live under reserved ones.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from dataclasses import dataclass
+from typing import Any, Callable, Sequence
+
+from gluonbench.common.errors import UsageError
+from gluonbench.results.result import Result
+from gluonbench.worker.arrays import members, weights
+from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing.loop import Work
+
+
+@dataclass
+class State:
+    """An instance's `__gluonbench__`."""
+
+    seed: int
+    defaults: dict[str, Any]
+    overridden: set[str]
+    has_own_forward: bool
+    notes: Sequence[str] = ()
+    repeats: int = 1  # how many times one call does the work
+    construction_s: float = 0.0
+    last_work: Work | None = None
+    last_result: Result | None = None
+
+
+class Hooks:
+    """A class's `__gluonbench_hooks__`. These serve a user's class, and the catalog overrides them."""
+
+    prefix = ""  # of the benchmark's name
+    aliases: Sequence[str] = ()
+    refusals: Any = ()
+    tolerance = 0.0  # for work that is inexact by design
+
+    def forward_call(self, benchmark: Any) -> Callable[[], Any]:
+        """With the arguments looked up beforehand, outside the clock."""
+        return benchmark.forward if benchmark.__gluonbench__.has_own_forward else self.block_call(benchmark)
+
+    def block_call(self, benchmark: Any) -> Callable[[], Any]:
+        name, block = name_of(type(benchmark)), getattr(benchmark, "block", None)
+        if not callable(block):
+            raise UsageError(f"{name} has nothing to time. Set self.block, or write a forward method.")
+        if inspect.isclass(block):
+            raise UsageError(f"self.block is a class. Make an instance: {block.__name__}(...).")
+        arguments = members.arguments(benchmark)
+        if not arguments and _needs_arguments(getattr(block, "forward", block)):
+            raise UsageError(
+                f"{name} has no NDArray to call self.block on. Keep one in an attribute, "
+                'such as self.data = self.tensor("data").'
+            )
+        return functools.partial(block, *arguments.values())
+
+    def trace(self, benchmark: Any) -> Any:
+        """The outputs as symbols, once the arrays have been replaced by symbols; None where that is unsafe.
+
+        Code that expects an NDArray can take a symbol's handle for one, and crash.
+        """
+        blocks = members.blocks(benchmark).values()
+        is_graph = blocks and all(isinstance(block, mx.gluon.HybridBlock) for block in blocks)
+        return self.forward_call(benchmark)() if is_graph else None
+
+    def hybridize(self, benchmark: Any, mode: str) -> str | None:
+        """Returns the mode that it now runs in, or None if nothing can be hybridized."""
+        return weights.hybridize(list(members.blocks(benchmark).values()), mode)
+
+    def after_first_call(self, benchmark: Any, work: Any) -> None:
+        """By now the Workload knows the shapes of outputs and weights."""
+
+    def comparable(self, benchmark: Any, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
+        """NumPy outputs in a form that is unique, where several answers are right (ties, signs)."""
+        return outputs
+
+    def loss(self, benchmark: Any, arrays: dict[str, Any]) -> Any:
+        """For an operator that ignores its head gradient: the terms whose sum its backward differentiates."""
+        return None
+
+
+def hooks_of(benchmark_or_class: Any) -> Hooks:
+    return benchmark_or_class.__gluonbench_hooks__
+
+
+def name_of(cls: type) -> str:
+    return hooks_of(cls).prefix + cls.__name__
+
+
+def _needs_arguments(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except (TypeError, ValueError) as error:  # the latter for a built-in without a signature
+        return isinstance(error, TypeError)
+    return False
