@@ -14,6 +14,7 @@ from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.graphs import costs, execution, layers, loading
 from gluonbench.worker.graphs.graph import Graph, Node
 from gluonbench.worker.graphs.network import Network, require_inputs
+from gluonbench.worker.runtimes.refusals import ANY_DTYPE
 from gluonbench.worker.timing.hooks import Hooks
 from gluonbench.worker.timing.workload import Workload
 
@@ -39,6 +40,7 @@ _SHARED: dict[str, Any] = {
 
 class _GraphHooks(Hooks):
     prefix = "graph."
+    dtypes = ANY_DTYPE
 
     def hybridize(self, benchmark: _OfGraph, mode: str) -> str:
         mode = "hybrid" if mode == "imperative" else mode

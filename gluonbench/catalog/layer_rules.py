@@ -10,16 +10,19 @@ from gluonbench.catalog.references.windows import is_channels_last, per_axis
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.refusals import Refusal
 from gluonbench.worker.values.verification import Moments
 
 Shape = Sequence[int]
 LAYOUTS = {1: "NCW", 2: "NCHW", 3: "NCDHW"}
-CONVOLUTION_REFUSALS = {
-    "Only 1D or 2D Deconvolution is natively": "a 3-D transposed convolution needs oneDNN and float32",
-    "Dilate is not supported in 3d": "it has no dilation in 3 dimensions",
-    "1D convolution not supported|Volume convolution is not impl": "it works only in 2 dimensions",
-    "Only supports .* layout": "Gluon has no such layout for this block",
-}
+CONVOLUTION_REFUSALS = [
+    Refusal(
+        "Only 1D or 2D Deconvolution is natively", "a 3-D transposed convolution needs oneDNN and float32"
+    ),
+    Refusal("Dilate is not supported in 3d", "it has no dilation in 3 dimensions"),
+    Refusal("1D convolution not supported|Volume convolution is not impl", "it works only in 2 dimensions"),
+    Refusal("Only supports .* layout", "Gluon has no such layout for this block"),
+]
 
 
 def channels_of(data: Shape, layout: str | None) -> int:

@@ -31,15 +31,20 @@ from gluonbench.worker.arrays.weights import write
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
 from gluonbench.worker.timing.hooks import Hooks
 from gluonbench.worker.timing.workload import Workload
 
 Function = Optional[Callable[..., Any]]
 # A refusal that several families meet.
-ONLY_FLOAT32 = {
-    "Only FP32 is supported|only support float|Other DTypes are not supported|Unsupported data type"
-    "|data type do not match specified type": "this build has it only for float32"
-}
+ONLY_FLOAT32 = [
+    Refusal(
+        "Only FP32 is supported|only support float|Other DTypes are not supported|Unsupported data type"
+        "|data type do not match specified type",
+        "this build has it only for float32",
+        NOT_FLOAT32,
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class Row:
     bytes: Function = None  # default: every tensor and weight read once, every output written once
     backward_bytes: Function = None  # default: the head gradients read, the gradients written
     refuses: Function = None  # returns why this build cannot run the case, or None
-    refusals: Mapping[str, str] = field(default_factory=dict)  # patterns in MXNet's errors, with reasons
+    refusals: Sequence[Refusal] = ()  # the errors of MXNet that mean the same
     backward: bool = True  # the default of run_backward
     train_mode: bool | None = None
     hybrid: bool = True

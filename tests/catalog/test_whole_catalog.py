@@ -18,7 +18,45 @@ if compat.VERSION < (2, 0):
 if compat.VERSION == (1, 7):
     FAULTS.add("nn.GELU")
 RANDOM = ["nd.random.*", "nd.sample_*", "*Dropout*", "rnn.ZoneoutCell"]
-MUST_HAVE_A_REFERENCE = ["*conv*", "*pool*", "*norm*", "rnn.*", "nd.RNN", "*loss*", *RANDOM]
+NO_REFERENCE = {
+    "nd.asnumpy": "its output is no NDArray",
+    "graph.*": "a graph may hold any operator",
+}
+NO_BACKWARD = {"*.ModulatedDeformableConvolution": "MXNet has it only for the GPU"}
+# Reasons, each with the releases that it holds for and the benchmarks that it makes unsupported.
+ONE, TWO = [(1, 6), (1, 9)], [(2, 0)]
+LACKING = {
+    "came after 1.6": (
+        [(1, 6)],
+        "loss.SDMLLoss nd.col2im nd.im2col *.ModulatedDeformableConvolution nn.BatchNormReLU",
+    ),
+    "needs oneDNN": ([(1, 6)], "nn.Conv3DTranspose nn.QuantizedConv2D"),
+    "oneDNN's kernel lacks the dtypes": ([(1, 9), (2, 0)], "nd.amp_multicast"),
+    "came with 2.0": (ONE, "nn.SiLU"),
+    "went with 2.0": (TWO, "nd.*_v1 nd.contrib.*DeformableConvolution"),
+    "calls a function that the build lacks": (TWO, "nn.ModulatedDeformableConvolution"),
+}
+WITHOUT_A_GRAPH = {
+    "changes its arguments in place": (
+        ONE + TWO,
+        "nd.*_update nd.*_update_phase? nd.iadd nd.isub nd.imul nd.idiv nd.imod nd.reset_arrays nd.copyto",
+    ),
+    "is a step of an optimizer": (ONE + TWO, "nd.multi_lars nd.multi_sum_sq"),
+    "has no input": (
+        ONE + TWO,
+        "nd.arange nd.eye nd.full nd.linspace nd.ones nd.zeros nd.random.exponential nd.random.gamma "
+        "nd.random.*negative_binomial nd.random.normal nd.random.poisson nd.random.randint nd.random.uniform",
+    ),
+    "is Python, not an operator": (ONE + TWO, "nd.array nd.asnumpy nd.astype nd.copy nn.Lambda"),
+    "has no gradient, and its row is imperative on every release": (
+        ONE + TWO,
+        "nd.fill_element_0index nd.khatri_rao nd.random.shuffle",
+    ),
+    "has no gradient, which a graph of 1.x needs": (ONE, "nd.*all_finite nd.argmax_channel nd.batch_take"),
+    "its graph fails shape inference": ([(1, 6)], "loss.CosineEmbeddingLoss"),
+    "builds NDArrays of its own": ([(1, 9)], "loss.SDMLLoss"),
+    "hybridize() leaves a cell imperative": (TWO, "rnn.*Cell"),
+}
 
 
 def matches(name, patterns):
@@ -53,12 +91,19 @@ def test_nothing_fails_crashes_or_hangs(run):
     assert [row["id"] for row in rows if any("crash" in note for note in row["notes"])] == []
 
 
-def test_little_is_unsupported(run):
+def test_exactly_the_named_benchmarks_are_unsupported(run):
     mode, rows = run
     unsupported = {name for name, row in rows.items() if row["status"] == "unsupported"}
-    if mode == "imperative" and compat.VERSION == (1, 9):
-        assert unsupported <= {"nd.amp_multicast", "nn.SiLU"}
-    assert len(unsupported) < (0.05 if mode == "imperative" else 0.25) * len(rows)
+    exceptions = [*LACKING.values(), *(WITHOUT_A_GRAPH.values() if mode == "hybrid" else ())]
+
+    def named_for(version):
+        patterns = [word for versions, words in exceptions if version in versions for word in words.split()]
+        return {name for name in rows if matches(name, patterns)}
+
+    if compat.VERSION in ONE + TWO:
+        assert unsupported == named_for(compat.VERSION)
+    else:
+        assert unsupported <= named_for((1, 6)) | named_for((1, 9))
 
 
 def test_exactly_the_documented_faults_fail_verification(run):
@@ -68,14 +113,17 @@ def test_exactly_the_documented_faults_fail_verification(run):
     assert failed == FAULTS - in_place, {name: rows[name]["verification"]["reason"] for name in failed}
 
 
-def test_at_least_85_percent_of_the_deterministic_have_a_reference(run):
-    deterministic = [verdict for name, verdict in verdicts(run[1]).items() if not matches(name, RANDOM)]
-    assert deterministic.count("no reference") <= 0.15 * len(deterministic)
+def test_exactly_the_named_benchmarks_have_no_reference(run):
+    found = verdicts(run[1])
+    lacking = {name for name, verdict in found.items() if verdict == "no reference"}
+    assert lacking == {name for name in found if matches(name, NO_REFERENCE)}
 
 
-def test_the_main_layers_and_the_random_operators_all_have_one(run):
-    lacking = [name for name, verdict in verdicts(run[1]).items() if verdict == "no reference"]
-    assert [name for name in lacking if matches(name, MUST_HAVE_A_REFERENCE)] == []
+def test_a_backward_pass_is_missing_only_where_it_is_named(run):
+    rows = [row for row in run[1].values() if row["status"] == "ok"]
+    asked = [row for row in rows if {"run_backward": True, **row["parameters"]}["run_backward"]]
+    missing = [row["benchmark"] for row in asked if "backward" not in row["phases"]]
+    assert [name for name in missing if not matches(name, NO_BACKWARD)] == []
 
 
 def test_every_timed_backward_pass_with_a_fixed_answer_is_checked(run):

@@ -12,6 +12,7 @@ from gluonbench.catalog.references.windows import per_axis
 from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.refusals import Refusal
 
 
 def pixel_shuffle(data: Any, factor: Any) -> Any:
@@ -55,7 +56,7 @@ BENCHMARKS = [
         dict(input_dim=10000, output_dim=256, sparse_grad=False),
         smoke=dict(input_dim=20, output_dim=8),
         make=lambda attributes, dtype: mx.gluon.nn.Embedding(dtype=dtype, **attributes),
-        refusals={"sparse feature is not supported": "Gluon 2 has no sparse gradients"},
+        refusals=[Refusal("sparse feature is not supported", "Gluon 2 has no sparse gradients")],
         **rules.EMBEDDING,
     ),
     block(

@@ -12,6 +12,7 @@ from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.refusals import Refusal
 
 LOG_FLOOR = 1e-12  # what Gluon adds to a probability before taking its logarithm
 BINARY = dict(distribution="randint", low=0, high=2)
@@ -246,7 +247,8 @@ BENCHMARKS = [
              dict(from_logits=True, compute_full=False),
              pred_in(lambda from_logits: "normal" if from_logits else dict(low=0.5, high=10)),
              label_name="target",
-             refusals={"Assigning to NDArrays": "with compute_full, Gluon 1.x has no imperative backward"}),
+             refusals=[Refusal("Assigning to NDArrays",
+                               "with compute_full, Gluon 1.x has no imperative backward")]),
     block("loss.TripletLoss",
           {"pred": EMBEDDING, "positive": like_pred(grad=True), "negative": like_pred(grad=True)},
           dict(margin=1.0, weight=None, batch_axis=0), reference=triplet, **per_element(6, 5),

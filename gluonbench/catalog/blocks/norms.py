@@ -11,6 +11,7 @@ from gluonbench.catalog.references import norms
 from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, block
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.refusals import Refusal
 
 _IMAGES = {"data": Tensor((8, 64, 56, 56), (4, 8, 5, 6))}
 _AFFINE = dict(epsilon=1e-5, center=True, scale=True)
@@ -75,7 +76,7 @@ BENCHMARKS = [
         _IMAGES,
         dict(axis=1, **_BATCH),
         reference=_batch_norm_relu,
-        refusals={"only supports MKL-DNN|only supports oneDNN": "it needs oneDNN and float32"},
+        refusals=[Refusal("only supports MKL-DNN|only supports oneDNN", "it needs oneDNN and float32")],
         **rules.BATCH_NORM_COST,
     ),
     block(

@@ -24,6 +24,7 @@ from gluonbench.common.errors import Unsupported, unknown
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.refusals import Refusal
 
 _QUANTIZED_DTYPES = ("int8", "uint8", "auto")
 
@@ -110,7 +111,9 @@ _QUANTIZED = block(
     flops=rules.CONVOLUTION_COST["flops"],
     bytes=lambda data, weight, out: 4 * (size(data) + size(out)) + size(weight),
     refuses=_refusal,
-    refusals={"primitive descriptor for a reorder": "this build's oneDNN cannot lay out these int8 weights"},
+    refusals=[
+        Refusal("primitive descriptor for a reorder", "this build's oneDNN cannot lay out these int8 weights")
+    ],
     backward=False,
     train_mode=False,
     base=_Quantized,

@@ -8,6 +8,7 @@ from gluonbench.catalog.references.recurrent import step, unroll
 from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
 from gluonbench.worker.values.verification import Moments
 
 DATA = Tensor((128, 512), (4, 8))
@@ -93,7 +94,13 @@ def modifier(
         ),
         call=first_step,
         reference=reference,
-        refusals={r"Incompatible attr .* got float32": "Gluon makes this cell's masks in float32 only"},
+        refusals=[
+            Refusal(
+                r"Incompatible attr .* got float32",
+                "Gluon makes this cell's masks in float32 only",
+                NOT_FLOAT32,
+            )
+        ],
         **as_cell(product_flops, first_state=1),
     )
 

@@ -9,10 +9,11 @@ import numpy as np
 from gluonbench.catalog.references.recurrent import Stack
 from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.sizes import size
+from gluonbench.worker.runtimes.refusals import Refusal
 
-PROJECTION_REFUSALS = {
-    r"(?i)projection.* (only supported|not supported)|No training support for LSTM with projection": "",
-}
+PROJECTION_REFUSALS = [
+    Refusal(r"(?i)projection.* (only supported|not supported)|No training support for LSTM with projection"),
+]
 
 
 def no_float16(dtype: str, ctx: Any) -> str | None:

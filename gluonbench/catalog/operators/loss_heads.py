@@ -15,6 +15,7 @@ from gluonbench.common.sizes import size
 from gluonbench.worker.arrays.random_values import head_gradient
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
 
 
 def softmax_output(data: Any, label: Any, multi_output: bool, preserve_shape: bool) -> Any:
@@ -145,7 +146,7 @@ BENCHMARKS = [
               "moving_avg": Tensor(lambda data: (size(data[1:]),), domain=PROBABILITY, grad=False)},
              dict(sparseness_target=0.1, penalty=0.001, momentum=0.9),
              call=attach_sparseness, reference=lambda data, moving_avg: data, loss=sparseness_loss,
-             refusals={"Unsupported data type": "MXNet computes it in float32 only"},
+             refusals=[Refusal("Unsupported data type", "MXNet computes it in float32 only", NOT_FLOAT32)],
              composite="a graph of this one operator, which mx.nd cannot call",
              bytes=lambda data, itemsize: 2 * size(data) * itemsize,
              backward_bytes=lambda data, itemsize: 3 * size(data) * itemsize),

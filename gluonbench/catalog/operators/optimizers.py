@@ -17,6 +17,7 @@ from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 from gluonbench.worker.arrays import members
 from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes.refusals import ANY_DTYPE, Refusal
 
 _MOST_WEIGHTS = 60  # MXNet's kernels hold their pointers in arrays of this length, unchecked
 _DOMAINS = {
@@ -196,7 +197,9 @@ def _lamb_phase1(name: str) -> Any:
         options=dict(dtype="float16") if mixed else {},
         call=lambda F, *arrays, attributes: [_find(F, name)(*arrays, **attributes), *arrays[2:4]],
         reference=lambda *arrays, settings: _step(updates.lamb_phase1, settings, arrays, mixed)[:3],
-        refusals={"inferred type = float16": "it takes only float16 weights"},
+        refusals=[
+            Refusal("inferred type = float16", "it takes only float16 weights", ANY_DTYPE - {"float16"})
+        ],
         flops=lambda weight: 15 * size(weight),
         bytes=lambda weight, itemsize: size(weight) * (itemsize + 24 if mixed else 7 * itemsize),
     )

@@ -10,6 +10,7 @@ from gluonbench.catalog.blocks.losses import float32_ctc
 from gluonbench.catalog.references.losses import ctc, log_softmax, pick
 from gluonbench.catalog.table import Tensor, operator
 from gluonbench.common.sizes import size
+from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
 
 LOGITS = Tensor((1024, 1000), (8, 16))
 
@@ -94,7 +95,7 @@ BENCHMARKS = [
         "SoftmaxActivation",
         softmax_activation,
         dict(mode="instance"),
-        refusals={"data type do not match": "MXNet computes it in float32 only"},
+        refusals=[Refusal("data type do not match", "MXNet computes it in float32 only", NOT_FLOAT32)],
     ),
     operator(
         "softmax_cross_entropy",

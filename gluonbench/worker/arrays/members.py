@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Callable, Iterator
 
+import numpy as np
+
+from gluonbench.common.tensor_spec import DTYPES
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 
@@ -67,3 +70,10 @@ def parameters(benchmark: Any) -> dict[str, Any]:
             short = owner == "block" and name not in taken
             found.setdefault(id(parameter), (name if short else f"{owner}.{name}", parameter))
     return dict(found.values())
+
+
+def dtypes(value: Any) -> set[str]:
+    """Those of the arrays and weights in `value`, and those that it names."""
+    holders = walk(value, (np.ndarray, mx.nd.NDArray, mx.gluon.Parameter))
+    held = {np.dtype(holder.dtype).name for _, holder in holders if holder.dtype is not None}
+    return held | {word for _, word in walk(value, str) if word in DTYPES}

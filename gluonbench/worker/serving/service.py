@@ -10,12 +10,15 @@ import traceback
 from typing import Any, Mapping
 
 from gluonbench.common.errors import UsageError
+from gluonbench.common.parameters import with_universal
+from gluonbench.worker.arrays import members
 from gluonbench.worker.benchmarks import discovery, fitting
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.refusals import ANY_DTYPE
 from gluonbench.worker.timing import memory
-from gluonbench.worker.timing.hooks import hooks_of, name_of
+from gluonbench.worker.timing.hooks import Hooks, hooks_of, name_of
 from gluonbench.worker.timing.session import Session
 from gluonbench.worker.values import agreement, exporting, verification
 
@@ -25,7 +28,8 @@ class Service:
         self._given = dict(classes or {})  # by source; these have no file, so they cannot leave this process
         self._session: Session | None = None
         self._ctx: Any = None
-        self._refusals: Mapping[str, str] = {}
+        self._hooks = Hooks()
+        self._dtypes: set[str] = set()
         self._meter: Any = None
         self._damaged = False
 
@@ -34,7 +38,7 @@ class Service:
             return {"value": getattr(self, request)(**arguments)}
         except (Exception, SystemExit) as error:
             self._damaged = self._damaged or failures.damages_worker(error)
-            status, reason = failures.explain(error, self._refusals)
+            status, reason = failures.explain(error, self._hooks.refusals, self._dtypes or ANY_DTYPE)
             reply = {"status": status, "reason": reason, "traceback": traceback.format_exc()}
         failures.drain()
         return reply
@@ -59,14 +63,16 @@ class Service:
     ) -> dict[str, Any]:
         """Builds the case and makes its first call."""
         is_first = self._ctx is None
-        self._ctx, self._refusals = compat.parse_context(ctx), {}
+        self._ctx, self._hooks, self._dtypes = compat.parse_context(ctx), Hooks(), set()
         cls = self._classes(source).get(benchmark)
         if cls is None:
             raise UsageError(f"{source or 'the catalog'} has no benchmark {benchmark} in this environment")
-        self._refusals = hooks_of(cls).refusals
+        values = with_universal({**cls.default_parameters, **parameters})
+        self._hooks = hooks_of(cls)
+        self._dtypes = {*self._hooks.dtypes, *members.dtypes(values)}
         build = functools.partial(discovery.construct, cls, self._ctx, parameters, seed)
-        sizes = {**cls.default_parameters, **parameters}
-        built = fitting.build_if_it_fits(build, self._ctx, sizes, is_built_in=source is None)
+        built = fitting.build_if_it_fits(build, self._ctx, values, is_built_in=source is None)
+        self._dtypes |= members.dtypes([vars(built), members.parameters(built)])
         self._session = Session(built, mode, guard_inputs)
         return {**self._session.prepared, "is_first": is_first}
 
@@ -96,7 +102,7 @@ class Service:
         return getattr(importlib.import_module(f"gluonbench.{module}"), function)(**arguments)
 
     def release(self) -> None:
-        self._session = None
+        self._session, self._hooks, self._dtypes = None, Hooks(), set()
         gc.collect()
         failures.drain()
         if self._ctx is not None:

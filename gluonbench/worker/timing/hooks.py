@@ -8,12 +8,13 @@ from __future__ import annotations
 import functools
 import inspect
 from dataclasses import dataclass
-from typing import Any, Callable, Sequence
+from typing import AbstractSet, Any, Callable, Sequence
 
 from gluonbench.common.errors import UsageError
 from gluonbench.results.result import Result
 from gluonbench.worker.arrays import members, weights
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.refusals import Refusal
 from gluonbench.worker.timing.loop import Work
 
 
@@ -37,7 +38,8 @@ class Hooks:
 
     prefix = ""  # of the benchmark's name
     aliases: Sequence[str] = ()
-    refusals: Any = ()
+    refusals: Sequence[Refusal] = ()
+    dtypes: AbstractSet[str] = frozenset()  # those it may use, though no parameter or array shows them
     tolerance = 0.0  # for work that is inexact by design
 
     def forward_call(self, benchmark: Any) -> Callable[[], Any]:

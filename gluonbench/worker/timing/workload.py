@@ -12,7 +12,7 @@ from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.worker.arrays import members, weights
 from gluonbench.worker.arrays.random_values import head_gradient, is_float
 from gluonbench.worker.arrays.tensors import to_device
-from gluonbench.worker.runtimes import compat, failures
+from gluonbench.worker.runtimes import compat, failures, refusals
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing import loop
 from gluonbench.worker.timing.collector import Collector
@@ -27,6 +27,7 @@ class Workload(loop.Work):
         self.notes: list[str] = list(state.notes)
         self.recorded = bool(benchmark.inputs["run_backward"])
         self.has_backward = self.recorded
+        self.backward_writes_only_zeros = False
         self.train_mode = self.recorded if benchmark.train_mode is None else benchmark.train_mode
         self.output_shapes: list[tuple[int, ...]] = []
         self.output_dtypes: list[str] = []
@@ -143,15 +144,16 @@ class Workload(loop.Work):
             with self.collector:
                 loop.time_step(self, times)
         except mx.base.MXNetError as error:
-            refusal = failures.missing_backward(error) if "forward" in times else None
+            refusal = refusals.find(refusals.NO_BACKWARD, error) if "forward" in times else None
             if refusal is None:
                 raise
             failures.drain()
-            self._drop_backward(refusal)
+            self._drop_backward(refusal.reason)
         self.deferred_setup_s = self._initializing_s() - initialized_s
         times["forward"] -= self.deferred_setup_s / self.repeats
         if self.has_backward and not any(gradient.asnumpy().any() for gradient in self.gradients().values()):
-            self._drop_backward(failures.ONLY_ZEROS)
+            self.backward_writes_only_zeros = True
+            self._drop_backward("backward only writes zeros")
             del times["backward"]
         self._rebound = {name: v for name, v in held.items() if getattr(self.benchmark, name, None) is not v}
         for name, values in before.items():

@@ -15,7 +15,6 @@ from gluonbench.common.tolerance import chunks, largest_error, tolerance_for
 from gluonbench.results.result import Verification
 from gluonbench.worker.arrays import members
 from gluonbench.worker.arrays.random_values import generator, is_float
-from gluonbench.worker.runtimes import failures
 from gluonbench.worker.timing.workload import Workload
 from gluonbench.worker.values import probe
 
@@ -65,7 +64,7 @@ def verify(work: Workload, tolerances: Mapping[str, float] | None = None) -> Ver
         del outputs, expected  # the finite differences need the room
         if gradients and not is_random:
             _check_gradients(work, arrays, gradients, report)
-        elif not is_random and any(failures.ONLY_ZEROS in note for note in work.notes):
+        elif not is_random and work.backward_writes_only_zeros:
             _check_flat(work, arrays)
     except _Mismatch as mismatch:
         report.status, report.reason = "failed", str(mismatch)
