@@ -87,8 +87,11 @@ def bare(call, has_backward, runs):
 
 
 def distinct(outputs):
-    """A cell returns one array as both its output and its first state."""
-    return outputs[1] if isinstance(outputs, (tuple, list)) else [outputs]
+    """An imperative cell returns one array as both its output and its first state."""
+    if not isinstance(outputs, (tuple, list)):
+        return [outputs]
+    output, states = outputs
+    return states if output is states[0] else [output, *states]
 
 
 def compare(name, mode, has_backward, seconds):
