@@ -6,6 +6,25 @@ from pathlib import Path
 import pytest
 
 LONGEST_FILES = ("test_check.py", "test_docs.py", "test_signals.py", "test_faults.py")
+WITHOUT_MXNET = [
+    *(f"{folder}/*" for folder in ("common", "stats", "plan", "store", "runs")),
+    *(f"report/test_{name}.py" for name in ("charts", "*_table", "ma*", "report_command", "samples")),
+    *(f"checks/test_{name}.py" for name in ("compare", "turns")),
+    *(f"release_1_0/test_{name}.py" for name in ("files", "flags", "signatures")),
+    "environments/test_diagnosis.py",
+    "suites/test_expressions.py",
+    "worker/test_timing.py",
+]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--without-mxnet", action="store_true", help="only the quick tests that need no MXNet")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("without_mxnet") and collection_path.name.startswith("test_"):
+        return not any(map(collection_path.match, WITHOUT_MXNET)) or None
+    return None
 
 
 def pytest_collection_modifyitems(items):
@@ -33,4 +52,4 @@ def cli(tmp_path):
 @pytest.fixture
 def faulty():
     """A file of benchmarks that print, exit, crash and hang, for --load."""
-    return Path(__file__).parent / "driver" / "faulty_benchmarks.py"
+    return Path(__file__).parent / "processes" / "faulty_benchmarks.py"

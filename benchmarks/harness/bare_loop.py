@@ -102,7 +102,7 @@ def compare(name, mode, has_backward, seconds):
     own_loop = functools.partial(bare, functools.partial(benchmark.block, *arguments), has_backward)
     step_s = sum(min(samples, default=0) for samples in own_loop(3).values())
     runs = max(2, round(TURN_S / step_s))
-    sides = [own_loop, lambda count: session.sample(count)["samples"]]
+    sides = [own_loop, lambda count: session.sample(count).samples]
     turns, end = ([], []), time.monotonic() + seconds
     while len(turns[0]) < 6 or time.monotonic() < end:
         for side in (0, 1) if len(turns[0]) % 2 else (1, 0):

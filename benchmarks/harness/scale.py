@@ -19,10 +19,11 @@ from tabulate import tabulate
 
 from gluonbench.common.messages import Progress
 from gluonbench.environments import interpreters
-from gluonbench.plan.case import Case
 from gluonbench.plan.settings import Settings
 from gluonbench.processes.target import Target
 from gluonbench.runs.measurement import measure
+from gluonbench.suites.cases.case import Case
+from gluonbench.suites.cases.work import Work
 
 PROGRAM = ["-m", "gluonbench"]
 MIB = 2**20
@@ -82,7 +83,7 @@ def creep():
     """The first pass pages in MXNet's code and fills its caches. What later passes add is creep."""
     settings, resident = Settings(warmup=1, runs=2), []
     with Target(interpreters.current()) as target:
-        catalog = [Case.of(each, each.smoke_parameters) for each in target.describe(None)]
+        catalog = [Case(Work(each, each.smoke_parameters)) for each in target.describe(None)]
         [worker] = psutil.Process().children()
         for _ in range(4):
             progress = Progress()

@@ -36,6 +36,7 @@ from gluonbench.worker.timing.hooks import Hooks
 from gluonbench.worker.timing.workload import Workload
 
 Function = Optional[Callable[..., Any]]
+PROBABILITY = {"low": 0.01, "high": 0.99}  # a domain that several families share
 # A refusal that several families meet.
 ONLY_FLOAT32 = [
     Refusal(

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import pydantic
 
-from gluonbench.results.comparison import NOT_ACCEPTED, Comparison
+from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check
 from gluonbench.suites.lookup.names import is_like
 from gluonbench.suites.syntax.problems import Problems
@@ -67,7 +67,7 @@ def apply(accepted: Sequence[Accepted], check: Check) -> None:
         if excess is None:
             comparison.accepted = "; ".join(dict.fromkeys(entry.reason for entry in entries.values()))
         elif check.fails(comparison):
-            comparison.notes.append(f"{NOT_ACCEPTED}: {excess}")
+            comparison.notes.append(f"not accepted: {excess}")
     # An entry that is no longer needed would hide the next regression of its case.
     decided = [case for case in check.comparisons if case.verdict in ("same", "faster", "fixed")]
     for index, entry in enumerate(accepted):

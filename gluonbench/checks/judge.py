@@ -56,7 +56,7 @@ class Evidence:
         if faults:
             verdict, reason = outcomes.of_faults(faults)
             if first.faults or verdict == "broke":
-                found.verdict, found.reason = verdict, reason
+                outcomes.conclude_from_faults(found, faults)
                 return found
             # A baseline that ran before was not mended, and what the earlier pairs showed still stands.
             found.notes.append(f"in a later pair {reason}")

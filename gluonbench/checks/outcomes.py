@@ -9,12 +9,22 @@ from gluonbench.results.observation import Fault
 from gluonbench.results.result import Result
 
 _DESCRIBING = ("parameters", "changed", "mode", "name", "replaced", "tags", "env", "count")
+_EXPECTED = "the suite expects it to fail"
 _SAID = {"unsupported": "cannot run it", "skipped": "skipped it", "timeout": "timed out"}
 
 
 def blank_comparison(case: Result) -> Comparison:
     described = {name: getattr(case, name) for name in _DESCRIBING}
     return Comparison(case.id, case.benchmark, "not comparable", **described)
+
+
+def conclude_from_faults(comparison: Comparison, faults: Mapping[str, Fault]) -> None:
+    comparison.verdict, comparison.reason = of_faults(faults)
+    if "candidate" in faults and faults["candidate"].expected:
+        if comparison.verdict == "broke":
+            comparison.accepted = _EXPECTED
+        else:
+            comparison.notes.append(_EXPECTED)
 
 
 def of_faults(faults: Mapping[str, Fault]) -> tuple[str, str]:
@@ -29,15 +39,6 @@ def of_faults(faults: Mapping[str, Fault]) -> tuple[str, str]:
     if len(faults) == 2 or any(fault.status == "skipped" for fault in faults.values()):
         return "not comparable", reason
     return "broke" if "candidate" in faults else "fixed", reason
-
-
-def mark_foreseen(comparison: Comparison) -> None:
-    """For a case whose candidate failed as its suite said it would."""
-    said = "the suite expects it to fail"
-    if comparison.verdict == "broke":
-        comparison.accepted = said
-    elif comparison.verdict == "not comparable":
-        comparison.notes.append(said)
 
 
 def conclude(comparison: Comparison, lacks_backward: str | None) -> None:

@@ -5,21 +5,17 @@ from __future__ import annotations
 import random
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from gluonbench.checks.judge import Evidence
-from gluonbench.checks.pair import Plan, observe
+from gluonbench.checks.pair import Errand, observe
 from gluonbench.common import messages
-from gluonbench.common.checks import require_count, require_positive
-from gluonbench.common.errors import UsageError
-from gluonbench.plan.case import grouped_by_variables
-from gluonbench.plan.match import Match
+from gluonbench.plan.matches import Match
+from gluonbench.plan.plan import in_order_of_variables
 from gluonbench.plan.settings import DEFAULT_MAX_TIME_S, Settings
 from gluonbench.processes.target import Target
-from gluonbench.results.comparison import DEFAULT_THRESHOLD, Comparison
+from gluonbench.results.comparison import Comparison
 from gluonbench.results.observation import Observation
 from gluonbench.stats import paired
-from gluonbench.stats.paired import LEAST_PAIRS, MOST_PAIRS
 
 # Sampling a case, both sides together. Starting a pair costs seconds, so a small round samples longer.
 _LEAST_SAMPLING_S, _MOST_SAMPLING_S, _ROUND_SAMPLING_S = 0.12, 0.4, 3.0
@@ -27,55 +23,39 @@ _LEAST_FURTHER_S, _LEAST_OVERTIME_S = 60.0, 120.0
 _BESIDE_SUSPECTS = 25  # other open cases in their round, so that it is worth starting the processes
 
 
-@dataclass(frozen=True)
-class Standard:
-    """What it takes to reach a verdict."""
-
-    threshold: float = DEFAULT_THRESHOLD
-    max_pairs: int = MOST_PAIRS
-    values: bool = True
-
-    def __post_init__(self) -> None:
-        if self.threshold is None or self.max_pairs is None:
-            raise UsageError("threshold and max_pairs must be numbers. Leave them out for the defaults.")
-        require_positive("threshold", self.threshold)
-        require_count("max-pairs", self.max_pairs, LEAST_PAIRS)
-
-
 class Checker:
-    """`family` is the number of cases that share the promise about false alarms: those of all shards."""
+    """`matches` are those of all shards, which share the promise about false alarms."""
 
-    def __init__(
-        self,
-        targets: tuple[Target, Target],
-        matches: Sequence[Match],
-        settings: Settings,
-        standard: Standard,
-        family: int | None = None,
-    ) -> None:
-        self._targets, self._settings, self._standard = targets, settings, standard
+    def __init__(self, targets: Sequence[Target], matches: Sequence[Match], settings: Settings) -> None:
+        self._targets, self._settings = targets, settings
         self._matches = {match.case.id: match for match in matches}
-        rule = paired.rule_for(standard.threshold, family or len(matches), standard.max_pairs)
-        self._evidence = {case_id: Evidence(rule, standard.max_pairs) for case_id in self._matches}
+        rule = paired.rule_for(settings.threshold, len(matches), settings.max_pairs)
+        self._all = {case_id: Evidence(rule, settings.max_pairs) for case_id in self._matches}
+        self._evidence = self._all  # of the cases to measure
+        self.observations: list[Observation] = []
         self._random = random.Random(settings.seed)
         self._started = time.monotonic()
 
     def add(self, observation: Observation) -> None:
-        self._evidence[observation.id].add(observation)
+        self.observations.append(observation)
+        self._all[observation.id].add(observation)
 
-    def run(self, keep: Callable[[Observation], None] = lambda observation: None) -> list[Comparison]:
+    def run(
+        self, keep: Callable[[Observation], None] = lambda observation: None, ids: Sequence[str] | None = None
+    ) -> list[Comparison]:
+        self._evidence = self._all if ids is None else {key: self._all[key] for key in ids}
         self._started = time.monotonic()
         with messages.progress() as progress:
-            while ids := [key for key, each in self._evidence.items() if each.lacks_least_pairs]:
-                self._round(ids, keep, progress)
+            while chosen := [key for key, each in self._evidence.items() if each.lacks_least_pairs]:
+                self._round(chosen, keep, progress)
             # A likely slowdown that is left open lets the check pass, so it may outlast the usual time.
             for wanted, ending in (
                 (self._most_wanted, self._end_of_budget),
                 (self._suspects, self._end_of_overtime),
             ):
                 end = ending()
-                while time.monotonic() < end and (ids := wanted()):
-                    self._round(ids, keep, progress, end)
+                while time.monotonic() < end and (chosen := wanted()):
+                    self._round(chosen, keep, progress, end)
         return self.comparisons()
 
     def _suspects(self) -> list[str]:
@@ -95,16 +75,16 @@ class Checker:
         """Of the cases that were measured so far."""
         return [
             evidence.comparison(self._matches[case_id].case.blank_result())
-            for case_id, evidence in self._evidence.items()
+            for case_id, evidence in self._all.items()
             if evidence.observations
         ]
 
     def _end_of_budget(self) -> float:
         if self._settings.max_time is not None:
-            return self._started + self._settings.max_time * len(self._matches)
+            return self._started + self._settings.max_time * len(self._evidence)
         # A check of a few cases, or of slow ones, is past the usual time by now, and still needs some.
         now = time.monotonic()
-        usual = self._started + DEFAULT_MAX_TIME_S * len(self._matches)
+        usual = self._started + DEFAULT_MAX_TIME_S * len(self._evidence)
         return max(usual, now + max((now - self._started) / 2, _LEAST_FURTHER_S))
 
     def _end_of_overtime(self) -> float:
@@ -126,19 +106,19 @@ class Checker:
         cases.sort(
             key=lambda case: not any(target.leftovers.have_slowed(case.id) for target in self._targets)
         )
-        ordered = [case for group in grouped_by_variables(cases) for case in group]
+        ordered = in_order_of_variables(cases)
         seconds = min(max(_ROUND_SAMPLING_S / len(ids), _LEAST_SAMPLING_S), _MOST_SAMPLING_S)
         pair = 1 + max(len(self._evidence[case_id].observations) for case_id in ids)
-        progress.begin(f"pair {pair}, for {len(ids)} of {len(self._matches)} cases")
+        progress.begin(f"pair {pair}, for {len(ids)} of {len(self._evidence)} cases")
         for number, case in enumerate(ordered, 1):
             if time.monotonic() >= end:
                 break
-            progress.detail(f"[{number}/{len(ids)}] {case.name or case.id}")
+            progress.detail(f"[{number}/{len(ids)}] {case.title}")
             done = len(self._evidence[case.id].observations)
-            plan = Plan(
-                seconds, candidate_first=done % 2 == 1, with_values=self._standard.values and not done
+            errand = Errand(
+                seconds, candidate_first=done % 2 == 1, with_values=self._settings.values and not done
             )
-            observation = observe(self._targets, self._matches[case.id], self._settings, plan)
+            observation = observe(self._targets, self._matches[case.id], self._settings, errand)
             self.add(observation)
             keep(observation)
         for target in self._targets:

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from gluonbench.checks import outcomes
+from gluonbench.common import identity
+from gluonbench.common.parameters import whole
 from gluonbench.common.units import counted
+from gluonbench.plan.options import listed
+from gluonbench.plan.settings import Settings
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.documents import Check, Run
 from gluonbench.results.model import Model, results_of
@@ -13,32 +18,59 @@ from gluonbench.results.observation import Fault
 from gluonbench.results.result import NOT_VERIFIED, Result
 from gluonbench.stats import unpaired
 from gluonbench.stats.verdicts import Rule
-from gluonbench.suites.cases.expectations import RAN_UNEXPECTEDLY
+from gluonbench.store import likeness
 
 Saved = Run | Model
-_ANOTHER = {
-    "host": "on another machine",
-    "processor": "on another processor",
-    "gpu": "on another GPU",
-    "ctx": "on another device",
-    "cores": "with another number of cores",
-    "threads": "with another number of threads",
-}
 
 
-def compare_saved(old: Saved, new: Saved, threshold: float, strict: bool) -> Check:
-    before, after = ({result.id: result for result in results_of(saved)} for saved in (old, new))
+def compare_saved(old: Saved, new: Saved, settings: Settings) -> Check:
+    """Of two files of one shard, it makes that shard of a check."""
+    after = {result.id: result for result in results_of(new)}
+    before = _under_todays_ids(results_of(old), after)
+    threshold, shard = settings.threshold, new.shard if old.shard == new.shard else None
     rule = Rule(threshold, 2 * max(1, len(before.keys() & after.keys())) * (new.shard or (1, 1))[1])
-    check = Check(method="saved", baseline_environment=old.environment, environment=new.environment)
+    check = Check(
+        method="saved", baseline_environment=old.environment, environment=new.environment, shard=shard
+    )
+    check.timing, check.selection = sorted({*old.timing, *new.timing}), new.selection
     check.settings = {
-        "threshold": threshold,
-        "strict": strict,
+        **settings.record("compare"),
         "baseline": {"mode": _modes(before, after)},
         "candidate": {"mode": _modes(after, before)},
     }
     check.comparisons = [_compare(before.get(key), after.get(key), rule) for key in {**after, **before}]
-    check.complete, check.warnings = old.complete and new.complete, _cautions(old, new)
+    lacking = [text for age, saved in (("old", old), ("new", new)) if (text := _lack(age, saved, shard))]
+    check.complete, check.warnings = not lacking, [*_cautions(old, new), *lacking]
     return check
+
+
+def _lack(age: str, saved: Saved, shard: tuple[int, int] | None) -> str | None:
+    if saved.shard != shard and saved.shard and saved.shard[1] > 1:
+        return (
+            f"the {age} run is only shard {saved.shard[0]}/{saved.shard[1]}; `gluonbench report` joins them"
+        )
+    return None if saved.complete or saved.awaits_other_shards else f"the {age} run is unfinished"
+
+
+def _under_todays_ids(results: list[Result], others: dict[str, Result]) -> dict[str, Result]:
+    """In 1.0.0 a tensor spec had one id from a flag and another from a suite."""
+    ours = {result.id for result in results}
+    unmet = {_work_of(other): key for key, other in others.items() if key not in ours}
+    return {each.id if each.id in others else unmet.pop(_work_of(each), each.id): each for each in results}
+
+
+def _work_of(result: Result) -> str:
+    parameters = {key: _spelled_alike(value) for key, value in result.parameters.items()}
+    return identity.case_id(result.benchmark, parameters, {"mode": result.mode, "env": result.env})
+
+
+def _spelled_alike(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    said = {key: whole(item) for key, item in value.items() if item is not None}
+    if "shape" in said:
+        said["shape"] = [whole(side) for side in listed("shape", said["shape"])]
+    return said["shape"] if list(said) == ["shape"] else said
 
 
 def _modes(ours: dict[str, Result], theirs: dict[str, Result]) -> str:
@@ -50,30 +82,32 @@ def _compare(old: Result | None, new: Result | None, rule: Rule) -> Comparison:
     either = new or old
     assert either is not None
     found = outcomes.blank_comparison(either)
-    if old is None and either.is_finding and either.benchmark.endswith(".py"):
+    if old is None and either.is_finding and either.stands_for_file:
         # A file that cannot be imported stands as one case, in place of those that it defines.
         found.verdict, found.reason = outcomes.of_faults({"candidate": Fault(either.status, either.reason)})
         return found
     if old is None or new is None:
         found.reason = f"only in the {'new' if old is None else 'old'} file"
         return found
-    unlike = [key for key, value in old.parameters.items() if new.parameters.get(key, value) != value]
+    unlike = [
+        key
+        for key, value in old.parameters.items()
+        if _spelled_alike(new.parameters.get(key, value)) != _spelled_alike(value)
+    ]
     if unlike:
         found.reason = f"the default of {unlike[0]} changed, so these are not the same work"
         return found
     sides = {"baseline": old, "candidate": new}
     faults = {
-        side: Fault(each.status, each.reason)
+        side: Fault(each.status, each.reason, each.expected_failure)
         for side, each in sides.items()
-        if each.status != "ok" and each.reason != RAN_UNEXPECTEDLY
+        if each.status != "ok" and not each.ran_unexpectedly
     }
     was, now = old.verification, new.verification
     if not faults and was and now and (was.status, now.status) == ("passed", NOT_VERIFIED):
         faults["candidate"] = Fault("failed", f"{NOT_VERIFIED}: {now.reason}")
     if faults:
-        found.verdict, found.reason = outcomes.of_faults(faults)
-        if new.expected_failure:
-            outcomes.mark_foreseen(found)
+        outcomes.conclude_from_faults(found, faults)
         return found
     if not (old.phases and new.phases):
         found.reason = old.reason or new.reason
@@ -122,14 +156,8 @@ def _cautions(old: Saved, new: Saved) -> list[str]:
             "changes show. `run --processes 10` measures that spread, and `check` avoids it"
         )
     basis = f"{processes[0]} and {counted(processes[1], 'process')} at different times"
-    found = [f"saved runs are weak evidence: {basis}. {advice}"]
-    for key, words in _ANOTHER.items():
-        was, now = old.environment.get(key), new.environment.get(key)
-        if was is not None and now is not None and was != now:
-            found.append(
-                f"the new run was measured {words}" + ("" if key == "host" else f": {now}, not {was}")
-            )
-    found += [
-        f"the {age} run is unfinished" for age, saved in (("old", old), ("new", new)) if not saved.complete
+    unlike = likeness.objections("compare", old, new).warnings
+    return [
+        f"saved runs are weak evidence: {basis}. {advice}",
+        *(f"from the old run to the new, {text}" for text in unlike),
     ]
-    return found

@@ -6,16 +6,18 @@ import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from gluonbench.common.errors import CaseError
-from gluonbench.plan.case import Case
-from gluonbench.plan.settings import Deadline, Settings
+from gluonbench.plan.settings import Settings
+from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
 from gluonbench.processes.workers import Worker
+from gluonbench.results.samples import Batch, Prepared
+from gluonbench.serving import protocol
+from gluonbench.serving.protocol import Reply, Request
 from gluonbench.stats import paired
+from gluonbench.suites.cases.case import Case
 
-SIDES = ("baseline", "candidate")
 TURN_S = 0.004  # short, so that both sides meet the same weather
 _MOST_IN_A_TURN = 200
 _LEAST_TURNS = 4
@@ -23,7 +25,7 @@ _SLOW_TURNS_S = 2.0  # two turns that take this long are enough
 
 
 @dataclass
-class Side:
+class Player:
     """One side's worker, holding its case. After a fault it does nothing, and the other side goes on."""
 
     name: str
@@ -31,26 +33,26 @@ class Side:
     case: Case
     settings: Settings
     fault: CaseError | None = None
-    prepared: dict[str, Any] = field(default_factory=dict)
+    prepared: Prepared = field(default_factory=lambda: Prepared("", 0.0, {}))
     turns: dict[str, list[float]] = field(default_factory=dict)  # each turn's median, by phase
-    batches: list[dict[str, Any]] = field(default_factory=list)  # one a turn
+    batches: list[Batch] = field(default_factory=list)  # one a turn
     _worker: Worker | None = None
     _awake_s: float = 0.0
 
     def wait_until_started(self) -> None:
         with self._noting_fault():
-            self._worker = self.target.worker(self.case.env)
+            self._worker = self.target.worker(self.case.work.env)
             self._worker.pause()
 
     def prepare(self) -> None:
         if self.fault is None:
             with self._noting_fault():
-                self.prepared = self.ask("prepare", **self.settings.job(self.case, self.target.ctx))
+                self.prepared = self.ask(self.target.preparing(self.case.work, self.settings))
 
     def warm_up(self) -> None:
         exact = self.settings.warmup
         if exact is None:
-            self._sample(self.case.description.warmup or 1, 2 * TURN_S)
+            self._sample(self.case.work.description.warmup or 1, 2 * TURN_S)
         elif exact > 1:  # the first call was one
             self._sample(exact - 1, None)
 
@@ -58,17 +60,17 @@ class Side:
         batch = self._sample(count or _MOST_IN_A_TURN, None if count else TURN_S)
         if batch is not None:
             self.batches.append(batch)
-            for phase, times in batch["samples"].items():
+            for phase, times in batch.samples.items():
                 self.turns.setdefault(phase, []).append(paired.time_of_turn(times))
 
-    def ask(self, request: str, **arguments: Any) -> Any:
+    def ask(self, request: Request[Reply]) -> Reply:
         """The worker is awake only meanwhile: its idle threads would spin into the other side's turn."""
         assert self._worker is not None
         # Each side has a timeout of its own, or a hang on one would use up the other's.
         deadline, started = Deadline(self.settings.timeout), time.monotonic()
         left_s = max(0.0, deadline.left() - (self._awake_s if self.settings.timeout else 0.0))
         try:
-            return self._worker.ask(request, left_s, **arguments)
+            return self._worker.ask(request, left_s)
         except CaseError as error:
             if error.status == "timeout":
                 raise CaseError("timeout", deadline.reason) from None
@@ -82,10 +84,10 @@ class Side:
         if self._worker is not None:
             self._worker.pause()
 
-    def _sample(self, count: int, seconds: float | None) -> dict[str, Any] | None:
+    def _sample(self, count: int, seconds: float | None) -> Batch | None:
         if self.fault is None:
             with self._noting_fault():
-                return self.ask("sample", count=count, seconds=seconds)
+                return self.ask(protocol.Sample(count, seconds))
         return None
 
     @contextlib.contextmanager
@@ -97,12 +99,12 @@ class Side:
 
 
 @contextlib.contextmanager
-def prepared(sides: list[Side]) -> Iterator[None]:
+def prepared(sides: list[Player]) -> Iterator[None]:
     """Holds both sides' cases, warmed up in the order given."""
     for side in sides:
         with contextlib.suppress(CaseError):  # comes again, and is noted, when we wait for it
-            side.target.launch(side.case.env)
-    for step in (Side.wait_until_started, Side.prepare, Side.warm_up):
+            side.target.launch(side.case.work.env)
+    for step in (Player.wait_until_started, Player.prepare, Player.warm_up):
         for side in sides:
             step(side)
     yield
@@ -110,7 +112,7 @@ def prepared(sides: list[Side]) -> Iterator[None]:
         side.release()
 
 
-def take_turns(sides: list[Side], seconds: float) -> None:
+def take_turns(sides: list[Player], seconds: float) -> None:
     """In the order AB BA AB BA, until the ratio is precise or both together have had `seconds`."""
     runs = sides[0].settings.runs
     for turn, count in enumerate(_exact_counts(runs) if runs else _open_counts(sides, seconds)):
@@ -125,12 +127,12 @@ def _exact_counts(runs: int) -> list[int]:
     return [len(range(turn, runs, turns)) for turn in range(turns)]
 
 
-def _open_counts(sides: list[Side], seconds: float) -> Iterator[None]:
+def _open_counts(sides: list[Player], seconds: float) -> Iterator[None]:
     turns = 0
     while True:
         yield from (None, None)
         turns += 2
-        spent_s = sum(batch["wall_s"] for side in sides for batch in side.batches)
+        spent_s = sum(batch.wall_s for side in sides for batch in side.batches)
         if spent_s >= (seconds if turns >= _LEAST_TURNS else max(seconds, _SLOW_TURNS_S)):
             return
         ours, theirs = (side.turns for side in sides)

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 from gluonbench.common.errors import CaseError
-from gluonbench.plan.match import Match
+from gluonbench.plan.matches import Match
 from gluonbench.plan.settings import Settings
 from gluonbench.results.comparison import ValueComparison
+from gluonbench.serving import protocol
 
 Ask = Callable[..., Any]
 
@@ -22,21 +23,18 @@ class CandidateCrashed(Exception):
 def compare_values(baseline: Ask, candidate: Ask, match: Match, settings: Settings) -> ValueComparison:
     if "run_backward" in match.differing_parameters:
         return ValueComparison("not compared", "one side runs in train mode and the other does not")
-    dtypes = [case.all_parameters["dtype"] for case in (match.baseline, match.candidate)]
-    tolerances = {**match.case.tolerance, **settings.tolerance}
+    dtypes = [case.work.parameters["dtype"] for case in (match.baseline, match.candidate)]
+    tolerances = {**match.case.expectations.tolerance, **settings.tolerance}
 
     def compared(untied: bool) -> ValueComparison:
         with tempfile.TemporaryDirectory(prefix="gluonbench-") as folder:
-            exported = baseline(
-                "export_values", folder=folder, dtypes=dtypes, tolerances=tolerances, untied=untied
-            )
+            exported = baseline(protocol.ExportValues(folder, dtypes, tolerances, untied))
             try:
-                answer = candidate("compare_values", exported=exported, is_same_work=match.is_same_work)
+                return candidate(protocol.CompareValues(exported, match.is_same_work))
             except CaseError as error:
                 if error.status == "crashed":
                     raise CandidateCrashed(f"{error.reason}, on the baseline's inputs and weights") from None
                 raise CaseError(error.status, f"the candidate: {error.reason}") from None
-            return ValueComparison(**answer)
 
     try:
         found = compared(untied=False)

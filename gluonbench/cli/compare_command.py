@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+from typing import Any
 
-from gluonbench.cli import judging, options
+from gluonbench.api.keywords import outputs_of
+from gluonbench.cli import judging
 from gluonbench.common.errors import UsageError
-from gluonbench.results.comparison import DEFAULT_THRESHOLD
+from gluonbench.plan.settings import Settings
 
 USAGE = "OLD.json NEW.json [options]"
 EXAMPLES = """\
@@ -16,43 +17,24 @@ EXAMPLES = """\
 """
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_own_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD.json", help="the baseline, from `run` or `model`")
     parser.add_argument("new", metavar="NEW.json", help="the candidate")
-    judging.add_arguments(parser)
-    options.add_output(parser, resume=False)
 
 
-def execute(
-    old: str,
-    new: str,
-    format: str,
-    strict: bool,
-    bisect: bool,
-    threshold: float = DEFAULT_THRESHOLD,
-    accept: str | None = None,
-    output: Sequence[str] = (),
-) -> int:
-    from pathlib import Path
-
+def execute(old: str, new: str, format: str = "table", bisect: bool = False, **flags: Any) -> int:
     from gluonbench.checks import accept_file, saved_runs
-    from gluonbench.common.checks import require_positive
     from gluonbench.store import files
-    from gluonbench.store.recorder import Recorder
 
-    require_positive("threshold", threshold)
-    for path in output:
-        if Path(path).resolve() in (Path(old).resolve(), Path(new).resolve()):
-            raise UsageError(
-                f"--output {path} would overwrite a run that is being compared. Name another file."
-            )
-    recorder, accepted, runs = Recorder(output), accept_file.read(accept), []
-    for path in (old, new):
-        saved = files.load(path)
-        if not isinstance(saved, saved_runs.Saved):
-            raise UsageError(f"{path} holds a check, not a run. `gluonbench report {path}` shows it.")
-        runs.append(saved)
-    check = saved_runs.compare_saved(runs[0], runs[1], threshold, strict)
-    accept_file.apply(accepted, check)
-    recorder.save(check)
+    settings = Settings.of("compare", flags)
+    with outputs_of(flags, read=[old, new, settings.accept]) as outputs:
+        accepted, runs = accept_file.read(settings.accept), []
+        for path in (old, new):
+            saved = files.load(path)
+            if not isinstance(saved, saved_runs.Saved):
+                raise UsageError(f"{path} holds a check, not a run. `gluonbench report {path}` shows it.")
+            runs.append(saved)
+        check = saved_runs.compare_saved(runs[0], runs[1], settings)
+        accept_file.apply(accepted, check)
+        outputs.save(check)
     return judging.show(check, format, bisect)

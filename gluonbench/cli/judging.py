@@ -1,8 +1,7 @@
-"""The flags and exit statuses that `check` and `compare` share."""
+"""The exit statuses that `check` and `compare` share."""
 
 from __future__ import annotations
 
-import argparse
 from typing import TYPE_CHECKING
 
 from gluonbench.cli import printing
@@ -11,20 +10,6 @@ if TYPE_CHECKING:
     from gluonbench.results.documents import Check
 
 _CANNOT_BE_TESTED = 125
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("verdict")
-    group.add_argument(
-        "--threshold", type=percent, metavar="PERCENT", help="the least change that counts (5)"
-    )
-    group.add_argument("--strict", action="store_true", help="exit 1 on an inconclusive case too")
-    group.add_argument("--accept", metavar="FILE", help="known changes, each with a reason and a limit")
-    group.add_argument("--bisect", action="store_true", help="exit 125 where git bisect should skip")
-
-
-def percent(text: str) -> float:
-    return float(text.strip().removesuffix("%"))
 
 
 def show(check: Check, format_name: str, bisect: bool) -> int:

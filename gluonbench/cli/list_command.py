@@ -7,8 +7,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from gluonbench.cli import options, printing
-from gluonbench.report.text import value_text, wrapped
+from gluonbench.cli import printing
+from gluonbench.common.text import value_text
+from gluonbench.report.text import wrapped
 
 USAGE = "[NAME ...] [options]"
 EXAMPLES = """\
@@ -18,42 +19,29 @@ EXAMPLES = """\
 """
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_own_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="as --op")
-    options.add_selection(parser)
-    options.add_python(parser)
     parser.add_argument("--format", choices=("table", "json"), default="table")
 
 
-def execute(names: list[str], format: str, python: str = "current", **flags: Any) -> int:
-    from gluonbench.api import arguments
+def execute(names: list[str], format: str, **flags: Any) -> int:
+    from gluonbench.api import targets
     from gluonbench.common import messages
-    from gluonbench.plan import selection
+    from gluonbench.plan.arguments import Arguments
+    from gluonbench.plan.plan import make_plan
     from gluonbench.suites.lookup import sources
     from gluonbench.suites.lookup.library import Library
 
-    chosen = arguments.make_selection(
-        [*names, *flags.get("op", [])],
-        flags.get("suite"),
-        flags.get("case"),
-        flags.get("tag"),
-        flags.get("load"),
-        arguments.with_dtype(flags.get("set"), flags.get("dtype")),
-        flags.get("sweep"),
-        flags.get("preset"),
-    )
-    loaded, shard = sources.python_files(chosen.load), selection.parse_shard(flags.get("shard"))
-    with arguments.make_target(python, "cpu", None) as target:
+    arguments = Arguments.of("list", {**flags, "op": [*names, *flags.get("op", [])]})
+    with targets.started(arguments) as [target]:
         target.environment()
-        library = Library(target.describe, loaded)
-        if set(flags) <= {"op", "load"}:
-            found = [
-                each for name in chosen.op or ([] if loaded else ["*"]) for each in library.matching(name)
-            ]
-            printing.write(_benchmarks(list({d.name: d for d in found or library.loaded}.values()), format))
-        else:
-            cases = selection.select(chosen, library, target.ctx, messages.warn)
-            printing.write(_cases(selection.take_shard(cases, shard), format))
+        if set(flags) - {"op", "load", "python"}:
+            printing.write(_cases(make_plan(arguments, target.describe, messages.warn).cases, format))
+            return 0
+        library = Library.of(target.describe, sources.python_files(arguments.selection.load))
+        wanted = arguments.selection.op or ([] if library.loaded else ["*"])
+        found = [each for name in wanted for each in library.matching(name)] or library.loaded
+        printing.write(_benchmarks(list({each.name: each for each in found}.values()), format))
     return 0
 
 

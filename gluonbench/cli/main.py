@@ -10,8 +10,11 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from gluonbench import __version__
+from gluonbench import __version__, report
+from gluonbench.api.keywords import options_of
+from gluonbench.cli import flags
 from gluonbench.common.errors import UsageError, did_you_mean
+from gluonbench.common.messages import say
 
 COMMANDS = {
     "run": "measure benchmarks (the default)",
@@ -87,7 +90,10 @@ def _dispatch(words: list[str]) -> int:
     )
     parser.add_argument("--version", action="version", version=f"gluonbench {__version__}")
     parser.add_argument("--debug", action="store_true", help="show tracebacks, and what workers print")
-    command.add_arguments(parser)
+    getattr(command, "add_own_arguments", lambda parser: None)(parser)
+    flags.add(
+        parser, [*options_of(name), *(each for each in flags.PRINTING if name in each.commands.split())]
+    )
     if not words:
         parser.print_help()
         return 2
@@ -98,12 +104,8 @@ def _dispatch(words: list[str]) -> int:
 
 def _show_finished_part(ending: BaseException) -> None:
     if hasattr(ending, "document"):
-        from gluonbench.common.messages import say
-
-        say(repr(ending.document))
+        say(report.render(ending.document, "table").rstrip("\n"))
 
 
 def _complain(text: str) -> None:
-    from gluonbench.common.messages import say
-
     say(f"gluonbench: {text}")

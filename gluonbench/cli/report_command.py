@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
-from gluonbench import report
-from gluonbench.cli import options, printing
-from gluonbench.common.errors import UsageError
+from gluonbench.api.keywords import outputs_of
+from gluonbench.cli import printing
+from gluonbench.common import messages
 
 USAGE = "FILE.json ... [options]"
 EXAMPLES = """\
@@ -17,25 +17,17 @@ EXAMPLES = """\
 """
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_own_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", metavar="FILE.json", help="one result, or all shards of one")
-    options.add_output(parser, resume=False)
 
 
-def execute(sources: Sequence[str], format: str, output: Sequence[str] = ()) -> int:
-    from gluonbench.common import messages
+def execute(sources: Sequence[str], format: str = "table", **flags: Any) -> int:
     from gluonbench.store import files, shards
 
-    paths = [Path(name) for name in output]
-    for path in paths:
-        report.format_of(path)
-        files.require_writable(path)
-        if any(path.resolve() == Path(source).resolve() for source in sources):
-            raise UsageError(f"{path} is both read and written. Name another --output.")
-    parts = [(source, files.load(source)) for source in sources]
-    document = shards.join(parts)
-    for path in paths:
-        files.write_atomically(path, report.render(document, report.format_of(path)))
+    with outputs_of(flags, read=sources) as outputs:
+        parts = [(source, files.load(source)) for source in sources]
+        document = shards.join(parts)
+        outputs.save(document)
     status = printing.show(document, format)
     if document.complete:
         return status

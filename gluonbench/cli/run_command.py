@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import argparse
 from typing import Any
 
-from gluonbench.cli import options, printing
+from gluonbench.cli import printing
 
 USAGE = "[options]"
 EXAMPLES = """\
@@ -16,20 +15,7 @@ EXAMPLES = """\
 """
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_selection(parser)
-    options.add_place(parser)
-    group = options.add_effort(parser, max_time="3, or 0.25 with --preset smoke")
-    group.add_argument("--runs", type=int, metavar="N", help="exactly this many samples")
-    group.add_argument("--processes", type=int, metavar="N", help="repeat in N processes, for a baseline (1)")
-    group.add_argument("--verify", action="store_true", help="check outputs and gradients against NumPy")
-    options.add_tolerance(group)
-    group.add_argument("--memory", action="store_true", help="measure peak memory")
-    group.add_argument("--roofline", action="store_true", help="hold each case against the machine's limits")
-    options.add_output(parser)
-
-
-def execute(format: str, **arguments: Any) -> int:
+def execute(format: str = "table", **arguments: Any) -> int:
     from gluonbench.api.run import run
 
     return printing.show(run(**arguments), format)

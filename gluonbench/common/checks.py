@@ -16,8 +16,10 @@ def require_count(name: str, value: Any, least: int, optional: bool = True) -> N
         raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
-def require_positive(name: str, value: Any) -> None:
-    if value is not None and not (isinstance(value, numbers.Real) and 0 < float(value) < math.inf):
+def require_positive(name: str, value: Any, optional: bool = True) -> None:
+    if value is None and optional:
+        return
+    if not (isinstance(value, numbers.Real) and 0 < float(value) < math.inf):
         raise UsageError(f"{name} must be a positive number, not {value!r}.")
 
 

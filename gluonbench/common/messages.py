@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import IO, Any
 
-from gluonbench.report.text import printable
+from gluonbench.common.text import printable
 
 _QUIET_S = 5.0
 

@@ -37,6 +37,24 @@ def conform(benchmark: str, defaults: Mapping[str, Any], key: str, value: Any) -
         raise UsageError(f"{benchmark} parameter {key!r}: {error}") from None
 
 
+def canonical(benchmark: str, defaults: Mapping[str, Any], key: str, value: Any) -> Any:
+    """The one form of a value that a case's id is made of, whether a flag, a file or a keyword gave it."""
+    value, default = conform(benchmark, defaults, key, value), defaults[key]
+    if not isinstance(value, Mapping) or not is_spec(key, default, value):
+        return value
+    try:
+        spec = parse_spec(value)
+    except UsageError as error:
+        raise UsageError(f"{benchmark} parameter {key!r}: {error}") from None
+    said = {name: whole(getattr(spec, name)) for name, item in value.items() if item is not None}
+    return said["shape"] if list(said) == ["shape"] else said
+
+
+def is_spec(key: str, default: Any, value: Mapping[str, Any]) -> bool:
+    """Whether a mapping describes a tensor, and is not a benchmark's own kind of value."""
+    return key.endswith("initializer") or is_numeric(default) or (default is None and "shape" in value)
+
+
 def _like(default: Any, value: Any) -> Any:
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if isinstance(default, bool):

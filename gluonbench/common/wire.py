@@ -14,6 +14,14 @@ from gluonbench.common.parameters import as_numpy, is_array, mxnet_function_name
 GREETING = b"gluonbench worker\n"
 
 
+_RECORDS: dict[str, type] = {}
+
+
+def register(*records: type) -> None:
+    """The dataclasses that may travel."""
+    _RECORDS.update({record.__name__: record for record in records})
+
+
 def encode(message: Any) -> bytes:
     """Raises TypeError for what cannot travel, such as a lambda."""
     return json.dumps(message, default=_pack).encode("ascii") + b"\n"
@@ -24,6 +32,8 @@ def decode(line: bytes) -> Any:
 
 
 def _pack(value: Any) -> Any:
+    if type(value) is _RECORDS.get(type(value).__name__):
+        return {"__record__": type(value).__name__, **vars(value)}
     if is_array(value):
         import numpy as np
 
@@ -41,6 +51,8 @@ def _pack(value: Any) -> Any:
 
 
 def _unpack(mapping: dict[str, Any]) -> Any:
+    if "__record__" in mapping:
+        return _RECORDS[mapping.pop("__record__")](**mapping)
     if "__npy__" not in mapping:
         return mapping
     import numpy as np

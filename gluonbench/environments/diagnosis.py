@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gluonbench.environments.machine import device_index
+from gluonbench.worker.runtimes.installation import Installation
 
 _SYSTEM_PACKAGES = {"libgomp": ("libgomp1", "libgomp"), "libquadmath": ("libquadmath0", "libquadmath")}
 _CUDA_LIBRARY = re.compile(r"lib(cu|nv|nccl)")
@@ -25,47 +26,43 @@ class Problem:
         return f"{self.cause}\n  {self.fix}"
 
 
-def diagnose(facts: dict[str, Any], ctx: str) -> list[Problem]:
-    pip = f"{shlex.quote(facts['executable'])} -m pip"
+def diagnose(facts: Installation, ctx: str) -> list[Problem]:
+    pip = f"{shlex.quote(facts.executable)} -m pip"
     device = _device(facts, ctx) if ctx.startswith("gpu") else []
     found = [
         *_flavours(facts, pip),
-        *(_import(facts, pip) if facts["import_error"] else _library(facts)),
+        *(_import(facts, pip) if facts.import_error else _library(facts)),
         *device,
     ]
     return list(dict.fromkeys(found))
 
 
-def _flavours(facts: dict[str, Any], pip: str) -> list[Problem]:
-    names = facts["distributions"]
+def _flavours(facts: Installation, pip: str) -> list[Problem]:
+    names = facts.distributions
     if len(names) < 2:
         return []
     cause = f"{' and '.join(names)} are installed over each other; they own the same files."
     fix = f"Remove them, and install one: {pip} uninstall -y {' '.join(names)} && {pip} install {names[-1]}"
-    return [Problem(cause, fix, blocks=bool(facts["import_error"]))]
+    return [Problem(cause, fix, blocks=bool(facts.import_error))]
 
 
-def _import(facts: dict[str, Any], pip: str) -> list[Problem]:
-    error, python = facts["import_error"], _version(facts["python"])
+def _import(facts: Installation, pip: str) -> list[Problem]:
+    error, python = facts.import_error or "", _version(facts.python)
     numpy = "'numpy<1.24'" if python < (3, 12) else "'numpy<2' setuptools"
     if python >= (3, 13):
-        cause = f"MXNet needs NumPy 1, which does not run on Python {facts['python']}."
+        cause = f"MXNet needs NumPy 1, which does not run on Python {facts.python}."
         return [Problem(cause, f"Use Python 3.12 or older. {_OWN_ENVIRONMENT}")]
-    if not facts["has_mxnet"]:
+    if not facts.has_mxnet:
         fix = f"Install it: {pip} install mxnet==1.9.1 {numpy}\n  {_OWN_ENVIRONMENT}"
-        return [Problem(f"{facts['executable']} has no MXNet.", fix)]
+        return [Problem(f"{facts.executable} has no MXNet.", fix)]
     if missing := re.search(r"(lib[\w+.-]*?\.so[\d.]*): cannot open shared object", error):
         return [_missing_library(missing[1], pip)]
-    if facts["numpy"] is None or _version(facts["numpy"]) >= (2, 0):
-        cause = (
-            f"MXNet cannot use NumPy {facts['numpy']}." if facts["numpy"] else f"NumPy is unusable ({error})."
-        )
+    if facts.numpy is None or _version(facts.numpy) >= (2, 0):
+        cause = f"MXNet cannot use NumPy {facts.numpy}." if facts.numpy else f"NumPy is unusable ({error})."
         return [Problem(cause, f"Install one that suits it: {pip} install {numpy}")]
     if "distutils" in error:
         return [Problem("MXNet needs distutils, which this Python lacks.", f"Run: {pip} install setuptools")]
-    fix = (
-        f"Reinstall it: {pip} install --force-reinstall --no-deps {(facts['distributions'] or ['mxnet'])[0]}"
-    )
+    fix = f"Reinstall it: {pip} install --force-reinstall --no-deps {(facts.distributions or ['mxnet'])[0]}"
     return [Problem(f"MXNet fails at import: {error}", f"{fix}\n  {_OWN_ENVIRONMENT}")]
 
 
@@ -86,14 +83,14 @@ def _missing_library(library: str, pip: str) -> Problem:
     return Problem(f"The system library {library} is missing.", fix)
 
 
-def _library(facts: dict[str, Any]) -> list[Problem]:
-    asked = facts["asked_library"]
-    if asked is None or os.path.realpath(asked) == facts["library"]:
+def _library(facts: Installation) -> list[Problem]:
+    asked = facts.asked_library
+    if asked is None or os.path.realpath(asked) == facts.library:
         return []
     fix = (
         "MXNET_LIBRARY_PATH must be the absolute path of a file, and LD_LIBRARY_PATH hold no other libmxnet."
     )
-    return [Problem(f"MXNet loaded {facts['library']}, not {asked}.", fix)]
+    return [Problem(f"MXNet loaded {facts.library}, not {asked}.", fix)]
 
 
 _NO_DRIVER = Problem(
@@ -103,21 +100,21 @@ _NO_DRIVER = Problem(
 )
 
 
-def _device(facts: dict[str, Any], ctx: str) -> list[Problem]:
-    gpus, index = facts["cuda"]["gpus"], device_index(ctx)
+def _device(facts: Installation, ctx: str) -> list[Problem]:
+    gpus, index = facts.cuda["gpus"], device_index(ctx)
     found = []
-    if not facts["cuda"]["driver"]:
+    if not facts.cuda["driver"]:
         found.append(_NO_DRIVER)
     elif not gpus:
         fix = "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or measure with --ctx cpu."
         found.append(Problem("The NVIDIA driver is there, but it finds no GPU.", fix))
     elif index >= len(gpus):
         found.append(Problem(f"There is no {ctx}.", f"The last GPU is gpu:{len(gpus) - 1}."))
-    elif gpus[index]["capability"][0] >= 9 and any(n.startswith("mxnet-cu1") for n in facts["distributions"]):
+    elif gpus[index]["capability"][0] >= 9 and any(n.startswith("mxnet-cu1") for n in facts.distributions):
         found.append(too_new(gpus[index]))
-    if not facts["import_error"] and "CUDA" not in facts["features"]:
+    if not facts.import_error and "CUDA" not in facts.features:
         fix = "On a machine with a GPU, pass --python mxnet-cu112==1.9.1, or install gluonbench's gpu extra."
-        found.append(Problem(f"This build of MXNet {facts['mxnet']} has no CUDA support.", fix))
+        found.append(Problem(f"This build of MXNet {facts.mxnet} has no CUDA support.", fix))
     return found
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import platform
 import re
@@ -10,17 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from gluonbench import __version__
+from gluonbench.common.file_digest import file_digest
 from gluonbench.common.resources import read_text, usable_cores
+from gluonbench.worker.runtimes.installation import Installation
 
 
-def environment_record(facts: dict[str, Any], label: str, ctx: str, threads: int | None) -> dict[str, Any]:
+def environment_record(facts: Installation, label: str, ctx: str, threads: int | None) -> dict[str, Any]:
     """`facts` are a worker's; `threads` is what the user asked for."""
-    gpus = (facts["cuda"] or {}).get("gpus", [])
+    gpus = (facts.cuda or {}).get("gpus", [])
     return {
-        **{key: facts[key] for key in ("mxnet", "features", "library")},
-        "library_sha256": file_digest(Path(facts["library"])),
+        **{key: getattr(facts, key) for key in ("mxnet", "features", "library")},
+        "library_sha256": file_digest(Path(facts.library)),
         "label": label,
-        **{key: facts[key] for key in ("python", "numpy", "variables", "threads")},
+        **{key: getattr(facts, key) for key in ("python", "numpy", "variables", "threads")},
         "threads_asked": threads,
         "ctx": ctx,
         "gpu": gpus[device_index(ctx)]["name"] if gpus else None,
@@ -34,20 +35,6 @@ def environment_record(facts: dict[str, Any], label: str, ctx: str, threads: int
 
 def device_index(ctx: str) -> int:
     return int(ctx.partition(":")[2] or 0)
-
-
-def file_digest(path: Path) -> str:
-    status = path.stat()
-    return _digest(path, status.st_size, status.st_mtime_ns)
-
-
-@functools.cache
-def _digest(path: Path, *_version: int) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def processor() -> str:

@@ -22,9 +22,9 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 
 from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
+from gluonbench.common.file_digest import file_digest
 from gluonbench.common.secrets import without_credentials
 from gluonbench.environments import package_index
-from gluonbench.environments.machine import file_digest
 
 CUDA_WHEELS = [
     *(

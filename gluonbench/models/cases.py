@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gluonbench.common.description import Description
 from gluonbench.common.parameters import plain
 from gluonbench.models.reading import Network
-from gluonbench.plan.case import Case
-from gluonbench.suites.lookup.names import Description
+from gluonbench.suites.cases.case import Case, Labels
+from gluonbench.suites.cases.work import Work
 
 WHOLE, LAYER = "graph.Model", "graph.Layer"
 
 
 def shared_parameters(network: Network, names: Mapping[str, str]) -> dict[str, Any]:
     """`names` stand for the network's files, in the ids and in a suite."""
-    flags = {"positive_weights": network.positive_weights, "run_backward": network.train}
+    flags = {"positive_weights": network.facts.positive_weights, "run_backward": network.train}
     return {**names, "inputs": network.specs, **{key: True for key, is_set in flags.items() if is_set}}
 
 
@@ -25,19 +26,11 @@ def make_cases(
     """The whole comes first."""
     whole, layer = (next(each for each in catalog if each.name == name) for name in (WHOLE, LAYER))
     shared = shared_parameters(network, names)
-    cases = [Case.of(whole, shared, mode=mode, name="whole model", primary=True)]
-    for found in network.layers:
-        cases.append(
-            Case.of(
-                layer,
-                {**shared, "layer": found["name"], "repeats": found["repeats"]},
-                mode=mode,
-                name=found["name"],
-                op=found["op"],
-                count=found["count"],
-                provenance=plain(
-                    {key: found[key] for key in ("input_shapes", "weight_shapes", "attributes")}
-                ),
-            )
-        )
-    return [case.reading({key: str(path) for key, path in network.files.items()}) for case in cases]
+    located = {key: str(path) for key, path in network.files.items()}
+    cases = [Case(Work(whole, shared, mode, located=located), Labels("whole model", primary=True))]
+    for found in network.facts.layers:
+        parameters = {**shared, "layer": found["name"], "repeats": found["repeats"]}
+        provenance = plain({key: found[key] for key in ("input_shapes", "weight_shapes", "attributes")})
+        labels = Labels(found["name"], provenance=provenance, op=found["op"], count=found["count"])
+        cases.append(Case(Work(layer, parameters, mode, located=located), labels))
+    return cases

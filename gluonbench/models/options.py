@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import dataclasses
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gluonbench.common.units import counted
-from gluonbench.plan.case import Case
-from gluonbench.processes.target import Target, thread_variables
+from gluonbench.plan.sides import Side
+from gluonbench.processes.target import thread_variables
+from gluonbench.suites.cases.case import Case
 
 # glibc then keeps freed memory, and a call does not fault its buffers in afresh.
 _KEEP_MEMORY = {
@@ -43,22 +43,18 @@ class Choice:
     def variables(self) -> dict[str, str]:
         return {name: value for option in self.options for name, value in option.variables.items()}
 
-    def target(self, default: Target) -> Target:
-        return Target(
-            default.interpreter, default.ctx, default.threads, {**default.variables, **self.variables}
-        )
-
-    def case(self, default: Case) -> Case:
-        mode = next((option.mode for option in self.options if option.mode), default.mode)
+    @property
+    def side(self) -> Side:
+        mode = next((option.mode for option in self.options if option.mode), None)
         fusion = {"fusion": True} if any(option.fusion for option in self.options) else {}
-        return dataclasses.replace(default, mode=mode, parameters={**default.parameters, **fusion})
+        return Side(env=self.variables, set=fusion, mode=mode)
 
     def code(self, default: Case, backend: str | None, version: str) -> list[str]:
         """For a Gluon block `net`, and an example `inputs` for it."""
-        case = self.case(default)
-        flags = ["static_alloc=True", "static_shape=True"] if case.mode == "static" else []
+        work = self.side.running(default).work
+        flags = ["static_alloc=True", "static_shape=True"] if work.mode == "static" else []
         hybridize = f"net.hybridize({', '.join(flags)})"
-        if not case.parameters.get("fusion"):
+        if not work.parameters.get("fusion"):
             return [hybridize]
         if not version.startswith(("1.6.", "1.7.", "1.8.")):  # their optimize_for cannot do it
             return [f"net.optimize_for({', '.join(['*inputs', f'backend={backend!r}', *flags])})"]
@@ -74,14 +70,14 @@ class Choice:
 def options_for(whole: Case, ctx: str, backend: str | None, variables: Mapping[str, str]) -> list[Option]:
     """In the order to try them. `backend` is the build's name for oneDNN; `variables` are already set."""
     found = []
-    if whole.mode != "static":
+    if whole.work.mode != "static":
         found.append(Option("static allocation and shapes", mode="static"))
     if backend and ctx.startswith("cpu"):
         switch = f"MXNET_{backend}_ENABLED"
         if variables.get(switch) == "0":
             found.append(Option("oneDNN on", {switch: "1"}))
         else:
-            if not whole.parameters.get("run_backward"):
+            if not whole.work.parameters.get("run_backward"):
                 # Always static: without that, fusion makes ResNet-18 a quarter slower.
                 found.append(Option(_FUSION, mode="static", fusion=True))
             found.append(Option("oneDNN off", {switch: "0"}, excludes=_FUSION))

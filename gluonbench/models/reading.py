@@ -15,8 +15,11 @@ import numpy as np
 
 from gluonbench.common.errors import CaseError, UsageError
 from gluonbench.models.inputs import Inputs
-from gluonbench.plan.settings import Deadline, Settings
+from gluonbench.plan.settings import Settings
+from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
+from gluonbench.serving import protocol
+from gluonbench.serving.protocol import Reply, Request
 
 
 @dataclass
@@ -25,15 +28,7 @@ class Network:
     files: dict[str, Path]  # by the parameter that takes each
     specs: dict[str, Any]
     train: bool
-    # The rest is what worker.graphs.reading found.
-    inputs: dict[str, list[int]]
-    layers: list[dict[str, Any]]
-    parameter_count: int
-    batch: int
-    positive_weights: bool
-    fusion_backend: str | None
-    warnings: list[str]
-    notes: list[str]
+    facts: protocol.GraphFacts
 
 
 @dataclass
@@ -47,22 +42,15 @@ class Reader:
         files = {"params_file": params} if params else {}
         if inputs.arrays:
             files["inputs_file"] = _save_arrays(self.folder / "inputs.npz", inputs.arrays)
-        found = self._ask(
-            "reading",
-            "read",
-            **{"params_file": None, "inputs_file": None, **files},
-            symbol_file=symbol_file,
-            inputs=inputs.specs,
-            cut=cut,
-            train=train,
-            ctx=self.target.ctx,
-            seed=self.settings.seed,
+        params_file, inputs_file = (_text(files.get(key)) for key in ("params_file", "inputs_file"))
+        where = self.target.ctx, self.settings.seed
+        facts = self._ask(
+            protocol.ReadGraph(str(symbol_file), params_file, inputs_file, inputs.specs, cut, train, *where)
         )
-        # The graph as it is measured: cut, in today's format, and with a name of its own for each layer.
         graph_file = self.folder / "graph.json"
-        graph_file.write_text(found.pop("graph"), encoding="utf-8")
-        specs = {name: inputs.specs[name] for name in found.pop("given")}
-        return Network(name, {"symbol_file": graph_file, **files}, specs, train, **found)
+        graph_file.write_text(facts.graph, encoding="utf-8")
+        specs = {name: inputs.specs[name] for name in facts.given}
+        return Network(name, {"symbol_file": graph_file, **files}, specs, train, facts)
 
     def _exported(self, source: Any, inputs: Inputs, params: Path | None) -> tuple[str, Path, Path | None]:
         symbol_file, own_params = self.folder / "exported.json", self.folder / "weights.params"
@@ -76,28 +64,26 @@ class Reader:
         path = Path(source)
         if isinstance(source, os.PathLike) or path.is_file() or not _is_like_a_name(source):
             return re.sub(r"(-symbol)?\.json$", "", path.name), path.absolute(), params
-        weights = self._ask(
-            "exporting",
-            "export_zoo_model",
-            name=source,
-            inputs=inputs.specs,
-            params_file=params,
-            symbol_file=symbol_file,
-            own_params_file=own_params,
+        request = protocol.ExportZooModel(
+            source, inputs.specs, _text(params), str(symbol_file), str(own_params)
         )
-        return source, symbol_file, weights and Path(weights)
+        weights = self._ask(request)
+        return source, symbol_file, Path(weights) if weights else None
 
-    def _ask(self, module: str, function: str, **arguments: Any) -> Any:
+    def _ask(self, request: Request[Reply]) -> Reply:
         deadline = Deadline(self.settings.timeout)
-        request = {"module": f"worker.graphs.{module}", "function": function, "arguments": arguments}
         try:
-            return self.target.worker().ask("call", deadline.left(), **request)
+            return self.target.worker().ask(request, deadline.left())
         except CaseError as error:
             if error.status in ("crashed", "timeout"):
                 reason = deadline.reason if error.status == "timeout" else error.reason
                 raise UsageError(f"MXNet could not load the model and run it once: {reason}.") from None
             way_out = ". Try another MXNet with --python, or end the graph before it with --cut."
             raise UsageError(error.reason + way_out * (error.status == "unsupported")) from None
+
+
+def _text(path: Path | None) -> str | None:
+    return None if path is None else str(path)
 
 
 def _is_like_a_name(text: str) -> bool:

@@ -14,8 +14,8 @@ import yaml
 from gluonbench.common.errors import UsageError
 from gluonbench.models.cases import shared_parameters
 from gluonbench.models.reading import Network
-from gluonbench.plan.case import Case
 from gluonbench.store import files
+from gluonbench.suites.cases.case import Case
 
 
 def require_usable(suite: Path, others: Iterable[Any]) -> None:
@@ -55,7 +55,7 @@ def save(
         "format": 1,
         "name": network.name,
         "description": f"{network.name} as a whole and layer by layer, written by `gluonbench model`.",
-        "defaults": {"mode": cases[0].mode, "parameters": _literal(shared)},
+        "defaults": {"mode": cases[0].work.mode, "parameters": _literal(shared)},
         "cases": [_entry(case, shared) for case in cases],
     }
     if suite.suffix.lower() == ".json":
@@ -74,13 +74,13 @@ def save(
 
 def _entry(case: Case, shared: Mapping[str, Any]) -> dict[str, Any]:
     entry = {
-        "name": case.name,
-        "benchmark": case.benchmark,
-        "primary": case.primary,
-        "op": case.op,
-        "count": case.op and case.count,
-        "parameters": _literal({key: value for key, value in case.parameters.items() if key not in shared}),
-        "provenance": case.provenance,
+        "name": case.labels.name,
+        "benchmark": case.work.benchmark,
+        "primary": case.labels.primary,
+        "op": case.labels.op,
+        "count": case.labels.op and case.labels.count,
+        "parameters": _literal({key: value for key, value in case.work.changed.items() if key not in shared}),
+        "provenance": case.labels.provenance,
     }
     return {key: value for key, value in entry.items() if value}
 

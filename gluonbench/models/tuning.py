@@ -8,23 +8,23 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gluonbench.checks.pair import Plan, observe
-from gluonbench.checks.rounds import Checker, Standard
+from gluonbench.checks.pair import Errand, observe
+from gluonbench.checks.rounds import Checker
 from gluonbench.common import messages
 from gluonbench.models import options
 from gluonbench.models.options import Choice, Option
 from gluonbench.models.reading import Network
-from gluonbench.plan.case import Case
-from gluonbench.plan.match import Match
+from gluonbench.plan.matches import Match
 from gluonbench.plan.settings import Settings
 from gluonbench.processes.target import Target
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.model import ThreadCount, Trial, Tuning
 from gluonbench.results.observation import Observation
 from gluonbench.stats import paired
+from gluonbench.suites.cases.case import Case
 
-_STANDARD = Standard(threshold=3.0)
-_WORTH_KEEPING = 1 + _STANDARD.threshold / 100
+_THRESHOLD = 3.0
+_WORTH_KEEPING = 1 + _THRESHOLD / 100
 _TRIAL_S, _CONFIRMATION_S = 1.0, 180.0
 
 
@@ -38,25 +38,26 @@ class Bench:
 
     def pair(self, ours: Choice, theirs: Choice, is_second: bool) -> Observation:
         """One fresh pair of processes. The second has the other order, and compares the outputs."""
-        plan = Plan(_TRIAL_S, candidate_first=is_second, with_values=is_second)
-        with ours.target(self.target) as baseline, theirs.target(self.target) as candidate:
-            return observe((baseline, candidate), self._match(ours, theirs), self.settings, plan)
+        errand = Errand(_TRIAL_S, candidate_first=is_second, with_values=is_second)
+        with self._target(ours) as baseline, self._target(theirs) as candidate:
+            return observe((baseline, candidate), self._match(ours, theirs), self.settings, errand)
 
     def against_defaults(self, winner: Choice) -> Comparison:
-        settings = dataclasses.replace(self.settings, max_time=_CONFIRMATION_S)
-        with Choice().target(self.target) as baseline, winner.target(self.target) as candidate:
-            [found] = Checker(
-                (baseline, candidate), [self._match(Choice(), winner)], settings, _STANDARD
-            ).run()
+        settings = dataclasses.replace(self.settings, max_time=_CONFIRMATION_S, threshold=_THRESHOLD)
+        with self._target(Choice()) as baseline, self._target(winner) as candidate:
+            [found] = Checker((baseline, candidate), [self._match(Choice(), winner)], settings).run()
         return found
 
+    def _target(self, choice: Choice) -> Target:
+        return dataclasses.replace(self.target, variables={**self.target.variables, **choice.side.env})
+
     def _match(self, ours: Choice, theirs: Choice) -> Match:
-        return Match(self.whole, ours.case(self.whole), theirs.case(self.whole))
+        return Match(self.whole, ours.side.running(self.whole), theirs.side.running(self.whole))
 
 
 def tune(bench: Bench, network: Network, environment: Mapping[str, Any]) -> Tuning:
     tuning, best = Tuning(cores=environment["cores"]), Choice()
-    ctx, backend = bench.target.ctx, network.fusion_backend
+    ctx, backend = bench.target.ctx, network.facts.fusion_backend
     with messages.progress() as progress:
 
         def attempt(option: Option, over: Choice) -> tuple[Trial, list[Observation]]:
@@ -69,7 +70,7 @@ def tune(bench: Bench, network: Network, environment: Mapping[str, Any]) -> Tuni
             if attempt(option, best)[0].kept:
                 best = best.plus(option)
         if ctx.startswith("cpu"):
-            best = _choose_threads(attempt, best, tuning, environment, network.batch)
+            best = _choose_threads(attempt, best, tuning, environment, network.facts.batch)
     tuning.settings = [option.name for option in best.options]
     for trial in tuning.trials:
         trial.kept = trial.setting in tuning.settings  # a later one may have taken its place
@@ -146,7 +147,7 @@ def conclude(tuning: Tuning, confirmation: Comparison) -> None:
     tuning.speedup, tuning.high, tuning.low = (1 / ratio for ratio in (estimate.ratio, *estimate.interval))
     if confirmation.values is not None and confirmation.values.status == "differ":
         tuning.verdict = "differs"
-    elif paired.rule_for(_STANDARD.threshold, 1, _STANDARD.max_pairs).verdict(estimate) == "faster":
+    elif paired.rule_for(_THRESHOLD, 1).verdict(estimate) == "faster":
         tuning.verdict = "faster"
 
 

@@ -1,69 +1,166 @@
-"""How cases are measured, as opposed to which, and where."""
+"""Where and how cases are measured and judged, as opposed to which."""
 
 from __future__ import annotations
 
-import time
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from gluonbench.common.checks import require_among, require_count, require_positive
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import MODES
 from gluonbench.common.tensor_spec import FLOATS
-from gluonbench.plan.case import Case
+from gluonbench.plan.options import Kind, Options, option
+from gluonbench.results.comparison import DEFAULT_THRESHOLD
+from gluonbench.stats.paired import LEAST_PAIRS, MOST_PAIRS
+from gluonbench.suites.syntax.values import parse_value
 
 DEFAULT_MAX_TIME_S = 3.0
 SMOKE_MAX_TIME_S = 0.25  # such small calls are mostly overhead, and not worth pinning down
-DEFAULT_STEP_TIMEOUT_S = 300.0
+MODEL_MAX_TIME_S = 1.5  # in each process; the percentiles of the whole need many samples
+ENV_FORMS = "current, an interpreter, a virtual environment, a built source tree, a wheel or a requirement"
+_MEASURING, _JUDGING = "run check model", "check compare"
+
+
+def count(least: int, optional: bool = True) -> dict[str, Any]:
+    def read(name: str, value: Any) -> Any:
+        require_count(name, value, least, optional)
+        return value
+
+    return dict(read=read, parse=int, metavar="N")
+
+
+def _positive(metavar: str, parse: Callable[[str], float] = float, optional: bool = True) -> dict[str, Any]:
+    def read(name: str, value: Any) -> Any:
+        require_positive(name, value, optional)
+        return value
+
+    return dict(read=read, parse=parse, metavar=metavar)
+
+
+def percent(text: str) -> float:
+    return float(text.strip().removesuffix("%"))
+
+
+def _device(name: str, ctx: Any) -> str:
+    """Also takes an mx.Context, which prints as `gpu(0)`."""
+    found = re.fullmatch(r"(cpu|gpu)(?::(\d+)|\((\d+)\))?", str(ctx).strip().lower())
+    if not found:
+        raise UsageError(f"unknown device {str(ctx)!r}. Give cpu, cpu:N, gpu or gpu:N.")
+    index = int(found[2] or found[3] or 0)
+    return f"{found[1]}:{index}" if index else found[1]
+
+
+def _seed(name: str, seed: Any) -> Any:
+    require_count(name, seed, least=0, optional=False)
+    if seed >= 2**31:
+        raise UsageError(f"seed must be below {2**31}.")
+    return seed
+
+
+def _tolerances(name: str, given: Any) -> dict[str, float]:
+    for dtype, tolerance in (given or {}).items():
+        require_among("dtype for a tolerance", dtype, FLOATS)
+        require_positive(name, tolerance)
+    return dict(given or {})
 
 
 @dataclass(frozen=True)
-class Settings:
-    mode: str | None = None  # None: the case's own, or imperative
-    seed: int = 0
-    warmup: int | None = None
-    runs: int | None = None
-    max_time: float | None = None
-    timeout: float | None = None
-    verify: bool = False
-    tolerance: dict[str, float] = field(default_factory=dict)
-    memory: bool = False
-    processes: int = 1
+class Settings(Options):
+    # These three are recorded as what they led to, in the file's `environment`.
+    python: Any = option(
+        "current", f"the MXNet to measure: {ENV_FORMS}", "run model list doctor", "where", metavar="ENV"
+    )
+    ctx: str = option(
+        "cpu",
+        "cpu (the default), cpu:N, gpu or gpu:N",
+        f"{_MEASURING} doctor",
+        "where",
+        read=_device,
+        metavar="DEVICE",
+    )
+    threads: int | None = option(None, "by default, MXNet's own choice", _MEASURING, "where", **count(1))
 
-    def __post_init__(self) -> None:
-        require_among("mode", self.mode, MODES)
-        for name, least in (("seed", 0), ("warmup", 0), ("runs", 1), ("processes", 1)):
-            require_count(name, getattr(self, name), least, optional=name in ("warmup", "runs"))
-        if self.seed >= 2**31:
-            raise UsageError(f"seed must be below {2**31}.")
-        require_positive("max-time", self.max_time)
-        require_positive("timeout", self.timeout)
-        for dtype, tolerance in self.tolerance.items():
-            require_among("dtype for a tolerance", dtype, FLOATS)
-            require_positive("tolerance", tolerance)
+    mode: str | None = option(
+        None,
+        "by default a case's own, or imperative",
+        _MEASURING,
+        "where",
+        Kind.MEASUREMENT,
+        choices=MODES,
+        differs_in={"model": dict(default="hybrid", help="hybrid by default", choices=MODES[1:])},
+    )
+    seed: int = option(
+        0, "of inputs and weights (0)", _MEASURING, "how", Kind.MEASUREMENT, _seed, parse=int, metavar="N"
+    )
+    warmup: int | None = option(
+        None, "exactly this many calls before the samples", _MEASURING, "how", Kind.MEASUREMENT, **count(0)
+    )
+    runs: int | None = option(
+        None, "exactly this many samples in each process", _MEASURING, "how", Kind.MEASUREMENT, **count(1)
+    )
+    max_time: float | None = option(
+        None,
+        "seconds to spend on a case (3, or 0.25 with --preset smoke)",
+        _MEASURING,
+        "how",
+        Kind.EFFORT,
+        **_positive("S"),
+        differs_in={
+            "check": dict(help="seconds to spend on a case, on average; five pairs are always run"),
+            "model": dict(default=MODEL_MAX_TIME_S, help="seconds for the whole (1.5); a layer gets 1/25"),
+        },
+    )
+    timeout: float | None = option(
+        None, "give up on a case after this many seconds", _MEASURING, "how", Kind.EFFORT, **_positive("S")
+    )
+    processes: int = option(
+        1,
+        "repeat every case in N processes (1)",
+        "run model",
+        "how",
+        Kind.EFFORT,
+        **count(1, optional=False),
+        differs_in={"model": dict(default=3, help="repeat every case in N processes (3)")},
+    )
+    max_pairs: int = option(
+        MOST_PAIRS,
+        f"the most pairs of processes for a case ({MOST_PAIRS})",
+        "check",
+        "how",
+        Kind.EFFORT,
+        **count(LEAST_PAIRS, optional=False),
+    )
+    verify: bool = option(False, "check outputs and gradients against NumPy", "run", "how", Kind.MEASUREMENT)
+    values: bool = option(True, "compare times alone", "check", "how", Kind.MEASUREMENT)
+    tolerance: dict[str, float] = option(
+        None,
+        "the relative error allowed in values",
+        "run check",
+        "how",
+        Kind.MEASUREMENT,
+        _tolerances,
+        metavar="DTYPE=ERROR",
+        parse=parse_value,
+        example="float32=1e-2",
+    )
+    memory: bool = option(False, "measure peak memory", "run", "how", Kind.MEASUREMENT)
+    roofline: bool = option(False, "hold each case against the machine's limits", "run", "how")
 
-    def job(self, case: Case, ctx: str) -> dict[str, Any]:
-        """The arguments of a worker's `prepare`."""
-        return {
-            "benchmark": case.benchmark,
-            "source": case.description.source,
-            "parameters": case.parameters,
-            "ctx": ctx,
-            "mode": case.mode or self.mode or "imperative",
-            "seed": self.seed,
-        }
+    threshold: float = option(
+        DEFAULT_THRESHOLD,
+        "the least change that counts (5)",
+        _JUDGING,
+        "verdict",
+        Kind.JUDGEMENT,
+        **_positive("PERCENT", percent, optional=False),
+    )
+    strict: bool = option(False, "exit 1 on an inconclusive case too", _JUDGING, "verdict", Kind.JUDGEMENT)
+    accept: Any = option(
+        None, "known changes, each with a reason and a limit", _JUDGING, "verdict", metavar="FILE"
+    )
 
-
-class Deadline:
-    """The user's timeout covers a whole case. Without one, only a single request that hangs is given up."""
-
-    def __init__(self, timeout_s: float | None) -> None:
-        self._end = None if timeout_s is None else time.monotonic() + timeout_s
-        self.reason = (
-            f"no answer in {DEFAULT_STEP_TIMEOUT_S:g} s; --timeout allows more"
-            if timeout_s is None
-            else f"not done within the --timeout of {timeout_s:g} s"
-        )
-
-    def left(self) -> float:
-        return DEFAULT_STEP_TIMEOUT_S if self._end is None else max(0.0, self._end - time.monotonic())
+    def record(self, command: str) -> dict[str, Any]:
+        """For the result file."""
+        return {each.keyword: getattr(self, each.keyword) for each in self.declared(command) if each.kind}

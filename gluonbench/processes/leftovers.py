@@ -6,8 +6,9 @@ heap of its own that is mapped and unmapped on every call: BatchNorm then takes 
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+
+from gluonbench.results.samples import Batch, Prepared
 
 
 class Leftovers:
@@ -18,13 +19,11 @@ class Leftovers:
     def have_slowed(self, case_id: str) -> bool:
         return case_id in self._churned and case_id not in self._churn_anyway
 
-    def may_have_slowed(
-        self, case_id: str, prepared: Mapping[str, Any], batches: Sequence[Mapping[str, Any]]
-    ) -> bool:
+    def may_have_slowed(self, case_id: str, prepared: Prepared, batches: Sequence[Batch]) -> bool:
         """If so, the case is to be measured again in a fresh worker. There, page faults are its own."""
-        if not batches or not all(batch["is_churning"] for batch in batches):
+        if not batches or not all(batch.is_churning for batch in batches):
             return False
         self._churned.add(case_id)
-        if prepared["is_first"]:
+        if prepared.is_first:
             self._churn_anyway.add(case_id)
         return case_id not in self._churn_anyway

@@ -3,31 +3,24 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from gluonbench.common import messages
+from gluonbench.common.description import Description
 from gluonbench.common.errors import CaseError, UsageError
 from gluonbench.common.parameters import with_universal
 from gluonbench.environments import diagnosis, machine
 from gluonbench.environments.interpreters import Interpreter
+from gluonbench.plan.settings import Settings
+from gluonbench.processes.deadline import PATIENCE_S
 from gluonbench.processes.leftovers import Leftovers
 from gluonbench.processes.workers import LocalWorker, ProcessWorker, Worker
-from gluonbench.suites.lookup.names import Description
+from gluonbench.serving import protocol
+from gluonbench.suites.cases.work import Work
 
-_PATIENCE_S = 300.0
 _LEAST_IMPORT_PATIENCE_S = 10.0
-
-
-def parse_ctx(ctx: Any) -> str:
-    """Also takes an mx.Context, which prints as `gpu(0)`."""
-    found = re.fullmatch(r"(cpu|gpu)(?::(\d+)|\((\d+)\))?", str(ctx).strip().lower())
-    if not found:
-        raise UsageError(f"unknown device {str(ctx)!r}. Give cpu, cpu:N, gpu or gpu:N.")
-    index = int(found[2] or found[3] or 0)
-    return f"{found[1]}:{index}" if index else found[1]
 
 
 def thread_variables(count: int) -> dict[str, str]:
@@ -90,6 +83,12 @@ class Target:
         environment = {**self.interpreter.environment(), **threads, **case_variables, **self.variables}
         return ProcessWorker(self.interpreter.executable, environment, self.ctx)
 
+    def preparing(self, work: Work, settings: Settings) -> protocol.Prepare:
+        mode = work.mode or settings.mode or "imperative"
+        return protocol.Prepare(
+            work.benchmark, work.description.source, work.overrides, self.ctx, mode, settings.seed
+        )
+
     def retire(self) -> None:
         if self._worker is not None:
             self._worker.stop()
@@ -99,7 +98,7 @@ class Target:
         """Lets go of the current case. A worker that fails at this was damaged by it, and is replaced."""
         if self._worker is not None and self._worker.alive:
             try:
-                self._worker.ask("release", _PATIENCE_S)
+                self._worker.ask(protocol.Release(), PATIENCE_S)
             except CaseError:  # after some CUDA errors, every later call in that process fails too
                 self.retire()
 
@@ -118,10 +117,10 @@ class Target:
 
     def _device_problems(self, worker: Worker) -> list[diagnosis.Problem]:
         try:
-            worker.ask("try_device", _PATIENCE_S, ctx=self.ctx)
+            worker.ask(protocol.TryDevice(self.ctx), PATIENCE_S)
         except CaseError as error:
             if "no kernel image" in error.reason:
-                return [diagnosis.too_new(worker.facts()["cuda"]["gpus"][machine.device_index(self.ctx)])]
+                return [diagnosis.too_new(worker.facts().cuda["gpus"][machine.device_index(self.ctx)])]
             return [diagnosis.Problem(f"MXNet cannot use {self.ctx}: {error}", "Check nvidia-smi.")]
         return []
 
@@ -137,23 +136,23 @@ class Target:
         )
         return {**record, "in_process": self.local_classes is not None}
 
-    def describe(self, source: str | None, timeout: float = _PATIENCE_S) -> list[Description]:
+    def describe(self, source: str | None, timeout: float = PATIENCE_S) -> list[Description]:
         """The benchmarks in a file; for None, the built-in ones."""
         try:
-            found = self.worker().ask("describe", timeout, source=source)
+            found = self.worker().ask(protocol.Describe(source), timeout)
         except CaseError as error:
             raise UsageError(f"cannot load {source or 'the catalog'}: {error}") from None
-        for entry in found:
-            if error_text := entry.pop("error"):
-                messages.warn(f"cannot construct {entry['name']}: {error_text}")
-        return [Description(source=source, **entry) for entry in found]
+        for each in found:
+            if each.error:
+                messages.warn(f"cannot construct {each.name}: {each.error}")
+        return found
 
     def describe_leniently(self, source: str | None, timeout: float | None = None) -> list[Description]:
         """A file that cannot be imported stands as one benchmark, which then fails with the cause."""
         if source is None or not os.path.isfile(source):
             return self.describe(source)
         try:
-            return self.describe(source, max(timeout or _PATIENCE_S, _LEAST_IMPORT_PATIENCE_S))
+            return self.describe(source, max(timeout or PATIENCE_S, _LEAST_IMPORT_PATIENCE_S))
         except UsageError as error:
             messages.warn(str(error))
-            return [Description(os.path.basename(source), with_universal({}), source)]
+            return [Description(os.path.basename(source), with_universal({}), source, stands_for_file=True)]

@@ -20,10 +20,12 @@ from typing import Any
 from gluonbench.common import messages, wire
 from gluonbench.common.errors import CaseError, UsageError
 from gluonbench.common.units import seconds
+from gluonbench.processes.deadline import PATIENCE_S
 from gluonbench.processes.lifeline import Lifeline
+from gluonbench.serving.protocol import Failure, Reply, Request
+from gluonbench.worker.runtimes.installation import Installation, inspect
 
-_BOOTSTRAP = Path(__file__).parents[1] / "worker" / "serving" / "bootstrap.py"
-_START_TIMEOUT_S = 300.0
+_BOOTSTRAP = Path(__file__).parents[1] / "serving" / "bootstrap.py"
 _LOOK_EVERY_S = 1.0
 _SIGNAL_HINTS = {
     "SIGFPE": "an integer division by zero",
@@ -38,20 +40,20 @@ class Worker(abc.ABC):
     alive = True
 
     @abc.abstractmethod
-    def facts(self) -> dict[str, Any]:
-        """What worker.installation found. Waits until the worker has started."""
+    def facts(self) -> Installation:
+        """Waits until the worker has started."""
 
     @abc.abstractmethod
-    def _exchange(self, message: dict[str, Any], timeout: float | None) -> dict[str, Any]: ...
+    def _exchange(self, request: Request[Any], timeout: float | None) -> Any: ...
 
-    def ask(self, request: str, timeout: float | None = None, **arguments: Any) -> Any:
-        """Calls a method of worker.service.Service. Raises CaseError if that fails, crashes or hangs."""
-        reply = self._exchange({"request": request, "arguments": arguments}, timeout)
-        if "value" in reply:
-            return reply["value"]
+    def ask(self, request: Request[Reply], timeout: float | None = None) -> Reply:
+        """Raises CaseError if the request fails, crashes or hangs."""
+        reply = self._exchange(request, timeout)
+        if not isinstance(reply, Failure):
+            return reply
         if messages.debugging():
-            messages.say(reply["traceback"])
-        raise CaseError(reply["status"], reply["reason"])
+            messages.say(reply.traceback)
+        raise CaseError(reply.status, reply.reason)
 
     def pause(self) -> None:  # noqa: B027 (optional)
         """Keeps idle threads from spinning on the cores until the next request."""
@@ -62,27 +64,25 @@ class Worker(abc.ABC):
 
 class LocalWorker(Worker):
     def __init__(self, classes: Mapping[str, Any], ctx: str) -> None:
-        from gluonbench.worker.runtimes import installation
-
-        self._facts = installation.inspect(ctx)
+        self._facts = inspect(ctx)
         self._classes = classes
         self._service: Any = None
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Installation:
         return self._facts
 
-    def _exchange(self, message: dict[str, Any], timeout: float | None) -> dict[str, Any]:
-        from gluonbench.worker.serving.service import Service
+    def _exchange(self, request: Request[Any], timeout: float | None) -> Any:
+        from gluonbench.serving.service import Service
 
         self._service = self._service or Service(self._classes)
-        return self._service.answer(**message)
+        return self._service.answer(request)
 
 
 class ProcessWorker(Worker):
     def __init__(self, executable: str, environment: Mapping[str, str], ctx: str) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the process)
         self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._facts: dict[str, Any] | None = None
+        self._facts: Installation | None = None
         self._paused = False
         self._lifeline = Lifeline()
         try:
@@ -111,13 +111,13 @@ class ProcessWorker(Worker):
                         self._lines.put(line)
         self._lines.put(None)
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Installation:
         if self._facts is None:
-            self._facts = self._receive(_START_TIMEOUT_S)["value"]
+            self._facts = self._receive(PATIENCE_S)
         assert self._facts is not None
         return self._facts
 
-    def _exchange(self, message: dict[str, Any], timeout: float | None) -> dict[str, Any]:
+    def _exchange(self, request: Request[Any], timeout: float | None) -> Any:
         if not self.alive:
             raise CaseError("crashed", "the worker is gone")
         self.facts()
@@ -126,11 +126,11 @@ class ProcessWorker(Worker):
             self._signal("SIGCONT")
         assert self._process.stdin is not None
         with contextlib.suppress(OSError):  # it has died, and the missing reply will say how
-            self._process.stdin.write(wire.encode(message))
+            self._process.stdin.write(wire.encode(request))
             self._process.stdin.flush()
         return self._receive(timeout)
 
-    def _receive(self, timeout: float | None) -> dict[str, Any]:
+    def _receive(self, timeout: float | None) -> Any:
         line = self._next_line(timeout)
         if line is None:
             reason = self._cause_of_death()

@@ -8,9 +8,11 @@ from collections.abc import Iterator, Sequence
 from tabulate import tabulate
 
 from gluonbench.common import units
+from gluonbench.common.text import printable
 from gluonbench.report import environment, overview
 from gluonbench.report.columns import Row, fitted
-from gluonbench.report.text import command_text, printable, some_of, wrapped
+from gluonbench.report.text import command_text, some_of, wrapped
+from gluonbench.results import sides
 from gluonbench.results.comparison import FAILING, Comparison, PhaseComparison, seeming
 from gluonbench.results.documents import Check
 
@@ -148,7 +150,7 @@ def _counts(check: Check) -> str:
 
 
 def _sides(check: Check) -> str:
-    rows = [[printable(cell) for cell in row] for row in environment.differences(check)]
+    rows = [[printable(cell) for cell in row] for row in sides.differences(check)]
     if not rows:
         return wrapped(f"Both sides: {environment.summary(check.environment)}")
     headers = ("Sides differ in", "Baseline", "Candidate")

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from gluonbench.report.text import WIDTH, printable
+from gluonbench.common.text import printable
+from gluonbench.report.text import WIDTH
 
 Row = dict[str, str]
 _NARROWEST_LABEL = 20

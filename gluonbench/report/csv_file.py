@@ -7,8 +7,8 @@ import io
 import re
 from typing import Any
 
+from gluonbench.common.text import printable
 from gluonbench.report import rows
-from gluonbench.report.text import printable
 from gluonbench.results.documents import Document
 
 # What starts a formula, full-width forms included: at the start of a cell, or where a spreadsheet

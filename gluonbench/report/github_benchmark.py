@@ -11,8 +11,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from gluonbench.common.text import printable
 from gluonbench.report import environment, overview
-from gluonbench.report.text import printable
 from gluonbench.results.documents import Check, Document
 
 

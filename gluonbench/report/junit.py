@@ -7,8 +7,10 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from gluonbench.common import units
-from gluonbench.report import environment, overview
-from gluonbench.report.text import command_text, printable
+from gluonbench.common.text import printable
+from gluonbench.report import overview
+from gluonbench.report.text import command_text
+from gluonbench.results import sides
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check, Document
 from gluonbench.results.result import Result
@@ -18,7 +20,7 @@ def render(document: Document) -> str:
     properties = [*overview.setting(document), *(("Warning", text) for text in overview.warnings(document))]
     if isinstance(document, Check):
         tests = [_comparison(document, label, case) for label, case in overview.ranked(document)]
-        properties += [(key, f"{old} -> {new}") for key, old, new in environment.differences(document)]
+        properties += [(key, f"{old} -> {new}") for key, old, new in sides.differences(document)]
     else:
         tests = [_result(label, result) for label, result in overview.named_results(document)]
     if not document.complete or document.exit_status == 2:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 from gluonbench.common import units
-from gluonbench.report import environment, overview, roofline
+from gluonbench.report import overview, roofline
 from gluonbench.report.markdown_text import Part, Row, code_block, joined, literal, table
 from gluonbench.report.text import command_text, number_text
+from gluonbench.results import sides
 from gluonbench.results.ceilings import Ceilings
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check, Document
@@ -44,7 +45,7 @@ def _check(check: Check) -> list[Part]:
     ]
     differences = [
         {"Setting": literal(key), "Baseline": literal(old), "Candidate": literal(new)}
-        for key, old, new in environment.differences(check)
+        for key, old, new in sides.differences(check)
     ]
     parts = []
     if findings:

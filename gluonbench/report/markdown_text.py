@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gluonbench.report.text import printable, shortened
+from gluonbench.common.text import printable
+from gluonbench.report.text import shortened
 
 Row = dict[str, str]
 _LONGEST_TEXT = 400

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonbench.common import units
+from gluonbench.common.text import printable
 from gluonbench.report import environment, overview
 from gluonbench.report.columns import Row, fitted
 from gluonbench.report.run_table import remarks
-from gluonbench.report.text import number_text, printable, wrapped
+from gluonbench.report.text import number_text, wrapped
 from gluonbench.results.model import Model, Trial, Tuning, seconds_in_model
 from gluonbench.results.result import Result
 

@@ -7,8 +7,9 @@ import shlex
 from collections import Counter
 
 from gluonbench.common import units
+from gluonbench.common.text import value_text
 from gluonbench.report import environment
-from gluonbench.report.text import command_text, labels, number_text, value_text
+from gluonbench.report.text import command_text, labels, number_text
 from gluonbench.results.comparison import VERDICTS, Comparison, PhaseComparison
 from gluonbench.results.documents import Check, Document, Run
 from gluonbench.results.model import Model, Tuning, results_of, seconds_in_model

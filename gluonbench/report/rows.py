@@ -6,8 +6,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from gluonbench.common.text import value_text
 from gluonbench.report import overview, roofline
-from gluonbench.report.text import labels, value_text
+from gluonbench.report.text import labels
 from gluonbench.results.ceilings import Ceilings
 from gluonbench.results.comparison import Comparison, PhaseComparison
 from gluonbench.results.documents import Check, Document

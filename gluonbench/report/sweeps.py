@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gluonbench.report.text import value_text
+from gluonbench.common.text import value_text
 from gluonbench.results.result import Result
 
 

@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from gluonbench.common.text import printable, value_text
+
 WIDTH = 100
 _MODE = "(mode)"  # some operators have a parameter named mode
-
-
-def printable(text: str) -> str:
-    """Control characters and line breaks spelled out, so that they cannot steer a terminal."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def shortened(text: str, most: int) -> str:
@@ -55,17 +49,6 @@ def wrapped(text: str, indent: str = "", hanging: str = "  ") -> str:
 
 def some_of(cases: Sequence[str], most: int) -> str:
     return "; ".join(cases) if len(cases) <= most else f"{len(cases)} cases, such as {cases[0]}"
-
-
-def value_text(value: Any) -> str:
-    """As `--set` reads it."""
-    if isinstance(value, list | tuple):
-        if len(value) > 1 and all(type(item) is int and item >= 0 for item in value):
-            return "x".join(map(str, value))
-        return f"({','.join(map(value_text, value))})"
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{key}:{value_text(item)}" for key, item in value.items()) + "}"
-    return value if isinstance(value, str) else json.dumps(value).replace("null", "none")
 
 
 def labels(cases: Sequence[Any]) -> list[str]:

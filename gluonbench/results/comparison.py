@@ -8,7 +8,6 @@ from typing import Any
 # Worst first. A case takes the worst of its phases' and its values'.
 VERDICTS = ("broke", "differs", "slower", "inconclusive", "fixed", "faster", "same", "not comparable")
 FAILING = ("broke", "differs", "slower")
-NOT_ACCEPTED = "not accepted"  # begins a note
 DEFAULT_THRESHOLD = 5.0  # percent
 
 

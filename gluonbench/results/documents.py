@@ -9,9 +9,12 @@ from typing import Any
 
 from gluonbench.results.ceilings import Ceilings
 from gluonbench.results.comparison import FAILING, Comparison
+from gluonbench.results.observation import Observation
 from gluonbench.results.result import Result
 
 FORMAT = 1
+TIMING = 2  # the way of timing; raise it when a change to the loop moves the figures
+UNKNOWN = "unknown"  # the digest of what is in no file
 
 
 def _now() -> str:
@@ -25,35 +28,20 @@ class Document:
     created: str = field(default_factory=_now)
     environment: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
+    timing: list[int] = field(default_factory=lambda: [TIMING])  # several, where a file mixes them
     selection: str | None = None  # a digest of the ids of all cases, the same in every shard
-    sources: dict[str, str] = field(default_factory=dict)  # digests of what defines the cases
+    sources: dict[str, str] = field(default_factory=dict)  # digests of the files that define the cases
+    work: dict[str, str] = field(default_factory=dict)  # by id, for all shards: a digest of what it runs
+    expectations: dict[str, str] = field(default_factory=dict)  # likewise, of what its suite expects
     shard: tuple[int, int] | None = None
     complete: bool = True
+    awaits_other_shards: bool = False  # it is incomplete for that reason alone
     warnings: list[str] = field(default_factory=list)
 
     @property
     def exit_status(self) -> int:
         """What the command would exit with: 0 all is well, 1 a finding, 2 nothing could be measured."""
         raise NotImplementedError
-
-    def to_rows(self) -> list[dict[str, Any]]:
-        """One flat dictionary for each case and phase, ready for pandas.DataFrame."""
-        from gluonbench.report import rows
-
-        return rows.of(self)
-
-    def assert_passed(self) -> None:
-        """For a test: fails, with the table, on a finding or where the measuring fell short."""
-        __tracebackhide__ = True  # pytest then points at the caller's line
-        if self.exit_status or not self.complete:
-            from gluonbench.report import overview
-
-            raise AssertionError(f"{overview.outcome(self)[1]}\n\n{self!r}")
-
-    def __repr__(self) -> str:
-        from gluonbench import report
-
-        return report.render(self, "table").rstrip("\n")
 
 
 @dataclass(repr=False)
@@ -79,6 +67,7 @@ class Check(Document):
     method: str = "paired"  # or "saved", from two files
     baseline_environment: dict[str, Any] = field(default_factory=dict)
     comparisons: list[Comparison] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)  # from which those follow
 
     def fails(self, comparison: Comparison) -> bool:
         strict = ("inconclusive",) if self.settings.get("strict") else ()

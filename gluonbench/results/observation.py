@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Sequence
 
-from gluonbench.results.comparison import NOT_ACCEPTED, Comparison, ValueComparison
+from gluonbench.results.comparison import ValueComparison
+
+SIDES = ("baseline", "candidate")
 
 
 @dataclass
@@ -19,6 +20,7 @@ class PairTimes:
 class Fault:
     status: str  # any of a result's but ok
     reason: str | None = None
+    expected: bool = False  # by its suite
 
 
 @dataclass
@@ -31,18 +33,7 @@ class Observation:
     mode: str | None = None  # the candidate's
     notes: list[str] = field(default_factory=list)
 
-
-def observations_of(comparisons: Sequence[Comparison]) -> list[Observation]:
-    """Those that would give the same comparisons again. Cases without times are left to be tried anew."""
-    found = []
-    for case in comparisons:
-        if case.verdict in ("broke", "fixed"):
-            continue
-        notes = [note for note in case.notes if not note.startswith(NOT_ACCEPTED)]  # that is judged anew
-        for pair in range(min((len(phase.pair_ratios) for phase in case.phases.values()), default=0)):
-            phases = {
-                name: PairTimes(phase.pair_ratios[pair], phase.baseline_s or 0.0, phase.candidate_s or 0.0)
-                for name, phase in case.phases.items()
-            }
-            found.append(Observation(case.id, phases, values=case.values, mode=case.mode, notes=notes))
-    return found
+    @property
+    def fell_short(self) -> bool:
+        """Whether more time might mend it."""
+        return any(fault.status == "timeout" for fault in self.faults.values())

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
+from gluonbench.results.samples import Prepared
 from gluonbench.stats import summary
 
 PHASES = ("forward", "backward")
@@ -83,6 +84,9 @@ class Result:
     provenance: Any = None
     primary: bool = False
     expected_failure: bool = False  # it failed, as its suite said it would
+    ran_unexpectedly: bool = False  # it counts as failed only because its suite said it would fail
+    is_duplicate: bool = False  # it was skipped, since another case does the same work here
+    stands_for_file: bool = False  # it is no case, but a file that could not be imported
     metrics: dict[str, float] = field(default_factory=dict)
     op: str | None = None  # for a layer of a model, with how often it occurs there
     count: int = 1
@@ -95,13 +99,18 @@ class Result:
             self.verification is not None and self.verification.status in ("failed", NOT_VERIFIED)
         )
 
-    def record(self, prepared: dict[str, Any], samples: dict[str, list[float]]) -> None:
+    @property
+    def fell_short(self) -> bool:
+        """Whether more time might mend it."""
+        return self.status == "timeout" or bool(
+            self.verification and self.verification.status == NOT_VERIFIED
+        )
+
+    def record(self, prepared: Prepared, samples: dict[str, list[float]]) -> None:
         """Takes in what a worker said on preparing the case, and the samples that followed."""
-        self.mode = prepared["mode"]
-        self.setup_s = prepared["setup_s"]
-        self.output_shapes = prepared["output_shapes"]
-        self.output_dtypes = prepared["output_dtypes"]
-        self.notes += prepared["notes"]
+        self.mode, self.setup_s = prepared.mode, prepared.setup_s
+        self.output_shapes, self.output_dtypes = prepared.output_shapes, prepared.output_dtypes
+        self.notes += prepared.notes
         for name, times in samples.items():
-            cost = prepared["cost"].get(name, {})
-            self.phases[name] = Phase.of(times, first_call_s=prepared["first_call_s"][name], **cost)
+            cost: dict[str, Any] = prepared.cost.get(name, {})
+            self.phases[name] = Phase.of(times, first_call_s=prepared.first_call_s[name], **cost)

@@ -9,30 +9,28 @@ from typing import Any
 
 from gluonbench.common import messages, resources
 from gluonbench.common.sizes import size_in_bytes
-from gluonbench.plan.case import Case
 from gluonbench.plan.settings import Settings
 from gluonbench.processes.target import Target
 from gluonbench.results.ceilings import Ceiling, Ceilings, arithmetic_of
 from gluonbench.results.result import Result
 from gluonbench.runs.measurement import measure
-from gluonbench.suites.lookup.names import Description
+from gluonbench.suites.cases.case import Case
+from gluonbench.suites.cases.work import Work
 
 _SETTINGS = Settings(warmup=2, max_time=1.0)
 _LEAST_COPY_BYTES = 128 * 2**20
 
 
-def measure_ceilings(
-    target: Target, catalog: Sequence[Description], cases: Sequence[Case], known: Ceilings | None
-) -> Ceilings:
+def measure_ceilings(target: Target, cases: Sequence[Case], known: Ceilings | None) -> Ceilings:
     """For each dtype among `cases`, but for those `known` from the run that this one resumes."""
-    by_name = {description.name: description for description in catalog}
+    by_name = {description.name: description for description in target.describe(None)}
     cache_bytes = None if target.ctx.startswith("gpu") else largest_cache()
     ceilings = Ceilings(dict(known.dtypes) if known else {}, cache_bytes)
     side, copy_bytes = _sizes(target, cache_bytes)
     results: dict[str, Result] = {}
 
     def probe(name: str, dtype: str, **parameters: Any) -> Result:
-        case = Case.of(by_name[name], {**parameters, "dtype": dtype, "run_backward": False})
+        case = Case(Work(by_name[name], {**parameters, "dtype": dtype, "run_backward": False}))
         if case.id not in results:
             progress.begin(f"[ceiling] {case.id}")
             results[case.id] = measure(target, case, _SETTINGS, progress)
@@ -50,7 +48,9 @@ def measure_ceilings(
         return probe("nd.copyto", dtype, data=shape, data_initializer="ones", other_initializer="ones")
 
     with messages.progress() as progress:
-        for dtype in dict.fromkeys(arithmetic_of(case.benchmark, case.all_parameters) for case in cases):
+        for dtype in dict.fromkeys(
+            arithmetic_of(case.work.benchmark, case.work.parameters) for case in cases
+        ):
             if dtype not in ceilings.dtypes:
                 flops, product_ids = _best("flops", dtype, products(dtype) if "float" in dtype else [])
                 # Bytes move as fast whatever they hold, but MXNet's copy of narrow ones can be far slower.

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from gluonbench.common.errors import CaseError
 from gluonbench.common.messages import Progress
-from gluonbench.plan.case import Case
-from gluonbench.plan.settings import DEFAULT_MAX_TIME_S, Deadline, Settings
+from gluonbench.plan.settings import DEFAULT_MAX_TIME_S, Settings
+from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
 from gluonbench.processes.workers import Worker
 from gluonbench.results.result import NOT_VERIFIED, Result, Verification
+from gluonbench.results.samples import Batch, Prepared
+from gluonbench.serving import protocol
 from gluonbench.stats.stopping import WARMUP_SHARE, StoppingRule
+from gluonbench.suites.cases.case import Case
 
 _BATCH_S = 0.5  # how often the worker comes up for air, so that progress can be shown
 
@@ -36,9 +37,9 @@ def _attempt(target: Target, case: Case, settings: Settings, progress: Progress)
     result = case.blank_result()
     deadline = None
     try:
-        worker = target.worker(case.env)
+        worker = target.worker(case.work.env)
         deadline = Deadline(settings.timeout)
-        prepared = worker.ask("prepare", deadline.left(), **settings.job(case, target.ctx))
+        prepared = worker.ask(target.preparing(case.work, settings), deadline.left())
         sampling = _Sampling(worker, _rule(case, settings), deadline, progress)
         sampling.fill(result, prepared)
         if target.leftovers.may_have_slowed(case.id, prepared, sampling.batches):
@@ -46,7 +47,9 @@ def _attempt(target: Target, case: Case, settings: Settings, progress: Progress)
             return _attempt(target, case, settings, progress)
         if settings.verify:
             progress.detail("verifying")
-            result.verification = _verify(worker, deadline, {**case.tolerance, **settings.tolerance})
+            result.verification = _verify(
+                worker, deadline, {**case.expectations.tolerance, **settings.tolerance}
+            )
     except CaseError as error:
         result = case.blank_result()
         result.status = error.status
@@ -57,8 +60,8 @@ def _attempt(target: Target, case: Case, settings: Settings, progress: Progress)
 
 def _rule(case: Case, settings: Settings) -> StoppingRule:
     return StoppingRule(
-        case.description.warmup if settings.warmup is None else settings.warmup,
-        settings.runs or case.description.runs,
+        case.work.description.warmup if settings.warmup is None else settings.warmup,
+        settings.runs or case.work.description.runs,
         settings.max_time or DEFAULT_MAX_TIME_S,
         exact_warmup=settings.warmup is not None,
         exact_runs=settings.runs is not None,
@@ -67,7 +70,7 @@ def _rule(case: Case, settings: Settings) -> StoppingRule:
 
 def _verify(worker: Worker, deadline: Deadline, tolerances: dict[str, float]) -> Verification:
     try:
-        return Verification(**worker.ask("verify", deadline.left(), tolerances=tolerances))
+        return worker.ask(protocol.Verify(tolerances), deadline.left())
     except CaseError as error:  # the times are still good
         return Verification(NOT_VERIFIED, error.reason)
 
@@ -76,10 +79,10 @@ class _Sampling:
     def __init__(self, worker: Worker, rule: StoppingRule, deadline: Deadline, progress: Progress) -> None:
         self._worker, self._rule, self._deadline, self._progress = worker, rule, deadline, progress
         self._elapsed_s = 0.0
-        self.batches: list[dict[str, Any]] = []
+        self.batches: list[Batch] = []
 
-    def fill(self, result: Result, prepared: dict[str, Any]) -> None:
-        rule, first_call = self._rule, prepared["first_call_s"]
+    def fill(self, result: Result, prepared: Prepared) -> None:
+        rule, first_call = self._rule, prepared.first_call_s
         self._elapsed_s = sum(first_call.values())
         is_cold = rule.exact_warmup and rule.warmup == 0
         samples = {phase: [elapsed] if is_cold else [] for phase, elapsed in first_call.items()}
@@ -88,9 +91,9 @@ class _Sampling:
         while wanted := rule.samples_wanted(samples, self._elapsed_s):
             self._progress.detail(f"sample {len(samples['forward']) + 1}")
             batch = self._batch(wanted, rule.max_time_s)
-            for phase, times in batch["samples"].items():
+            for phase, times in batch.samples.items():
                 samples[phase] += times
-            cpu_s, wall_s = cpu_s + batch["cpu_s"], wall_s + batch["wall_s"]
+            cpu_s, wall_s = cpu_s + batch.cpu_s, wall_s + batch.wall_s
         result.record(prepared, samples)
         result.cut_short = rule.was_cut_short(samples)
         # Some kernels count processor time in ticks of up to 10 ms.
@@ -100,13 +103,13 @@ class _Sampling:
         done = 1
         while wanted := self._rule.warmups_wanted(done, self._elapsed_s):
             self._progress.detail(f"warm-up {done + 1}")
-            done += len(self._batch(wanted, WARMUP_SHARE * self._rule.max_time_s)["samples"]["forward"])
+            done += len(self._batch(wanted, WARMUP_SHARE * self._rule.max_time_s).samples["forward"])
         return done
 
-    def _batch(self, count: int, until_s: float) -> dict[str, Any]:
+    def _batch(self, count: int, until_s: float) -> Batch:
         left_s = until_s - self._elapsed_s
         seconds = min(left_s, _BATCH_S) if left_s > 0 else _BATCH_S
-        batch = self._worker.ask("sample", self._deadline.left(), count=count, seconds=seconds)
-        self._elapsed_s += batch["wall_s"]
+        batch = self._worker.ask(protocol.Sample(count, seconds), self._deadline.left())
+        self._elapsed_s += batch.wall_s
         self.batches.append(batch)
         return batch

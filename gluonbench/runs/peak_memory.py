@@ -6,10 +6,12 @@ import dataclasses
 import os
 
 from gluonbench.common.errors import CaseError, UsageError
-from gluonbench.plan.case import Case
-from gluonbench.plan.settings import Deadline, Settings
+from gluonbench.plan.settings import Settings
+from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
 from gluonbench.results.result import Result
+from gluonbench.serving import protocol
+from gluonbench.suites.cases.case import Case
 
 _EXACT_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": "65536", "MXNET_CPU_MEM_POOL_TYPE": "Unpooled"}
 _NEGLIGIBLE_BYTES = 512 * 1024
@@ -26,24 +28,26 @@ def add_peak_memory(target: Target, case: Case, settings: Settings, result: Resu
         result.notes.append(f"no peak memory: {obstacle}")
         return
     try:
-        worker = target.worker(case.env)
-        found = worker.ask("peak_memory", Deadline(settings.timeout).left(), **settings.job(case, target.ctx))
+        worker = target.worker(case.work.env)
+        found = worker.ask(
+            protocol.MeasureMemory(target.preparing(case.work, settings)), Deadline(settings.timeout).left()
+        )
     except CaseError as error:
         result.notes.append(f"no peak memory: {error.reason}")
         target.retire()
         return
-    result.peak_memory_bytes = found["peak"]
-    if found["left"] > _NEGLIGIBLE_BYTES:  # such as MXNet's workspace, which never shrinks
+    result.peak_memory_bytes = found.peak
+    if found.left > _NEGLIGIBLE_BYTES:  # such as MXNet's workspace, which never shrinks
         target.retire()
     else:
         worker.pause()
 
 
 def _obstacle(case: Case, ctx: str) -> str | None:
-    if case.benchmark == "graph.Layer":
+    if case.work.benchmark == "graph.Layer":
         return "a layer's worker also holds what the layers before it left"
     if not ctx.startswith("cpu"):
         return None
-    if case.benchmark == "graph.Model" and {"params_file", "inputs_file"} & set(case.parameters):
+    if case.work.benchmark == "graph.Model" and {"params_file", "inputs_file"} & set(case.work.changed):
         return "the worker holds a second copy of the weights or inputs that come from a file"
     return None if os.access("/proc/self/clear_refs", os.W_OK) else "it needs Linux's /proc/self/clear_refs"

@@ -5,14 +5,16 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 
 from gluonbench.common import messages
-from gluonbench.plan.case import Case, grouped_by_variables
+from gluonbench.plan.plan import in_order_of_variables
 from gluonbench.plan.settings import Settings
 from gluonbench.processes.target import Target
 from gluonbench.results.result import Result
 from gluonbench.runs import peak_memory
 from gluonbench.runs.measurement import measure
+from gluonbench.suites.cases.case import Case
 
 
 def run_cases(
@@ -21,13 +23,13 @@ def run_cases(
     settings: Settings,
     results: dict[str, Result],
     keep: Callable[[Result], None],
-    max_times: Mapping[str, float] | None = None,
+    max_times: Mapping[str, float] = MappingProxyType({}),
 ) -> None:
     """Completes `results`, which may hold those of an earlier, interrupted run.
 
     `max_times` gives some cases, by id, a time of their own.
     """
-    ordered = [case for group in grouped_by_variables(cases) for case in group]
+    ordered = in_order_of_variables(cases)
     with contextlib.ExitStack() as stack:
         progress = stack.enter_context(messages.progress())
         for_memory = stack.enter_context(peak_memory.memory_target(target)) if settings.memory else None
@@ -38,16 +40,19 @@ def run_cases(
                 earlier = results.get(case.id)
                 if earlier is not None and (earlier.status != "ok" or _processes(earlier) > process):
                     continue
-                progress.begin(f"[{number}/{len(ordered)}] {case.name or case.id}{suffix}")
-                own = dataclasses.replace(again, max_time=(max_times or {}).get(case.id, settings.max_time))
+                progress.begin(f"[{number}/{len(ordered)}] {case.title}{suffix}")
+                own = (
+                    dataclasses.replace(again, max_time=max_times[case.id]) if case.id in max_times else again
+                )
                 result = measure(target, case, own, progress)
                 if earlier is not None:
                     result = _joined(earlier, result)
                 elif result.status == "ok" and for_memory is not None:
                     progress.detail("peak memory")
                     peak_memory.add_peak_memory(for_memory, case, settings, result)
-                results[case.id] = case.conclude(result)
-                keep(results[case.id])
+                case.expectations.apply(result)
+                results[case.id] = result
+                keep(result)
             target.retire()
 
 

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 
 from gluonbench.stats.verdicts import Estimate, Rule
 
-LEAST_PAIRS = 5
-MOST_PAIRS = 24
+LEAST_PAIRS, MOST_PAIRS = 5, 24
 _PAIRS_PER_TRIMMED = 7
 # A few pairs can agree more closely by luck than any machine repeats itself.
 _LEAST_DEVIATION = 0.002

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import statistics
+from typing import Protocol
 
-from gluonbench.results.result import Phase
 from gluonbench.stats.summary import median_uncertainty
 from gluonbench.stats.verdicts import Estimate
 
@@ -16,6 +16,12 @@ _ASSUMED_PROCESSES = 2
 # How far a machine moves from one run to the next, which no number of processes within a run can show.
 DRIFT = 0.015
 _LEAST_DEGREES_OF_FREEDOM = 30
+
+
+class Phase(Protocol):
+    median_s: float
+    samples_s: list[float]
+    process_medians_s: list[float]
 
 
 def estimate(old: Phase, new: Phase) -> Estimate:

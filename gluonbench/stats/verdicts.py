@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from scipy import stats
-
 FALSE_ALARMS = 1 / 200  # of checks, not of cases
 CONFIDENCE = 0.95
 
@@ -25,7 +23,9 @@ class Estimate:
 
     @property
     def margin(self) -> float:
-        return self.error * float(stats.t.ppf((1 + CONFIDENCE) / 2, self.degrees_of_freedom))
+        from scipy.special import stdtrit  # too slow an import for --help
+
+        return self.error * float(stdtrit(self.degrees_of_freedom, (1 + CONFIDENCE) / 2))
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -35,7 +35,9 @@ class Estimate:
     @property
     def p_value(self) -> float:
         """Of Student's two-sided test that the ratio is 1."""
-        return 2 * float(stats.t.sf(abs(self.log_ratio) / self.error, self.degrees_of_freedom))
+        from scipy.special import stdtr
+
+        return 2 * float(stdtr(self.degrees_of_freedom, -abs(self.log_ratio) / self.error))
 
     @property
     def reach_percent(self) -> float:

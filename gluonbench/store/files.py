@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from gluonbench.common.errors import UsageError
 from gluonbench.results.documents import FORMAT, Check, Document, Run
 from gluonbench.results.model import Model
+from gluonbench.store import migrations
 
 KINDS: dict[str, type[Document]] = {"run": Run, "check": Check, "model": Model}
 Record = TypeVar("Record")
@@ -37,7 +38,10 @@ def document_from(data: Any, origin: str) -> Document:
             f"{origin} is a {data['kind']!r} file of format {data['format']}, written by a newer gluonbench; "
             f"this one reads format {FORMAT}. Upgrade gluonbench."
         )
-    return record_from(KINDS[data["kind"]], data, origin)
+    document = record_from(KINDS[data["kind"]], data, origin)
+    if migrations.is_of_first_release(data):
+        migrations.migrate(document)
+    return document
 
 
 def record_from(kind: type[Record], data: Any, origin: str) -> Record:

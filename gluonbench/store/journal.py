@@ -11,7 +11,11 @@ from typing import IO, Any
 from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
 from gluonbench.results.documents import Document, as_data
-from gluonbench.store import files
+from gluonbench.results.observation import Observation
+from gluonbench.results.result import Result
+from gluonbench.store import files, migrations
+
+Entry = Result | Observation
 
 
 class Journal:
@@ -23,7 +27,7 @@ class Journal:
         self._failed = False
         self._resumed = False
 
-    def read(self) -> tuple[Document, list[Any]] | None:
+    def read(self) -> tuple[Document, list[Entry]] | None:
         if not self.path.exists():
             return None
         # What follows the last line break was cut off while it was being written.
@@ -35,9 +39,15 @@ class Journal:
         if not records or not all(isinstance(record, dict) for record in records):
             raise UsageError(f"{self.path} is damaged. Delete it to start again.")
         self._resumed = True
-        return files.document_from(records[0], str(self.path)), records[1:]
+        header = files.document_from(records[0], str(self.path))
+        kind = Observation if header.kind == "check" else Result
+        entries: list[Any] = [files.record_from(kind, record, str(self.path)) for record in records[1:]]
+        if kind is Result and migrations.is_of_first_release(records[0]):
+            for entry in entries:
+                migrations.migrate_result(entry)
+        return header, entries
 
-    def append(self, document: Document, entry: Any, earlier: list[Any]) -> None:
+    def append(self, document: Document, entry: Entry, earlier: list[Entry]) -> None:
         """`earlier` are the entries taken over from a resumed run."""
         if self._failed:
             return
@@ -49,7 +59,7 @@ class Journal:
             self._failed = True
             messages.warn(f"cannot write {self.path}: {error.strerror}. Results are now kept in memory only.")
 
-    def _begin(self, document: Document, earlier: list[Any]) -> IO[str]:
+    def _begin(self, document: Document, earlier: list[Entry]) -> IO[str]:
         if self.path.exists() and not self._resumed:
             names = (self.path.with_name(f"{self.path.name}.{number}") for number in itertools.count(1))
             aside = self.path.rename(next(name for name in names if not name.exists()))

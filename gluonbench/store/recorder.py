@@ -1,30 +1,21 @@
-"""Sees that what was measured reaches the user's files, however the run ends."""
+"""Sees that what was measured reaches the user's files, however the command ends, and takes it up again."""
 
 from __future__ import annotations
 
 import contextlib
 import copy
-import os
 import signal
 import threading
-from collections.abc import Callable, Container, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
-from gluonbench import report
 from gluonbench.common import messages, units
 from gluonbench.common.errors import UsageError
-from gluonbench.plan import digests
-from gluonbench.results.documents import Document
-from gluonbench.results.result import NOT_VERIFIED
-from gluonbench.store import files
-from gluonbench.store.journal import Journal
-
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
-# Results from before and after a resume must be alike in these.
-_SAME_ENVIRONMENT = ("mxnet", "library_sha256", "processor", "gpu", "ctx", "threads", "variables", "python")
-# These change how long a check goes on and how it is judged, but no measurement.
-_JUDGING = ("max_time", "max_pairs", "threshold", "strict")
+from gluonbench.results.documents import Check, Document
+from gluonbench.results.model import results_of
+from gluonbench.store import files, likeness
+from gluonbench.store.journal import Entry, Journal
+from gluonbench.store.outputs import Outputs
 
 
 class Interrupted(KeyboardInterrupt):
@@ -35,61 +26,68 @@ class Interrupted(KeyboardInterrupt):
         self.document, self.can_resume = document, can_resume
 
 
-class NotSaved(UsageError):
-    def __init__(self, message: str, document: Document) -> None:
-        super().__init__(message)
-        self.document = document
-
-
 class Recorder:
-    def __init__(self, output: Paths, resume: bool = False) -> None:
-        """Refuses a bad path now, before anything is measured."""
-        named = [output] if isinstance(output, str | os.PathLike) else output or ()
-        self._paths = [Path(path) for path in named]
-        for path in self._paths:
-            report.format_of(path)
-            files.require_writable(path)
-        self._json = next((path for path in self._paths if report.format_of(path) == "json"), None)
-        if resume and self._json is None:
+    def __init__(self, outputs: Outputs, resume: bool = False) -> None:
+        if resume and outputs.json is None:
             raise UsageError("--resume goes on with a result file. Name it with --output FILE.json.")
-        self._resume = resume
-        self._journal = Journal(self._json or self._paths[0]) if self._paths else None
-        self._earlier: list[Any] = []
+        self._outputs, self._resume = outputs, resume
+        first = outputs.json or next(iter(outputs.formats), None)
+        self._journal = Journal(first) if first else None
         self._header = Document()
         self._has_entries = False
+        self._taken_over: list[Any] = []
+        self.earlier: Any = None  # the document that is resumed
 
-    def begin(
-        self, document: Document, entries_of: Callable[[Any], list[Any]], selected: Container[str] = ()
-    ) -> list[Any]:
-        """Returns the entries of the run to resume: from its journal, or else by `entries_of` its file.
+    def begin(self, document: Document, wanted: Container[str] = ()) -> list[Any]:
+        """Returns the entries to go on from.
 
-        Under another timeout, it leaves out those of the `selected` ids that more time might mend.
+        Under another timeout, it leaves out those of the `wanted` ids that more time might mend.
         """
+        if self._resume:
+            self._take_over(document, wanted)
         self._header = copy.deepcopy(document)
         self._header.complete = False
-        if not (self._resume and self._journal and self._json):
-            return []
-        found = self._journal.read()
-        if found is None and not self._json.exists():
-            return []
-        earlier = found[0] if found else files.load(self._json)
-        _require_alike(earlier, document, self._json)
-        self._earlier = found[1] if found else entries_of(earlier)
-        if earlier.settings.get("timeout") != document.settings.get("timeout"):
-            self._earlier = [
-                e for e in self._earlier if not (str(e.get("id")) in selected and _fell_short(e))
-            ]
-        self._has_entries = bool(self._earlier)
-        document.sources = self._header.sources = {**earlier.sources, **document.sources}
-        if self._earlier:
-            cases = len({entry.get("id") for entry in self._earlier})
-            messages.note(f"resuming {self._json}, which has measurements of {units.counted(cases, 'case')}")
-        return self._earlier
+        return self._taken_over
 
-    def keep(self, entry: Any) -> None:
+    def _take_over(self, document: Document, wanted: Container[str]) -> None:
+        path = self._outputs.json
+        assert path is not None and self._journal is not None
+        found = self._journal.read()
+        if found is None and not path.exists():
+            return
+        self.earlier = earlier = found[0] if found else files.load(path)
+        objections = likeness.objections("resume", earlier, document)
+        if earlier.shard != document.shard:
+            objections.refusals.append("it is of another --shard")
+        if objections.refusals:
+            raise self.refusal("; ".join(objections.refusals))
+        entries = found[1] if found else _entries_of(earlier)
+        if earlier.settings.get("timeout") != document.settings.get("timeout"):
+            entries = [entry for entry in entries if not (entry.id in wanted and entry.fell_short)]
+        if not entries:
+            return
+        self._taken_over, self._has_entries = entries, True
+        measured = {entry.id for entry in entries}
+        # Those that are no longer selected stay in the file, and must still be known by their work.
+        document.work = {**{k: v for k, v in earlier.work.items() if k in measured}, **document.work}
+        dropped = {k: v for k, v in earlier.expectations.items() if k in measured and k not in wanted}
+        document.expectations = {**dropped, **document.expectations}
+        document.sources = {**earlier.sources, **document.sources}
+        document.timing = sorted({*earlier.timing, *document.timing})
+        messages.note(f"resuming {path}, which has measurements of {units.counted(len(measured), 'case')}")
+        for text in objections.warnings:
+            document.warnings.append(f"this file mixes earlier and later measurements, and {text}")
+            messages.warn(document.warnings[-1])
+
+    def refusal(self, cause: str) -> UsageError:
+        return UsageError(
+            f"cannot resume {self._outputs.json}: {cause}. Name another --output, or drop --resume."
+        )
+
+    def keep(self, entry: Entry) -> None:
         self._has_entries = True
         if self._journal is not None:
-            self._journal.append(self._header, entry, self._earlier)
+            self._journal.append(self._header, entry, self._taken_over)
 
     @contextlib.contextmanager
     def saving(self, finish: Callable[[], Document]) -> Iterator[None]:
@@ -102,57 +100,25 @@ class Recorder:
             with _uninterrupted():
                 document = finish()
                 document.complete = False
-                self.save(document)
+                self._save(document)
             if isinstance(error, KeyboardInterrupt):
-                raise Interrupted(document, can_resume=self._json is not None) from None
+                raise Interrupted(document, can_resume=self._outputs.json is not None) from None
             raise
         with _uninterrupted():
-            self.save(finish())
+            self._save(finish())
 
-    def save(self, document: Document) -> None:
-        errors = []
-        for path in sorted(self._paths, key=lambda path: path != self._json):
-            try:
-                files.write_atomically(path, report.render(document, report.format_of(path)))
-            except OSError as error:
-                errors.append(f"cannot write {path}: {error.strerror}.")
-        if self._journal is not None:
-            # An unfinished check's journal holds its measurements, of which the file has only a summary.
-            self._journal.close(remove=not errors and (document.complete or document.kind == "run"))
-        if errors:
-            raise NotSaved(
-                " ".join([*errors, "Make room, and run the command again with --resume."]), document
-            )
+    def _save(self, document: Document) -> None:
+        is_saved = False
+        try:
+            self._outputs.save(document)
+            is_saved = True
+        finally:
+            if self._journal is not None:
+                self._journal.close(remove=is_saved)
 
 
-def _fell_short(entry: dict[str, Any]) -> bool:
-    """`entry` is a result, or a check's observation with its faults by side."""
-    faults = entry["faults"].values() if isinstance(entry.get("faults"), dict) else ()
-    parts = [entry, entry.get("verification"), *faults]
-    return any(isinstance(part, dict) and part.get("status") in ("timeout", NOT_VERIFIED) for part in parts)
-
-
-def _require_alike(earlier: Document, now: Document, path: Path) -> None:
-    def traits(document: Document) -> dict[str, Any]:
-        free = ("timeout", *(_JUDGING if document.kind == "check" else ()))
-        baseline = getattr(document, "baseline_environment", {})
-        return {
-            "kind": document.kind,
-            "shard": document.shard,
-            **{key: document.environment.get(key) for key in _SAME_ENVIRONMENT},
-            **{f"the baseline's {key}": baseline.get(key) for key in _SAME_ENVIRONMENT},
-            **{key: value for key, value in document.settings.items() if key not in free},
-        }
-
-    before = traits(earlier)
-    changes = [
-        f"{key} was {before.get(key)}, is {v}" for key, v in traits(now).items() if before.get(key) != v
-    ]
-    changes += digests.changes(earlier.sources, now.sources)
-    if changes:
-        raise UsageError(
-            f"cannot resume {path}: {'; '.join(changes)}. Name another --output, or drop --resume."
-        )
+def _entries_of(document: Document) -> list[Entry]:
+    return [*document.observations] if isinstance(document, Check) else [*results_of(document)]
 
 
 @contextlib.contextmanager

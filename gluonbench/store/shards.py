@@ -5,47 +5,54 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonbench.common.errors import UsageError
-from gluonbench.report.text import value_text
+from gluonbench.common.units import counted
 from gluonbench.results.ceilings import Ceilings
 from gluonbench.results.documents import Check, Document, Run
+from gluonbench.store import likeness
 
 Named = tuple[str, Document]  # a file's name and what it holds
-# Shards that differ in these measured different things.
-_MEASURED = ("mxnet", "ctx", "threads_asked")
-# Shards that differ in these measured the same thing, but their times do not compare.
-_MACHINE = ("processor", "gpu", "cores", "threads", "library_sha256", "variables", "python", "numpy")
 _NAMED_AT_MOST = 10
 
 
 def join(parts: Sequence[Named]) -> Document:
     """Refuses a repeated or foreign shard. A missing one leaves the document unfinished."""
-    if len(parts) > 1:
-        _require_one_family(parts)
-    lacking = gaps(parts)
     if len(parts) == 1:
-        only = parts[0][1]
-        warnings = list(dict.fromkeys([*only.warnings, *lacking]))
-        return dataclasses.replace(only, warnings=warnings, complete=only.complete and not lacking)
-    parts = sorted(parts, key=lambda part: part[1].shard or ())
-    documents, unlike = [document for _, document in parts], _machine_differences(parts)
-    own = [warning for document in documents for warning in document.warnings if not _is_about_gap(warning)]
+        only, lacking = parts[0][1], gaps(parts)
+        return dataclasses.replace(
+            only,
+            warnings=list(dict.fromkeys([*only.warnings, *lacking])),
+            complete=only.complete and not lacking,
+            awaits_other_shards=bool(lacking) and not _was_interrupted(only),
+        )
+    unlike = _require_one_family(parts)
+    lacking, documents = gaps(parts), sorted((each for _, each in parts), key=lambda each: each.shard or ())
+    own = [text for part in parts for text in part[1].warnings if text not in gaps([part])]
     used = [each.environment["cores_used"] for each in documents if each.environment.get("cores_used")]
     whole = dataclasses.replace(
-        documents[0],
+        max(documents, key=lambda each: len(each.work)),
         created=min(document.created for document in documents),
-        environment={**documents[0].environment, **({"cores_used": max(used)} if used else {})},
+        timing=sorted({method for each in documents for method in each.timing}),
         shard=None,
         complete=not lacking,
+        awaits_other_shards=False,
         warnings=list(dict.fromkeys([*lacking, *unlike, *own])),
     )
+    whole.environment = {**whole.environment, **({"cores_used": max(used)} if used else {})}
     if isinstance(whole, Check):
-        whole.comparisons = _cases(parts, "comparisons")
+        whole.comparisons, homes = _cases(documents, whole.fails)
+        whole.observations = [
+            seen
+            for each in documents
+            if isinstance(each, Check)
+            for seen in each.observations
+            if homes.get(seen.id) is each
+        ]
     elif isinstance(whole, Run):
-        whole.results = _cases(parts, "results")
+        whole.results, _ = _cases(documents, lambda result: result.is_finding)
         whole.ceilings = _ceilings(documents)
         if whole.ceilings and unlike:
             whole.ceilings = None
@@ -62,24 +69,24 @@ def gaps(parts: Sequence[Named]) -> list[str]:
     absent = (f"{number}/{total}" for number in range(1, total + 1) if number not in present)
     named = ", ".join(itertools.islice(absent, _NAMED_AT_MOST))
     more = total - len(present) - _NAMED_AT_MOST
-    return [
+    found = [
         *([f"missing shard {named}" + (f" and {more:,} more" if more > 0 else "")] if named else []),
         *(f"unfinished shard in {name}" for name, document in parts if _was_interrupted(document)),
     ]
+    # A selection that grew between the shards deals its cases out differently.
+    measured = {case.id for _, document in parts for case in _cases_of(document)}
+    lost = sorted({key for _, document in parts for key in document.work} - measured)
+    if lost and not found:
+        return [f"no shard has {counted(len(lost), 'case')}, such as {lost[0]}; --resume each shard"]
+    return found
 
 
 def _was_interrupted(shard: Document) -> bool:
-    """A shard that was once reported alone is also marked unfinished, but only for want of the others."""
-    causes = {warning.split()[0] for warning in shard.warnings if _is_about_gap(warning)}
-    return not shard.complete and causes != {"missing"}
+    return not (shard.complete or shard.awaits_other_shards)
 
 
-def _is_about_gap(warning: str) -> bool:
-    return warning.startswith(("missing shard ", "unfinished shard "))
-
-
-def _require_one_family(parts: Sequence[Named]) -> None:
-    first_name, first = parts[0]
+def _require_one_family(parts: Sequence[Named]) -> list[str]:
+    """Returns the warnings about shards that belong together, but whose times may not compare."""
     seen: dict[int, str] = {}
     for name, document in parts:
         if document.shard is None or not isinstance(document, Run | Check):
@@ -87,69 +94,49 @@ def _require_one_family(parts: Sequence[Named]) -> None:
                 f"{name} is no shard: only files made with --shard can be joined. "
                 "Report it alone, or judge two runs with `gluonbench compare`."
             )
-        ours, theirs = _identity(first), _identity(document)
-        for key in {**ours, **theirs}:
-            if ours.get(key) != theirs.get(key):
-                raise UsageError(
-                    f"{name} does not belong with {first_name}: {key} is {value_text(theirs.get(key))} "
-                    f"against {value_text(ours.get(key))}. Give every shard the same flags but for --shard."
-                )
-        for source, digest in document.sources.items():
-            if first.sources.get(source, digest) != digest:
-                raise UsageError(
-                    f"{name} does not belong with {first_name}: {source} changed between them. "
-                    "Run the older one again."
-                )
+    first_name, first = max(parts, key=lambda part: len(part[1].work))
+    warnings = []
+    for name, document in parts:
+        assert document.shard is not None and first.shard is not None
         number, total = document.shard
+        found = likeness.Objections() if document is first else likeness.objections("join", first, document)
+        if total != first.shard[1]:
+            found.refusals.append(f"the number of shards was {first.shard[1]}, is {total}")
+        is_within = bool(document.work) and document.work.keys() <= first.work.keys()
+        if document.selection != first.selection and not is_within:
+            found.refusals.append("the selection of cases is another")
+        if found.refusals:
+            raise UsageError(
+                f"{name} does not belong with {first_name}: {'; '.join(found.refusals)}. "
+                "Give every shard the same MXNet, files and flags, but for --shard."
+            )
         if number in seen:
             raise UsageError(
                 f"shard {number}/{total} is given twice: {seen[number]} and {name}. Leave one out."
             )
         seen[number] = name
+        warnings += [f"from {first_name} to {name}, {text}" for text in found.warnings]
+    return warnings
 
 
-def _identity(document: Document) -> dict[str, Any]:
-    return {
-        "the kind": document.kind,
-        "the number of shards": document.shard and document.shard[1],
-        "the selection of cases": document.selection,
-        **_traits(document, _MEASURED),
-        **{f"the setting {key}": value for key, value in document.settings.items() if key != "timeout"},
-    }
+def _cases_of(document: Document) -> list[Any]:
+    return document.comparisons if isinstance(document, Check) else getattr(document, "results", [])
 
 
-def _traits(document: Document, keys: Sequence[str]) -> dict[str, Any]:
-    baseline = document.baseline_environment if isinstance(document, Check) else {}
-    return {
-        **{key: document.environment.get(key) for key in keys},
-        **{f"the baseline's {key}": baseline.get(key) for key in keys if baseline},
-    }
-
-
-def _machine_differences(parts: Sequence[Named]) -> list[str]:
-    """Another host of the same make is what sharding is for, and is no cause for a warning."""
-    found: dict[str, dict[str, str]] = {}
-    for name, document in parts:
-        for key, value in _traits(document, _MACHINE).items():
-            text = value_text(value)[: 12 if key.endswith("sha256") else None]
-            found.setdefault(key, {}).setdefault(text, name)
-    return [
-        f"the shards' machines differ in {key}: "
-        + ", ".join(f"{text} in {name}" for text, name in values.items())
-        for key, values in found.items()
-        if len(values) > 1 and values != found.get(key.partition("the baseline's ")[2])
-    ]
-
-
-def _cases(parts: Sequence[Named], field: str) -> list[Any]:
-    homes: dict[str, str] = {}
-    for name, document in parts:
-        for case in getattr(document, field):
-            if case.id in homes:
-                raise UsageError(f"{case.id} is in both {homes[case.id]} and {name}. Run one of them again.")
-            homes[case.id] = name
-    cases = [case for _, document in parts for case in getattr(document, field)]
-    return sorted(cases, key=lambda case: (_natural(case.benchmark), _natural(case.name or case.id)))
+def _cases(
+    documents: Sequence[Document], is_finding: Callable[[Any], bool]
+) -> tuple[list[Any], dict[str, Document]]:
+    """With the shard that each is from. Of a case that two shards measured, a finding is never dropped."""
+    kept: dict[str, Any] = {}
+    homes = {}
+    for document in documents:
+        for case in _cases_of(document):
+            if case.id not in kept or is_finding(case):
+                kept[case.id], homes[case.id] = case, document
+    ordered = sorted(
+        kept.values(), key=lambda case: (_natural(case.benchmark), _natural(case.name or case.id))
+    )
+    return ordered, homes
 
 
 def _natural(text: str) -> list[Any]:

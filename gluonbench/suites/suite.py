@@ -6,14 +6,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError, did_you_mean
-from gluonbench.plan.case import Case
 from gluonbench.suites.cases import expansion
+from gluonbench.suites.cases.case import SuiteCase
 from gluonbench.suites.formats import bench_json, csv_shapes, own_format
 from gluonbench.suites.formats.own_format import Placed
 from gluonbench.suites.lookup import sources
 from gluonbench.suites.lookup.library import Library
-from gluonbench.suites.lookup.names import Description, Names
 from gluonbench.suites.syntax import tree
 from gluonbench.suites.syntax.problems import Problems, folded
 from gluonbench.suites.syntax.text_file import read_text
@@ -43,32 +43,31 @@ def locate(suite: str | os.PathLike[str]) -> Path:
 
 class SuiteFile:
     def __init__(self, suite: str | os.PathLike[str], library: Library, op: Sequence[str | type]) -> None:
-        self._path, self._library, self._op = locate(suite), library, op
+        self.path, self._op = locate(suite), op
+        self.library = library  # once the cases are read, with the classes that the suite loads
         self.problems = Problems(str(suite))
-        self._loaded: list[Description] = []
         self._found: dict[str | None, Sequence[Description] | UsageError] = {}
-        self._names: Names | None = None
 
-    def cases(self) -> list[Case]:
-        entries = self._entries(read_text(self._path))
+    def cases(self) -> list[SuiteCase]:
+        entries = self._entries(read_text(self.path))
         expansion.require_small(entries, self.problems)
-        cases = expansion.expand(entries, self._find, self._path.parent, self.problems)
+        cases = expansion.expand(entries, self._find, self.path.parent, self.problems)
         self.problems.refuse_if_any()
         if not cases:
             raise self.problems.stop((), "it has no case, or its exclusions leave none.")
         if not self._op:
             return cases
         wanted = {each.name for each in self._find(None)}
-        chosen = [case for case in cases if case.benchmark in wanted]
+        chosen = [each for each in cases if each.case.work.benchmark in wanted]
         if not chosen:
-            has = ", ".join(list(dict.fromkeys(case.benchmark for case in cases))[:30])
+            has = ", ".join(list(dict.fromkeys(each.case.work.benchmark for each in cases))[:30])
             raise self.problems.stop((), f"it has no case of {', '.join(sorted(wanted)[:5])}. It has {has}.")
         return chosen
 
     def _entries(self, text: str) -> list[Placed]:
-        extension = self._path.suffix.lower()
+        extension = self.path.suffix.lower()
         if extension in _SHEETS:
-            described = [*self._library.loaded, *self._library.describe(None), *self._from_op()]
+            described = [*self.library.loaded, *self.library.describe(None), *self._from_op()]
             parameters = {folded(key) for each in described for key in each.default_parameters}
             return csv_shapes.read(text, parameters, self.problems)
         if extension == ".py":
@@ -80,8 +79,8 @@ class SuiteFile:
         entries, files = own_format.read(data, self.problems)
         before = len(self.problems)
         with self.problems.at(("load",)):
-            paths = [self._path.parent / file.replace("\\", "/") for file in files]
-            self._loaded = [d for file in sources.python_files(paths) for d in self._library.describe(file)]
+            paths = [self.path.parent / file.replace("\\", "/") for file in files]
+            self.library = self.library.with_files(sources.python_files(paths))
         if len(self.problems) > before:
             raise self.problems.error()
         return entries
@@ -89,7 +88,7 @@ class SuiteFile:
     def _find(self, name: str | None) -> Sequence[Description]:
         if name not in self._found:
             try:
-                self._found[name] = self._named_by_op() if name is None else [self._all_names().find(name)]
+                self._found[name] = self._named_by_op() if name is None else [self.library.names.find(name)]
             except UsageError as error:
                 self._found[name] = error
         found = self._found[name]
@@ -97,20 +96,11 @@ class SuiteFile:
             raise UsageError(str(found))
         return found
 
-    def _all_names(self) -> Names:
-        if self._names is None:
-            self._names = Names([*self._loaded, *self._library.loaded, *self._library.describe(None)])
-        return self._names
-
     def _from_op(self) -> list[Description]:
-        found = [
-            self._all_names().matching(op) if isinstance(op, str) else self._library.matching(op)
-            for op in self._op
-        ]
-        return [description for matches in found for description in matches]
+        return [description for op in self._op for description in self.library.matching(op)]
 
     def _named_by_op(self) -> list[Description]:
-        found = self._from_op() or [*self._loaded, *self._library.loaded]
+        found = self._from_op() or list(self.library.loaded)
         if not self._op and len(found) != 1:
             raise UsageError("no benchmark is named. Name it in the file, or pass --op NAME.")
         return found

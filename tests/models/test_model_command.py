@@ -9,9 +9,9 @@ import pytest
 
 import gluonbench
 from gluonbench import UsageError
+from gluonbench.api.documents import Model
 from gluonbench.models import suite_file, summary
 from gluonbench.models.inputs import parse_inputs
-from gluonbench.results.model import Model
 from gluonbench.results.result import Phase, Result
 from gluonbench.runs import schedule
 from gluonbench.store import files

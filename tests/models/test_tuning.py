@@ -5,19 +5,22 @@ import types
 import pytest
 
 from gluonbench import report
-from gluonbench.api.arguments import make_target
+from gluonbench.api.documents import Model
+from gluonbench.common.description import Description
+from gluonbench.environments import interpreters
 from gluonbench.models import options, tuning
 from gluonbench.models.options import Choice
-from gluonbench.plan.case import Case
 from gluonbench.plan.settings import Settings
+from gluonbench.processes.target import Target
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
-from gluonbench.results.model import Model, Tuning
+from gluonbench.results.model import Tuning
 from gluonbench.results.observation import Fault, Observation, PairTimes
-from gluonbench.suites.lookup.names import Description
+from gluonbench.suites.cases.case import Case
+from gluonbench.suites.cases.work import Work
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 
-WHOLE = Case.of(Description("graph.Model", {"fusion": False}), {}, mode="hybrid")
+WHOLE = Case(Work(Description("graph.Model", {"fusion": False}), mode="hybrid"))
 FUSION, STATIC, ENGINE = "subgraph fusion", "static allocation and shapes", "the naive engine"
 
 
@@ -65,7 +68,11 @@ def tuned(bench, cores=1, threads=1, asked=None):
         "variables": {},
         "mxnet": "1.9.1",
     }
-    return tuning.tune(bench, types.SimpleNamespace(fusion_backend="MKLDNN", batch=4), environment)
+    return tuning.tune(
+        bench,
+        types.SimpleNamespace(facts=types.SimpleNamespace(fusion_backend="MKLDNN", batch=4)),
+        environment,
+    )
 
 
 def test_gains_add_up_to_a_recipe():
@@ -143,10 +150,10 @@ def all_but_onednn_off():
 
 
 def test_real_processes_run_with_the_options_and_agree(saved, convnet):
-    with make_target("current", "cpu", None) as target:
+    with Target(interpreters.current()) as target:
         [description] = [each for each in target.describe(None) if each.name == "graph.Model"]
         parameters = {"symbol_file": saved(convnet), "inputs": {"data": (2, 4, 8, 8)}}
-        bench = tuning.Bench(target, Case.of(description, parameters, mode="hybrid"), Settings(runs=2))
+        bench = tuning.Bench(target, Case(Work(description, parameters, "hybrid")), Settings(runs=2))
         seen = bench.pair(Choice(), all_but_onednn_off(), is_second=True)
     assert (seen.faults, seen.mode, seen.values.status) == ({}, "static", "agree")
 

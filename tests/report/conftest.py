@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from gluonbench.api.documents import Check, Model, Run
 from gluonbench.results.ceilings import Ceiling, Ceilings
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
-from gluonbench.results.documents import Check, Run
-from gluonbench.results.model import Model, Tuning
+from gluonbench.results.model import Tuning
 from gluonbench.results.result import Phase, Result, Verification
 from gluonbench.store import files
 
@@ -24,7 +24,12 @@ def hostile():
 @pytest.fixture
 def sample():
     """A file that gluonbench 1.0 really wrote."""
-    return lambda kind: files.load(Path(__file__).with_name("samples") / f"{kind}.json")
+
+    def load(name):
+        saved = files.load(Path(__file__).with_name("samples") / f"{name}.json")
+        return {"run": Run, "check": Check, "model": Model}[saved.kind](**vars(saved))
+
+    return load
 
 
 @pytest.fixture

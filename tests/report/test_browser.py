@@ -10,7 +10,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.support.select import Select
 
 from gluonbench import report
-from gluonbench.report.text import printable
+from gluonbench.common.text import printable
 from gluonbench.results.documents import Run
 from gluonbench.results.result import Result
 

@@ -1,7 +1,7 @@
 """A check in the terminal."""
 
+from gluonbench.api.documents import Check
 from gluonbench.results.comparison import ValueComparison
-from gluonbench.results.documents import Check
 
 
 def table(*cases):

@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gluonbench import report
-from gluonbench.report.text import command_text, printable
-from gluonbench.results.documents import Run
+from gluonbench.api.documents import Run
+from gluonbench.common.text import printable
+from gluonbench.report.text import command_text
 from gluonbench.results.result import Result
 
 

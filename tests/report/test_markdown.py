@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gluonbench import report
-from gluonbench.report.text import printable
+from gluonbench.common.text import printable
 from gluonbench.results.documents import Check, Run
 from gluonbench.results.result import Result
 

@@ -74,7 +74,7 @@ def test_a_shard_that_was_once_reported_alone_still_joins(shard):
 
 def test_shards_from_either_side_of_an_edit_are_refused(shard, capsys):
     assert main(["report", *(shard(n, 2, sources={"the suite": str(n)}) for n in (1, 2))]) == 2
-    assert "the suite changed" in capsys.readouterr().err
+    assert "the suite has changed" in capsys.readouterr().err
 
 
 def test_an_interrupted_shard_does_not_pass(shard, capsys):
@@ -88,7 +88,7 @@ def test_an_interrupted_shard_does_not_pass(shard, capsys):
         ({"number": 1}, "given twice"),
         ({"number": 2, "total": 4}, "the number of shards"),
         ({"number": 2, "selection": "xyz"}, "the selection of cases"),
-        ({"number": 2, "environment": {"mxnet": "1.6.0"}}, "mxnet is 1.6.0"),
+        ({"number": 2, "environment": {"mxnet": "1.6.0"}}, "is 1.6.0"),
         ({"number": 2, "settings": {"mode": "hybrid"}}, "the setting mode"),
     ],
 )
@@ -108,7 +108,7 @@ def test_unlike_machines_are_named_and_share_no_roofline(shard, capsys):
     assert main(["report", *names, "--format", "json"]) == 0
     whole = json.loads(capsys.readouterr().out)
     assert whole["ceilings"] is None
-    assert "make 1 in 1.json, make 2 in 2.json" in whole["warnings"][0]
+    assert "from 1.json to 2.json, processor was make 1, is make 2" in whole["warnings"][0]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
+from gluonbench.api.documents import Check, Run
 from gluonbench.report.text import WIDTH, labels
-from gluonbench.results.documents import Check, Run
 from gluonbench.results.result import Result, Verification
 
 

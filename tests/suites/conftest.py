@@ -1,17 +1,19 @@
+import functools
 import json
 
 import pytest
 
-from gluonbench.api import arguments
 from gluonbench.common.errors import UsageError
-from gluonbench.plan.selection import Selection, select
-from gluonbench.suites.lookup.library import Library
+from gluonbench.environments import interpreters
+from gluonbench.plan.arguments import Arguments
+from gluonbench.plan.plan import make_plan
+from gluonbench.processes.target import Target
 
 
 @pytest.fixture(scope="session")
-def suite_library():
-    with arguments.make_target("current", "cpu", None) as target:
-        yield Library(target.describe)
+def describe():
+    with Target(interpreters.current()) as target:
+        yield functools.cache(target.describe)
 
 
 @pytest.fixture
@@ -20,9 +22,9 @@ def warned():
 
 
 @pytest.fixture
-def selected(suite_library, warned):
-    def cases(suite, ctx="cpu", **flags):
-        return select(Selection(suite=suite, **flags), suite_library, ctx, warned.append)
+def selected(describe, warned):
+    def cases(suite, **flags):
+        return make_plan(Arguments.of("run", {"suite": suite, **flags}), describe, warned.append).cases
 
     return cases
 

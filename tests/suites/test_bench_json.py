@@ -69,8 +69,8 @@ def test_conv_with_automatic_padding(cases_in):
     inputs = {"X": {"shape": [1, 2, 9]}, "W": {"shape": [4, 2, 3]}}
     attrs = {"auto_pad": "SAME_UPPER", "dilations": [2]}
     [case] = cases_in({"op": "ai.onnx.Conv", "cases": [{"inputs": inputs, "attrs": attrs}]})
-    found = case.all_parameters
-    assert (case.benchmark, found["pad"], found["dilate"], found["no_bias"]) == (
+    found = case.work.parameters
+    assert (case.work.benchmark, found["pad"], found["dilate"], found["no_bias"]) == (
         "nd.Convolution",
         [2],
         [2],

@@ -30,7 +30,7 @@ def test_any_way_of_saving_gives_the_same_case(
     rows = [header, ["", "", ""], [spell(shape), f"0{point}{rate:02}", case("false")], []]
     csv.writer(text, delimiter=delimiter).writerows(rows)
     [found] = cases_in((title + text.getvalue()).encode(encoding), "shapes.csv", op=["Dropout"])
-    assert found.parameters == {"data": tuple(shape), "rate": rate / 100, "run_backward": False}
+    assert found.work.changed == {"data": tuple(shape), "rate": rate / 100, "run_backward": False}
 
 
 @PROPERTY
@@ -57,7 +57,7 @@ def test_a_damaged_file_gives_cases_or_a_message_that_names_it(cases_in, name, c
     "text", ["#,name,units\n1,#1,4\n", ",name,units\n0,#1,4\n", "name,units\n# a, b\n#1,4\n"]
 )
 def test_row_numbers_and_comments(cases_in, text):
-    assert [(case.name, case.id) for case in cases_in(text, "s.csv", op=["Dense"])] == [
+    assert [(case.labels.name, case.id) for case in cases_in(text, "s.csv", op=["Dense"])] == [
         ("#1", "nn.Dense[units=4]")
     ]
 
@@ -67,12 +67,12 @@ def test_columns_that_are_no_parameters(cases_in):
         "name,op,mode,tags,data,units,notes\nfc,Dense,hybrid,a;b,(8, 3),4.0,=1+1\np,pad,edge,,1x1x4x4,,\n",
         "s.csv",
     )
-    assert (first.id, first.tags, first.provenance) == (
+    assert (first.id, first.labels.tags, first.labels.provenance) == (
         "nn.Dense[data=8x3,units=4,hybrid]",
         ["a", "b"],
         "=1+1",
     )
-    assert (second.mode, second.parameters["mode"]) == (None, "edge")
+    assert (second.work.mode, second.work.changed["mode"]) == (None, "edge")
 
 
 @pytest.mark.parametrize(

@@ -46,14 +46,18 @@ def test_spellings_of_one_case(cases_in, parameters):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 def test_encodings_and_line_ends(cases_in, encoding):
     [case] = cases_in(dense("units: 4", "name: größe").replace("\n", "\r\n").encode(encoding))
-    assert (case.name, case.id) == ("größe", "nn.Dense[units=4]")
+    assert (case.labels.name, case.id) == ("größe", "nn.Dense[units=4]")
 
 
 def test_text_that_yaml_would_convert_stays_text(cases_in):
     [case] = cases_in(
         "cases: [{name: 1.10, op: Convolution, parameters: {cudnn_tune: off}, env: {A: 1.10, B: true}}]"
     )
-    assert (case.name, case.parameters, case.env) == ("1.10", {"cudnn_tune": "off"}, {"A": "1.10", "B": "1"})
+    assert (case.labels.name, case.work.changed, case.work.env) == (
+        "1.10",
+        {"cudnn_tune": "off"},
+        {"A": "1.10", "B": "1"},
+    )
 
 
 def test_all_errors_come_at_once_with_line_and_nearest_name(refusal):
@@ -136,14 +140,14 @@ def test_a_file_is_found_beside_the_suite_and_its_folder_is_no_part_of_the_id(ca
         (tmp_path / folder).mkdir()
         np.save(tmp_path / folder / "x.npy", np.ones((2, 2)))
         [case] = cases_in(dense("data: {file: ./x.npy}"), f"{folder}/suite.yaml", set={"units": 3})
-        assert case.parameters["data"]["file"] == str((tmp_path / folder / "x.npy").resolve())
+        assert case.work.overrides["data"]["file"] == str((tmp_path / folder / "x.npy").resolve())
         ids.add(case.id)
     assert len(ids) == 1
 
 
 def test_filters(selected):
     def names(**flags):
-        return [case.name for case in selected(SAMPLE, **flags)]
+        return [case.labels.name for case in selected(SAMPLE, **flags)]
 
     assert names(preset="smoke") == names(tag=["SMOKE"]) == ["fc-2-4-float32", "fc-2-4-float64"]
     assert names(op=["Dense"], tag=["!smoke"]) == ["fc-8-6-float32"]
@@ -153,9 +157,12 @@ def test_filters(selected):
 
 def test_the_same_work_is_one_case(cases_in, warned, refusal):
     twice = "cases: [{benchmark: Dense, name: a, count: 2}, {benchmark: Dense, name: b%s}]"
-    assert [(case.name, case.count) for case in cases_in(twice % "")] == [("a", 3)]
+    assert [(case.labels.name, case.labels.count) for case in cases_in(twice % "")] == [("a", 3)]
     assert "measured once" in warned[0]
-    assert [case.name for case in cases_in(twice % "", case=["b"])] == ["b"]
+    assert [case.labels.name for case in cases_in(twice % "", case=["b"])] == ["b"]
+    assert [(case.labels.name, case.labels.count) for case in cases_in(twice % "", case=["a", "b"])] == [
+        ("a", 3)
+    ]
     assert "other expectations" in refusal(twice % ", expect: {failure: true}")
 
 
@@ -165,6 +172,19 @@ def test_overrides_drop_only_what_they_may_make_untrue(selected, warned):
     [half] = selected(SAMPLE, case=["fc-8-*"], op=["Dense"], set={"dtype": "float16"})
     assert half.expectations.outputs == (((8, 6), None),) and "gflops" in half.expectations.metrics
     assert "float16" in half.id
+
+
+@pytest.mark.parametrize(
+    "change", [dict(dtype="float64"), dict(set={"units": 5}), dict(sweep={"units": [5]})]
+)
+def test_a_case_is_found_by_its_id_from_before_an_override(cases_in, change):
+    [case] = cases_in(TWO_WIDTHS, case=["nn.Dense[units=64]"], **change)
+    assert case.labels.name == "large" and case.labels.replaced
+
+
+def test_an_id_of_the_result_is_not_taken_for_one_from_before(cases_in):
+    [case] = cases_in(TWO_WIDTHS, case=["nn.Dense[units=4]"], sweep={"units": [4, 8]})
+    assert case.id == "nn.Dense[units=4]"
 
 
 TWO_WIDTHS = """
@@ -203,4 +223,4 @@ def test_a_forgotten_equals_sign_is_pointed_out(refusal):
 @pytest.mark.parametrize(("stated", "kept"), [(0.1, 1e-4), (1e-6, 1e-6)])
 def test_cases_made_alike_keep_the_stricter_tolerance(cases_in, stated, kept):
     text = TWO_WIDTHS.replace("count: 2", f"tolerance: {{float32: {stated}}}")
-    assert [case.tolerance for case in cases_in(text, set={"units": 4})] == [{"float32": kept}]
+    assert [case.expectations.tolerance for case in cases_in(text, set={"units": 4})] == [{"float32": kept}]

@@ -3,9 +3,10 @@ import pytest
 
 from gluonbench import Benchmark
 from gluonbench.common import resources
+from gluonbench.serving import protocol
+from gluonbench.serving.service import Service
 from gluonbench.worker.arrays import tensors
 from gluonbench.worker.runtimes.compat import mx
-from gluonbench.worker.serving.service import Service
 
 MIB = 2**20
 
@@ -39,7 +40,7 @@ def prepare(benchmark, **parameters):
     is_ours = isinstance(benchmark, str)
     service = Service({} if is_ours else {"here": benchmark})
     job = dict(benchmark=benchmark if is_ours else benchmark.__name__, source=None if is_ours else "here")
-    reply = service.answer("prepare", dict(job, parameters=parameters, ctx="cpu", mode="imperative", seed=0))
+    reply = service.answer(protocol.Prepare(**job, parameters=parameters))
     return reply, service
 
 
@@ -55,18 +56,18 @@ def prepare(benchmark, **parameters):
 )
 def test_a_case_too_large_is_skipped_before_anything_is_drawn(drawn, chosen, parameters, estimate):
     reply, _ = prepare(chosen, **parameters)
-    assert reply["status"] == "skipped"
-    assert estimate in reply["reason"] and "64.0 MiB is available" in reply["reason"]
+    assert reply.status == "skipped"
+    assert estimate in reply.reason and "64.0 MiB is available" in reply.reason
     assert drawn == []
 
 
 def test_small_inputs_with_huge_weights_are_skipped(drawn):
-    assert prepare(Wide, units=10**9)[0]["status"] == "skipped"
+    assert prepare(Wide, units=10**9)[0].status == "skipped"
 
 
 def test_without_backward_the_gradients_are_not_counted(drawn):
     reply, _ = prepare("nn.Dense", data=(1024, 1024), units=4096, run_backward=False)
-    assert reply["value"]["output_shapes"] == [[1024, 4096]]
+    assert reply.output_shapes == [[1024, 4096]]
 
 
 @pytest.mark.parametrize("cls", [Wide, NeedsItsValues])
@@ -79,5 +80,5 @@ def test_a_large_case_that_fits_is_measured_on_its_real_values(drawn, cls):
 
 def test_a_users_small_benchmark_is_built_once(drawn, monkeypatch):
     monkeypatch.setattr(Wide, "builds", 0)
-    assert "value" in prepare(Wide)[0]
+    assert prepare(Wide)[0].output_shapes == [[4, 4]]
     assert Wide.builds == 1

@@ -3,13 +3,13 @@
 import pytest
 
 from gluonbench import Benchmark, catalog
+from gluonbench.serving import protocol
+from gluonbench.serving.service import Service
 from gluonbench.worker.runtimes.compat import mx
-from gluonbench.worker.serving.service import Service
 
 
 def prepared(cls, **parameters):
-    case = dict(benchmark=cls.__name__, source="here", ctx="cpu", mode="imperative", seed=0)
-    return Service({"here": cls}).answer("prepare", dict(case, parameters=parameters))
+    return Service({"here": cls}).answer(protocol.Prepare(cls.__name__, "here", parameters))
 
 
 def raising(message):
@@ -35,7 +35,7 @@ class Doubling(Benchmark):
 )
 def test_a_backward_pass_that_is_not_known_to_be_missing_fails(monkeypatch, message):
     monkeypatch.setattr(mx.autograd, "backward", raising(message))
-    assert prepared(Doubling)["status"] == "failed"
+    assert prepared(Doubling).status == "failed"
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_backward_pass_that_is_not_known_to_be_missing_fails(monkeypatch, mess
 )
 def test_a_refusal_of_a_dtype_counts_only_in_a_case_that_has_it(monkeypatch, message, parameters, status):
     monkeypatch.setattr(Doubling, "forward", raising(message))
-    assert prepared(Doubling, **parameters)["status"] == status
+    assert prepared(Doubling, **parameters).status == status
 
 
 def test_the_dtype_of_an_array_that_no_parameter_names_counts():
@@ -66,11 +66,11 @@ def test_the_dtype_of_an_array_that_no_parameter_names_counts():
 
         forward = raising("FP16 gemm on cpu not implemented!")
 
-    assert prepared(Halves)["status"] == "unsupported"
+    assert prepared(Halves).status == "unsupported"
 
 
 @pytest.mark.parametrize(("dtype", "status"), [("float32", "failed"), ("float64", "unsupported")])
 def test_an_operator_for_float32_alone_must_run_in_float32(monkeypatch, dtype, status):
     monkeypatch.setattr(mx.nd, "LRN", raising("Only FP32 is supported"))
     cls = catalog.benchmarks()["nd.LRN"]
-    assert prepared(cls, **cls.smoke_parameters, dtype=dtype)["status"] == status
+    assert prepared(cls, **cls.smoke_parameters, dtype=dtype).status == status

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import gluonbench
+from gluonbench.serving import protocol
+from gluonbench.serving.service import Service
 from gluonbench.worker.benchmarks import discovery
 from gluonbench.worker.runtimes.compat import mx
-from gluonbench.worker.serving.service import Service
 from gluonbench.worker.timing import loop
 from gluonbench.worker.timing.session import Session
 
@@ -43,7 +44,7 @@ def observed(cls):
     result = benchmark.run_benchmark("hybrid", verify=True)
     assert benchmark.get_benchmark_results() is result and result.setup_s < 1000
     service = Service({"here": cls})
-    service.prepare("Benchmark", "here", {"data": (2, 6)}, "cpu", "imperative", seed=3)
+    service.prepare(protocol.Prepare("Benchmark", "here", {"data": (2, 6)}, seed=3))
     work, ticks, times = service._session.work, iter(range(4)), {}
     loop.time_step(work, times, clock=lambda: next(ticks))
     values = {name: array.asnumpy().tolist() for name, array in work.state().items()}

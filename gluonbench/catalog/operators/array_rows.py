@@ -14,7 +14,6 @@ from gluonbench.worker.runtimes import compat
 MATRIX, SMALL_MATRIX = (1024, 1024), (8, 16)
 IMAGES, SMALL_IMAGES = (32, 64, 28, 28), (2, 8, 4, 6)
 POSITIVE = {"low": 0.5, "high": 1.5}
-PROBABILITY = {"low": 0.01, "high": 0.99}
 # Continuous values are never equal and never zero, so they would give one answer throughout.
 FEW_VALUES = {"distribution": "randint", "low": 0, "high": 3}
 # Asking one of these for its gradient raises, and on 1.6 kills the process.

@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gluonbench.common import units
+from gluonbench.common.text import printable, value_text
 from gluonbench.report import overview, roofline
 from gluonbench.report.html import forest
-from gluonbench.report.text import command_text, number_text, printable, shortened, value_text
+from gluonbench.report.text import command_text, number_text, shortened
 from gluonbench.results.comparison import Comparison, PhaseComparison
 from gluonbench.results.documents import Check, Document
 from gluonbench.results.model import Model, seconds_in_model

@@ -19,7 +19,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gluonbench.common import units
-from gluonbench.report.text import printable
+from gluonbench.common.text import printable
 
 WIDE, NARROW = 960, 340  # in CSS pixels, at which size the text is as large as the page's
 SERIES = [f"series{number}" for number in range(8)]

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from gluonbench.common import units
+from gluonbench.common.text import printable
 from gluonbench.report import overview
 from gluonbench.report.html import drawing
 from gluonbench.report.html.drawing import COLOURS, MARKERS, Chart
-from gluonbench.report.text import printable
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check
 

@@ -12,9 +12,11 @@ from markupsafe import Markup
 
 from gluonbench import __version__
 from gluonbench.common import units
-from gluonbench.report import environment, overview, roofline
+from gluonbench.common.text import printable, value_text
+from gluonbench.report import overview, roofline
 from gluonbench.report.html import bars, case_table, forest, roofline_chart, scaling
-from gluonbench.report.text import command_text, printable, shortened, value_text
+from gluonbench.report.text import command_text, shortened
+from gluonbench.results import sides
 from gluonbench.results.documents import Check, Document, Run
 from gluonbench.results.model import Model
 
@@ -58,7 +60,7 @@ def _check(check: Check) -> dict[str, Any]:
     return {
         "findings": [(row, label, case) for row, (label, case) in enumerate(ranked) if check.fails(case)],
         "forest": forest.chart(check, ranked),
-        "differences": environment.differences(check),
+        "differences": sides.differences(check),
         "table": case_table.of_comparisons(check, ranked),
     }
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from gluonbench.common import units
+from gluonbench.common.text import printable
 from gluonbench.report import roofline
 from gluonbench.report.html import drawing
 from gluonbench.report.html.drawing import COLOURS, MARKERS, SERIES, Chart
-from gluonbench.report.text import printable, shortened
+from gluonbench.report.text import shortened
 from gluonbench.results.ceilings import Ceilings, arithmetic_of
 from gluonbench.results.result import Result
 

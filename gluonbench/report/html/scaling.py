@@ -6,10 +6,11 @@ import itertools
 from collections.abc import Sequence
 
 from gluonbench.common import units
+from gluonbench.common.text import printable
 from gluonbench.report.html import drawing
 from gluonbench.report.html.drawing import COLOURS, SERIES, Chart
 from gluonbench.report.sweeps import Sweep, sweeps
-from gluonbench.report.text import printable, shortened
+from gluonbench.report.text import shortened
 from gluonbench.results.result import PHASES, Result
 
 _MOST_CHARTS = 12

@@ -8,16 +8,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import MODES
 from gluonbench.common.tensor_spec import FLOATS, parse_dtype, parse_shape
-from gluonbench.plan.case import Case
 from gluonbench.suites.cases import formulas, matrix
+from gluonbench.suites.cases.case import Case, Labels, SuiteCase
 from gluonbench.suites.cases.expectations import Expectations, amount
 from gluonbench.suites.cases.parameters import read_parameter, with_files_found
+from gluonbench.suites.cases.work import Work
 from gluonbench.suites.formats.own_format import Placed, require_few
 from gluonbench.suites.formats.schema import Output
-from gluonbench.suites.lookup.names import Description
 from gluonbench.suites.syntax.expressions import evaluate
 from gluonbench.suites.syntax.limits import MOST_EXPANDED_CHARACTERS
 from gluonbench.suites.syntax.problems import Problems, folded
@@ -42,7 +43,7 @@ def require_small(entries: Sequence[Placed], problems: Problems) -> None:
             raise problems.stop((), cause)
 
 
-def expand(entries: Sequence[Placed], find: Find, folder: Path, problems: Problems) -> list[Case]:
+def expand(entries: Sequence[Placed], find: Find, folder: Path, problems: Problems) -> list[SuiteCase]:
     return [case for placed in entries for case in _Expansion(placed, find, folder, problems).cases()]
 
 
@@ -68,7 +69,7 @@ class _Expansion:
     def _on_axis(self, axis: str) -> Any:
         return self._at("matrix", self._matrix.keys[axis])
 
-    def cases(self) -> Iterator[Case]:
+    def cases(self) -> Iterator[SuiteCase]:
         for point in self._matrix.points():
             self._is_sound = True
             names = {axis: matrix.as_data(value) for axis, value in point.items()}
@@ -96,7 +97,9 @@ class _Expansion:
             return self._find(None if name is None else str(name))
         return ()
 
-    def _case(self, description: Description, point: dict[str, Any], names: dict[str, Any]) -> Case | None:
+    def _case(
+        self, description: Description, point: dict[str, Any], names: dict[str, Any]
+    ) -> SuiteCase | None:
         entry, mode = self._entry, None
         with self._at("mode"):
             mode = self._computed(entry.mode, names)
@@ -115,23 +118,17 @@ class _Expansion:
         parameters = {key: value for key, (value, _, _) in given.items()}
         names = {**description.default_parameters, **parameters, **names}
         presets = self._words("preset", names)
-        declared: dict[str, Any] = dict(
-            mode=mode,
-            env=self._env(names),
-            tags=list(dict.fromkeys([*self._words("tags", names), *presets])),
-            presets=presets,
-            tolerance=self._tolerance(),
-            expectations=self._expectations(names, {**description.default_parameters, **parameters}),
-            provenance=entry.provenance,
-            primary=entry.primary,
-            op=entry.op if entry.benchmark or point.get("benchmark") else None,
-            count=entry.count,
-            place=self._placed.place,
-        )
+        env, tags = self._env(names), list(dict.fromkeys([*self._words("tags", names), *presets]))
+        expectations = self._expectations(names, {**description.default_parameters, **parameters})
         with self._at("name"):
-            declared["name"] = formulas.case_name(entry, point, names)
-        files = {key: found for key, (value, found, _) in given.items() if found is not value}
-        return Case.of(description, parameters, **declared).reading(files) if self._is_sound else None
+            name = formulas.case_name(entry, point, names)
+        if not self._is_sound:
+            return None
+        op = entry.op if entry.benchmark or point.get("benchmark") else None
+        labels = Labels(name, tags, entry.provenance, entry.primary, op, entry.count)
+        located = {key: found for key, (value, found, _) in given.items() if found is not value}
+        work = Work(description, parameters, mode, env, located)
+        return SuiteCase(Case(work, labels, expectations), presets, self._placed.place)
 
     def _parameters(
         self, description: Description, names: dict[str, Any]
@@ -203,7 +200,14 @@ class _Expansion:
             with self._at("metrics", name):
                 amount(text.removeprefix("="), names, (outputs and outputs[0][0]) or _ANY_OUTPUT)
                 metrics[folded(name)] = text.removeprefix("=")
-        return Expectations(tuple(outputs), bool(expect.outputs), failure, metrics, names if metrics else {})
+        return Expectations(
+            tuple(outputs),
+            bool(expect.outputs),
+            failure,
+            self._tolerance(),
+            metrics,
+            names if metrics else {},
+        )
 
     def _output(self, output: Output, names: dict[str, Any], *steps: str | int) -> tuple[Any, Any]:
         shape = dtype = None

@@ -11,7 +11,6 @@ from gluonbench.common.errors import UsageError
 from gluonbench.results.result import FAULTS, WRONG_VALUES, Result
 from gluonbench.suites.syntax.expressions import evaluate
 
-RAN_UNEXPECTEDLY = "the suite expects it to fail, but it ran"
 _IN_BILLIONS = ("gflops", "bandwidth")
 _SAME_FORWARD_WORK = {"dtype", "run_backward", "gradients"}
 
@@ -21,13 +20,14 @@ class Expectations:
     outputs: tuple[tuple[tuple[int, ...] | None, str | None], ...] = ()  # shape and dtype
     all_outputs: bool = False
     failure: bool | str = False
+    tolerance: dict[str, float] = field(default_factory=dict)
     metrics: dict[str, str] = field(default_factory=dict)
     names: Mapping[str, Any] = field(default_factory=dict, compare=False)  # what the metrics read
 
     def after_changing(self, keys: set[str]) -> Expectations:
         """Without what may no longer be true: a count of operations for another shape is a wrong figure."""
         if keys - _SAME_FORWARD_WORK:
-            return Expectations()
+            return Expectations(tolerance=self.tolerance)
         if "dtype" not in keys:
             return dataclasses.replace(self, failure=False) if keys else self
         return dataclasses.replace(
@@ -74,7 +74,8 @@ class Expectations:
                 verification and verification.status == "passed"
             )
             if result.status == "ok" and not cannot_tell:
-                _fail(result, RAN_UNEXPECTEDLY)
+                _fail(result, "the suite expects it to fail, but it ran")
+                result.ran_unexpectedly = True
             return
         result.expected_failure = self.foresees(reason)
         if result.expected_failure and not result.reason:

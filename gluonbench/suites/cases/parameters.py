@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import GRADIENTS, conform, is_numeric, whole
 from gluonbench.common.tensor_spec import parse_spec
-from gluonbench.suites.lookup.names import Description
 from gluonbench.suites.syntax.problems import folded
 from gluonbench.suites.syntax.validation import brief, match_name
 from gluonbench.suites.syntax.values import parse_value

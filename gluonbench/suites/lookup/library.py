@@ -5,19 +5,27 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 
+from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError
 from gluonbench.suites.lookup import sources
-from gluonbench.suites.lookup.names import Description, Names
+from gluonbench.suites.lookup.names import Names
 
 Describe = Callable[[str | None], list[Description]]
 
 
 class Library:
-    def __init__(self, describe: Describe, files: Sequence[str] = ()) -> None:
-        self.describe = functools.cache(describe)
-        self.loaded = [description for file in files for description in self.describe(file)]
-        if files and not self.loaded:
+    def __init__(self, describe: Describe, loaded: Sequence[Description] = ()) -> None:
+        self.describe, self.loaded = describe, loaded
+
+    @classmethod
+    def of(cls, describe: Describe, files: Sequence[str] = ()) -> Library:
+        library = cls(functools.cache(describe)).with_files(files)
+        if files and not library.loaded:
             raise UsageError(f"there is no subclass of gluonbench.Benchmark in {', '.join(files)}.")
+        return library
+
+    def with_files(self, files: Sequence[str]) -> Library:
+        return Library(self.describe, [*(d for file in files for d in self.describe(file)), *self.loaded])
 
     @functools.cached_property
     def names(self) -> Names:

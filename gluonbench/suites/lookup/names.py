@@ -4,24 +4,9 @@ from __future__ import annotations
 
 import fnmatch
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
 
+from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError, did_you_mean
-
-
-@dataclass(frozen=True)
-class Description:
-    """What a worker says about a benchmark class. `source` is its file, or None for a built-in one."""
-
-    name: str
-    default_parameters: dict[str, Any]
-    source: str | None = None
-    aliases: list[str] = field(default_factory=list)
-    summary: str = ""
-    smoke_parameters: dict[str, Any] = field(default_factory=dict)
-    warmup: int = 10
-    runs: int = 50
 
 
 def is_glob(pattern: str) -> bool:

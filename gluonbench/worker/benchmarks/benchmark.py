@@ -157,14 +157,13 @@ class Benchmark(metaclass=_TimedConstruction):
         session = Session(self, mode)
         state.last_work = session.work
         if self.warmup == 0:
-            later = session.sample(self.runs - 1)["samples"]
+            later = session.sample(self.runs - 1).samples
             samples = {
-                name: [first, *later.get(name, [])]
-                for name, first in session.prepared["first_call_s"].items()
+                name: [first, *later.get(name, [])] for name, first in session.prepared.first_call_s.items()
             }
         else:
             session.sample(self.warmup - 1)
-            samples = session.sample(self.runs)["samples"]
+            samples = session.sample(self.runs).samples
         changed = identity.changed_parameters(state.defaults, self.inputs)
         case_id = identity.case_id(own_name, {key: self.inputs[key] for key in changed})
         result = Result(case_id, own_name, plain(self.inputs), changed=changed, warmup=self.warmup)

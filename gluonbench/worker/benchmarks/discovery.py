@@ -1,4 +1,4 @@
-"""Finds benchmark classes, in the catalog and in users' files, and describes and constructs them."""
+"""Finds benchmark classes, in users' files, and describes and constructs them."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import os
 import sys
 from typing import Any, Mapping
 
+from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import plain, with_universal
 from gluonbench.worker.benchmarks.benchmark import Benchmark, Described, constructing
@@ -19,12 +20,8 @@ from gluonbench.worker.timing.hooks import hooks_of, name_of
 
 
 @functools.lru_cache(maxsize=None)
-def classes_in(source: str | None) -> dict[str, type[Benchmark]]:
-    """The benchmarks that the file `source` defines; for None, the built-in ones."""
-    if source is None:
-        from gluonbench import catalog
-
-        return catalog.benchmarks()
+def classes_in(source: str) -> dict[str, type[Benchmark]]:
+    """The benchmarks that the file `source` defines."""
     module = _import_file(source)
     found = [item for item in vars(module).values() if inspect.isclass(item) and issubclass(item, Benchmark)]
     return {name_of(cls): cls for cls in found if cls.__module__ == module.__name__}
@@ -61,7 +58,7 @@ def _import_file(path: str) -> Any:
     return module
 
 
-def describe(cls: type[Benchmark]) -> dict[str, Any]:
+def describe(cls: type[Benchmark], source: str | None) -> Description:
     """A class whose constructor fails is still described, so that it costs only its own row."""
     defaults, warmup, runs, error = with_universal({}), Benchmark.warmup, Benchmark.runs, None
     try:
@@ -71,16 +68,9 @@ def describe(cls: type[Benchmark]) -> dict[str, Any]:
         defaults, warmup, runs = stop.args
     except (Exception, SystemExit) as raised:
         error = failures.explain(raised)[1]
-    return {
-        "error": error,
-        "name": name_of(cls),
-        "aliases": list(hooks_of(cls).aliases),
-        "summary": (vars(cls).get("__doc__") or "").strip().partition("\n")[0],
-        "default_parameters": plain(defaults),
-        "smoke_parameters": dict(cls.smoke_parameters),
-        "warmup": warmup,
-        "runs": runs,
-    }
+    summary = (vars(cls).get("__doc__") or "").strip().partition("\n")[0]
+    aliases, smoke = list(hooks_of(cls).aliases), dict(cls.smoke_parameters)
+    return Description(name_of(cls), plain(defaults), source, aliases, summary, smoke, warmup, runs, error)
 
 
 def construct(cls: type[Benchmark], ctx: Any, parameters: Mapping[str, Any], seed: int) -> Benchmark:

@@ -9,6 +9,7 @@ import importlib.util
 import os
 import platform
 import sys
+from dataclasses import dataclass, field
 from typing import Any
 
 from gluonbench.common.secrets import relevant_variables
@@ -17,39 +18,52 @@ from gluonbench.worker.runtimes.importing import import_mxnet
 _COMPUTE_CAPABILITY_MAJOR, _COMPUTE_CAPABILITY_MINOR = 75, 76  # CUdevice_attribute, from cuda.h
 
 
-def inspect(ctx: str) -> dict[str, Any]:
-    facts: dict[str, Any] = {
-        "python": platform.python_version(),
-        "executable": sys.executable,
-        "variables": relevant_variables(os.environ),
-        "distributions": _mxnet_distributions(),
-        "has_mxnet": "mxnet" in sys.modules or importlib.util.find_spec("mxnet") is not None,
-        "numpy": None,
-        "import_error": None,
-        "cuda": cuda_devices() if ctx.startswith("gpu") else None,
-    }
+@dataclass
+class Installation:
+    python: str
+    executable: str
+    has_mxnet: bool
+    distributions: list[str]
+    variables: dict[str, str] = field(default_factory=dict)
+    cuda: dict[str, Any] = field(default_factory=dict)  # as cuda_devices says, where a GPU was asked for
+    numpy: str | None = None
+    import_error: str | None = None
+
+    # Of an MXNet that imports.
+    mxnet: str = ""
+    features: list[str] = field(default_factory=list)
+    library: str = ""
+    asked_library: str | None = None
+    threads: int | None = None
+
+
+def inspect(ctx: str) -> Installation:
+    facts = Installation(
+        platform.python_version(),
+        sys.executable,
+        "mxnet" in sys.modules or importlib.util.find_spec("mxnet") is not None,
+        _mxnet_distributions(),
+        relevant_variables(os.environ),
+        cuda_devices() if ctx.startswith("gpu") else {},
+    )
     try:
-        facts["numpy"] = importlib.import_module("numpy").__version__
-        facts.update(_describe_build(import_mxnet()))
+        facts.numpy = importlib.import_module("numpy").__version__
+        _describe_build(import_mxnet(), facts)
     except Exception as error:
-        facts["import_error"] = f"{type(error).__name__}: {(str(error).strip() or ' ').splitlines()[0]}"
+        facts.import_error = f"{type(error).__name__}: {(str(error).strip() or ' ').splitlines()[0]}"
     return facts
 
 
-def _describe_build(mx: Any) -> dict[str, Any]:
+def _describe_build(mx: Any, facts: Installation) -> None:
     library = mx.base._LIB
     packaged = glob.glob(os.path.join(glob.escape(os.path.dirname(mx.__file__)), "libmxnet.*"))
-    threads = None
+    facts.mxnet, facts.library = mx.__version__, os.path.realpath(library._name)
+    facts.features = sorted(name for name, feature in mx.runtime.Features().items() if feature.enabled)
+    facts.asked_library = os.environ.get("MXNET_LIBRARY_PATH") or (
+        packaged[0] if len(packaged) == 1 else None
+    )
     with contextlib.suppress(AttributeError):  # a build without OpenMP
-        threads = library.omp_get_max_threads()
-    return {
-        "mxnet": mx.__version__,
-        "features": sorted(name for name, feature in mx.runtime.Features().items() if feature.enabled),
-        "library": os.path.realpath(library._name),
-        "asked_library": os.environ.get("MXNET_LIBRARY_PATH")
-        or (packaged[0] if len(packaged) == 1 else None),
-        "threads": threads,
-    }
+        facts.threads = library.omp_get_max_threads()
 
 
 def _mxnet_distributions() -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any, Mapping
 from gluonbench.common.errors import UsageError, unknown
 from gluonbench.common.parameters import MODES
 from gluonbench.results.result import PHASES
+from gluonbench.results.samples import Batch, Prepared
 from gluonbench.worker.timing import heap, loop
 from gluonbench.worker.timing.workload import Workload
 
@@ -24,17 +25,17 @@ class Session:
             setup_s = benchmark.__gluonbench__.construction_s + time.perf_counter() - started
             first_call_s = work.first_call(guard_inputs)
         work.hooks.after_first_call(benchmark, work)
-        self.prepared: dict[str, Any] = {
-            "mode": work.mode,
-            "setup_s": setup_s + work.deferred_setup_s,
-            "first_call_s": first_call_s,
-            "output_shapes": [list(shape) for shape in work.output_shapes],
-            "output_dtypes": work.output_dtypes,
-            "notes": work.notes,
-            "cost": _checked_cost(benchmark.cost()),
-        }
+        self.prepared = Prepared(
+            work.mode,
+            setup_s + work.deferred_setup_s,
+            first_call_s,
+            [list(shape) for shape in work.output_shapes],
+            work.output_dtypes,
+            work.notes,
+            _checked_cost(benchmark.cost()),
+        )
 
-    def sample(self, count: int, seconds: float | None = None) -> dict[str, Any]:
+    def sample(self, count: int, seconds: float | None = None) -> Batch:
         faults = heap.page_faults()
         cpu_started, started = time.process_time(), time.perf_counter()
         with self.work.ctx:
@@ -43,7 +44,7 @@ class Session:
         cpu_s = time.process_time() - cpu_started
         faults_per_step = (heap.page_faults() - faults) / max(len(samples.get("forward", ())), 1)
         is_churning = heap.is_churning(self.work, faults_per_step)
-        return {"samples": samples, "wall_s": wall_s, "cpu_s": cpu_s, "is_churning": is_churning}
+        return Batch(samples, wall_s, cpu_s, is_churning)
 
 
 def _checked_cost(cost: Any) -> dict[str, dict[str, int]]:

@@ -1,0 +1,39 @@
+"""What the functions return: a result file's data, which can also show itself."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gluonbench import report
+from gluonbench.results import documents, model
+
+
+class _Shown(documents.Document):
+    def to_rows(self) -> list[dict[str, Any]]:
+        """One flat dictionary for each case and phase, ready for pandas.DataFrame."""
+        from gluonbench.report import rows
+
+        return rows.of(self)
+
+    def assert_passed(self) -> None:
+        """For a test: fails, with the table, on a finding or where the measuring fell short."""
+        __tracebackhide__ = True  # pytest then points at the caller's line
+        if self.exit_status or not self.complete:
+            from gluonbench.report import overview
+
+            raise AssertionError(f"{overview.outcome(self)[1]}\n\n{self!r}")
+
+    def __repr__(self) -> str:
+        return report.render(self, "table").rstrip("\n")
+
+
+class Run(_Shown, documents.Run):
+    pass
+
+
+class Check(_Shown, documents.Check):
+    pass
+
+
+class Model(_Shown, model.Model):
+    pass

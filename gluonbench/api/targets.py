@@ -1,0 +1,41 @@
+"""From the sides that a command was given to running workers."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+from gluonbench.common import wire
+from gluonbench.environments import interpreters
+from gluonbench.plan.arguments import Arguments
+from gluonbench.processes.target import Target
+from gluonbench.suites.lookup import sources
+
+
+@contextlib.contextmanager
+def started(arguments: Arguments) -> Iterator[list[Target]]:
+    """One for each side. They start side by side, and end with the block."""
+    settings, local = arguments.settings, _local_classes(arguments)
+    sources.python_files(arguments.selection.load)  # a mistyped name should not cost an environment
+    with contextlib.ExitStack() as stack:
+        targets = []
+        for side in arguments.sides:
+            interpreter = interpreters.resolve(side.python, settings.ctx)
+            target = Target(interpreter, settings.ctx, side.threads or settings.threads, side.env, local)
+            targets.append(stack.enter_context(target))
+        for target in targets:
+            target.launch()
+        yield targets
+
+
+def _local_classes(arguments: Arguments) -> dict[str, type] | None:
+    """None where all can go to a worker process. Otherwise the classes, by source, to measure in this one."""
+    selection, sides = arguments.selection, arguments.sides
+    named = [*selection.op, *(side.op for side in sides)]
+    classes = {sources.source_of(cls): cls for cls in named if isinstance(cls, type)}
+    local = {source: cls for source, cls in classes.items() if sources.is_local(source)}
+    try:
+        wire.encode([selection.set, selection.sweep, *(side.set for side in sides)])
+    except TypeError:
+        return local
+    return local or None

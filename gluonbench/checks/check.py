@@ -1,0 +1,61 @@
+"""Carries out the plan of a check."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from gluonbench.checks import accept_file, commands
+from gluonbench.checks.accept_file import Accepted
+from gluonbench.checks.rounds import Checker
+from gluonbench.common import messages
+from gluonbench.plan import digests, matches
+from gluonbench.plan.plan import Plan
+from gluonbench.processes.target import Target
+from gluonbench.results import sides
+from gluonbench.results.documents import Check
+from gluonbench.store.recorder import Recorder
+
+
+def carry_out(
+    plan: Plan,
+    targets: Sequence[Target],
+    environments: Sequence[dict[str, Any]],
+    accepted: Sequence[Accepted],
+    recorder: Recorder,
+) -> Check:
+    document = Check(
+        baseline_environment=environments[0], environment=environments[1], **digests.header_of(plan)
+    )
+    document.warnings = _cautions(plan, document)
+    for warning in document.warnings:
+        messages.warn(warning)
+    ours = [case.id for case in plan.cases]
+    checker = Checker(targets, list(plan.matches.values()), plan.settings)
+    for observation in recorder.begin(document, set(ours)):
+        if observation.id not in plan.matches:
+            raise recorder.refusal(f"{observation.id} is no longer selected")
+        checker.add(observation)
+
+    def finish() -> Check:
+        document.observations, document.comparisons = checker.observations, checker.comparisons()
+        for each in document.comparisons:
+            each.command = commands.command_for(plan.matches[each.id], plan.arguments)
+        accept_file.apply(accepted, document)
+        return document
+
+    with recorder.saving(finish):
+        checker.run(recorder.keep, ours)
+    return document
+
+
+def _cautions(plan: Plan, document: Check) -> list[str]:
+    found = matches.cautions(list(plan.matches.values()), plan.arguments.sides)
+    if not sides.differences(document):
+        found.append("both sides load the very same library, with the same settings")
+    if document.environment["in_process"]:
+        found.append(
+            "both sides share the calling process, so what differs between processes is not counted; "
+            "define the classes in a file for the full method"
+        )
+    return found

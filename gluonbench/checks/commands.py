@@ -1,0 +1,110 @@
+"""The command that checks one case again."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from gluonbench.common import secrets
+from gluonbench.common.errors import UsageError
+from gluonbench.common.parameters import is_array, plain
+from gluonbench.common.text import value_text
+from gluonbench.plan.arguments import Arguments
+from gluonbench.plan.matches import Match
+from gluonbench.plan.selection import Selection
+from gluonbench.plan.settings import Settings
+from gluonbench.plan.sides import Side
+from gluonbench.results.observation import SIDES
+from gluonbench.suites.cases.work import Work
+from gluonbench.suites.lookup import sources
+from gluonbench.suites.syntax.values import parse_value
+
+
+class _Untypable(Exception):
+    """Such as an array given from Python."""
+
+
+# These would hide the finding, change only the exit status, or are an average over many cases.
+_NOT_REPEATED = ("accept", "strict", "max_time")
+
+
+def command_for(match: Match, arguments: Arguments) -> str | None:
+    """None where no command line can say it."""
+    sides, works = arguments.sides, (match.baseline.work, match.candidate.work)
+    try:
+        words = [word for named in zip(SIDES, sides, works) for word in _side(*named)]
+        words += _selecting(match, arguments.selection, has_own_op=any(side.op for side in sides))
+        for option in Settings.declared("check"):
+            value = getattr(arguments.settings, option.keyword)
+            if isinstance(value, Mapping):
+                words += _assignments(option.flag, value)
+            elif value != option.default and option.keyword not in _NOT_REPEATED:
+                words += _flag(option.flag, isinstance(option.default, bool) or value)
+    except _Untypable:
+        return None
+    return shlex.join(["gluonbench", "check", *words])
+
+
+def _side(name: str, side: Side, work: Work) -> list[str]:
+    python = secrets.without_credentials(os.fspath(side.python))
+    variables = [f"{key}={value}" for key, value in secrets.masked(side.env).items()]
+    own = {key: value for key, value in side.set.items() if key in work.parameters}
+    return [
+        *_flag(f"--{name}", None if python == "current" else python),
+        *_flag(f"--{name}-op", side.op and work.benchmark),
+        *([f"--{name}-env", *variables] if variables else []),
+        *_assignments(f"--{name}-set", own),
+        *_flag(f"--{name}-mode", side.mode),
+        *_flag(f"--{name}-threads", side.threads),
+    ]
+
+
+def _selecting(match: Match, selection: Selection, has_own_op: bool) -> list[str]:
+    case = match.case
+    files = [each.work.description.source for each in (case, match.baseline, match.candidate)]
+    if any(file and sources.is_local(file) for file in files):
+        raise _Untypable
+    loaded = [os.fspath(path) for path in selection.load]
+    if selection.suite is None:
+        loaded = loaded or list(dict.fromkeys(file for file in files if file))
+    words = ["--load", *loaded] if loaded else []
+    if selection.suite is not None:
+        sweeps = [f"{key}=[{','.join(map(_typed, values))}]" for key, values in selection.sweep.items()]
+        return [
+            *words,
+            *_flag("--suite", os.fspath(selection.suite)),
+            *(["--op", *map(plain, selection.op)] if selection.op else []),
+            *_flag("--preset", selection.preset),
+            *(["--tag", *selection.tag] if selection.tag else []),
+            *_assignments("--set", selection.set),
+            *(["--sweep", *sweeps] if sweeps else []),
+            *_flag("--case", case.id),
+        ]
+    # The other benchmark has other defaults, and a small size of its own.
+    asked = {key: case.work.parameters[key] for key in (*selection.set, *selection.sweep) if has_own_op}
+    shared = {k: v for k, v in case.work.changed.items() if not has_own_op or k in asked}
+    preset = _flag("--preset", selection.preset if has_own_op else None)
+    return [*words, "--op", case.work.benchmark, *preset, *_assignments("--set", {**asked, **shared})]
+
+
+def _flag(flag: str, value: Any) -> list[str]:
+    if value is None or value is False:
+        return []
+    return [flag] if value is True else [flag, str(value)]
+
+
+def _assignments(flag: str, values: Mapping[str, Any]) -> list[str]:
+    return [flag, *(f"{key}={_typed(value)}" for key, value in values.items())] if values else []
+
+
+def _typed(value: Any) -> str:
+    if not is_array(value):
+        for text in (value_text(plain(value)), f'"{value}"'):
+            try:
+                if plain(parse_value(text)) == plain(value):
+                    return text
+            except UsageError:
+                continue
+    raise _Untypable

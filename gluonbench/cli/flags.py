@@ -1,0 +1,64 @@
+"""A command's options as flags. One that is not given stays None, so that its declared default holds."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterable
+from typing import Any
+
+from gluonbench import report
+from gluonbench.common.errors import UsageError
+from gluonbench.plan.options import Option
+from gluonbench.suites.syntax.values import split_assignment
+
+# These steer only what the command prints and how it exits, so the functions do not have them.
+PRINTING = [
+    Option(
+        False,
+        "exit 125 where git bisect should skip",
+        "check compare",
+        "verdict",
+        keyword="bisect",
+    ),
+    Option(
+        "table",
+        "for standard output",
+        "run check model compare report",
+        "output",
+        choices=tuple(report.FORMATS),
+        keyword="format",
+    ),
+]
+
+
+def add(parser: argparse.ArgumentParser, options: Iterable[Option]) -> None:
+    groups: dict[str, Any] = {}
+    for each in options:
+        if each.group not in groups:
+            groups[each.group] = parser.add_argument_group(each.group)
+        groups[each.group].add_argument(each.flag, dest=each.keyword, help=each.help, **_form(each))
+
+
+def _form(option: Option) -> dict[str, Any]:
+    if isinstance(option.default, bool):
+        return {"action": "store_const", "const": not option.default}
+    if option.example:
+        return {"nargs": "+", "action": _gathering(option), "metavar": option.metavar}
+    several = {"nargs": "+", "action": "extend"} if option.many else {}
+    return {"type": option.parse, "choices": option.choices, "metavar": option.metavar, **several}
+
+
+def _gathering(option: Option) -> type[argparse.Action]:
+    """For a repeatable KEY=VALUE flag."""
+
+    class Gather(argparse.Action):
+        def __call__(self, parser: Any, namespace: Any, values: Any, _flag: str | None = None) -> None:
+            gathered = getattr(namespace, self.dest) or {}
+            for text in values:
+                key, value = split_assignment(text, f"{option.flag} {option.example}")
+                if key in gathered:
+                    raise UsageError(f"{option.flag} gives {key!r} twice.")
+                gathered[key] = option.parse(value)
+            setattr(namespace, self.dest, gathered)
+
+    return Gather

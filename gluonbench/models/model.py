@@ -1,0 +1,97 @@
+"""Times a network whole and layer by layer."""
+
+from __future__ import annotations
+
+import dataclasses
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from gluonbench.common import messages
+from gluonbench.common.file_digest import file_digest
+from gluonbench.models import suite_file, summary
+from gluonbench.models.cases import make_cases
+from gluonbench.models.choice import NetworkChoice
+from gluonbench.models.inputs import Inputs
+from gluonbench.models.reading import Network, Reader
+from gluonbench.plan import digests
+from gluonbench.plan.arguments import Arguments
+from gluonbench.plan.plan import Plan
+from gluonbench.plan.settings import MODEL_MAX_TIME_S
+from gluonbench.processes.target import Target
+from gluonbench.results.model import Model
+from gluonbench.runs.schedule import run_cases
+from gluonbench.store.recorder import Recorder
+
+_LAYER_SHARE = 1 / 25  # of the time that the whole gets
+
+
+def carry_out(
+    network: Any,
+    inputs: Inputs,
+    choice: NetworkChoice,
+    arguments: Arguments,
+    target: Target,
+    recorder: Recorder,
+    spared: list[Any],
+) -> Model:
+    """`spared` are the files that a saved suite must not overwrite."""
+    settings, environment, suite = arguments.settings, target.environment(), choice.save_suite
+    with tempfile.TemporaryDirectory() as folder:
+        params = choice.params and choice.params.resolve()
+        found = Reader(target, settings, Path(folder)).read(network, inputs, params, choice.cut, choice.train)
+        names = suite_file.file_names(found, Path(folder), suite)
+        plan = Plan(
+            arguments, tuple(make_cases(found, names, settings.mode or "hybrid", target.describe(None)))
+        )
+        whole, *layers = cases = plan.cases
+        document, ids = _blank(found, environment, plan), {case.id for case in cases}
+        results = {result.id: result for result in recorder.begin(document, ids)}
+        if results.keys() - ids:
+            raise recorder.refusal("the names of the model's files, or its --save-suite, have changed")
+        document.tuning = recorder.earlier and recorder.earlier.tuning
+        if suite:
+            suite_file.save(suite, found, names, cases, spared)
+            messages.note(f"wrote the suite {suite}")
+
+        def finish() -> Model:
+            document.whole = results.get(whole.id)
+            document.results = [results[case.id] for case in layers if case.id in results]
+            document.environment["cores_used"] = document.whole and document.whole.cores_used
+            document.complete = all(case.id in results for case in cases)
+            document.warnings += [*found.facts.warnings, *summary.summarize(document)]
+            return document
+
+        with recorder.saving(finish):
+            briefly = dict.fromkeys(
+                (case.id for case in layers), (settings.max_time or MODEL_MAX_TIME_S) * _LAYER_SHARE
+            )
+            run_cases(target, cases, settings, results, recorder.keep, briefly)
+            if choice.tune and document.tuning is None and results[whole.id].status == "ok":
+                from gluonbench.models import tuning
+
+                bench = tuning.Bench(target, whole, dataclasses.replace(settings, max_time=None, processes=1))
+                document.tuning = tuning.tune(bench, found, environment)
+    return document
+
+
+def _blank(network: Network, environment: dict[str, Any], plan: Plan) -> Model:
+    # With these among the settings, --resume refuses the results of another model.
+    what = {
+        "inputs": network.specs,
+        "train": network.train,
+        **{f"{key}_sha256": None for key in ("params_file", "inputs_file")},
+        **{f"{key}_sha256": file_digest(path) for key, path in network.files.items()},
+    }
+    header, facts = digests.header_of(plan), network.facts
+    header["settings"].update(what)
+    return Model(
+        environment=environment,
+        **header,
+        name=network.name,
+        flops=sum(layer["count"] * (layer["flops"] or 0) for layer in facts.layers) or None,
+        parameter_count=facts.parameter_count,
+        inputs=facts.inputs,
+        batch=facts.batch,
+        notes=facts.notes,
+    )

@@ -1,0 +1,88 @@
+"""A case as each side of a check runs it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gluonbench.common.description import Description
+from gluonbench.common.errors import UsageError, did_you_mean
+from gluonbench.plan.selection import Selection
+from gluonbench.plan.sides import Side
+from gluonbench.results.observation import SIDES
+from gluonbench.suites.cases.case import Case
+from gluonbench.suites.cases.work import Work
+from gluonbench.suites.lookup.library import Library
+
+
+@dataclass(frozen=True)
+class Match:
+    case: Case  # as it was selected, which gives the id
+    baseline: Case
+    candidate: Case
+
+    @property
+    def differing_parameters(self) -> list[str]:
+        return self.baseline.work.departures(self.candidate.work)
+
+    @property
+    def is_same_work(self) -> bool:
+        same_class = self.baseline.work.description == self.candidate.work.description
+        return same_class and set(self.differing_parameters) <= {"dtype"}
+
+
+def match(
+    cases: Sequence[Case], sides: Sequence[Side], selection: Selection, library: Library
+) -> list[Match]:
+    baseline, candidate = (_on_side(cases, *named, selection, library) for named in zip(SIDES, sides))
+    return [Match(*three) for three in zip(cases, baseline, candidate)]
+
+
+def cautions(matches: Sequence[Match], sides: Sequence[Side]) -> list[str]:
+    chosen = {key for side in sides for key in side.set}
+    unasked = dict.fromkeys(key for each in matches for key in each.differing_parameters if key not in chosen)
+    said = f"the two benchmarks have different defaults for {', '.join(unasked)}; --set gives both the same"
+    return [said] if unasked else []
+
+
+def _on_side(
+    cases: Sequence[Case], name: str, side: Side, selection: Selection, library: Library
+) -> list[Case]:
+    if side.op is not None:
+        other = _only_benchmark(cases, f"--{name}-op", side.op, library)
+        cases = [case.doing(_carried(case.work, other, selection)) for case in cases]
+    known = dict.fromkeys(key for case in cases for key in case.work.description.default_parameters)
+    for key in side.set:
+        if key not in known:
+            raise UsageError(f"the {name} has no parameter {key!r}.{did_you_mean(key, known)}")
+    return [side.running(case) for case in cases]
+
+
+def _only_benchmark(cases: Sequence[Case], flag: str, op: str | type, library: Library) -> Description:
+    found = library.matching(op)
+    if len(found) > 1:
+        raise UsageError(f"{flag} {op} matches {len(found)} benchmarks. Name one.")
+    selected = list(dict.fromkeys(case.work.benchmark for case in cases))
+    if len(selected) > 1:
+        raise UsageError(
+            f"{flag} stands in for one benchmark, but the selection has {len(selected)}, such as "
+            f"{selected[0]} and {selected[1]}. Narrow it with --op."
+        )
+    return found[0]
+
+
+def _carried(work: Work, other: Description, selection: Selection) -> Work:
+    """For another benchmark, with all that was asked for, even where that equals the first one's default."""
+    if other == work.description:
+        return work
+    of_suite, known = selection.suite is not None, other.default_parameters
+    asked = [key for key in work.given if of_suite or key in selection.set or key in selection.sweep]
+    for key in asked:
+        if key not in known:
+            raise UsageError(
+                f"{other.name} has no parameter {key!r}.{did_you_mean(key, known)} "
+                "--baseline-set and --candidate-set give one to one side alone."
+            )
+    small = other.smoke_parameters if selection.preset == "smoke" and not of_suite else {}
+    shared = {k: v for k, v in work.given.items() if k in asked or (k in known and k in work.changed)}
+    return Work(other, {**small, **shared}, work.mode, work.env, work.located)

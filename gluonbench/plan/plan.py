@@ -1,0 +1,85 @@
+"""The plan, which is made once and never changed: load, select, override, merge, bind the sides, shard."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gluonbench.common.errors import UsageError, unknown
+from gluonbench.plan import filters, matches, overrides, repeats
+from gluonbench.plan.arguments import Arguments
+from gluonbench.plan.matches import Match
+from gluonbench.plan.selection import Selection
+from gluonbench.plan.settings import Settings
+from gluonbench.suites.cases.case import Case, SuiteCase
+from gluonbench.suites.cases.work import Work
+from gluonbench.suites.lookup import sources
+from gluonbench.suites.lookup.library import Describe, Library
+from gluonbench.suites.syntax.problems import Problems
+
+
+@dataclass(frozen=True)
+class Plan:
+    arguments: Arguments
+    selected: tuple[Case, ...]  # those of all shards
+    matches: Mapping[str, Match] = field(default_factory=dict)  # by id, in a check
+    suite_file: Path | None = None
+
+    @property
+    def settings(self) -> Settings:
+        return self.arguments.settings
+
+    @functools.cached_property
+    def cases(self) -> list[Case]:
+        """This shard's. They are dealt out in the order of the ids, whatever the order of a file."""
+        number, total = self.arguments.selection.shard or (1, 1)
+        ours = set(sorted(case.id for case in self.selected)[number - 1 :: total])
+        return [case for case in self.selected if case.id in ours]
+
+
+def make_plan(arguments: Arguments, describe: Describe, warn: Callable[[str], None]) -> Plan:
+    selection, suite_file = arguments.selection, None
+    library = Library.of(describe, sources.python_files(selection.load))
+    if selection.suite is None:
+        origins, problems = _of_benchmarks(selection, library), Problems("")
+    else:
+        from gluonbench.suites.suite import SuiteFile  # brings a YAML parser and pydantic
+
+        file = SuiteFile(selection.suite, library, selection.op)
+        origins = filters.tagged(filters.of_preset(file.cases(), selection.preset), selection.tag)
+        library, problems, suite_file = file.library, file.problems, file.path
+    variants = filters.named(overrides.variants(origins, selection, warn), selection.case)
+    if any(each.case.expectations != each.origin.case.expectations for each in variants):
+        warn("some of the suite's expectations and metrics are left out, as they are for other parameters")
+    cases = repeats.merged(variants, problems, warn)
+    if suite_file and arguments.settings.ctx.startswith("cpu"):
+        cases = repeats.without_cudnn_repeats(cases)
+    matched = matches.match(cases, arguments.sides, selection, library) if len(arguments.sides) == 2 else []
+    return Plan(arguments, tuple(cases), {each.case.id: each for each in matched}, suite_file)
+
+
+def _of_benchmarks(selection: Selection, library: Library) -> list[SuiteCase]:
+    """Without a suite, each benchmark is one case."""
+    if selection.tag:
+        raise UsageError("--tag picks among the cases of a suite. Pass --suite too.")
+    found = [description for wanted in selection.op for description in library.matching(wanted)]
+    unique = list({(each.source, each.name): each for each in found or library.loaded}.values())
+    if not unique:
+        raise UsageError("nothing is selected. Pass --op NAME, --suite NAME or --load FILE; see --help.")
+    names = [description.name for description in unique]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise UsageError(f"two loaded benchmarks are named {twice}. Rename one, or load one at a time.")
+    if selection.preset not in (None, "smoke"):
+        raise unknown("preset", selection.preset, ["smoke"])
+    return [SuiteCase(Case(Work(d, d.smoke_parameters if selection.preset else {})), [], ()) for d in unique]
+
+
+def in_order_of_variables(cases: Iterable[Case]) -> list[Case]:
+    """A worker must restart to change its variables, so cases that share them go together."""
+    groups: dict[frozenset[tuple[str, str]], list[Case]] = {frozenset(): []}
+    for case in cases:
+        groups.setdefault(frozenset(case.work.env.items()), []).append(case)
+    return [case for group in groups.values() for case in group]

@@ -1,0 +1,72 @@
+"""A worker process's life: tie it to the driver, say what it found, answer requests."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from typing import IO
+
+from gluonbench.common import wire
+from gluonbench.serving import protocol
+from gluonbench.worker.runtimes import installation
+
+
+def serve(requests: IO[bytes], replies: IO[bytes], driver_pid: int) -> None:
+    def send(message: bytes) -> None:
+        with contextlib.suppress(Exception):  # a benchmark may have closed it, or the disk be full
+            sys.stdout.flush()
+        replies.write(message)
+        replies.flush()
+
+    _die_with(driver_pid)
+    _be_expendable()
+    send(b"\n" + wire.GREETING)
+    facts = installation.inspect(sys.argv[2])
+    if facts.import_error is not None:
+        send(wire.encode(facts))
+        return
+
+    from gluonbench.serving.service import Service
+
+    # MXNet's handlers turn these into a plain exit, which would hide the cause from the driver.
+    for name in ("SIGSEGV", "SIGFPE", "SIGBUS"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_DFL)
+    service = Service()
+    service.answer(protocol.Describe(None))  # imports the catalog; an error shows when it is asked for
+    gc.freeze()  # a full collection between cases then skips the imported modules
+    send(wire.encode(facts))
+    for line in requests:
+        send(wire.encode(service.answer(wire.decode(line))))
+
+
+def _die_with(driver_pid: int) -> None:
+    """Even when the driver is killed outright. On Linux, processes/lifeline.py sees to that."""
+    if sys.platform == "linux":
+        return
+    parent = os.getppid()
+
+    def watch() -> None:
+        with contextlib.suppress(ProcessLookupError):
+            while os.getppid() == parent:
+                if os.name == "posix":
+                    os.kill(driver_pid, 0)  # the parent may be a wrapper script
+                time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _be_expendable() -> None:
+    """Crashes are expected here: leave no core files, and be the first to go when memory runs out."""
+    with contextlib.suppress(ImportError):
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")

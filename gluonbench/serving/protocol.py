@@ -1,0 +1,144 @@
+"""What a worker can be asked, each request with the type of its reply. Needs no MXNet."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Generic, List, Optional, TypeVar
+
+from gluonbench.common import wire
+from gluonbench.common.description import Description
+from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.result import Verification
+from gluonbench.results.samples import Batch, Prepared
+from gluonbench.worker.runtimes.installation import Installation
+
+Reply = TypeVar("Reply")
+
+
+class Request(Generic[Reply]):
+    pass
+
+
+@dataclass
+class Failure:
+    """The reply to any request that raised."""
+
+    status: str  # of the case's row
+    reason: str
+    traceback: str
+
+
+@dataclass
+class TryDevice(Request[None]):
+    ctx: str
+
+
+@dataclass
+class Describe(Request[List[Description]]):
+    source: str | None  # a file, or None for the catalog
+
+
+@dataclass
+class Prepare(Request[Prepared]):
+    """Builds the case and makes its first call. The worker then holds it until `Release`."""
+
+    benchmark: str
+    source: str | None
+    parameters: dict[str, Any]
+    ctx: str = "cpu"
+    mode: str = "imperative"
+    seed: int = 0
+
+
+@dataclass
+class Sample(Request[Batch]):
+    count: int
+    seconds: float | None = None
+
+
+@dataclass
+class Verify(Request[Verification]):
+    tolerances: dict[str, float]
+
+
+@dataclass
+class Exported:
+    """The baseline's tensors, as the paths of their files by name."""
+
+    arrays: dict[str, str]
+    weights: dict[str, str]
+    results: dict[str, str]
+    doubt: dict[str, str]
+    random: list[str]  # the results that change with the seed
+    tolerance: float
+
+
+@dataclass
+class ExportValues(Request[Exported]):
+    folder: str
+    dtypes: list[str]  # of both sides
+    tolerances: dict[str, float]
+    untied: bool
+
+
+@dataclass
+class CompareValues(Request[ValueComparison]):
+    exported: Exported
+    is_same_work: bool
+
+
+@dataclass
+class MemoryUse:
+    peak: int
+    left: int  # what stayed behind, which the next case would use without its being counted
+
+
+@dataclass
+class MeasureMemory(Request[MemoryUse]):
+    case: Prepare
+
+
+@dataclass
+class Release(Request[None]):
+    pass
+
+
+@dataclass
+class ExportZooModel(Request[Optional[str]]):
+    """Replies with the file of the weights, where there is one."""
+
+    name: str
+    inputs: dict[str, Any]
+    params_file: str | None
+    symbol_file: str
+    own_params_file: str
+
+
+@dataclass
+class GraphFacts:
+    graph: str  # as it is measured: cut, in today's format, and with a name of its own for each layer
+    given: list[str]  # those of the user's inputs that it still reads
+    inputs: dict[str, list[int]]
+    layers: list[dict[str, Any]]
+    parameter_count: int
+    batch: int
+    positive_weights: bool
+    fusion_backend: str | None
+    warnings: list[str]
+    notes: list[str]
+
+
+@dataclass
+class ReadGraph(Request[GraphFacts]):
+    symbol_file: str
+    params_file: str | None
+    inputs_file: str | None
+    inputs: dict[str, Any]
+    cut: str | None
+    train: bool
+    ctx: str
+    seed: int
+
+
+wire.register(*Request.__subclasses__(), Failure, Exported, MemoryUse, GraphFacts)
+wire.register(Installation, Description, Prepared, Batch, Verification, ValueComparison)

@@ -1,0 +1,136 @@
+"""What a worker can be asked. It holds one case at a time, from `prepare` to `release`."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import gc
+import traceback
+from typing import Any, Callable, Mapping
+
+from gluonbench import catalog
+from gluonbench.common.description import Description
+from gluonbench.common.errors import UsageError
+from gluonbench.common.parameters import with_universal
+from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.result import Verification
+from gluonbench.results.samples import Batch, Prepared
+from gluonbench.serving import protocol
+from gluonbench.worker.arrays import members
+from gluonbench.worker.benchmarks import discovery, fitting
+from gluonbench.worker.benchmarks.benchmark import Benchmark
+from gluonbench.worker.graphs import reading
+from gluonbench.worker.graphs.exporting import export_zoo_model
+from gluonbench.worker.runtimes import compat, failures
+from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.refusals import ANY_DTYPE
+from gluonbench.worker.timing import memory
+from gluonbench.worker.timing.hooks import Hooks, hooks_of, name_of
+from gluonbench.worker.timing.session import Session
+from gluonbench.worker.values import agreement, exporting, verification
+
+
+class Service:
+    def __init__(self, classes: Mapping[str, type[Benchmark]] | None = None) -> None:
+        self._given = dict(classes or {})  # by source; these have no file, so they cannot leave this process
+        self._session: Session | None = None
+        self._ctx: Any = None
+        self._hooks = Hooks()
+        self._dtypes: set[str] = set()
+        self._meter: Any = None
+        self._damaged = False
+
+    def answer(self, request: protocol.Request[Any]) -> Any:
+        try:
+            return _HANDLERS[type(request)](self, request)
+        except (Exception, SystemExit) as error:
+            self._damaged = self._damaged or failures.damages_worker(error)
+            status, reason = failures.explain(error, self._hooks.refusals, self._dtypes or ANY_DTYPE)
+            reply = protocol.Failure(status, reason, traceback.format_exc())
+        failures.drain()
+        return reply
+
+    def try_device(self, request: protocol.TryDevice) -> None:
+        (mx.nd.ones(1, ctx=compat.parse_context(request.ctx)) + 1).wait_to_read()
+
+    def describe(self, request: protocol.Describe) -> list[Description]:
+        classes = self._classes(request.source).values()
+        return [discovery.describe(cls, request.source) for cls in classes if discovery.is_offered(cls)]
+
+    def prepare(self, request: protocol.Prepare, guard_inputs: bool = True) -> Prepared:
+        benchmark, source, parameters = request.benchmark, request.source, request.parameters
+        is_first = self._ctx is None
+        self._ctx, self._hooks, self._dtypes = compat.parse_context(request.ctx), Hooks(), set()
+        cls = self._classes(source).get(benchmark)
+        if cls is None:
+            raise UsageError(f"{source or 'the catalog'} has no benchmark {benchmark} in this environment")
+        values = with_universal({**cls.default_parameters, **parameters})
+        self._hooks = hooks_of(cls)
+        self._dtypes = {*self._hooks.dtypes, *members.dtypes(values)}
+        build = functools.partial(discovery.construct, cls, self._ctx, parameters, request.seed)
+        built = fitting.build_if_it_fits(build, self._ctx, values, is_built_in=source is None)
+        self._dtypes |= members.dtypes([vars(built), members.parameters(built)])
+        self._session = Session(built, request.mode, guard_inputs)
+        return dataclasses.replace(self._session.prepared, is_first=is_first)
+
+    def sample(self, request: protocol.Sample) -> Batch:
+        return self._prepared().sample(request.count, request.seconds)
+
+    def verify(self, request: protocol.Verify) -> Verification:
+        return verification.verify(self._prepared().work, request.tolerances)
+
+    def export_values(self, request: protocol.ExportValues) -> protocol.Exported:
+        return protocol.Exported(**exporting.export_values(self._prepared().work, **vars(request)))
+
+    def compare_values(self, request: protocol.CompareValues) -> ValueComparison:
+        return agreement.compare_values(self._prepared().work, vars(request.exported), request.is_same_work)
+
+    def measure_memory(self, request: protocol.MeasureMemory) -> protocol.MemoryUse:
+        self._classes(request.case.source)
+        self._meter = self._meter or memory.meter_for(compat.parse_context(request.case.ctx))
+        self.prepare(request.case, guard_inputs=False)
+        peak = memory.peak_bytes(self._meter, self._prepared())
+        self.release(protocol.Release())
+        return protocol.MemoryUse(peak, self._meter.above_idle())
+
+    def export_zoo_model(self, request: protocol.ExportZooModel) -> str | None:
+        return export_zoo_model(**vars(request))
+
+    def read_graph(self, request: protocol.ReadGraph) -> protocol.GraphFacts:
+        return protocol.GraphFacts(**reading.read(**vars(request)))
+
+    def release(self, request: protocol.Release) -> None:
+        self._session, self._hooks, self._dtypes = None, Hooks(), set()
+        gc.collect()
+        failures.drain()
+        if self._ctx is not None:
+            mx.nd.zeros(1, ctx=self._ctx).wait_to_read()  # lets the deferred frees happen now
+            if self._ctx.device_type == "gpu":
+                self._ctx.empty_cache()
+        if self._damaged:
+            raise RuntimeError("an earlier error damaged this worker")  # so the driver replaces it
+
+    def _classes(self, source: str | None) -> Mapping[str, type[Benchmark]]:
+        if source in self._given:
+            return {name_of(self._given[source]): self._given[source]}
+        return catalog.benchmarks() if source is None else discovery.classes_in(source)
+
+    def _prepared(self) -> Session:
+        if self._session is None:
+            raise RuntimeError("no case is prepared")
+        return self._session
+
+
+_HANDLERS: dict[type, Callable[[Service, Any], Any]] = {
+    protocol.TryDevice: Service.try_device,
+    protocol.Describe: Service.describe,
+    protocol.Prepare: Service.prepare,
+    protocol.Sample: Service.sample,
+    protocol.Verify: Service.verify,
+    protocol.ExportValues: Service.export_values,
+    protocol.CompareValues: Service.compare_values,
+    protocol.MeasureMemory: Service.measure_memory,
+    protocol.ExportZooModel: Service.export_zoo_model,
+    protocol.ReadGraph: Service.read_graph,
+    protocol.Release: Service.release,
+}

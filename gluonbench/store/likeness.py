@@ -1,0 +1,119 @@
+"""Whether two measurements may be resumed, joined or compared. This is the only place that says so."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from gluonbench.common.text import value_text
+from gluonbench.plan.options import Kind
+from gluonbench.plan.settings import Settings
+from gluonbench.results.documents import UNKNOWN, Check, Document
+
+Purpose = Literal["resume", "join", "compare"]
+
+
+class Trait(enum.Enum):
+    """What can differ besides a setting."""
+
+    WORK = enum.auto()
+    BUILD = enum.auto()
+    SOFTWARE = enum.auto()
+    MACHINE = enum.auto()
+    HOST = enum.auto()
+    TIMING = enum.auto()
+
+
+_REFUSE, _WARN, _ALLOW = "refuse", "warn", "allow"
+# A resumed case may mix old and new samples, so resuming asks the most. Shards are meant for other hosts,
+# and `compare` for other builds.
+_POLICY: dict[Kind | Trait, dict[str, str]] = {
+    Trait.WORK: dict(resume=_REFUSE, join=_REFUSE, compare=_WARN),
+    Kind.MEASUREMENT: dict(resume=_REFUSE, join=_REFUSE, compare=_WARN),
+    Trait.BUILD: dict(resume=_REFUSE, join=_REFUSE, compare=_ALLOW),
+    Trait.SOFTWARE: dict(resume=_REFUSE, join=_WARN, compare=_ALLOW),
+    Trait.MACHINE: dict(resume=_REFUSE, join=_WARN, compare=_WARN),
+    Trait.HOST: dict(resume=_REFUSE, join=_ALLOW, compare=_WARN),
+    Trait.TIMING: dict(resume=_WARN, join=_WARN, compare=_WARN),
+    Kind.JUDGEMENT: dict(resume=_ALLOW, join=_REFUSE, compare=_ALLOW),
+    Kind.EFFORT: dict(resume=_ALLOW, join=_ALLOW, compare=_ALLOW),
+}
+_ENVIRONMENT: dict[str, Kind | Trait] = {
+    **dict.fromkeys(("mxnet", "library_sha256"), Trait.BUILD),
+    **dict.fromkeys(("ctx", "threads_asked"), Kind.MEASUREMENT),
+    **dict.fromkeys(("python", "numpy", "variables"), Trait.SOFTWARE),
+    **dict.fromkeys(("processor", "gpu", "cores", "threads"), Trait.MACHINE),
+    "host": Trait.HOST,
+}
+_NAMED_AT_MOST = 5
+
+
+@dataclass
+class Objections:
+    refusals: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def objections(purpose: Purpose, earlier: Document, later: Document) -> Objections:
+    said: dict[str, list[str]] = {_REFUSE: [], _WARN: [], _ALLOW: []}
+    for trait, text in dict.fromkeys(_differences(earlier, later)):
+        said[_POLICY[trait][purpose]].append(text)
+    return Objections(said[_REFUSE], said[_WARN])
+
+
+def _differences(earlier: Document, later: Document) -> Iterator[tuple[Kind | Trait, str]]:
+    if earlier.kind != later.kind:
+        yield Kind.MEASUREMENT, _change("the kind", earlier.kind, later.kind)
+    for key, trait in _ENVIRONMENT.items():
+        was, now = earlier.environment.get(key), later.environment.get(key)
+        if was != now:
+            yield trait, _change(key, was, now)
+        if isinstance(earlier, Check) and isinstance(later, Check):
+            theirs = earlier.baseline_environment.get(key), later.baseline_environment.get(key)
+            if theirs[0] != theirs[1] and theirs != (was, now):
+                yield trait, _change(f"the baseline's {key}", *theirs)
+    yield from _of_settings(earlier.settings, later.settings)
+    yield from ((Trait.WORK, text) for text in _of_work(earlier, later))
+    if len({*earlier.timing, *later.timing}) > 1:
+        yield (
+            Trait.TIMING,
+            "the way of timing has changed: gluonbench 1.0.0 read imperative blocks of many small operators "
+            "up to 40% too high",
+        )
+
+
+def _of_settings(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Iterator[tuple[Kind, str]]:
+    """A file from before a setting existed was measured with its default."""
+    declared, defaults = {each.keyword: each.kind for each in Settings.declared()}, vars(Settings())
+    for key in {**earlier, **later}:
+        was, now = (each.get(key, defaults.get(key)) for each in (earlier, later))
+        if was != now:
+            yield declared.get(key) or Kind.MEASUREMENT, _change(f"the setting {key}", was, now)
+
+
+def _of_work(earlier: Document, later: Document) -> list[str]:
+    """The digests of the cases decide, and the sources name the cause. Files of 1.0.0 have only those."""
+    causes = [
+        f"{name} is in no file, so an edit to it would go unseen" if UNKNOWN in now else f"{name} has changed"
+        for name, now in later.sources.items()
+        if name in earlier.sources and (earlier.sources[name] != now or UNKNOWN in now)
+    ]
+    if not (earlier.work and later.work):
+        return causes
+    changed = [
+        f"{key} has changed"
+        for key, digest in later.work.items()
+        if key in earlier.work
+        and (
+            digest == UNKNOWN
+            or (earlier.work[key], earlier.expectations.get(key)) != (digest, later.expectations.get(key))
+        )
+    ]
+    return (causes or changed)[:_NAMED_AT_MOST] if changed else []
+
+
+def _change(what: str, was: Any, now: Any) -> str:
+    most = 12 if what.endswith("sha256") else None
+    return f"{what} was {value_text(was)[:most]}, is {value_text(now)[:most]}"

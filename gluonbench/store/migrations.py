@@ -1,0 +1,50 @@
+"""Fills in what files of 1.0.0 lack. They told some things only in sentences, which no other code reads."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gluonbench.results.comparison import Comparison
+from gluonbench.results.documents import Check, Document
+from gluonbench.results.model import results_of
+from gluonbench.results.observation import Observation, PairTimes
+from gluonbench.results.result import Result
+
+
+def is_of_first_release(data: dict[str, object]) -> bool:
+    return "timing" not in data
+
+
+def migrate(document: Document) -> None:
+    document.timing = [1]
+    gaps = {
+        text.split()[0]
+        for text in document.warnings
+        if text.startswith(("missing shard", "unfinished shard"))
+    }
+    document.awaits_other_shards = document.shard is not None and gaps == {"missing"}
+    for result in results_of(document):
+        migrate_result(result)
+    if isinstance(document, Check) and document.method == "paired":
+        document.observations = _observations(document.comparisons)
+
+
+def migrate_result(result: Result) -> None:
+    reason = result.reason or ""
+    result.ran_unexpectedly = reason == "the suite expects it to fail, but it ran"
+    result.is_duplicate = result.status == "skipped" and "only in a cuDNN setting" in reason
+    result.stands_for_file = result.benchmark.endswith(".py")
+
+
+def _observations(comparisons: Sequence[Comparison]) -> list[Observation]:
+    """Those that would give the same comparisons again. Cases without times are left to be tried anew."""
+    found = []
+    for case in (case for case in comparisons if case.verdict not in ("broke", "fixed")):
+        notes = [note for note in case.notes if not note.startswith("not accepted")]  # that is judged anew
+        for pair in range(min((len(phase.pair_ratios) for phase in case.phases.values()), default=0)):
+            phases = {
+                name: PairTimes(phase.pair_ratios[pair], phase.baseline_s or 0.0, phase.candidate_s or 0.0)
+                for name, phase in case.phases.items()
+            }
+            found.append(Observation(case.id, phases, values=case.values, mode=case.mode, notes=notes))
+    return found

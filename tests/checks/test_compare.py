@@ -1,0 +1,183 @@
+"""`compare`, and the file of accepted changes, on result files made up for the purpose."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from gluonbench import report
+from gluonbench.cli.main import main
+from gluonbench.results.comparison import Comparison, PhaseComparison
+from gluonbench.results.documents import Check, Run
+from gluonbench.results.result import Phase, Result, Verification
+from gluonbench.store import migrations
+
+
+def result(name, seconds=1.0, **more):
+    phases = {} if "status" in more else {"forward": Phase.of([seconds] * 20)}
+    return Result(name, name, phases=phases, **more)
+
+
+@pytest.fixture
+def compare(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(old, new, *flags, threads=1, accept=None, complete=True):
+        for name, results, used in (("old.json", old, 1), ("new.json", new, threads)):
+            saved = Run(environment={"mxnet": "1.9.1", "threads": used}, results=results)
+            saved.complete = complete or name == "old.json"
+            (tmp_path / name).write_text(report.render(saved, "json"))
+        if accept is not None:
+            (tmp_path / "accepted.yaml").write_text(accept)
+            flags = (*flags, "--accept", "accepted.yaml")
+        status = main(["compare", "old.json", "new.json", *flags])
+        printed = capsys.readouterr()
+        return status, " ".join((printed.out + printed.err).split())
+
+    return run
+
+
+def test_verdicts(compare, tmp_path):
+    passed, failed = Verification("passed"), Verification("failed", "output 0 is off", error=0.2)
+    old = [
+        *map(result, ("slower", "faster", "inconclusive", "broke", "gone")),
+        result("fixed", status="crashed"),
+    ]
+    new = [
+        result("slower", 3),
+        result("faster", 0.3),
+        result("inconclusive", 1.2),
+        result("fixed"),
+        result("added"),
+    ]
+    old.append(result("differs", verification=passed))
+    new += [result("differs", verification=failed), result("broke", status="timeout", reason="no answer")]
+    status, said = compare(old, new, "--output", "check.json", threads=2)
+    found = {each["id"]: each for each in json.loads((tmp_path / "check.json").read_text())["comparisons"]}
+    assert [name for name in found if found[name]["verdict"] != name] == ["added", "gone"]
+    assert status == 1 and found["slower"]["phases"]["forward"]["ratio"] == pytest.approx(3)
+    for text in ("weak evidence", "threads was 1, is 2", "only in the old file (gone)", "new file (added)"):
+        assert text in said
+
+
+@pytest.mark.parametrize(
+    ("seconds", "flags", "status"),
+    [
+        (1.2, [], 0),
+        (1.2, ["--strict"], 1),
+        (1.2, ["--bisect"], 125),
+        (1.2, ["--bisect", "--strict"], 125),
+        (1.0, ["--bisect", "--threshold", "50%"], 0),
+        (3.0, ["--bisect"], 1),
+        (3.0, ["--output", "old.json"], 2),
+    ],
+)
+def test_exit_status(compare, seconds, flags, status):
+    assert compare([result("case")], [result("case", seconds)], *flags)[0] == status
+
+
+def test_no_case_in_common_exits_2(compare):
+    assert compare([result("one")], [result("other")])[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("entry", "status", "said"),
+    [
+        ("{case: MaxPool*, reason: new back end, max_ratio: 4}", 0, "accepted: new back end"),
+        ("{case: nn.MaxPool2D, reason: known, max_ratio: 2.5}", 1, "forward is past max_ratio (2.5)"),
+        ("{case: nn.MaxPool2D, reason: known, max_error: 0.1}", 1, "past max_ratio"),
+        ("{case: nn.Dense, reason: known, max_ratio: 4}", 1, "SLOWER"),
+        ("{case: nn.MaxPool2D, reason: known}", 2, "it needs a limit"),
+        ("{case: nn.MaxPool2D, max_ratio: 4}", 2, "reason"),
+        ("{case: nn.MaxPool2D, reason: known, max_ration: 4}", 2, "Did you mean 'max_ratio'"),
+    ],
+)
+def test_accepted_changes(compare, entry, status, said):
+    found = compare([result("nn.MaxPool2D")], [result("nn.MaxPool2D", 3)], accept=f"- {entry}\n")
+    assert found[0] == status and said in found[1]
+
+
+def test_an_accepted_slowdown_does_not_cover_a_crash(compare):
+    sides = [result("case")], [result("case", status="crashed", reason="SIGSEGV")]
+    assert compare(*sides, accept="- {case: case, reason: known, max_ratio: 9}")[0] == 1
+    assert compare(*sides, accept="- {case: case, reason: known, broke: true}")[0] == 0
+
+
+def test_an_entry_that_is_no_longer_needed_is_named(compare):
+    accept = "- {case: case, reason: known, max_ratio: 9}"
+    assert "'case' was not needed" in compare([result("case")], [result("case", 0.2)], accept=accept)[1]
+
+
+def test_an_expected_failure_that_now_runs_is_fixed(compare):
+    old = result("case", status="failed", reason="no kernel", expected_failure=True)
+    status, said = compare([old], [result("case", status="failed", ran_unexpectedly=True)])
+    assert status == 0 and "1 fixed" in said
+
+
+def test_a_failure_that_the_suite_expects_is_accepted_as_in_a_check(compare):
+    status, said = compare([result("case")], [result("case", status="failed", expected_failure=True)])
+    assert status == 0 and "accepted: the suite expects it to fail" in said
+
+
+def test_a_file_that_no_longer_imports_broke(compare):
+    new = [
+        result("Kept"),
+        result("mine.py", status="failed", reason="ImportError: no contrib", stands_for_file=True),
+    ]
+    status, said = compare([result("Kept"), result("Lost")], new)
+    assert status == 1 and "BROKE mine.py the candidate failed: ImportError" in said
+
+
+@pytest.mark.parametrize(("flags", "status"), [([], 2), (["--bisect"], 125)])
+def test_an_unfinished_run_does_not_pass(compare, flags, status):
+    old = [result("first"), result("second")]
+    assert compare(old, old[:1], "--threshold", "50", *flags, complete=False)[0] == status
+
+
+@pytest.mark.parametrize(
+    ("pattern", "case", "status"),
+    [
+        ("nd.log[data=32x1024]", "nd.log2", 1),
+        ("nd.sin[hybrid]", "nd.sinh", 1),
+        ("nd.log[data=32x1024]", "nd.log[data=32x1024]", 0),
+        ("nd.log[data=*]", "nd.log[data=32x1024]", 0),
+    ],
+)
+def test_the_brackets_of_an_id_are_no_pattern(compare, pattern, case, status):
+    accept = f"- {{case: '{pattern}', reason: known, max_ratio: 9}}"
+    assert compare([result(case)], [result(case, 3)], accept=accept)[0] == status
+
+
+@pytest.mark.parametrize(("limit", "status"), [(9, 0), (1.21, 125)])
+def test_bisect_clears_an_inconclusive_case_within_its_limit(compare, limit, status):
+    accept = f"- {{case: case, reason: known, max_ratio: {limit}}}"
+    assert compare([result("case")], [result("case", 1.2)], "--bisect", accept=accept)[0] == status
+
+
+def test_a_refusal_to_accept_is_not_carried_into_a_resumed_check():
+    phase = PhaseComparison(2, 1.9, 2.1, "slower", pair_ratios=[2.0])
+    notes = ["forward only", "not accepted: forward is past max_ratio (1.2)"]
+    check = Check(comparisons=[Comparison("case", "case", "slower", phases={"forward": phase}, notes=notes)])
+    migrations.migrate(check)
+    assert [seen.notes for seen in check.observations] == [["forward only"]]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_two_ids_that_a_tensor_spec_once_had_meet(capsys, step):
+    samples = Path(__file__).parents[1] / "release_1_0" / "samples"
+    main(
+        [
+            "compare",
+            *[str(samples / f"spec-by-{way}.json") for way in ("flag", "suite")][::step],
+            "--format",
+            "json",
+        ]
+    )
+    [case] = json.loads(capsys.readouterr().out)["comparisons"]
+    assert list(case["phases"]) == ["forward", "backward"]
+
+
+def test_a_verification_that_now_crashes_broke(compare):
+    new = result("case", verification=Verification("not verified", "SIGSEGV"))
+    status, said = compare([result("case", verification=Verification("passed"))], [new])
+    assert status == 1 and "BROKE case the candidate failed: not verified: SIGSEGV" in said

@@ -1,0 +1,72 @@
+"""How many steps a case gets, against a worker whose steps take a known time."""
+
+import pytest
+
+from gluonbench.api.documents import Run
+from gluonbench.common.description import Description
+from gluonbench.common.errors import CaseError
+from gluonbench.common.messages import Progress
+from gluonbench.plan.settings import Settings
+from gluonbench.processes.leftovers import Leftovers
+from gluonbench.processes.target import Target
+from gluonbench.results.samples import Batch, Prepared
+from gluonbench.runs.measurement import measure
+from gluonbench.serving import protocol
+from gluonbench.suites.cases.case import Case
+from gluonbench.suites.cases.expectations import Expectations
+from gluonbench.suites.cases.work import Work
+
+
+class SteadyTarget:
+    ctx, preparing = "cpu", Target.preparing
+
+    def __init__(self, step_s):
+        self.step_s, self.steps, self.leftovers = step_s, 0, Leftovers()
+
+    def worker(self, variables):
+        return self
+
+    def release(self):
+        pass
+
+    def ask(self, request, timeout):
+        if isinstance(request, protocol.Prepare):
+            self.steps += 1
+            return Prepared(request.mode, 0, {"forward": self.step_s * 1.5})
+        count = min(request.count, int(request.seconds / self.step_s) + 1)
+        self.steps += count
+        return Batch({"forward": [self.step_s] * count}, count * self.step_s)
+
+
+@pytest.mark.parametrize(
+    ("step_s", "settings", "warmup", "runs", "cut_short"),
+    [
+        (0.001, {}, 5, 25, False),
+        (7, {}, 1, 3, True),
+        (7, {"max_time": 1000}, 5, 25, False),
+        (7, {"warmup": 4, "runs": 6}, 4, 6, False),
+        (7, {"runs": 1}, 1, 1, False),
+        (7, {"warmup": 0, "runs": 2}, 0, 2, False),
+        (0.25, {}, 3, 9, True),
+    ],
+)
+def test_counts(step_s, settings, warmup, runs, cut_short):
+    target, case = SteadyTarget(step_s), Case(Work(Description("Steady", {}, warmup=5, runs=25)))
+    result = measure(target, case, Settings(**settings), Progress())
+    samples = result.phases["forward"].samples_s
+    assert (result.warmup, len(samples), result.cut_short) == (warmup, runs, cut_short)
+    assert target.steps == warmup + runs
+    assert (step_s * 1.5 in samples) == (warmup == 0)
+
+
+def test_a_verification_that_never_ended_is_not_taken_for_wrong_values():
+    class Stuck(SteadyTarget):
+        def ask(self, request, timeout):
+            if isinstance(request, protocol.Verify):
+                raise CaseError("timeout", "no answer")
+            return super().ask(request, timeout)
+
+    result = measure(Stuck(0.001), Case(Work(Description("Steady", {}))), Settings(verify=True), Progress())
+    Expectations(failure="wrong values").apply(result)
+    assert result.phases and result.is_finding
+    assert "not verified: Steady: no answer" in repr(Run(results=[result]))
