@@ -23,6 +23,7 @@ from gluonbench.suites.syntax.expressions import evaluate
 from gluonbench.suites.syntax.limits import MOST_EXPANDED_CHARACTERS
 from gluonbench.suites.syntax.problems import Problems, folded
 from gluonbench.suites.syntax.validation import match_name
+from gluonbench.suites.syntax.values import as_data
 
 Find = Callable[[str | None], Sequence[Description]]  # given None, the benchmarks that --op names
 _ANY_OUTPUT = (2,) * 8
@@ -72,11 +73,11 @@ class _Expansion:
     def cases(self) -> Iterator[SuiteCase]:
         for point in self._matrix.points():
             self._is_sound = True
-            names = {axis: matrix.as_data(value) for axis, value in point.items()}
+            names = {axis: as_data(value) for axis, value in point.items()}
             for key, value in self._entry.vars.items():
                 with self._at("vars", key):
                     if key not in point:
-                        names[key] = matrix.as_data(self._computed(value, names))
+                        names[key] = as_data(self._computed(value, names))
             if not self._is_sound or self._is_excluded(names):
                 continue
             for description in self._benchmarks(point, names):
@@ -213,7 +214,7 @@ class _Expansion:
         shape = dtype = None
         with self._at("expect", *steps, "shape"):
             if output.shape is not None:
-                shape = parse_shape(matrix.as_data(self._computed(output.shape, names)))
+                shape = parse_shape(as_data(self._computed(output.shape, names)))
         with self._at("expect", *steps, "dtype"):
             if output.dtype is not None:
                 dtype = parse_dtype(folded(self._computed(output.dtype, names)))

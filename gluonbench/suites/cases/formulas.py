@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gluonbench.common.errors import UsageError, unknown
-from gluonbench.suites.cases.matrix import as_data
 from gluonbench.suites.formats.schema import Entry
 from gluonbench.suites.syntax.expressions import evaluate, names_in
+from gluonbench.suites.syntax.values import as_data
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 

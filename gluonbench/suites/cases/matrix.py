@@ -2,38 +2,21 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
 
 from gluonbench.common.errors import UsageError
-from gluonbench.common.parameters import plain
 from gluonbench.suites.formats.own_format import Placed
 from gluonbench.suites.syntax.problems import Problems
 from gluonbench.suites.syntax.validation import brief, match_name
-from gluonbench.suites.syntax.values import parse_value
+from gluonbench.suites.syntax.values import as_data
 
 
 def count(placed: Placed) -> int:
     """Before exclusions, which only a walk could count."""
     return math.prod(len(values) for values in placed.entry.matrix.values())
-
-
-def as_data(value: Any) -> Any:
-    """Text that spells numbers, a shape or a truth value becomes that, for expressions and exclusions."""
-    if isinstance(value, str) and len(value) < 1000:
-        return _parsed(value)
-    return value
-
-
-@functools.lru_cache(maxsize=4096)
-def _parsed(text: str) -> Any:
-    try:
-        return plain(parse_value(text))
-    except UsageError:
-        return text
 
 
 class Matrix:

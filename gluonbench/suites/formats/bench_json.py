@@ -9,12 +9,12 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from gluonbench.common.errors import UsageError, unknown
 from gluonbench.common.tensor_spec import parse_dtype, parse_shape, parse_spec
-from gluonbench.suites.cases.matrix import as_data
 from gluonbench.suites.formats import onnx
 from gluonbench.suites.formats.own_format import Placed, require_few
 from gluonbench.suites.formats.schema import Entry, Expect, Output
 from gluonbench.suites.syntax.problems import Place, Problems, folded
 from gluonbench.suites.syntax.validation import Model, match_name, validated
+from gluonbench.suites.syntax.values import as_data
 
 _DISTRIBUTIONS = ("normal", "uniform", "randint")
 _METRICS = ("gflops", "bandwidth")

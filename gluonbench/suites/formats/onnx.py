@@ -6,9 +6,9 @@ import math
 from typing import Any
 
 from gluonbench.common.errors import UsageError, did_you_mean
-from gluonbench.suites.cases.matrix import as_data
 from gluonbench.suites.syntax.problems import Place, Problems, folded
 from gluonbench.suites.syntax.validation import brief, match_name
+from gluonbench.suites.syntax.values import as_data
 
 _WINDOW = ("group", "strides", "dilations", "pads", "kernel_shape")
 OPERATORS = {"Conv": (*_WINDOW, "auto_pad"), "DeformConv": (*_WINDOW, "offset_group")}

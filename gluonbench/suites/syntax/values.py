@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Any
 
 from gluonbench.common.errors import UsageError
+from gluonbench.common.parameters import plain
 
 WORDS = {"true": True, "false": False, "none": None, "null": None}
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
@@ -54,6 +56,21 @@ def parse_scalar(text: str) -> Any:
     if _CROSSED.fullmatch(text):
         return tuple(int(side) for side in re.findall(r"\d+", text))
     return WORDS.get(text.lower(), text)
+
+
+def as_data(value: Any) -> Any:
+    """Text that spells numbers, a shape or a truth value becomes that, for expressions and exclusions."""
+    if isinstance(value, str) and len(value) < 1000:
+        return _parsed(value)
+    return value
+
+
+@functools.lru_cache(maxsize=4096)
+def _parsed(text: str) -> Any:
+    try:
+        return plain(parse_value(text))
+    except UsageError:
+        return text
 
 
 def _entry(text: str, depth: int) -> tuple[str, Any]:
