@@ -53,6 +53,7 @@ setup(
         # Later ones would lift NumPy past 1.23, and so break a user's plain `import mxnet`.
         'scipy>=1.9,<1.16; python_version < "3.12"',
         'scipy>=1.9; python_version >= "3.12"',
+        "simpleeval>=1.0.5",
         "tabulate>=0.10",
         "uv>=0.5",
     ],

@@ -17,6 +17,7 @@ NAMES = {"n": 4, "layout": "NCHW", "shapes": {"x": [2, 3, 5]}}
         ("(n,) + shapes.x[1:] + (1,) * 2", (4, 3, 5, 1, 1)),
         ("'big' if 1 < n <= 4 and not layout == 'NHWC' else none", "big"),
         ("ceil(n / 3) ** rank(shapes.x) % 5", 3),
+        ("(n and 2, 0 or n, 5000000 ** 2)", (True, True, 25 * 10**12)),
     ],
 )
 def test_values(text, value):
@@ -30,6 +31,17 @@ def test_values(text, value):
         *("9 ** 9 ** 9", "(10 ** 30) ** 100", "1 << 999999", "'a' * 10 ** 9", "'%999999999d' % 1"),
         *("(1,) * 10 ** 12", "((1,) * 64,) * 64", "size(('a', 10 ** 12))", "1 / 0", "(-1) ** 0.5", "1e999"),
         *("-" * 900 + "1", "(" * 400 + "1" + ")" * 400, "1+" * 600 + "1", "dim(shapes.x, 7)", ""),
+        *(
+            "shapes.items",
+            "max",
+            "f'{n}'",
+            "b'a'",
+            "...",
+            "n in shapes.x",
+            "n is 4",
+            "max(n, key=abs)",
+            "n = 1",
+        ),
     ],
     ids=lambda text: text[:20],
 )

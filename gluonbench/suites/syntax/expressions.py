@@ -5,33 +5,20 @@ from __future__ import annotations
 import ast
 import functools
 import math
-import operator
 import warnings
 from collections.abc import Callable, Mapping
+from types import EllipsisType
 from typing import Any
+
+import simpleeval  # type: ignore[import-untyped]
 
 from gluonbench.common.errors import UsageError, unknown
 from gluonbench.suites.syntax.limits import DEEPEST, LARGEST_NUMBER, LONGEST_EXPRESSION, LONGEST_SEQUENCE
 from gluonbench.suites.syntax.values import WORDS
 
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-    ast.Not: operator.not_,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
+_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
+_OTHER_SIGNS = (ast.USub, ast.UAdd, ast.Not, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+_SYNTAX = (ast.Constant, ast.UnaryOp, ast.BinOp, ast.Compare, ast.IfExp, ast.Call, ast.Subscript, ast.Slice)
 
 
 def _size(shape: tuple[Any, ...]) -> Any:
@@ -55,7 +42,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 def evaluate(text: str, names: Mapping[str, Any]) -> Any:
     """A name may stand for a number, a word, a sequence, or a mapping whose keys follow a dot."""
     try:
-        return _value(_parsed(text), names)
+        return _Evaluator(names).eval(text, _parsed(text))
     except UsageError as error:
         raise UsageError(f"in {_shortened(text)!r}: {error}") from None
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
@@ -91,61 +78,59 @@ def _parsed(text: str) -> ast.expr:
     raise UsageError(f"it is nested more than {2 * DEEPEST} deep.")
 
 
-def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
-    found = _unchecked(node, names)
-    if isinstance(found, list | tuple):
-        # Flat and short, so that neither repeating nor nesting can make it grow.
-        if len(found) > LONGEST_SEQUENCE or any(isinstance(item, list | tuple | Mapping) for item in found):
-            raise UsageError(f"a sequence is flat, and has at most {LONGEST_SEQUENCE} items.")
-        return tuple(found)
-    return _number(found) if isinstance(found, int | float | complex) else found
+class _Evaluator(simpleeval.SimpleEval):
+    """With every step's result bounded, and with dots that reach only the keys of a mapping."""
+
+    nodes: dict[Any, Callable[[Any], Any]]
+
+    def __init__(self, names: Mapping[str, Any]) -> None:
+        super().__init__(_OPERATORS, FUNCTIONS)
+        self.nodes = {
+            **{kind: self.nodes[kind] for kind in _SYNTAX},
+            **dict.fromkeys((ast.Tuple, ast.List), lambda node: tuple(map(self._eval, node.elts))),
+            ast.Name: lambda node: (
+                WORDS[word] if (word := node.id.lower()) in WORDS else _member(names, node.id)
+            ),
+            ast.Attribute: lambda node: _member(self._eval(node.value), node.attr),
+            ast.BoolOp: lambda node: bool(self._eval_boolop(node)),
+        }
+
+    def _eval(self, node: ast.AST) -> Any:
+        try:
+            found = super()._eval(node)
+        except simpleeval.FunctionNotDefined as error:
+            raise unknown("function", error.func_name, FUNCTIONS) from None
+        except (simpleeval.InvalidExpression, KeyError):
+            hint = " Write a power as a ** b." if isinstance(getattr(node, "op", None), ast.BitXor) else ""
+            raise UsageError(
+                f"{_shortened(ast.unparse(node))!r} is not allowed in an expression.{hint}"
+            ) from None
+        if isinstance(found, list | tuple):
+            # Flat and short, so that neither repeating nor nesting can make it grow.
+            if len(found) > LONGEST_SEQUENCE or any(
+                isinstance(item, list | tuple | Mapping) for item in found
+            ):
+                raise UsageError(f"a sequence is flat, and has at most {LONGEST_SEQUENCE} items.")
+            return tuple(found)
+        return _number(found) if isinstance(found, int | float | complex | bytes | EllipsisType) else found
 
 
-def _unchecked(node: ast.expr, names: Mapping[str, Any]) -> Any:
-    def of(part: ast.expr) -> Any:
-        return _value(part, names)
-
-    match node:
-        case ast.Constant(value=int() | float() | str() | None):
-            return node.value
-        case ast.Name(id=name):
-            return WORDS[name.lower()] if name.lower() in WORDS else _member(names, name)
-        case ast.Attribute(value=owner, attr=name):
-            return _member(of(owner), name)
-        case ast.Tuple(elts=items) | ast.List(elts=items):
-            return tuple(map(of, items))
-        case ast.Subscript(value=owner, slice=ast.Slice(lower=lower, upper=upper, step=None)):
-            start, stop = (None if end is None else of(end) for end in (lower, upper))
-            return _sequence(of(owner))[start:stop]
-        case ast.Subscript(value=owner, slice=index):
-            return _sequence(of(owner))[of(index)]
-        case ast.IfExp(test=test, body=body, orelse=otherwise):
-            return of(body if of(test) else otherwise)
-        case ast.BoolOp(op=kind, values=parts):
-            return (all if isinstance(kind, ast.And) else any)(map(of, parts))
-        case ast.UnaryOp(op=sign, operand=operand) if type(sign) in _OPERATORS:
-            return _OPERATORS[type(sign)](of(operand))
-        case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _OPERATORS:
-            return _combined(sign, of(left), of(right))
-        case ast.Compare(left=left, ops=signs, comparators=rest) if set(map(type, signs)) <= set(_OPERATORS):
-            terms = [of(left), *map(of, rest)]
-            return all(_OPERATORS[type(sign)](a, b) for sign, a, b in zip(signs, terms, terms[1:]))
-        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
-            if name not in FUNCTIONS:
-                raise unknown("function", name, FUNCTIONS)
-            return FUNCTIONS[name](*map(of, arguments))
-    hint = " Write a power as a ** b." if isinstance(getattr(node, "op", None), ast.BitXor) else ""
-    raise UsageError(f"{_shortened(ast.unparse(node))!r} is not allowed in an expression.{hint}")
-
-
-def _combined(sign: ast.operator, left: Any, right: Any) -> Any:
-    if isinstance(sign, ast.Add) and isinstance(left, tuple):
+def _combined(sign: type[ast.operator], left: Any, right: Any) -> Any:
+    if sign is ast.Add and isinstance(left, tuple):
         return left + _sequence(right)
-    if isinstance(sign, ast.Mult) and isinstance(left, tuple):
+    if sign is ast.Mult and isinstance(left, tuple):
         return left * min(_number(right), LONGEST_SEQUENCE + 1)
-    if isinstance(sign, ast.Pow) and abs(_number(right)) > 128:
-        raise UsageError("an exponent may be 128 at most.")
-    return _OPERATORS[type(sign)](_number(left), _number(right))
+    if sign is ast.Pow:
+        if abs(_number(right)) > 128:
+            raise UsageError("an exponent may be 128 at most.")
+        return _number(left) ** right  # simpleeval's own power refuses a base over 4,000,000
+    return simpleeval.DEFAULT_OPERATORS[sign](_number(left), _number(right))
+
+
+_OPERATORS: dict[Any, Callable[..., Any]] = {
+    **{sign: functools.partial(_combined, sign) for sign in _ARITHMETIC},
+    **{sign: simpleeval.DEFAULT_OPERATORS[sign] for sign in _OTHER_SIGNS},
+}
 
 
 def _member(owner: Any, name: str) -> Any:
