@@ -1,4 +1,8 @@
-"""A file's text, in whichever encoding an editor or a spreadsheet saved it."""
+"""A file's text, in whichever encoding an editor or a spreadsheet saved it.
+
+The encoding follows from rules, not statistics. A table holds too few words for a guess: charset-normalizer
+takes valid UTF-8 with a typographic minus sign for Windows-1252.
+"""
 
 from __future__ import annotations
 
