@@ -86,6 +86,7 @@ def test_all_errors_come_at_once_with_line_and_nearest_name(refusal):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
+        (dense("data: (8, 3"), "lacks a closing ')'"),
         (dense("units: 3.5"), "whole numbers"),
         (dense("units: [3, 5]"), "one number"),
         (dense("units: 4, Units: 5"), "given twice"),

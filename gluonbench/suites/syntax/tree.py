@@ -2,13 +2,16 @@
 
 PyYAML's own loader would read `1e-5` as text, `off` as false and `8:30` as 510, let the later of two equal
 keys win, and follow aliases without bound. So the data is built here from its parser's events.
+ruamel.yaml is no substitute: in Python it refuses a tab after a value, and in C `8:30` between braces.
 """
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import functools
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,6 +24,7 @@ from gluonbench.suites.syntax.values import parse_scalar
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TEXT_KEYS = ("name", "tags", "preset", "op", "description")
+_FACE = re.compile(r"[:;]-?\((?=\s|$)")
 _TOO_DEEP = f"it is nested more than {DEEPEST} deep."
 _TOO_MANY = f"it holds more than {MOST_VALUES:,} values, with any aliases written out."
 _TWICE = "the key {!r} is given twice. Keep one."
@@ -96,9 +100,14 @@ def _comparable(place: Place) -> Place:
     return tuple(step if isinstance(step, int) else folded(step) for step in place)
 
 
+def _unclosed(text: str) -> int:
+    return text.count("(") - text.count(")")
+
+
 class _Builder:
     def __init__(self, text: str, problems: Problems, lines: dict[Place, int] | None = None) -> None:
         self._events: Iterator[Any] = yaml.parse(text, _LOADER)
+        self._ahead: collections.deque[Any] = collections.deque()  # events that were looked at and put back
         self._problems, self._lines = problems, lines
         self._anchors: dict[str, tuple[Any, int, int]] = {}  # the value, its count of values, its height
         self._count = self._deepest = 0
@@ -109,6 +118,9 @@ class _Builder:
         if len(found) > 1:
             raise self._problems.stop((), "it holds several YAML documents. Remove the `---` between them.")
         return found[0] if found else None
+
+    def _next(self) -> Any:
+        return self._ahead.popleft() if self._ahead else next(self._events)
 
     def _value(self, event: Any, place: Place, flow: str = "") -> Any:
         if isinstance(event, yaml.AliasEvent):
@@ -140,7 +152,7 @@ class _Builder:
     def _scalar(self, event: Any, place: Place, flow: str) -> Any:
         if event.style or event.tag:
             return event.value
-        text = self._with_rest_of_parentheses(event.value, place, flow) if flow else event.value
+        text = self._with_rest_of_parentheses(event.value, flow) if flow else event.value
         if text in ("", "~"):
             return None
         value = parse_scalar(text)
@@ -150,34 +162,39 @@ class _Builder:
         is_text = keys[-1] in _TEXT_KEYS or (keys[-2:-1] == ["env"] and type(value) is float)
         return text if is_text and text != "null" and "parameters" not in keys else value
 
-    def _with_rest_of_parentheses(self, text: str, place: Place, flow: str) -> str:
-        """Between brackets or braces, YAML cuts `(8, 3)` at the comma."""
-        pieces, unclosed = [text], text.count("(") - text.count(")")
+    def _with_rest_of_parentheses(self, text: str, flow: str) -> str:
+        """Between brackets or braces, YAML cuts `(8, 3)` at the comma. A stray `(` joins nothing."""
+        if self._ahead or "(" not in text:
+            return text
+        pieces, unclosed = [text], _unclosed(_FACE.sub("", text))
         while unclosed > 0:
-            event = next(self._events)
+            self._ahead.append(event := next(self._events))
             if not isinstance(event, yaml.ScalarEvent):
-                raise self._problems.stop(place, f"{text!r} lacks a closing ')', or needs quotes around it.")
+                return text
+            if flow == "mapping":  # there the rest arrives as keys without values
+                self._ahead.append(value := next(self._events))
+                if not isinstance(value, yaml.ScalarEvent) or value.value or value.style:
+                    return text
             pieces.append(repr(event.value) if event.style else event.value)
-            unclosed += event.value.count("(") - event.value.count(")")
-            if flow == "mapping" and getattr(next(self._events), "value", None) != "":
-                raise self._problems.stop(place, f"{text!r} lacks a closing ')'.")
+            unclosed += 0 if event.style else _unclosed(event.value)
+        self._ahead.clear()
         return ", ".join(pieces)
 
     def _sequence(self, place: Place, flow: str) -> list[Any]:
         items: list[Any] = []
-        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+        while not isinstance(event := self._next(), yaml.SequenceEndEvent):
             items.append(self._value(event, self._noted((*place, len(items)), event), flow))
         return items
 
     def _mapping(self, place: Place, flow: str) -> dict[str, Any]:
         found: dict[str, Any] = {}
-        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+        while not isinstance(event := self._next(), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._problems.stop(place, "a key must be a name. Put text with braces in quotes.")
             inner = self._noted((*place, event.value), event)
             if event.value in found:
                 self._problems.add(inner, _TWICE.format(event.value))
-            found[event.value] = self._value(next(self._events), inner, flow)
+            found[event.value] = self._value(self._next(), inner, flow)
         merged = found.pop("<<", [])
         for base in merged if isinstance(merged, list) else [merged]:
             if not isinstance(base, dict):
