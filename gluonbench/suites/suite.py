@@ -79,11 +79,17 @@ class SuiteFile:
         entries, files = own_format.read(data, self.problems)
         before = len(self.problems)
         with self.problems.at(("load",)):
-            paths = [self.path.parent / file.replace("\\", "/") for file in files]
+            paths = [path for file in files for path in self._paths(file.replace("\\", "/"))]
             self.library = self.library.with_files(sources.python_files(paths))
         if len(self.problems) > before:
             raise self.problems.error()
         return entries
+
+    def _paths(self, text: str) -> list[Path]:
+        """`a.py, b.py` is two, unless a file has just that name."""
+        if os.path.exists(whole := self.path.parent / text):
+            return [whole]
+        return [self.path.parent / name.strip() for name in text.split(",") if name.strip()]
 
     def _find(self, name: str | None) -> Sequence[Description]:
         if name not in self._found:

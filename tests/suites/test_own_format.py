@@ -225,3 +225,29 @@ def test_a_forgotten_equals_sign_is_pointed_out(refusal):
 def test_cases_made_alike_keep_the_stricter_tolerance(cases_in, stated, kept):
     text = TWO_WIDTHS.replace("count: 2", f"tolerance: {{float32: {stated}}}")
     assert [case.expectations.tolerance for case in cases_in(text, set={"units": 4})] == [{"float32": kept}]
+
+
+@pytest.mark.parametrize("key", ["tags", "preset"])
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [
+        ("small, fast", ["small", "fast"]),
+        ("small;fast,", ["small", "fast"]),
+        ("[small, fast]", ["small", "fast"]),
+        ("=('small', 'fast')", ["small", "fast"]),
+        ("conv (3, 3), very fast", ["conv (3, 3)", "very fast"]),
+    ],
+)
+def test_a_list_of_words_needs_no_brackets(cases_in, key, written, words):
+    [case] = cases_in(
+        f"cases:\n- benchmark: Dense\n  {key}: {written}\n", **{key.removesuffix("s"): words[1]}
+    )
+    assert case.labels.tags == words
+
+
+def test_load_takes_several_files_and_a_name_with_a_comma(cases_in, tmp_path):
+    source = SAMPLE.with_name("scale.py").read_text()
+    for name, benchmark in [("a.py", "A"), ("b.py", "B"), ("c, d.py", "C")]:
+        (tmp_path / name).write_text(source.replace("class Scale", f"class {benchmark}"))
+    assert len(cases_in("load: a.py, b.py\ncases: [{benchmark: A}, {benchmark: B}]")) == 2
+    assert len(cases_in("load: c, d.py\ncases: [{benchmark: C}]")) == 1

@@ -161,7 +161,8 @@ class _Expansion:
 
     def _words(self, key: str, names: dict[str, Any]) -> list[str]:
         with self._at(key):
-            words = [self._computed(word, names) for word in getattr(self._entry, key)]
+            values = [self._computed(word, names) for word in getattr(self._entry, key)]
+            words = [word for value in values for word in (value if isinstance(value, tuple) else [value])]
             return [str(word).strip() for word in words if word not in (None, "")]
         return []
 

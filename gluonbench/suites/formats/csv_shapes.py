@@ -118,9 +118,7 @@ def _entry(header: list[str], row: Row, known: set[str], problems: Problems) -> 
         if not cell or folded(title) not in known:
             continue
         key = "mode" if folded(title) == "mode" and folded(cell) in MODES else _FIELDS.get(folded(title))
-        if key in ("tags", "preset"):
-            entry[key] = [word.strip() for word in re.split("[,;|]", cell)]
-        elif key == "provenance":
+        if key == "provenance":
             entry[key] = "; ".join(filter(None, [entry.get(key), cell]))
         elif key:
             entry[key] = re.sub(r"[.,]0{1,2}$", "", cell) if key == "count" else cell

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, WithJsonSchema
 
 from gluonbench.common.parameters import MODES
 
@@ -16,8 +17,16 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def _words(texts: list[str]) -> list[str]:
+    """`small, fast` is two words. An expression stays whole, and so does `conv (3, 3)`."""
+    lists = ([text] if text.startswith("=") else _WORD.findall(text) for text in texts)
+    return [word.strip() for words in lists for word in words]
+
+
+_WORD = re.compile(r"(?:\([^()]*\)|[^,;|])+")
 _TEXTS = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
 Texts = Annotated[list[str], BeforeValidator(_listed), WithJsonSchema(_TEXTS)]
+Words = Annotated[Texts, AfterValidator(_words)]
 Mode = Annotated[str, WithJsonSchema({"anyOf": [{"enum": list(MODES)}, {"type": "string", "pattern": "^="}]})]
 
 
@@ -60,8 +69,8 @@ class Entry(_Strict):
     env: dict[str, StrictBool | str] = Field(
         default={}, description="Environment variables for this case alone."
     )
-    tags: Texts = Field(default=[], description="For --tag.")
-    preset: Texts = Field(default=[], description="For --preset. A preset is also a tag.")
+    tags: Words = Field(default=[], description="For --tag.")
+    preset: Words = Field(default=[], description="For --preset. A preset is also a tag.")
     expect: Expect = Expect()
     tolerance: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = Field(
         default={}, description="The relative error that --verify allows, by dtype."
