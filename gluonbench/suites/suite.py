@@ -67,23 +67,27 @@ class SuiteFile:
     def _entries(self, text: str) -> list[Placed]:
         extension = self.path.suffix.lower()
         if extension in _SHEETS:
-            described = [*self.library.loaded, *self.library.describe(None), *self._from_op()]
-            parameters = {folded(key) for each in described for key in each.default_parameters}
-            return csv_shapes.read(text, parameters, self.problems)
+            return csv_shapes.read(text, self._parameter_names(*self._from_op()), self.problems)
         if extension == ".py":
             raise self.problems.stop((), "a suite is YAML, JSON or CSV. Pass a Python file to --load.")
         data = (tree.parse_json if extension == ".json" else tree.parse_yaml)(text, self.problems)
         if bench_json.is_bench_json(data):
             asked, self._op = self._op, ()  # here --op names ONNX's operator, and no benchmark
             return bench_json.read(data, asked, self.problems)
-        entries, files = own_format.read(data, self.problems)
+        return own_format.read(data, self._load, self.problems)
+
+    def _load(self, files: list[str]) -> set[str]:
         before = len(self.problems)
         with self.problems.at(("load",)):
             paths = [path for file in files for path in self._paths(file.replace("\\", "/"))]
             self.library = self.library.with_files(sources.python_files(paths))
         if len(self.problems) > before:
             raise self.problems.error()
-        return entries
+        return self._parameter_names()
+
+    def _parameter_names(self, *more: Description) -> set[str]:
+        described = [*self.library.loaded, *self.library.describe(None), *more]
+        return set(map(folded, {key for each in described for key in each.default_parameters}))
 
     def _paths(self, text: str) -> list[Path]:
         """`a.py, b.py` is two, unless a file has just that name."""

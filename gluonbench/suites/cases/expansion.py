@@ -18,7 +18,7 @@ from gluonbench.suites.cases.expectations import Expectations, amount
 from gluonbench.suites.cases.parameters import read_parameter, with_files_found
 from gluonbench.suites.cases.work import Work
 from gluonbench.suites.formats.own_format import Placed, require_few
-from gluonbench.suites.formats.schema import Output
+from gluonbench.suites.formats.schema import Entry, Output
 from gluonbench.suites.syntax.expressions import evaluate
 from gluonbench.suites.syntax.limits import MOST_EXPANDED_CHARACTERS
 from gluonbench.suites.syntax.problems import Problems, folded
@@ -224,6 +224,10 @@ class _Expansion:
 
 def _parameter_name(description: Description, written: str) -> str:
     known = description.default_parameters
+    if written in Entry.model_fields and written not in map(folded, known):
+        raise UsageError(
+            f"{written!r} is no parameter of {description.name}. It is a key of the case itself."
+        )
     return written if written in known else match_name(f"{description.name} parameter", written, known)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,8 +35,8 @@ class Placed:
         return ("defaults", *steps) if is_inherited else (*self.place, *steps)
 
 
-def read(data: Any, problems: Problems) -> tuple[list[Placed], list[str]]:
-    """The entries, and the files to load."""
+def read(data: Any, load: Callable[[list[str]], Set[str]], problems: Problems) -> list[Placed]:
+    """`load` takes the files that the suite names, and gives the folded names of all parameters."""
     if not isinstance(data, dict):
         raise problems.stop((), "a suite is a mapping with a list under `cases`.")
     spelled = {folded(key): value for key, value in data.items()}
@@ -52,18 +53,31 @@ def read(data: Any, problems: Problems) -> tuple[list[Placed], list[str]]:
         require_few(len(cases), problems)
         # Entries are validated one by one, so that a fault in one does not hide those of the others.
         data = {key: [{}][: len(cases)] if folded(key) == "cases" else value for key, value in data.items()}
-    suite = validated(Suite, {k: v for k, v in data.items() if folded(k) != "defaults"}, (), problems)
-    defaults = entry_from(spelled.get("defaults") or {}, ("defaults",), problems)
+    top = {key: value for key, value in data.items() if folded(key) != "defaults"}
+    suite = validated(Suite, top, (), problems, elsewhere=_homes(load([]), ", in a case or in `defaults`"))
+    homes = _homes(load(suite.load if suite else []))
+    defaults = entry_from(spelled.get("defaults") or {}, ("defaults",), problems, homes)
     entries = [
-        entry_from(case, ("cases", index), problems)
+        entry_from(case, ("cases", index), problems, homes)
         for index, case in enumerate(cases if isinstance(cases, list) else [])
     ]
     if suite is None or defaults is None:
         raise problems.error()
     if defaults.provenance is None and suite.provenance is not None:
         defaults.provenance = suite.provenance
-    placed = [_over(entry, defaults, ("cases", i)) for i, entry in enumerate(entries) if entry is not None]
-    return placed, suite.load
+    return [_over(entry, defaults, ("cases", i)) for i, entry in enumerate(entries) if entry is not None]
+
+
+def _homes(parameters: Set[str], within: str = "") -> dict[str, str]:
+    """Where each key belongs, for one that stands somewhere else."""
+    homes = dict.fromkeys(parameters, f"under `parameters`{within}")
+    for key in Expect.model_fields:
+        homes[key] = f"under {'`parameters` or ' * (key in parameters)}`expect`{within}"
+    return {
+        **homes,
+        **dict.fromkeys(Suite.model_fields.keys() - parameters, "at the top of the file"),
+        **dict.fromkeys(Entry.model_fields, "in a case or in `defaults`"),
+    }
 
 
 def require_few(count: int, problems: Problems, place: Place = ()) -> None:
@@ -72,13 +86,15 @@ def require_few(count: int, problems: Problems, place: Place = ()) -> None:
         raise problems.stop(place, f"that makes {many} cases, and the limit is {MOST_CASES:,}. Split it up.")
 
 
-def entry_from(data: Any, place: Place, problems: Problems) -> Entry | None:
+def entry_from(
+    data: Any, place: Place, problems: Problems, homes: Mapping[str, str] | None = None
+) -> Entry | None:
     if isinstance(data, dict):
         data = {
             key: _expect(value, (*place, key), problems) if folded(key) == "expect" else value
             for key, value in data.items()
         }
-    return validated(Entry, data, place, problems)
+    return validated(Entry, data, place, problems, elsewhere=homes)
 
 
 def _expect(data: Any, place: Place, problems: Problems) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
@@ -32,12 +33,18 @@ def match_name(what: str, name: object, known: Iterable[str]) -> str:
 
 
 def validated(
-    model: type[Model], data: Any, place: Place, problems: Problems, ignore_unknown: bool = False
+    model: type[Model],
+    data: Any,
+    place: Place,
+    problems: Problems,
+    ignore_unknown: bool = False,
+    elsewhere: Mapping[str, str] | None = None,
 ) -> Model | None:
+    """`elsewhere` says, for folded keys that are right in another place, where that is."""
     if not isinstance(data, Mapping):
         problems.add(place, _CAUSES["model_type"].format(input=brief(data)))
         return None
-    given = known_keys(_keys(model), data, place, problems, ignore_unknown)
+    given = known_keys(_keys(model), data, place, problems, ignore_unknown, elsewhere)
     try:
         return model.model_validate(given)
     except pydantic.ValidationError as error:
@@ -47,7 +54,12 @@ def validated(
 
 
 def known_keys(
-    known: tuple[str, ...], data: Mapping[str, Any], place: Place, problems: Problems, ignore: bool = False
+    known: tuple[str, ...],
+    data: Mapping[str, Any],
+    place: Place,
+    problems: Problems,
+    ignore: bool = False,
+    elsewhere: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Under their proper names. A key without a value counts as not given."""
     found: dict[str, Any] = {}
@@ -55,11 +67,22 @@ def known_keys(
         if ignore and folded(key) not in known:
             continue
         with problems.at((*place, key)):
+            if elsewhere and folded(key) not in known:
+                _refuse_misplaced(key, known, elsewhere)
             name = key if key in known else match_name("key", key, known)
             if name in found:
                 raise UsageError(f"the key {name!r} is given twice. Keep one.")
             found[name] = value
     return {key: value for key, value in found.items() if value is not None}
+
+
+def _refuse_misplaced(key: str, known: tuple[str, ...], elsewhere: Mapping[str, str]) -> None:
+    for nearest in difflib.get_close_matches(folded(key), [*known, *elsewhere], n=1, cutoff=0.8):
+        if nearest not in known:
+            said = (
+                repr(key) if nearest == folded(key) else f"unknown key {key!r}. If you mean {nearest!r}, that"
+            )
+            raise UsageError(f"{said} belongs {elsewhere[nearest]}.")
 
 
 def brief(value: Any) -> str:
