@@ -50,6 +50,14 @@ def canonical(benchmark: str, defaults: Mapping[str, Any], key: str, value: Any)
     return said["shape"] if list(said) == ["shape"] else said
 
 
+def is_tensor(defaults: Mapping[str, Any], key: str) -> bool:
+    default = defaults[key]
+    is_shape = isinstance(default, (tuple, list)) and all(type(side) is int for side in default)
+    if is_shape and (key == "data" or ("initializer" in defaults and key in ("lhs", "rhs", "this", "other"))):
+        return True
+    return f"{key}_initializer" in defaults and (is_shape or default is None)
+
+
 def is_spec(key: str, default: Any, value: Mapping[str, Any]) -> bool:
     """Whether a mapping describes a tensor, and is not a benchmark's own kind of value."""
     return key.endswith("initializer") or is_numeric(default) or (default is None and "shape" in value)

@@ -95,3 +95,25 @@ def test_columns_that_are_no_parameters(cases_in):
 )
 def test_refusals(refusal, text, words):
     assert words in refusal(text, "s.csv", op=["Conv2D"])
+
+
+def test_a_wrong_column_is_reported_once_at_the_header(refusal):
+    rows = "".join(f"{side},{side + 1},7\n" for side in range(1, 200))
+    first, *lines = refusal(f"Products\nM,N,K\n{rows}", "s.csv", op=["dot"]).splitlines()
+    assert "has 3 problems" in first
+    for column, line in zip("MNK", lines, strict=True):
+        assert f"line 2, column '{column}'" in line and "such as 8x32" in line and "(`lhs`, `rhs`)" in line
+
+
+def test_a_column_that_suits_some_rows_is_reported_at_the_others(refusal):
+    message = refusal("op,units\nDense,4\nConv2D,5\nConv2D,6\n", "s.csv")
+    assert (
+        "\n" not in message and "line 3, column 'units'" in message and "2 times, last at line 4" in message
+    )
+
+
+def test_a_problem_that_repeats_is_said_once_and_hides_no_other(refusal):
+    message = refusal("data,units\n" + "8x3,many\n" * 300 + "8x0,4\n", "s.csv", op=["Dense"])
+    assert "has 2 problems" in message and "300 times, last at line 301" in message and "line 302" in message
+    assert refusal("units\n1\n2\n3\n", "s.csv").count("no benchmark is named") == 1
+    assert refusal("cases:\n" + "- {benchmark: Dence}\n" * 5).count("unknown benchmark") == 1

@@ -9,19 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from gluonbench.common.description import Description
-from gluonbench.common.errors import UsageError
-from gluonbench.common.parameters import MODES
+from gluonbench.common.errors import UsageError, unknown
+from gluonbench.common.parameters import MODES, is_tensor
 from gluonbench.common.tensor_spec import FLOATS, parse_dtype, parse_shape
 from gluonbench.suites.cases import formulas, matrix
 from gluonbench.suites.cases.case import Case, Labels, SuiteCase
 from gluonbench.suites.cases.expectations import Expectations, amount
 from gluonbench.suites.cases.parameters import read_parameter, with_files_found
 from gluonbench.suites.cases.work import Work
+from gluonbench.suites.formats.csv_shapes import shape_hint
 from gluonbench.suites.formats.own_format import Placed, require_few
 from gluonbench.suites.formats.schema import Entry, Output
 from gluonbench.suites.syntax.expressions import evaluate
 from gluonbench.suites.syntax.limits import MOST_EXPANDED_CHARACTERS
-from gluonbench.suites.syntax.problems import Problems, folded
+from gluonbench.suites.syntax.problems import Place, Problems, folded
 from gluonbench.suites.syntax.validation import match_name
 from gluonbench.suites.syntax.values import as_data
 
@@ -137,6 +138,8 @@ class _Expansion:
         """For each: its value, that with its file found, and whether an axis may not replace it."""
         given: dict[str, tuple[Any, Any, bool]] = {}
         for written, value in self._entry.parameters.items():
+            if self._placed.header and not self._is_column(description, written, self._placed.header):
+                continue
             is_shared = ("parameters", written) in self._placed.inherited
             with self._at("parameters", written):
                 key = _parameter_name(description, written)
@@ -145,6 +148,18 @@ class _Expansion:
                 with formulas.hinting_at_equals(value, names):
                     given[key] = (*self._read(description, key, self._computed(value, names)), not is_shared)
         return given
+
+    def _is_column(self, description: Description, title: str, header: Place) -> bool:
+        defaults = description.default_parameters
+        if title in defaults or folded(title) in map(folded, defaults):
+            return True
+        self._is_sound = False
+        if (*header, title) not in self._problems:
+            hint = shape_hint([key for key in defaults if is_tensor(defaults, key)])
+            self._problems.add(
+                (*header, title), f"{unknown(f'{description.name} parameter', title, defaults)}{hint}"
+            )
+        return False
 
     def _set_from_axis(self, description: Description, axis: str, value: Any, given: dict[str, Any]) -> None:
         if axis in self._read_names and axis not in description.default_parameters:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from gluonbench.common import parameters
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import GRADIENTS, conform, is_numeric, whole
@@ -27,7 +28,7 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 
 def read_parameter(description: Description, key: str, value: Any) -> Any:
     defaults = description.default_parameters
-    default, is_tensor = defaults[key], _is_tensor(defaults, key)
+    default, is_tensor = defaults[key], parameters.is_tensor(defaults, key)
     if isinstance(value, str):
         value = _from_text(description, key, value, is_tensor)
     elif isinstance(value, list | tuple) and (is_tensor or is_numeric(default)):
@@ -59,13 +60,6 @@ def _found(name: str, folder: Path) -> str:
 
 def _portable(path: str) -> str:
     return posixpath.normpath(path.strip().replace("\\", "/")) if path else path
-
-
-def _is_tensor(defaults: Mapping[str, Any], key: str) -> bool:
-    is_shape = isinstance(defaults[key], list) and all(type(side) is int for side in defaults[key])
-    if is_shape and (key == "data" or ("initializer" in defaults and key in ("lhs", "rhs", "this", "other"))):
-        return True
-    return f"{key}_initializer" in defaults and (is_shape or defaults[key] is None)
 
 
 def _looks_like_spec(default: Any, value: Mapping[str, Any]) -> bool:

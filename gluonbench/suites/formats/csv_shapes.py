@@ -6,7 +6,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 from gluonbench.common.errors import did_you_mean
@@ -42,7 +42,16 @@ def read(text: str, parameters: Set[str], problems: Problems) -> list[Placed]:
         raise problems.stop((header_line,), "there is no row below this header.")
     written = [(_entry(header, row, known, problems), row[:1]) for row in kept]
     entries = [(entry_from(data, place, problems), place) for data, place in written if data is not None]
-    return [Placed(entry, place, literal=True) for entry, place in entries if entry is not None]
+    sound = [(entry, place) for entry, place in entries if entry is not None]
+    # With several benchmarks, a column may be right for some rows, so the fault lies with the others.
+    shared = (header_line,) if len({entry.benchmark for entry, _ in sound}) == 1 else None
+    return [Placed(entry, place, literal=True, header=shared) for entry, place in sound]
+
+
+def shape_hint(tensors: Sequence[str] = ()) -> str:
+    """For a wrong column, which is often one side of a shape, as in M, N and K."""
+    columns = ", ".join(f"`{name}`" for name in tensors[:4]) or "such as `data`"
+    return f" Write a whole shape in one cell, such as 8x32, in a column named for its tensor ({columns})."
 
 
 def _where(place: Place) -> str:
@@ -61,7 +70,8 @@ def _header(text: str, known: set[str], problems: Problems) -> tuple[str, Row]:
     if found is None:
         first = re.split(f"[{_DELIMITERS}]", text.strip().split("\n", 1)[0])[0][:100]
         cause = "there is no header row with the names of parameters, such as `data`."
-        raise problems.stop((), f"{cause}{did_you_mean(first, known)} `gluonbench list NAME` shows them.")
+        hint = f"{did_you_mean(first, known)} `gluonbench list NAME` shows them.{shape_hint()}"
+        raise problems.stop((), cause + hint)
     return found
 
 
@@ -70,7 +80,8 @@ def _check_header(header: list[str], line: int, known: set[str], problems: Probl
     for title in (title for title in header if title not in ("", "#")):
         meaning = _FIELDS.get(folded(title), folded(title))
         if folded(title) not in known:
-            problems.add((line, title), f"no benchmark has such a parameter.{did_you_mean(title, known)}")
+            hint = did_you_mean(title, known) + shape_hint()
+            problems.add((line, title), f"no benchmark has such a parameter.{hint}")
         elif meaning in seen and meaning != "provenance":
             problems.add((line, title), f"there are two columns for {meaning!r}. Keep one.")
         seen.add(meaning)

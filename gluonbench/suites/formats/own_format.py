@@ -26,6 +26,7 @@ class Placed:
     # For an entry that stands for part of a file of another format.
     literal: bool = False  # its text holds no expressions
     moved: dict[Place, Place] = field(default_factory=dict)  # where that file has these keys
+    header: Place | None = None  # where a table names the parameters of all its rows
     metric_names: dict[str, Any] | None = None
 
     def at(self, *steps: str | int) -> Place:

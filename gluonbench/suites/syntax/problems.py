@@ -25,17 +25,27 @@ class Problems:
     def __init__(self, file: str) -> None:
         self.file = file
         self.where: Callable[[Place], str] = dotted  # a reader that knows lines replaces this
-        self._found: dict[Place, str] = {}
+        self._places: set[Place] = set()
+        self._found: dict[tuple[Place, str], list[Place]] = {}  # by keys without positions, and cause
 
     def __len__(self) -> int:
-        return len(self._found)
+        return len(self._places)
+
+    def __contains__(self, place: Place) -> bool:
+        return place in self._places
 
     def add(self, place: Place, cause: object) -> None:
         """A place has one problem, however many cases of a matrix meet it."""
-        text = str(cause)
-        self._found.setdefault(place, text if len(text) <= _LONGEST else f"{text[:_LONGEST]}...")
+        if place not in self._places:
+            text = str(cause)
+            self._note(place, text if len(text) <= _LONGEST else f"{text[:_LONGEST]}...")
         if len(self._found) >= _MOST:
             raise self.error()
+
+    def _note(self, place: Place, cause: str) -> None:
+        self._places.add(place)
+        keys = tuple(step for step in place if isinstance(step, str))
+        self._found.setdefault((keys, cause), []).append(place)
 
     @contextlib.contextmanager
     def at(self, place: Place) -> Iterator[None]:
@@ -48,15 +58,22 @@ class Problems:
 
     def stop(self, place: Place, cause: object) -> Refused:
         """For a problem past which nothing can be read."""
-        self._found[place] = str(cause)
+        self._note(place, str(cause))
         return self.error()
 
     def error(self) -> Refused:
-        lines = [f"{self.name(place)}: {cause}" for place, cause in self._found.items()]
+        lines = [self._line(places, cause) for (_, cause), places in self._found.items()]
         if len(lines) == 1:
             return Refused(lines[0])
         count = f"at least {_MOST}" if len(lines) >= _MOST else len(lines)
         return Refused("\n  ".join([f"{self.file} has {count} problems:", *lines]))
+
+    def _line(self, places: list[Place], cause: str) -> str:
+        """A problem that repeats across rows or cases is said once."""
+        line = f"{self.name(places[0])}: {cause}"
+        if len(places) > 1:
+            line += f" It occurs {len(places):,} times, last at {self.where(places[-1])}."
+        return line
 
     def name(self, place: Place) -> str:
         return f"{self.file}, {self.where(place)}" if place else self.file
