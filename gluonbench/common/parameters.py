@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 import numbers
+import posixpath
 from typing import Any, Mapping
 
 from gluonbench.common.errors import UsageError, unknown
@@ -13,6 +14,11 @@ from gluonbench.common.tensor_spec import parse_dtype, parse_spec
 UNIVERSAL = {"dtype": "float32", "run_backward": True}
 MODES = ("imperative", "hybrid", "static")
 GRADIENTS = ("all", "data", "weights")
+# In the catalog these take one word, whose letter case does not matter.
+WORD_KEYS = (
+    *("out_dtype", "activation", "act_type", "pool_type", "gradients"),
+    *("layout", "conv_layout", "label_layout"),
+)
 
 
 def with_universal(defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -37,17 +43,35 @@ def conform(benchmark: str, defaults: Mapping[str, Any], key: str, value: Any) -
         raise UsageError(f"{benchmark} parameter {key!r}: {error}") from None
 
 
-def canonical(benchmark: str, defaults: Mapping[str, Any], key: str, value: Any) -> Any:
+def canonical(
+    benchmark: str, defaults: Mapping[str, Any], key: str, value: Any, is_built_in: bool = False
+) -> Any:
     """The one form of a value that a case's id is made of, whether a flag, a file or a keyword gave it."""
-    value, default = conform(benchmark, defaults, key, value), defaults[key]
-    if not isinstance(value, Mapping) or not is_spec(key, default, value):
-        return value
-    try:
-        spec = parse_spec(value)
-    except UsageError as error:
-        raise UsageError(f"{benchmark} parameter {key!r}: {error}") from None
+    value = conform(benchmark, defaults, key, value)
+    if isinstance(value, Mapping) and is_spec(defaults, key, value):
+        try:
+            return _canonical_spec(value)
+        except UsageError as error:
+            raise UsageError(f"{benchmark} parameter {key!r}: {error}") from None
+    if type(value) is int and value > 0 and is_tensor(defaults, key):
+        return (value,)
+    if isinstance(value, str) and is_built_in and key in WORD_KEYS:
+        return value.upper() if key.endswith("layout") else value.lower()
+    return _portable(value) if key.endswith("_file") else value
+
+
+def _canonical_spec(value: Mapping[str, Any]) -> Any:
+    spec = parse_spec(value)
     said = {name: whole(getattr(spec, name)) for name, item in value.items() if item is not None}
+    if "file" in said:
+        said["file"] = _portable(said["file"])
     return said["shape"] if list(said) == ["shape"] else said
+
+
+def _portable(path: Any) -> Any:
+    if not isinstance(path, str) or not path or "://" in path:
+        return path
+    return posixpath.normpath(path.strip().replace("\\", "/"))
 
 
 def is_tensor(defaults: Mapping[str, Any], key: str) -> bool:
@@ -58,9 +82,11 @@ def is_tensor(defaults: Mapping[str, Any], key: str) -> bool:
     return f"{key}_initializer" in defaults and (is_shape or default is None)
 
 
-def is_spec(key: str, default: Any, value: Mapping[str, Any]) -> bool:
+def is_spec(defaults: Mapping[str, Any], key: str, value: Mapping[str, Any]) -> bool:
     """Whether a mapping describes a tensor, and is not a benchmark's own kind of value."""
-    return key.endswith("initializer") or is_numeric(default) or (default is None and "shape" in value)
+    if key.endswith("initializer") or is_tensor(defaults, key):
+        return True
+    return is_numeric(defaults[key]) or (defaults[key] is None and "shape" in value)
 
 
 def _like(default: Any, value: Any) -> Any:

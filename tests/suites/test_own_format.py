@@ -260,3 +260,9 @@ def test_load_takes_several_files_and_a_name_with_a_comma(cases_in, tmp_path):
         (tmp_path / name).write_text(source.replace("class Scale", f"class {benchmark}"))
     assert len(cases_in("load: a.py, b.py\ncases: [{benchmark: A}, {benchmark: B}]")) == 2
     assert len(cases_in("load: c, d.py\ncases: [{benchmark: C}]")) == 1
+
+
+def test_a_class_of_ones_own_decides_what_its_numbers_may_be(cases_in):
+    text = "cases: [{benchmark: Scale, parameters: {factor: [auto, 1.5]}}]"
+    [case] = cases_in(text, load=[SAMPLE.with_name("scale.py")])
+    assert case.work.changed == {"factor": ("auto", 1.5)}

@@ -26,7 +26,8 @@ class Work:
 
     def __post_init__(self) -> None:
         name, defaults = self.description.name, self.description.default_parameters
-        given = {key: canonical(name, defaults, key, value) for key, value in self.given.items()}
+        is_built_in = self.description.source is None
+        given = {key: canonical(name, defaults, key, value, is_built_in) for key, value in self.given.items()}
         object.__setattr__(self, "given", given)
 
     @property
