@@ -83,6 +83,7 @@ def test_columns_that_are_no_parameters(cases_in):
         ("data;padding\n1x1x4x4;3,0\n", "could be 3 or (3, 0)"),
         ("data,chanels\n1x1x4x4,4\n", "line 1, column 'chanels': no benchmark has such a parameter. Did you"),
         ("data,units\n1x1x4x4,4\n", "unknown nn.Conv2D parameter 'units'"),
+        ("channels,mode\n4,hybrid\n8,hybird\n", "line 3, column 'mode': unknown mode 'hybird'. Did you"),
         ("data,Data\n1x1x4x4,4\n", "two columns"),
         ("data,channels\n1,1,4,4,8\n", "under no header"),
         ("data,channels\n1x-1x4,8\n", "is not a shape"),

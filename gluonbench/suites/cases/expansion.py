@@ -154,7 +154,10 @@ class _Expansion:
         if title in defaults or folded(title) in map(folded, defaults):
             return True
         self._is_sound = False
-        if (*header, title) not in self._problems:
+        if folded(title) == "mode":  # the column is right, and this row's word is none of the modes
+            with self._at("parameters", title):
+                raise unknown("mode", self._entry.parameters[title], MODES)
+        elif (*header, title) not in self._problems:
             hint = shape_hint([key for key in defaults if is_tensor(defaults, key)])
             self._problems.add(
                 (*header, title), f"{unknown(f'{description.name} parameter', title, defaults)}{hint}"
