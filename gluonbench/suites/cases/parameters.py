@@ -84,7 +84,7 @@ def _from_text(description: Description, key: str, text: str, takes_shape: bool)
     if key.endswith("_file"):
         return text
     if key == "dtype" or (description.source is None and key in WORD_KEYS):
-        if not re.fullmatch(r"\w+", word, re.ASCII):
+        if not key.endswith("layout") and not re.fullmatch(r"\w+", word, re.ASCII):
             raise UsageError(f"{key!r} takes one word, not {brief(text)}.")
         if key == "gradients":
             return match_name("choice of gradients", word, GRADIENTS)
