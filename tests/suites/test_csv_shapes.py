@@ -84,6 +84,7 @@ def test_columns_that_are_no_parameters(cases_in):
         ("data,chanels\n1x1x4x4,4\n", "line 1, column 'chanels': no benchmark has such a parameter. Did you"),
         ("data,units\n1x1x4x4,4\n", "unknown nn.Conv2D parameter 'units'"),
         ("channels,mode\n4,hybrid\n8,hybird\n", "line 3, column 'mode': unknown mode 'hybird'. Did you"),
+        ("channels;count\n4;2.000\n", "could be 2000 or 2."),
         ("data,Data\n1x1x4x4,4\n", "two columns"),
         ("data,channels\n1,1,4,4,8\n", "under no header"),
         ("data,channels\n1x-1x4,8\n", "is not a shape"),

@@ -23,7 +23,9 @@ def test_format_1_keeps_its_ids(selected):
 
 def test_the_published_schema_is_current_and_accepts_the_suites():
     published = (CONFIGS / "suite.schema.json").read_text()
-    assert json.loads(published) == json.loads(schema.json_schema()), "see gluonbench/suites/schema.py"
+    assert json.loads(published) == json.loads(schema.json_schema()), (
+        "see gluonbench/suites/formats/schema.py"
+    )
     validator = jsonschema.Draft202012Validator(json.loads(published))
     for path in built_in().values():
         validator.validate(yaml.safe_load(path.read_text()))
@@ -266,3 +268,9 @@ def test_a_class_of_ones_own_decides_what_its_numbers_may_be(cases_in):
     text = "cases: [{benchmark: Scale, parameters: {factor: [auto, 1.5]}}]"
     [case] = cases_in(text, load=[SAMPLE.with_name("scale.py")])
     assert case.work.changed == {"factor": ("auto", 1.5)}
+
+
+@pytest.mark.parametrize("threads", [2, 2.0, "=4 / 2"])
+def test_a_whole_number_reaches_the_environment_without_a_point(cases_in, threads):
+    [case] = cases_in({"cases": [{"benchmark": "Dense", "env": {"OMP_NUM_THREADS": threads}}]})
+    assert case.work.env == {"OMP_NUM_THREADS": "2"}

@@ -10,7 +10,7 @@ from typing import Any
 
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError, unknown
-from gluonbench.common.parameters import MODES, is_tensor
+from gluonbench.common.parameters import MODES, is_tensor, whole
 from gluonbench.common.tensor_spec import FLOATS, parse_dtype, parse_shape
 from gluonbench.suites.cases import formulas, matrix
 from gluonbench.suites.cases.case import Case, Labels, SuiteCase
@@ -192,7 +192,7 @@ class _Expansion:
                 if not re.fullmatch(r"[A-Za-z_]\w*", key.strip(), re.ASCII) or "\0" in str(value):
                     raise UsageError(f"{key!r} cannot be set. A variable's name is letters, digits and `_`.")
                 if value is not None:  # MXNet reads 1 and 0, but not true and false
-                    found[key.strip()] = str(int(value) if isinstance(value, bool) else value)
+                    found[key.strip()] = str(int(value) if isinstance(value, bool) else whole(value))
         return found
 
     def _tolerance(self) -> dict[str, float]:

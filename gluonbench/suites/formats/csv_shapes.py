@@ -129,7 +129,11 @@ def _entry(header: list[str], row: Row, known: set[str], problems: Problems) -> 
         if not cell or folded(title) not in known:
             continue
         key = "mode" if folded(title) == "mode" and folded(cell) in MODES else _FIELDS.get(folded(title))
-        if key == "provenance":
+        if key == "count" and re.fullmatch(r"[1-9]\d{0,2}[.,]000", cell):
+            problems.add(
+                (line, title), f"{cell!r} could be {cell[:-4]}000 or {cell[:-4]}. Write one of those."
+            )
+        elif key == "provenance":
             entry[key] = "; ".join(filter(None, [entry.get(key), cell]))
         elif key:
             entry[key] = re.sub(r"[.,]0{1,2}$", "", cell) if key == "count" else cell

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, WithJsonSchema
 
-from gluonbench.common.parameters import MODES
+from gluonbench.common.parameters import MODES, whole
 
 FORMAT = 1
 
@@ -66,7 +66,7 @@ class Entry(_Strict):
         default=[], description="Combinations to leave out: values of axes, or a condition."
     )
     mode: Mode | None = None
-    env: dict[str, StrictBool | str] = Field(
+    env: dict[str, Annotated[StrictBool | str, BeforeValidator(whole)]] = Field(
         default={}, description="Environment variables for this case alone."
     )
     tags: Words = Field(default=[], description="For --tag.")
