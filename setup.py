@@ -39,6 +39,7 @@ setup(
     entry_points={"console_scripts": ["gluonbench = gluonbench.cli.main:main"]},
     # No MXNet here: installing gluonbench must never replace a user's own build.
     install_requires=[
+        "charset-normalizer>=3.3",
         "filelock>=3.12",
         "jinja2>=3.1",
         "matplotlib>=3.6",

@@ -32,11 +32,12 @@ def check(baseline: Named = "current", candidate: Named = "current", **flags: An
     """
     arguments = Arguments.of("check", {"baseline": baseline, "candidate": candidate, **flags})
     accepted = accept_file.read(arguments.settings.accept)
-    with outputs_of(flags, read=[arguments.selection.suite, arguments.settings.accept]) as outputs:
-        recorder = Recorder(outputs, flags.get("resume", False))
-        with targets.started(arguments) as sides:
-            environments = list(map(_environment, SIDES, sides))
-            plan = make_plan(arguments, functools.partial(_describe, sides), messages.warn)
+    outputs = outputs_of(flags, read=[arguments.selection.suite, arguments.settings.accept])
+    recorder = Recorder(outputs, flags.get("resume", False))
+    with targets.started(arguments) as sides:
+        environments = list(map(_environment, SIDES, sides))
+        plan = make_plan(arguments, functools.partial(_describe, sides), messages.warn)
+        with outputs.held():
             return Check(**vars(carry_out(plan, sides, environments, accepted, recorder)))
 
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -59,11 +58,11 @@ def with_keywords(function: Function) -> Function:
     return cast(Function, checked)
 
 
-@contextlib.contextmanager
-def outputs_of(flags: Mapping[str, Any], read: Iterable[Any] = ()) -> Iterator[Outputs]:
+def outputs_of(flags: Mapping[str, Any], read: Iterable[Any] = ()) -> Outputs:
     """Refuses a bad path now, before anything is measured."""
     from gluonbench.store.outputs import Outputs
 
     paths = map(Path, listed("output", flags.get("output")))
-    with Outputs({path: report.format_of(path) for path in paths}, report.render).held(read) as outputs:
-        yield outputs
+    outputs = Outputs({path: report.format_of(path) for path in paths}, report.render)
+    outputs.require_usable(read)
+    return outputs

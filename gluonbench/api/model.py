@@ -24,12 +24,10 @@ def model(network: Any, input: Any = None, **flags: Any) -> Model:
     """
     arguments = Arguments.of("model", flags)
     choice, inputs = NetworkChoice.of("model", flags), parse_inputs(input)
-    with outputs_of(flags, read=[network]) as outputs:
-        recorder, spared = (
-            Recorder(outputs, flags.get("resume", False)),
-            [network, choice.params, *outputs.formats],
-        )
-        if choice.save_suite:
-            suite_file.require_usable(choice.save_suite, spared)
-        with targets.started(arguments) as [target]:
-            return Model(**vars(carry_out(network, inputs, choice, arguments, target, recorder, spared)))
+    outputs = outputs_of(flags, read=[network])
+    recorder = Recorder(outputs, flags.get("resume", False))
+    spared = [network, choice.params, *outputs.formats]
+    if choice.save_suite:
+        suite_file.require_usable(choice.save_suite, spared)
+    with targets.started(arguments) as [target], outputs.held():
+        return Model(**vars(carry_out(network, inputs, choice, arguments, target, recorder, spared)))

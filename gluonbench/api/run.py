@@ -20,10 +20,11 @@ from gluonbench.store.recorder import Recorder
 def run(op: str | type | Sequence[str | type] | None = None, **flags: Any) -> Run:
     """Measures benchmarks, given as names, globs or classes. The keywords are the command's flags."""
     arguments = Arguments.of("run", {"op": op, **flags})
-    with outputs_of(flags, read=[arguments.selection.suite]) as outputs:
-        recorder = Recorder(outputs, flags.get("resume", False))
-        with targets.started(arguments) as [target]:
-            environment = target.environment()
-            describe = functools.partial(target.describe_leniently, timeout=arguments.settings.timeout)
-            plan = make_plan(arguments, describe, messages.warn)
+    outputs = outputs_of(flags, read=[arguments.selection.suite])
+    recorder = Recorder(outputs, flags.get("resume", False))
+    with targets.started(arguments) as [target]:
+        environment = target.environment()
+        describe = functools.partial(target.describe_leniently, timeout=arguments.settings.timeout)
+        plan = make_plan(arguments, describe, messages.warn)
+        with outputs.held():
             return Run(**vars(carry_out(plan, target, environment, recorder)))

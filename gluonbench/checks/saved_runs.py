@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from gluonbench.checks import outcomes
-from gluonbench.common import identity
-from gluonbench.common.parameters import whole
 from gluonbench.common.units import counted
-from gluonbench.plan.options import listed
 from gluonbench.plan.settings import Settings
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.documents import Check, Run
@@ -18,7 +14,7 @@ from gluonbench.results.observation import Fault
 from gluonbench.results.result import NOT_VERIFIED, Result
 from gluonbench.stats import unpaired
 from gluonbench.stats.verdicts import Rule
-from gluonbench.store import likeness
+from gluonbench.store import likeness, migrations
 
 Saved = Run | Model
 
@@ -26,7 +22,7 @@ Saved = Run | Model
 def compare_saved(old: Saved, new: Saved, settings: Settings) -> Check:
     """Of two files of one shard, it makes that shard of a check."""
     after = {result.id: result for result in results_of(new)}
-    before = _under_todays_ids(results_of(old), after)
+    before = migrations.under_todays_ids(results_of(old), after)
     threshold, shard = settings.threshold, new.shard if old.shard == new.shard else None
     rule = Rule(threshold, 2 * max(1, len(before.keys() & after.keys())) * (new.shard or (1, 1))[1])
     check = Check(
@@ -52,27 +48,6 @@ def _lack(age: str, saved: Saved, shard: tuple[int, int] | None) -> str | None:
     return None if saved.complete or saved.awaits_other_shards else f"the {age} run is unfinished"
 
 
-def _under_todays_ids(results: list[Result], others: dict[str, Result]) -> dict[str, Result]:
-    """In 1.0.0 a tensor spec had one id from a flag and another from a suite."""
-    ours = {result.id for result in results}
-    unmet = {_work_of(other): key for key, other in others.items() if key not in ours}
-    return {each.id if each.id in others else unmet.pop(_work_of(each), each.id): each for each in results}
-
-
-def _work_of(result: Result) -> str:
-    parameters = {key: _spelled_alike(value) for key, value in result.parameters.items()}
-    return identity.case_id(result.benchmark, parameters, {"mode": result.mode, "env": result.env})
-
-
-def _spelled_alike(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    said = {key: whole(item) for key, item in value.items() if item is not None}
-    if "shape" in said:
-        said["shape"] = [whole(side) for side in listed("shape", said["shape"])]
-    return said["shape"] if list(said) == ["shape"] else said
-
-
 def _modes(ours: dict[str, Result], theirs: dict[str, Result]) -> str:
     ran = [each for key, each in ours.items() if each.phases and key in theirs and theirs[key].phases]
     return " ".join(sorted({each.mode for each in ran if each.mode}))
@@ -92,7 +67,7 @@ def _compare(old: Result | None, new: Result | None, rule: Rule) -> Comparison:
     unlike = [
         key
         for key, value in old.parameters.items()
-        if _spelled_alike(new.parameters.get(key, value)) != _spelled_alike(value)
+        if not migrations.is_one_value(key, new.parameters.get(key, value), value)
     ]
     if unlike:
         found.reason = f"the default of {unlike[0]} changed, so these are not the same work"

@@ -27,7 +27,8 @@ def execute(old: str, new: str, format: str = "table", bisect: bool = False, **f
     from gluonbench.store import files
 
     settings = Settings.of("compare", flags)
-    with outputs_of(flags, read=[old, new, settings.accept]) as outputs:
+    outputs = outputs_of(flags, read=[old, new, settings.accept])
+    with outputs.held():
         accepted, runs = accept_file.read(settings.accept), []
         for path in (old, new):
             saved = files.load(path)

@@ -24,7 +24,8 @@ def add_own_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(sources: Sequence[str], format: str = "table", **flags: Any) -> int:
     from gluonbench.store import files, shards
 
-    with outputs_of(flags, read=sources) as outputs:
+    outputs = outputs_of(flags, read=sources)
+    with outputs.held():
         parts = [(source, files.load(source)) for source in sources]
         document = shards.join(parts)
         outputs.save(document)

@@ -73,7 +73,10 @@ class Options:
 
     @classmethod
     def of(cls, command: str, given: Mapping[str, Any]) -> Any:
-        return cls(**{each.keyword: given.get(each.keyword, each.default) for each in cls.declared(command)})
+        values = {each.keyword: given.get(each.keyword, each.default) for each in cls.declared(command)}
+        for each in (each for each in cls.declared(command) if each.choices):  # a command may take fewer
+            require_among(each.keyword, values[each.keyword], each.choices or ())
+        return cls(**values)
 
 
 def listed(name: str, value: Any) -> list[Any]:

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Sequence
+from typing import Any
 
+from gluonbench.common import identity
+from gluonbench.common.parameters import WORD_KEYS, whole
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check, Document
 from gluonbench.results.model import results_of
@@ -48,3 +52,36 @@ def _observations(comparisons: Sequence[Comparison]) -> list[Observation]:
             }
             found.append(Observation(case.id, phases, values=case.values, mode=case.mode, notes=notes))
     return found
+
+
+def under_todays_ids(results: list[Result], others: dict[str, Result]) -> dict[str, Result]:
+    """In 1.0.0 some values, such as `{shape: 2x8}`, gave one id from a flag and another from a suite."""
+    ours = {result.id for result in results}
+    unmet = {_work_of(other): key for key, other in others.items() if key not in ours}
+    return {each.id if each.id in others else unmet.pop(_work_of(each), each.id): each for each in results}
+
+
+def is_one_value(key: str, ours: Any, theirs: Any) -> bool:
+    return bool(_respelled(key, ours) == _respelled(key, theirs))
+
+
+def _work_of(result: Result) -> str:
+    parameters = {key: _respelled(key, value) for key, value in result.parameters.items()}
+    return identity.case_id(result.benchmark, parameters, {"mode": result.mode, "env": result.env})
+
+
+def _respelled(key: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        said = {name: _respelled(name, item) for name, item in value.items() if item is not None}
+        return said["shape"] if list(said) == ["shape"] else said
+    if isinstance(value, list):
+        return whole(value[0]) if len(value) == 1 else list(map(whole, value))
+    if isinstance(value, str):
+        return (
+            value.lower()
+            if key in WORD_KEYS
+            else posixpath.normpath(value)
+            if key.endswith("file")
+            else value
+        )
+    return whole(value)

@@ -29,17 +29,20 @@ class Outputs:
     def json(self) -> Path | None:
         return next((path for path, name in self.formats.items() if name == "json"), None)
 
-    @contextlib.contextmanager
-    def held(self, read: Iterable[Any] = ()) -> Iterator[Outputs]:
-        """Refuses a path that cannot be written, that is among those to be `read`, or that is in use."""
+    def require_usable(self, read: Iterable[Any] = ()) -> None:
         taken = {Path(each).resolve() for each in read if isinstance(each, str | os.PathLike)}
+        for path in self.formats:
+            files.require_writable(path)
+            if path.resolve() in taken:
+                raise UsageError(f"{path} is both read and written. Name another --output.")
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """Refuses a path that another command holds."""
         with contextlib.ExitStack() as stack:
             for real, path in {path.resolve(): path for path in self.formats}.items():
-                files.require_writable(path)
-                if real in taken:
-                    raise UsageError(f"{path} is both read and written. Name another --output.")
                 stack.enter_context(_locked(real, path))
-            yield self
+            yield
 
     def save(self, document: Document) -> None:
         errors = []

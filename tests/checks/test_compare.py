@@ -177,6 +177,22 @@ def test_the_two_ids_that_a_tensor_spec_once_had_meet(capsys, step):
     assert list(case["phases"]) == ["forward", "backward"]
 
 
+@pytest.mark.parametrize(
+    ("was", "now", "meet"),
+    [
+        ({"data": 8}, {"data": [8]}, True),
+        ({"data": {"shape": 8, "low": 0.0}}, {"data": {"shape": [8], "low": 0}}, True),
+        ({"data": {"file": "./x.npy"}}, {"data": {"file": "x.npy"}}, True),
+        ({"layout": "nchw"}, {"layout": "NCHW"}, True),
+        ({"data": 8}, {"data": [9]}, False),
+    ],
+)
+def test_other_spellings_that_once_had_their_own_id_meet(compare, was, now, meet):
+    old, new = result("case", parameters=was), result("case", 3, parameters=now)
+    old.id = "case[as it was]"
+    assert ("SLOWER" in compare([old], [new])[1]) == meet
+
+
 def test_a_verification_that_now_crashes_broke(compare):
     new = result("case", verification=Verification("not verified", "SIGSEGV"))
     status, said = compare([result("case", verification=Verification("passed"))], [new])

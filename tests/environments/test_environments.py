@@ -14,7 +14,7 @@ import pytest
 from gluonbench import UsageError
 from gluonbench.environments import interpreters, managed, package_index
 
-RESOLVE = "from gluonbench.driver.interpreters import resolve; print(resolve('mxnet==1.0').executable)"
+RESOLVE = "from gluonbench.environments.interpreters import *; print(resolve('mxnet==1.0').executable)"
 
 
 def make_wheel(folder, name, version, text=""):

@@ -80,7 +80,7 @@ def test_an_interrupted_model_keeps_its_layers_and_resumes(saved, convnet, tmp_p
     measure, measured = schedule.measure, []
 
     def until_interrupted(target, case, *rest):
-        measured.append(case.name)
+        measured.append(case.labels.name)
         if len(measured) == 3:
             raise KeyboardInterrupt
         return measure(target, case, *rest)
@@ -125,10 +125,10 @@ def test_the_zoo_exports_with_or_without_weights(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (dict(output="net-symbol.json"), "would overwrite the model"),
+        (dict(output="net-symbol.json"), "both read and written"),
         (dict(save_suite="net-symbol.json"), "would overwrite"),
         (dict(save_suite="layers.txt"), "End its name in .yaml"),
-        (dict(mode="imperative"), "hybrid or static"),
+        (dict(mode="imperative"), "Known: hybrid, static"),
         (dict(input={"data": "1,0"}), "input data: .* is not a shape"),
         (dict(input={"data": "absent.npy"}), "input data: cannot read absent.npy"),
         (dict(input={"data": np.array(["a"])}), "one array of numbers"),

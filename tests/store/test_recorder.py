@@ -20,8 +20,7 @@ from gluonbench.store.recorder import Interrupted, Recorder
 
 
 def recorder_for(path, resume=False):
-    with outputs_of({"output": path}) as outputs:
-        return Recorder(outputs, resume)
+    return Recorder(outputs_of({"output": path}), resume)
 
 
 def record(path, ids, resume=False, then=None, **environment):

@@ -194,6 +194,14 @@ def test_a_case_is_found_by_its_id_from_before_an_override(cases_in, change):
     assert case.labels.name == "large" and case.labels.replaced
 
 
+@pytest.mark.parametrize(
+    ("data", "former"), [({"shape": (2, 8)}, "nn.Dense[0632bb893254]"), (8, "nn.Dense[data=8]")]
+)
+def test_a_case_is_found_by_the_id_that_its_flags_gave_it_in_the_first_release(selected, data, former):
+    [case] = selected(None, op="Dense", set={"data": data}, case=former)
+    assert case.id != former
+
+
 def test_an_id_of_the_result_is_not_taken_for_one_from_before(cases_in):
     [case] = cases_in(TWO_WIDTHS, case=["nn.Dense[units=4]"], sweep={"units": [4, 8]})
     assert case.id == "nn.Dense[units=4]"

@@ -83,8 +83,8 @@ def test_describing_the_constructor_form_stops_before_its_tensors():
             raise AssertionError("went on")
 
     found = discovery.describe(Huge)
-    assert (found["error"], found["warmup"], found["runs"]) == (None, 3, 7)
-    assert found["default_parameters"] == {"data": [9, 9], "dtype": "float32", "run_backward": True}
+    assert (found.error, found.warmup, found.runs) == (None, 3, 7)
+    assert found.default_parameters == {"data": [9, 9], "dtype": "float32", "run_backward": True}
 
 
 @pytest.mark.parametrize(("warmup", "runs"), [(0, 1), (0, 3), (1, 1), (4, 5)])

@@ -36,8 +36,8 @@ FEWER_RUNS = ("nn.Conv2DTranspose", "nn.MaxPool2D", "nn.GlobalAvgPool1D")
 def test_names_defaults_and_counts(name):
     cls = catalog.benchmarks()[name]
     found, expected = discovery.describe(cls), {"dtype": "float32", "run_backward": True, **DEFAULTS[name]}
-    assert {key: found["default_parameters"][key] for key in expected} == expected
-    assert (found["warmup"], found["runs"]) == ((5, 25) if name in FEWER_RUNS else (10, 50))
+    assert {key: found.default_parameters[key] for key in expected} == expected
+    assert (found.warmup, found.runs) == ((5, 25) if name in FEWER_RUNS else (10, 50))
 
     result = cls(warmup=1, runs=1, inputs=cls.smoke_parameters).run_benchmark()
     assert result.changed

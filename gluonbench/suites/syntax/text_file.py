@@ -1,26 +1,16 @@
-"""A file's text, in whichever encoding an editor or a spreadsheet saved it.
-
-The encoding follows from rules, not statistics. A table holds too few words for a guess: charset-normalizer
-takes valid UTF-8 with a typographic minus sign for Windows-1252.
-"""
+"""A file's text, in whichever encoding an editor or a spreadsheet saved it."""
 
 from __future__ import annotations
 
-import codecs
 import re
 from pathlib import Path
+
+import charset_normalizer
 
 from gluonbench.common.errors import UsageError
 from gluonbench.suites.syntax.limits import MOST_BYTES
 
-# UTF-32 first, since its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -34,7 +24,10 @@ def read_text(path: Path) -> str:
         raise UsageError(f"{path} is over the limit of {MOST_BYTES >> 20} MiB. Split it, or use a matrix.")
     if data.startswith(_WORKBOOKS):
         raise UsageError(f"{path} is a workbook or an archive. Save the sheet as CSV.")
-    text = _decoded(data, path).lstrip("\ufeff").rstrip("\x1a")
+    readings = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=99, preemptive_behaviour=False
+    )
+    text = str(max(readings, key=_likelihood, default="\0")).lstrip("\ufeff").rstrip("\x1a")
     if "\0" in text:
         raise UsageError(f"{path} is not a text file. A suite is YAML, JSON or CSV.")
     if not text.strip():
@@ -42,13 +35,6 @@ def read_text(path: Path) -> str:
     return re.sub(r"\r\r?\n|\r", "\n", text)
 
 
-def _decoded(data: bytes, path: Path) -> str:
-    encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
-    if encoding is None and data[:2].count(0) == 1:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    try:
-        return data.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        if encoding:
-            raise UsageError(f"{path} is damaged at byte {error.start}: it is not {encoding}.") from None
-    return data.decode("cp1252", errors="replace")  # what Excel writes in Western locales
+def _likelihood(reading: charset_normalizer.CharsetMatch) -> tuple[bool, bool, bool]:
+    """The library ranks by words, of which a table has too few: it takes a UTF-8 `€5` for Windows-1252."""
+    return "\0" not in str(reading), "\n" in str(reading), "utf_8" in reading.could_be_from_charset

@@ -58,7 +58,7 @@ def _import_file(path: str) -> Any:
     return module
 
 
-def describe(cls: type[Benchmark], source: str | None) -> Description:
+def describe(cls: type[Benchmark], source: str | None = None) -> Description:
     """A class whose constructor fails is still described, so that it costs only its own row."""
     defaults, warmup, runs, error = with_universal({}), Benchmark.warmup, Benchmark.runs, None
     try:
