@@ -8,8 +8,11 @@ import pytest
 LONGEST_FILES = ("test_check.py", "test_docs.py", "test_signals.py", "test_faults.py")
 WITHOUT_MXNET = [
     *(f"{folder}/*" for folder in ("common", "stats", "plan", "store", "runs")),
-    *(f"report/test_{name}.py" for name in ("charts", "*_table", "ma*", "report_command", "samples")),
-    *(f"checks/test_{name}.py" for name in ("compare", "turns")),
+    *(
+        f"report/test_{name}.py"
+        for name in ("charts", "*_table", "ma*", "outcome", "report_command", "samples")
+    ),
+    *(f"checks/test_{name}.py" for name in ("compare", "judge", "turns")),
     *(f"release_1_0/test_{name}.py" for name in ("files", "flags", "signatures")),
     "environments/test_diagnosis.py",
     "suites/test_expressions.py",

@@ -11,7 +11,12 @@ import gluonbench
 PACKAGE = Path(gluonbench.__file__).parent
 WORKER_ROOMS = ("worker.", "catalog.", "serving.")
 # What the driver may take from those, since it works without MXNet.
-WITHOUT_MXNET = {"worker.runtimes.installation", "worker.runtimes.importing", "serving.protocol"}
+WITHOUT_MXNET = {
+    "worker.runtimes.installation",
+    "worker.runtimes.importing",
+    "worker.values.exported",
+    "serving.protocol",
+}
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): path
     for path in sorted(PACKAGE.glob("*/**/*.py"))

@@ -1,9 +1,9 @@
-"""How often `check` raises a false alarm, how often it finds a planted slowdown, and how long it takes.
+"""How much `check` decides, how often it raises a false alarm or finds a planted slowdown, and in what time.
 
     python benchmarks/harness/release_check.py [--seed N] [--keep FOLDER] [PART ...]
 
-Run it on an otherwise idle machine; all parts take about 90 minutes on two cores. The part `peers`
-needs pyperf and pytest-benchmark.
+Run it on an otherwise idle machine; all parts take about an hour on two cores. The part `peers` needs
+pyperf and pytest-benchmark. With --former, the part `releases` also times a checkout of another gluonbench.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import json
+import math
 import random
 import statistics
 import subprocess
@@ -26,7 +27,8 @@ import peers
 from tabulate import tabulate
 
 CASES_FILE = Path(__file__).with_name("mixed_cases.py")
-ALARMS = ("slower", "faster", "differs", "broke")
+FINDINGS = ("slower", "heavier", "differs", "broke")
+RELEASES = [("1.8.0.post0", "1.9.1"), ("1.9.1", "1.9.1"), ("1.9.1", "2.0.0b1")]
 REAL_DIFFERENCES = [
     ("1.6.0", "1.7.0.post2", "MaxPool2D", "8x3x256x256", "slower"),
     ("1.6.0", "1.7.0.post2", "BatchNorm", "8x3x256x256", "slower"),
@@ -35,15 +37,15 @@ REAL_DIFFERENCES = [
 
 
 class Experiment:
-    def __init__(self, folder: Path, seed: int, checks: int | None) -> None:
-        self.folder, self.seed, self.checks = folder, seed, checks
+    def __init__(self, folder: Path, seed: int, checks: int | None, former: Path | None) -> None:
+        self.folder, self.seed, self.checks, self.former = folder, seed, checks, former
         listed = gluonbench("list", "--load", CASES_FILE, "--format", "json")
         self.names = [entry["name"] for entry in json.loads(listed)]
 
-    def check(self, name: str, *flags: Any) -> tuple[list[dict[str, Any]], float]:
+    def check(self, name: str, *flags: Any, cwd: Path | None = None) -> tuple[list[dict[str, Any]], float]:
         """The comparisons, and the wall time of the whole command."""
         started, path = time.monotonic(), self.folder / f"{name}.json"
-        gluonbench("check", *flags, "--output", path)
+        gluonbench("check", *flags, "--output", path, cwd=cwd)
         seconds, comparisons = time.monotonic() - started, json.loads(path.read_text())["comparisons"]
         tally = dict(Counter(case["verdict"] for case in comparisons))
         print(f"  {name}: {tally} in {seconds:.0f} s", file=sys.stderr, flush=True)
@@ -53,17 +55,45 @@ class Experiment:
         sides = ["--baseline-env", "PLANTED={}", "--candidate-env", f"PLANTED={json.dumps(shares)}"]
         return self.check(name, "--load", CASES_FILE, *sides, *flags)
 
-    def identical(self, name: str = "identical", checks: int = 20) -> str:
+    def identical(self, name: str = "identical", checks: int = 15) -> str:
         done = [
             self.check(f"{name}-{index}", "--load", CASES_FILE, "--seed", self.seed + index)
             for index in range(self.checks or checks)
         ]
-        verdicts = Counter(case["verdict"] for comparisons, _ in done for case in comparisons)
-        total, each = verdicts.total(), [seconds / len(self.names) for _, seconds in done]
+        cases, each = (
+            [c for found, _ in done for c in found],
+            [seconds / len(self.names) for _, seconds in done],
+        )
+        verdicts = Counter(case["verdict"] for case in cases)
         return (
-            f"{name}: {len(done)} checks, {total} comparisons, {sum(verdicts[v] for v in ALARMS)} alarms, "
-            f"{verdicts['same'] / total:.1%} same; {statistics.mean(each):.2f} s a case "
+            f"{name}: {len(done)} checks, {len(cases)} comparisons, "
+            f"{sum(verdicts[v] for v in FINDINGS)} findings, "
+            f"{verdicts['faster']} faster, {decided(cases):.1%} decided; "
+            f"{statistics.mean(each):.2f} s a case "
             f"({min(each):.2f} to {max(each):.2f})"
+        )
+
+    def releases(self) -> str:
+        rows = []
+        for old, new in RELEASES:
+            sides = ["--baseline", f"mxnet=={old}", "--candidate", f"mxnet=={new}"]
+            for version in (old, new):  # so that no environment is built on the clock
+                gluonbench("doctor", "--python", f"mxnet=={version}")
+            for name, cwd in [("today", None), *([("former", self.former)] if self.former else [])]:
+                cases, seconds = self.check(f"release-{old}-{new}-{name}", *sides, cwd=cwd)
+                rows.append((f"{old} to {new}", name, f"{decided(cases):.1%}", f"{seconds:.0f}"))
+        return tabulate(rows, ("releases", "gluonbench", "decided", "seconds"))
+
+    def fine(self) -> str:
+        """With all the time that it wants, so that only --max-pairs ends it."""
+        cases, seconds = self.check("fine", "--load", CASES_FILE, "--threshold", 2, "--max-time", 1000)
+        pairs = sorted(
+            len(case["phases"]["forward"]["pair_ratios"]) for case in cases if case["gate"] == "cleared"
+        )
+        enough = pairs[math.ceil(0.9 * len(cases)) - 1] if len(pairs) >= 0.9 * len(cases) else None
+        return (
+            f"--threshold 2: {len(pairs)} of {len(cases)} cleared in {seconds:.0f} s; "
+            f"90% were cleared after pair {enough}"
         )
 
     def busy(self) -> str:
@@ -81,7 +111,7 @@ class Experiment:
                     found = case["verdict"] == "slower"
                     ratios[shares[case["id"]]].append((found, case["phases"]["forward"]["ratio"]))
                 else:
-                    alarms, others = alarms + (case["verdict"] in ALARMS), others + 1
+                    alarms, others = alarms + (case["verdict"] in FINDINGS), others + 1
         parts = [
             f"{share:.0%} found in {sum(found for found, _ in cases)} of {len(cases)} "
             f"(read as {statistics.median(ratio for _, ratio in cases):.3f})"
@@ -113,15 +143,22 @@ class Experiment:
         same, same_s = self.planted_check("peers-identical", {}, "--op", *names)
         slow, slow_s = self.planted_check("peers-planted", dict.fromkeys(names, 0.10), "--op", *names)
         return (
-            f"{sum(case['verdict'] in ALARMS for case in same)} of {len(same)}",
+            f"{sum(case['verdict'] in FINDINGS for case in same)} of {len(same)}",
             f"{sum(case['verdict'] == 'slower' for case in slow)} of {len(slow)}",
             (same_s + slow_s) / 2 / len(names),
         )
 
 
-def gluonbench(*words: Any) -> str:
+def decided(cases: list[dict[str, Any]]) -> float:
+    """Release 1.0.0 has no gates."""
+    return statistics.mean(
+        case["gate"] != "open" if "gate" in case else case["verdict"] != "inconclusive" for case in cases
+    )
+
+
+def gluonbench(*words: Any, cwd: Path | None = None) -> str:
     done = subprocess.run(
-        [sys.executable, "-m", "gluonbench", *map(str, words)], capture_output=True, text=True
+        [sys.executable, "-m", "gluonbench", *map(str, words)], cwd=cwd, capture_output=True, text=True
     )
     if done.returncode not in (0, 1):
         sys.exit(done.stderr)
@@ -138,21 +175,22 @@ def busy_core() -> Iterator[None]:
 
 
 def main() -> None:
-    parts = ("identical", "busy", "planted", "real", "peers")
+    parts = ("releases", "identical", "busy", "planted", "fine", "real", "peers")
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--seed", type=int, default=0, help="draws the planted cases and the peers' cases")
-    parser.add_argument("--checks", type=int, help="in each part; by default 20, 5 and 4")
+    parser.add_argument("--checks", type=int, help="in each part; by default 15, 5 and 4")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for the result files")
+    parser.add_argument("--former", type=Path, metavar="CHECKOUT", help="of the gluonbench to hold against")
     options = parser.parse_args()
     if not set(options.parts) <= set(parts):
         parser.error(f"the parts are {', '.join(parts)}")
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        experiment = Experiment(folder.absolute(), options.seed, options.checks)
+        experiment = Experiment(folder.absolute(), options.seed, options.checks, options.former)
         for part in options.parts or parts:
             print(getattr(experiment, part)(), flush=True)
 

@@ -302,6 +302,9 @@ class _RowHooks(Hooks):
     def after_first_call(self, benchmark: _Tabled, work: Workload) -> None:
         benchmark._count_cost(work)
 
+    def has_reference(self, benchmark: _Tabled) -> bool:
+        return self.row.reference is not None
+
     def comparable(self, benchmark: _Tabled, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
         return benchmark._on_values(self.row.comparable, arrays, outputs) or outputs
 

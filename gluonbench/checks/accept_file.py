@@ -9,7 +9,7 @@ from typing import Annotated
 
 import pydantic
 
-from gluonbench.results.comparison import Comparison
+from gluonbench.results.comparison import CLEARED, FAILING, FAULTS, FINDING, OPEN, TIME, VALUES, Comparison
 from gluonbench.results.documents import Check
 from gluonbench.suites.lookup.names import is_like
 from gluonbench.suites.syntax.problems import Problems
@@ -25,12 +25,19 @@ class Accepted(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
     reason: Text
     max_ratio: Annotated[float, pydantic.Field(gt=1)] | None = None
     max_error: Annotated[float, pydantic.Field(gt=0)] | None = None
+    max_peak_ratio: Annotated[float, pydantic.Field(gt=1)] | None = None
+    max_growth: Annotated[pydantic.ByteSize, pydantic.Field(gt=0)] | None = None  # in each call
     broke: bool = False
+    values: bool = True  # false waives values that could not be compared
 
     @pydantic.model_validator(mode="after")
     def _has_limit(self) -> Accepted:
-        if self.max_ratio is None and self.max_error is None and not self.broke:
-            raise ValueError("it needs a limit: max_ratio, max_error or `broke: true`.")
+        limits = self.max_ratio, self.max_error, self.max_peak_ratio, self.max_growth
+        if not any(limits) and self.values and not self.broke:
+            raise ValueError(
+                "it needs a limit: max_ratio, max_error, max_peak_ratio, max_growth, "
+                "`broke: true` or `values: false`."
+            )
         return self
 
     def is_about(self, comparison: Comparison) -> bool:
@@ -53,42 +60,62 @@ def read(path: str | os.PathLike[str] | None) -> list[Accepted]:
     return [entry for entry in entries if entry is not None]
 
 
-def apply(accepted: Sequence[Accepted], check: Check) -> None:
-    used: set[int] = set()
-    # An inconclusive case within its limit is cleared for --bisect too, and not only for --strict.
-    for comparison in (
-        case for case in check.comparisons if check.fails(case) or case.verdict == "inconclusive"
-    ):
-        entries = {index: entry for index, entry in enumerate(accepted) if entry.is_about(comparison)}
-        if not entries:
-            continue
-        used.update(entries)
-        excess = _excess(comparison, list(entries.values()), 1 + check.settings["threshold"] / 100)
-        if excess is None:
-            comparison.accepted = "; ".join(dict.fromkeys(entry.reason for entry in entries.values()))
-        elif check.fails(comparison):
-            comparison.notes.append(f"not accepted: {excess}")
-    # An entry that is no longer needed would hide the next regression of its case.
-    decided = [case for case in check.comparisons if case.verdict in ("same", "faster", "fixed")]
-    for index, entry in enumerate(accepted):
-        if index not in used and check.shard is None and any(map(entry.is_about, decided)):
-            check.warnings.append(f"the accepted change {entry.case!r} was not needed")
+def apply(accepted: Sequence[Accepted], comparison: Comparison, threshold: float) -> None:
+    entries = [entry for entry in accepted if entry.is_about(comparison)]
+    if not entries or comparison.gate == CLEARED:
+        return
+    waives = {
+        VALUES: any(entry.max_error or entry.broke or not entry.values for entry in entries),
+        FAULTS: any(entry.broke for entry in entries),
+    }
+    excess = _excess(comparison, entries, 1 + threshold / 100)
+    if excess and comparison.gate == FINDING:
+        comparison.notes.append(f"not accepted: {excess}")
+        return
+    waived = [kind for kind in comparison.doubts if waives.get(kind) or (kind == TIME and not excess)]
+    if waived or comparison.gate == FINDING:
+        comparison.accepted = "; ".join(dict.fromkeys(entry.reason for entry in entries))
+    for kind in waived:
+        del comparison.doubts[kind]
+
+
+def unneeded(accepted: Sequence[Accepted], check: Check) -> list[str]:
+    """An entry that is no longer needed would hide the next regression of its case."""
+    warnings = []
+    for entry in accepted if check.shard is None else ():
+        cases = [case for case in check.comparisons if entry.is_about(case)]
+        is_used = any(case.accepted or case.gate != CLEARED for case in cases)
+        if not is_used and any(case.verdict != "not comparable" for case in cases):
+            warnings.append(f"the accepted change {entry.case!r} was not needed")
+    return warnings
 
 
 def _excess(comparison: Comparison, entries: Sequence[Accepted], least_ratio: float) -> str | None:
     """What the entries do not cover. Each kind of finding needs its own limit."""
-    if comparison.verdict == "broke" and not any(entry.broke for entry in entries):
+
+    def limit(name: str, otherwise: float) -> float:
+        return max(getattr(entry, name) or otherwise for entry in entries)
+
+    is_broke_accepted, values = any(entry.broke for entry in entries), comparison.values
+    if comparison.verdict == "broke" and not is_broke_accepted:
         return "it broke, and no entry says `broke: true`"
-    values = comparison.values
+    # Another shape or a NaN has no size, so only `broke` can cover it.
     if values is not None and values.status == "differ":
-        limit = max(entry.max_error or 0.0 for entry in entries)
-        # Another shape or a NaN has no size, so only `broke` can cover it.
-        if values.error > limit if values.error is not None else not any(entry.broke for entry in entries):
-            return f"its values differ by more than max_error ({limit:g})"
-    limit = max(entry.max_ratio or 1.0 for entry in entries)
+        if values.error is None and not is_broke_accepted:
+            return "its values differ by no size that max_error could hold, and no entry says `broke: true`"
+        if values.error is not None and values.error > limit("max_error", 0):
+            return f"its values differ by more than max_error ({limit('max_error', 0):g})"
+    heavier = comparison.memory.heavier if comparison.memory else {}
+    if (peak := heavier.get("peak")) and peak.candidate_bytes > limit(
+        "max_peak_ratio", 1
+    ) * peak.baseline_bytes:
+        return f"its peak memory is past max_peak_ratio ({limit('max_peak_ratio', 1):g})"
+    if "growth" in heavier and heavier["growth"].candidate_bytes > limit("max_growth", 0):
+        return f"its memory grows by more than max_growth ({limit('max_growth', 0):,} bytes)"
     for name, phase in comparison.phases.items():
-        is_open = phase.verdict == comparison.verdict == "inconclusive"
-        sure = phase.ratio if phase.verdict == "slower" else phase.high if is_open else phase.low
-        if sure > max(limit, least_ratio):
-            return f"{name} is past max_ratio ({limit:g})"
+        worst = phase.worst
+        unsure = worst.low if comparison.verdict in FAILING else worst.high
+        sure = {FINDING: worst.ratio, OPEN: unsure}.get(phase.gate, 0)
+        if sure > max(limit("max_ratio", 1), least_ratio):
+            return f"{name} is past max_ratio ({limit('max_ratio', 1):g})"
     return None

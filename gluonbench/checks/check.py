@@ -30,9 +30,11 @@ def carry_out(
     document.warnings = _cautions(plan, document)
     for warning in document.warnings:
         messages.warn(warning)
+    renamed = plan.former_ids() if accepted else {}
+    accepted = [entry.model_copy(update={"case": renamed.get(entry.case, entry.case)}) for entry in accepted]
     ours = [case.id for case in plan.cases]
-    checker = Checker(targets, list(plan.matches.values()), plan.settings)
-    for observation in recorder.begin(document, set(ours)):
+    checker = Checker(targets, list(plan.matches.values()), plan.settings, accepted)
+    for observation in recorder.begin(document, plan.former_ids):
         if observation.id not in plan.matches:
             raise recorder.refusal(f"{observation.id} is no longer selected")
         checker.add(observation)
@@ -41,7 +43,7 @@ def carry_out(
         document.observations, document.comparisons = checker.observations, checker.comparisons()
         for each in document.comparisons:
             each.command = commands.command_for(plan.matches[each.id], plan.arguments)
-        accept_file.apply(accepted, document)
+        document.warnings += accept_file.unneeded(accepted, document)
         return document
 
     with recorder.saving(finish):

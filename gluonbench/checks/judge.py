@@ -1,103 +1,148 @@
-"""All that pairs of processes have shown about one case, and the comparison that follows from it."""
+"""A case's comparison, as a pure function of what the pairs of processes showed."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Sequence
 from statistics import median
 
-from gluonbench.checks import outcomes
-from gluonbench.results.comparison import Comparison, PhaseComparison, seeming
-from gluonbench.results.observation import Observation
+from gluonbench.checks import memory, outcomes, times
+from gluonbench.checks.times import Standard
+from gluonbench.common.units import counted
+from gluonbench.results.comparison import (
+    FAULTS,
+    FINDING,
+    FIRST_CALL,
+    MEMORY,
+    OPEN,
+    TIME,
+    Comparison,
+    PhaseComparison,
+    ValueComparison,
+)
+from gluonbench.results.observation import SIDES, Fault, Observation
 from gluonbench.results.result import Result
 from gluonbench.stats import paired
-from gluonbench.stats.verdicts import Rule
 
-_WIDEST_USEFUL_THRESHOLD = 25
+_NEAR_FLOOR = 2
+_CALLS_TO_RULE_OUT_A_TAIL = 60  # slow calls that come by chance, one in 20, then show 19 times in 20
 
 
-class Evidence:
-    def __init__(self, rule: Rule, most_pairs: int) -> None:
-        self._rule, self._most_pairs = rule, most_pairs
-        self.observations: list[Observation] = []
-
-    def add(self, observation: Observation) -> None:
-        self.observations.append(observation)
-
-    @property
-    def lacks_least_pairs(self) -> bool:
-        return len(self.observations) < paired.LEAST_PAIRS and not self._has_fault
-
-    @property
-    def is_open(self) -> bool:
-        """Whether another pair is allowed, and could change what is said about the times."""
-        if self._has_fault or len(self.observations) >= self._most_pairs:
-            return False
-        return self.lacks_least_pairs or any(
-            each.verdict == "inconclusive" for each in self._phases().values()
-        )
-
-    @property
-    def hint(self) -> str | None:
-        """The worst that an undecided phase seems to be."""
-        undecided = [each for each in self._phases().values() if each.verdict == "inconclusive"]
-        hints = [seeming(each, self._rule.threshold_percent) for each in undecided]
-        return next((hint for hint in ("slower", "faster") if hint in hints), None)
-
-    @property
-    def _has_fault(self) -> bool:
-        return any(seen.faults for seen in self.observations)
-
-    def comparison(self, case: Result) -> Comparison:
-        """`case` says which case this is."""
-        found, first = outcomes.blank_comparison(case), self.observations[0]
-        found.mode = first.mode or found.mode
-        found.notes = list(dict.fromkeys(note for seen in self.observations for note in seen.notes))
-        faults = next((seen.faults for seen in self.observations if seen.faults), None)
-        if faults:
-            verdict, reason = outcomes.of_faults(faults)
-            if first.faults or verdict == "broke":
-                outcomes.conclude_from_faults(found, faults)
-                return found
-            # A baseline that ran before was not mended, and what the earlier pairs showed still stands.
-            found.notes.append(f"in a later pair {reason}")
-        found.phases, found.values = self._phases(), first.values
-        outcomes.conclude(found, first.lacks_backward)
-        if found.verdict == "inconclusive":
-            found.reason = (
-                "a fault ended its pairs early" if faults else self._what_would_settle(found.phases)
-            )
+def judge(
+    case: Result | Comparison,
+    observations: Sequence[Observation],
+    standard: Standard,
+    limit: str = "--max-time",
+) -> Comparison:
+    """`case` says which case this is, and `limit` what ended the check, in case it still wanted pairs."""
+    found, first = outcomes.blank_comparison(case), observations[0]
+    found.mode = first.mode or found.mode
+    found.notes = list(dict.fromkeys(note for seen in observations for note in seen.notes))
+    mishaps = {side: _mishaps(observations, side) for side in SIDES}
+    processes = len(observations) + sum(bool(seen.retried) for seen in observations)
+    counts = {side: _count_text(side, each, processes) for side, each in mishaps.items() if each}
+    faults = next((seen.faults for seen in observations if seen.faults), {})
+    if faults and (first.faults or outcomes.of_faults(faults)[0] == "broke"):
+        found.notes += [text for text in counts.values() if processes > 1]
+        outcomes.conclude_from_faults(found, faults)
         return found
+    if faults:  # a baseline that ran before was not mended, and what the earlier pairs showed still stands
+        found.notes.append(f"in a later pair {outcomes.of_faults(faults)[1]}")
 
-    def _phases(self) -> dict[str, PhaseComparison]:
-        names = dict.fromkeys(name for seen in self.observations for name in seen.phases)
-        found = {}
-        for name in names:
-            pairs = [seen.phases[name] for seen in self.observations if name in seen.phases]
-            ratios = [pair.ratio for pair in pairs]
-            estimate = paired.estimate(ratios)
-            verdict = self._rule.verdict(estimate) if len(pairs) >= paired.LEAST_PAIRS else "inconclusive"
-            baseline_s = median([pair.baseline_s for pair in pairs])
-            found[name] = PhaseComparison(
-                estimate.ratio,
-                *estimate.interval,
-                verdict,
-                baseline_s,
-                baseline_s * estimate.ratio,  # its own median met other weather, and would belie the ratio
-                estimate.p_value,
-                ratios,
+    found.phases = times.phases_of(observations, standard)
+    found.values = _values(observations)
+    _add_memory(found, observations)
+    _add_reach(found, observations)
+    undecided = {name: phase for name, phase in found.phases.items() if phase.gate == OPEN}
+    if undecided:
+        stop = "a fault" if faults else "--max-pairs" if len(observations) >= standard.most_pairs else limit
+        found.doubts[TIME] = _why_open(undecided, stop)
+    outcomes.conclude(
+        found, next((seen.lacks_backward for seen in observations if seen.lacks_backward), None)
+    )
+    if undecided and found.gate == FINDING:
+        found.doubts[TIME] = _why_open(undecided, "its finding")
+    _weigh_mishaps(found, mishaps, counts)
+    return found
+
+
+def _values(observations: Sequence[Observation]) -> ValueComparison | None:
+    """The worst of several pairs'. A failure of our own counts only if no later try succeeded."""
+    tried = [seen.values for seen in observations if seen.values]
+    counting = [each for each in tried if not each.is_own_failure or each is tried[-1]]
+    order = ("agree", "not compared", "differ")
+    found = max(counting, key=lambda each: (order.index(each.status), each.error or 0.0), default=None)
+    steps = {(each.inputs, each.outputs) for seen in observations if (each := seen.baseline_fingerprint)}
+    if (
+        found
+        and found.status == "differ"
+        and found.error
+        and len(steps) > len({inputs for inputs, _ in steps})
+    ):
+        said = f"{found.reason}, but the baseline's own outputs change from process to process"
+        return ValueComparison("not compared", said)
+    return found
+
+
+def _mishaps(observations: Sequence[Observation], side: str) -> list[Fault]:
+    found = (each.get(side) for seen in observations for each in (seen.retried, seen.faults))
+    return [fault for fault in found if fault and fault.status in ("crashed", "failed")]
+
+
+def _count_text(side: str, faults: list[Fault], processes: int) -> str:
+    statuses = " or ".join(dict.fromkeys(fault.status for fault in faults))
+    return f"the {side} {statuses} in {len(faults)} of {counted(processes, 'process')}"
+
+
+def _weigh_mishaps(found: Comparison, mishaps: dict[str, list[Fault]], counts: dict[str, str]) -> None:
+    """For a case that ran when it was tried again."""
+    said = {side: f"{text}: {mishaps[side][-1].reason}" for side, text in counts.items()}
+    found.notes += [said["baseline"]] if "baseline" in said else []
+    if len(mishaps["candidate"]) <= len(mishaps["baseline"]):
+        found.notes += [said["candidate"]] if "candidate" in said else []
+    elif sum(fault.in_fresh_process for fault in mishaps["candidate"]) > 1 and not mishaps["baseline"]:
+        outcomes.conclude_from_faults(found, {"candidate": mishaps["candidate"][-1]})
+        found.reason = said["candidate"]
+    else:
+        found.doubts[FAULTS] = said["candidate"]
+
+
+def _add_memory(found: Comparison, observations: Sequence[Observation]) -> None:
+    for seen in observations:
+        if seen.memory:
+            found.memory = memory.compared(
+                *((seen.memory[side].peak, seen.memory[side].growth) for side in SIDES)
             )
-        return found
+        elif seen.memory_obstacle:
+            found.doubts[MEMORY] = f"memory not compared: {seen.memory_obstacle}"
 
-    def _what_would_settle(self, phases: dict[str, PhaseComparison]) -> str:
-        done = len(self.observations)
-        undecided = [phase.pair_ratios for phase in phases.values() if phase.verdict == "inconclusive"]
-        if min(map(len, undecided)) < paired.LEAST_PAIRS:
-            return f"a verdict needs {paired.LEAST_PAIRS} pairs of processes; --resume goes on"
-        needed = [paired.pairs_to_settle(ratios, self._rule) for ratios in undecided]
-        reach = math.ceil(max(paired.estimate(ratios).reach_percent for ratios in undecided))
-        wider = f"; --threshold {reach} would call it the same" * (reach <= _WIDEST_USEFUL_THRESHOLD)
-        if None in needed:
-            return f"too noisy, or too near the threshold, for {done} pairs; try a quieter machine{wider}"
-        most = max(pairs for pairs in needed if pairs)
-        flag = "--max-pairs" if most > self._most_pairs else "--max-time"
-        return f"about {most} pairs, not {done}, would settle it (raise {flag}){wider}"
+
+def _add_reach(found: Comparison, observations: Sequence[Observation]) -> None:
+    """Says what these times cannot show."""
+    floors = [seen.floor_s for seen in observations if seen.floor_s]
+    steady = [phase for name, phase in found.phases.items() if name != FIRST_CALL]
+    if floors and steady:
+        found.floor_s = median(floors)
+        slowest_s = max(max(phase.baseline_s or 0, phase.candidate_s or 0) for phase in steady)
+        found.near_floor = slowest_s <= _NEAR_FLOOR * found.floor_s
+    if found.near_floor:
+        found.notes.append("within twice the time of a call that does nothing, so it measures MXNet's engine")
+    found.too_few_calls = bool(floors) and calls_wanted(observations)
+    if found.too_few_calls:
+        found.notes.append("it had too few calls to rule out a slow one in 20")
+
+
+def calls_wanted(observations: Sequence[Observation]) -> bool:
+    """Whether the candidate has yet to make enough calls for slow ones to show."""
+    calls = [seen.phases["forward"].calls for seen in observations if "forward" in seen.phases]
+    return sum(calls) < _CALLS_TO_RULE_OUT_A_TAIL or max(calls) < times.CALLS_FOR_A_TAIL
+
+
+def _why_open(undecided: dict[str, PhaseComparison], stop: str) -> str:
+    name, phase = max(undecided.items(), key=lambda item: item[1].worst.high)
+    pairs, what = len(phase.pair_ratios), "the first call" if name == FIRST_CALL else name
+    ended = f"{stop} ended it after {counted(pairs, 'pair')} of processes"
+    if pairs < paired.LEAST_PAIRS:
+        return f"a verdict needs {paired.LEAST_PAIRS} pairs of processes, and {stop} ended it sooner"
+    if phase.tail and phase.worst is phase.tail:
+        return f"slow calls may make {what} take {phase.tail.ratio:.2g} times as long in all, but {ended}"
+    return f"{what} could be up to {phase.high - 1:.0%} slower, but {ended}"

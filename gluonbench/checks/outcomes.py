@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from gluonbench.results.comparison import Comparison, worst
+from gluonbench.common import units
+from gluonbench.results.comparison import FAULTS, FINDING, TIME, VALUES, Comparison, worst
 from gluonbench.results.observation import Fault
 from gluonbench.results.result import Result
 
@@ -13,18 +14,21 @@ _EXPECTED = "the suite expects it to fail"
 _SAID = {"unsupported": "cannot run it", "skipped": "skipped it", "timeout": "timed out"}
 
 
-def blank_comparison(case: Result) -> Comparison:
+def blank_comparison(case: Result | Comparison) -> Comparison:
     described = {name: getattr(case, name) for name in _DESCRIBING}
     return Comparison(case.id, case.benchmark, "not comparable", **described)
 
 
 def conclude_from_faults(comparison: Comparison, faults: Mapping[str, Fault]) -> None:
     comparison.verdict, comparison.reason = of_faults(faults)
-    if "candidate" in faults and faults["candidate"].expected:
-        if comparison.verdict == "broke":
-            comparison.accepted = _EXPECTED
-        else:
-            comparison.notes.append(_EXPECTED)
+    is_expected = "candidate" in faults and faults["candidate"].expected
+    if comparison.verdict == "broke":
+        comparison.accepted = _EXPECTED if is_expected else None
+    elif is_expected and faults["candidate"].status != "skipped":
+        comparison.notes.append(_EXPECTED)
+    is_refused = [fault.status for fault in faults.values()] == ["unsupported"] * 2
+    if comparison.verdict == "not comparable" and not (is_expected or is_refused):
+        comparison.doubts[FAULTS] = comparison.reason
 
 
 def of_faults(faults: Mapping[str, Fault]) -> tuple[str, str]:
@@ -41,17 +45,49 @@ def of_faults(faults: Mapping[str, Fault]) -> tuple[str, str]:
     return "broke" if "candidate" in faults else "fixed", reason
 
 
-def conclude(comparison: Comparison, lacks_backward: str | None) -> None:
-    """Sets the verdict to the worst of the phases', the values', and that of a lost backward pass."""
-    verdicts = [phase.verdict for phase in comparison.phases.values()]
-    if comparison.values is not None and comparison.values.status == "differ":
+def conclude(comparison: Comparison, lacks_backward: str | None, values_are_wanted: bool = True) -> None:
+    """Sets the verdict to the worst of its parts' and that of a lost backward pass, and gives the reason."""
+    verdicts, values = [phase.verdict for phase in comparison.phases.values()], comparison.values
+    if values is not None and values.status == "differ":
         verdicts.append("differs")
+    elif values is not None and values.status != "agree" and values_are_wanted:
+        comparison.doubts[VALUES] = f"values not compared: {values.reason}"
+    if comparison.memory is not None and comparison.memory.heavier:
+        verdicts.append("heavier")
     if lacks_backward is not None:
         verdicts.append("broke" if lacks_backward == "candidate" else "fixed")
+    if TIME not in comparison.doubts and {"faster", "fixed"} & set(verdicts):
+        verdicts = [each for each in verdicts if each != "inconclusive"]  # which then only means not slower
     comparison.verdict = worst(verdicts)
-    if lacks_backward is not None:
-        lack = f"the {lacks_backward} has no backward pass for it"
-        if comparison.verdict in ("broke", "fixed"):
-            comparison.reason = lack
-        else:
-            comparison.notes.append(lack)
+    reasons = {
+        "heavier": _heaviness(comparison),
+        "slower": _tails(comparison),
+        "inconclusive": comparison.doubts.get(TIME),
+        "broke" if lacks_backward == "candidate" else "fixed": (
+            lacks_backward and f"the {lacks_backward} has no backward pass for it"
+        ),
+    }
+    comparison.reason = reasons.pop(comparison.verdict, None)
+    comparison.notes += [text for verdict, text in reasons.items() if text and verdict != "inconclusive"]
+
+
+def _heaviness(comparison: Comparison) -> str | None:
+    words = {
+        "peak": "its peak memory is {}, and was {}",
+        "growth": "it keeps {} more after each call, and kept {}",
+    }
+    said = [
+        words[name].format(units.memory(each.candidate_bytes), units.memory(each.baseline_bytes))
+        for name, each in (comparison.memory.heavier if comparison.memory else {}).items()
+    ]
+    return "; ".join(said) or None
+
+
+def _tails(comparison: Comparison) -> str | None:
+    said = [
+        f"the slowdown lies in the tail: {phase.tail.slow_share:.0%} of the {name} calls are slow, "
+        f"so that all calls together take {phase.tail.ratio:.2g} times as long"
+        for name, phase in comparison.phases.items()
+        if phase.tail and phase.tail.gate == FINDING
+    ]
+    return "; ".join(said) or None

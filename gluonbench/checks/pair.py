@@ -7,99 +7,155 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from gluonbench.checks import turns
+from gluonbench.checks import times, turns
 from gluonbench.checks.turns import Player
-from gluonbench.checks.values import CandidateCrashed, compare_values
+from gluonbench.checks.values import compare_values
+from gluonbench.common.errors import CaseError
 from gluonbench.plan.matches import Match
 from gluonbench.plan.settings import Settings
 from gluonbench.processes.target import Target
+from gluonbench.results.comparison import FIRST_CALL, ValueComparison
 from gluonbench.results.observation import SIDES, Fault, Observation, PairTimes
-from gluonbench.stats import paired
+from gluonbench.results.samples import Fingerprint
+from gluonbench.serving import protocol
+from gluonbench.stats.turns import mean_over_median, ratio_of_pair
+
+_SLOW_CALL = 2  # times the median
 
 
 @dataclass(frozen=True)
 class Errand:
     """What one pair is to do."""
 
-    seconds: float  # of sampling, both sides together
-    candidate_first: bool
-    with_values: bool
+    seconds: float  # of turns, both sides together
+    earlier: Sequence[Observation] = ()  # of this case
+    calls: int = 0  # that the candidate is to make at least, so that slow ones show
 
 
 def observe(targets: Sequence[Target], match: Match, settings: Settings, errand: Errand) -> Observation:
     if match.case.skip_reason:
-        return Observation(
-            match.case.id, faults=dict.fromkeys(SIDES, Fault("skipped", match.case.skip_reason))
-        )
+        skipped = Fault("skipped", match.case.skip_reason, expected=True)
+        return Observation(match.case.id, faults=dict.fromkeys(SIDES, skipped))
+    if any(seen.retried for seen in errand.earlier):  # from now on, a fault is the case's own
+        _retire(targets)
     first = _attempt(targets, match, settings, errand)
     statuses = [fault.status for fault in first.faults.values()]
     if "crashed" not in statuses and statuses != ["failed"]:
         return first
     # An earlier case may have damaged the process, and this one must not take the blame.
-    for name in first.faults:
-        targets[SIDES.index(name)].retire()
-    second = _attempt(targets, match, settings, errand)
-    for name, fault in first.faults.items():
-        again = name in second.faults
-        second.notes.append(
-            f"the {name} {fault.status} " + ("again in a fresh worker" if again else f"once: {fault.reason}")
-        )
-    return second
+    _retire(targets)
+    return dataclasses.replace(_attempt(targets, match, settings, errand), retried=first.faults)
+
+
+def _retire(targets: Sequence[Target]) -> None:
+    """Always both, so that the two processes have the same past."""
+    for target in targets:
+        target.retire()
 
 
 def _attempt(targets: Sequence[Target], match: Match, settings: Settings, errand: Errand) -> Observation:
-    baseline = Player("baseline", targets[0], match.baseline, settings)
-    candidate = Player("candidate", targets[1], match.candidate, settings)
-    order = [candidate, baseline] if errand.candidate_first else [baseline, candidate]
+    baseline, candidate = sides = [
+        Player(name, target, case, settings)
+        for name, target, case in zip(SIDES, targets, (match.baseline, match.candidate))
+    ]
+    order = sides[::-1] if len(errand.earlier) % 2 else sides
     with turns.prepared(order):
+        is_pinned = settings.pin and turns.pin(order, next((seen.is_pinned for seen in errand.earlier), None))
         turns.take_turns(order, errand.seconds)
         slowed = [s for s in order if s.target.leftovers.may_have_slowed(s.case.id, s.prepared, s.batches)]
-        if not slowed:
-            return _observation(baseline, candidate, match, errand)
-    for side in slowed:
-        side.target.retire()
+        # A process's very first case also starts MXNet's libraries.
+        is_uneven = settings.first_call and baseline.is_fresh != candidate.is_fresh
+        if not (slowed or is_uneven) or baseline.fault or candidate.fault:
+            _watch_for_slow_calls(baseline, candidate, errand.calls)
+            return dataclasses.replace(_observation(baseline, candidate, match, errand), is_pinned=is_pinned)
+    _retire(targets)
     return _attempt(targets, match, settings, errand)
 
 
+def _watch_for_slow_calls(baseline: Player, candidate: Player, calls: int) -> None:
+    """The baseline makes as many only if the candidate has slow ones."""
+    if baseline.fault or baseline.settings.runs:
+        return
+    candidate.go_on_to(calls)
+    if any(mean_over_median(each) > times.TELLING_TAIL for each in candidate.samples.values()):
+        baseline.go_on_to(calls)
+
+
 def _observation(baseline: Player, candidate: Player, match: Match, errand: Errand) -> Observation:
+    seen = Observation(match.case.id)
+    if not (baseline.fault or candidate.fault):
+        seen.floor_s = baseline.measure_floor()
+    if baseline.settings.values and not (baseline.fault or candidate.fault):
+        _add_values(seen, baseline, candidate, match, errand.earlier)
     faults = {side.name: fault for side in (baseline, candidate) if (fault := _fault(side))}
     if faults:
         return Observation(match.case.id, faults=faults)
-    seen = Observation(match.case.id, mode=candidate.prepared.mode, notes=_notes(baseline, candidate))
-    for phase in (name for name in baseline.turns if name in candidate.turns):
-        ours, theirs = baseline.turns[phase], candidate.turns[phase]
-        seen.phases[phase] = PairTimes(paired.ratio_of_pair(ours, theirs), median(ours), median(theirs))
+    seen.mode, seen.notes = candidate.prepared.mode, _notes(baseline, candidate)
+    seen.phases = {
+        name: _times(baseline, candidate, name) for name in baseline.turns if name in candidate.turns
+    }
+    if baseline.settings.first_call:
+        was_s, now_s = (max(sum(side.prepared.first_call_s.values()), 1e-9) for side in (baseline, candidate))
+        seen.phases[FIRST_CALL] = PairTimes(now_s / was_s, was_s, now_s)
     if set(baseline.turns) != set(candidate.turns) and "run_backward" not in match.differing_parameters:
         seen.lacks_backward = min(baseline, candidate, key=lambda side: len(side.turns)).name
-    if errand.with_values:
-        try:
-            seen.values = compare_values(baseline.ask, candidate.ask, match, baseline.settings)
-        except CandidateCrashed as crash:
-            return Observation(
-                match.case.id,
-                faults={
-                    "candidate": Fault(
-                        "crashed", str(crash), match.candidate.expectations.foresees(f"crashed: {crash}")
-                    )
-                },
-            )
     return seen
 
 
+def _times(baseline: Player, candidate: Player, phase: str) -> PairTimes:
+    ours, theirs, calls = baseline.turns[phase], candidate.turns[phase], candidate.samples[phase]
+    tail = mean_over_median(calls) / mean_over_median(baseline.samples[phase])
+    slow_s = _SLOW_CALL * median(calls)
+    slow = sum(call > slow_s for call in calls)
+    return PairTimes(ratio_of_pair(ours, theirs), median(ours), median(theirs), len(calls), tail, slow)
+
+
+def _add_values(
+    seen: Observation, baseline: Player, candidate: Player, match: Match, earlier: Sequence[Observation]
+) -> None:
+    """Compares in full unless the candidate's fingerprint is that of a process that was compared before."""
+    compared = [each for each in earlier if each.values and not each.values.is_own_failure]
+    for side in (baseline, candidate):
+        side.restart_timeout()
+    if baseline.case.work.description.source is not None:
+        seen.baseline_fingerprint = _fingerprint_of(baseline)
+    if any(each.values and each.values.status == "differ" for each in compared):
+        return
+    with candidate.noting_fault():
+        seen.fingerprint = candidate.ask(protocol.TakeFingerprint())
+        if any(each.fingerprint == seen.fingerprint for each in compared):
+            return
+        usual = None if seen.fingerprint.is_finite else seen.baseline_fingerprint or _fingerprint_of(baseline)
+        if usual and usual.is_finite:
+            said = "the timed step gives NaN or infinite values on the candidate alone"
+            seen.values = ValueComparison("differ", said)
+            return
+        seen.values = compare_values(baseline, candidate, match, baseline.settings)
+        if compared and seen.values.status == "differ":
+            seen.values.reason = f"{seen.values.reason}, though not in every process"
+
+
+def _fingerprint_of(baseline: Player) -> Fingerprint | None:
+    try:
+        return baseline.ask(protocol.TakeFingerprint(with_inputs=True))
+    except CaseError:  # comparing the values will say why
+        return None
+
+
 def _fault(side: Player) -> Fault | None:
-    if side.fault:
-        status, reason = side.fault.status, side.fault.reason
-        return Fault(status, reason, side.case.expectations.foresees(f"{status}: {reason}"))
     # A failure that the suite expects and that did not come is no fault here: the verdict is `fixed`.
-    expectations = dataclasses.replace(side.case.expectations, failure=False, metrics={})
     result = side.case.blank_result()
-    result.record(side.prepared, {})
-    expectations.apply(result)
-    return (
-        None
-        if result.status == "ok"
-        else Fault(result.status, result.reason, side.case.expectations.foresees(f"failed: {result.reason}"))
+    if side.fault:
+        result.status, result.reason = side.fault.status, side.fault.reason
+    else:
+        result.record(side.prepared, {})
+        dataclasses.replace(side.case.expectations, failure=False, metrics={}).apply(result)
+    if result.status == "ok":
+        return None
+    is_expected = result.status != "skipped" and side.case.expectations.foresees(
+        f"{result.status}: {result.reason}"
     )
+    return Fault(result.status, result.reason, is_expected, side.is_fresh)
 
 
 def _notes(baseline: Player, candidate: Player) -> list[str]:

@@ -2,124 +2,173 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 import random
 import time
 from collections.abc import Callable, Sequence
 
-from gluonbench.checks.judge import Evidence
+from gluonbench.checks import accept_file, judge, memory, times
+from gluonbench.checks.accept_file import Accepted
 from gluonbench.checks.pair import Errand, observe
 from gluonbench.common import messages
 from gluonbench.plan.matches import Match
 from gluonbench.plan.plan import in_order_of_variables
 from gluonbench.plan.settings import DEFAULT_MAX_TIME_S, Settings
 from gluonbench.processes.target import Target
-from gluonbench.results.comparison import Comparison
+from gluonbench.results.comparison import FAULTS, FINDING, OPEN, TIME, Comparison, seeming
 from gluonbench.results.observation import Observation
+from gluonbench.runs import peak_memory
 from gluonbench.stats import paired
 
 # Sampling a case, both sides together. Starting a pair costs seconds, so a small round samples longer.
-_LEAST_SAMPLING_S, _MOST_SAMPLING_S, _ROUND_SAMPLING_S = 0.12, 0.4, 3.0
-_LEAST_FURTHER_S, _LEAST_OVERTIME_S = 60.0, 120.0
-_BESIDE_SUSPECTS = 25  # other open cases in their round, so that it is worth starting the processes
+LEAST_SAMPLING_S, _MOST_SAMPLING_S, _ROUND_SAMPLING_S = 0.08, 0.4, 3.0
+_LEAST_BUDGET_S = 120.0
+_NEVER_LEFT_OPEN = 1.5  # a ratio
+_CALLS_FOR_A_SUSPECTED_TAIL = 100
 
 
 class Checker:
     """`matches` are those of all shards, which share the promise about false alarms."""
 
-    def __init__(self, targets: Sequence[Target], matches: Sequence[Match], settings: Settings) -> None:
-        self._targets, self._settings = targets, settings
+    def __init__(
+        self,
+        targets: Sequence[Target],
+        matches: Sequence[Match],
+        settings: Settings,
+        accepted: Sequence[Accepted] = (),
+        seeks_gain: bool = False,
+    ) -> None:
+        self._seeks_gain = seeks_gain  # so that it is not enough for a case to be not slower
+        self._targets, self._settings, self._accepted = targets, settings, accepted
         self._matches = {match.case.id: match for match in matches}
-        rule = paired.rule_for(settings.threshold, len(matches), settings.max_pairs)
-        self._all = {case_id: Evidence(rule, settings.max_pairs) for case_id in self._matches}
-        self._evidence = self._all  # of the cases to measure
-        self.observations: list[Observation] = []
+        self._standard = times.Standard(paired.rule_for(settings.threshold, len(matches)), settings.max_pairs)
+        self._seen: dict[str, list[Observation]] = {}
         self._random = random.Random(settings.seed)
-        self._started = time.monotonic()
+        self._limit = "an interruption"
+        self._memory_targets: list[Target] = []
+        self._memory_s = 0.0
+        self.observations: list[Observation] = []
 
     def add(self, observation: Observation) -> None:
         self.observations.append(observation)
-        self._all[observation.id].add(observation)
+        self._seen.setdefault(observation.id, []).append(observation)
+
+    def comparisons(self) -> list[Comparison]:
+        """Of the cases that were measured so far."""
+        standard = self._standard.in_view_of(self._seen.values())
+        found = [
+            judge.judge(match.case.blank_result(), self._seen[key], standard, self._limit)
+            for key, match in self._matches.items()
+            if key in self._seen
+        ]
+        for each in found:
+            accept_file.apply(self._accepted, each, self._settings.threshold)
+        return found
 
     def run(
         self, keep: Callable[[Observation], None] = lambda observation: None, ids: Sequence[str] | None = None
     ) -> list[Comparison]:
-        self._evidence = self._all if ids is None else {key: self._all[key] for key in ids}
-        self._started = time.monotonic()
-        with messages.progress() as progress:
-            while chosen := [key for key, each in self._evidence.items() if each.lacks_least_pairs]:
-                self._round(chosen, keep, progress)
-            # A likely slowdown that is left open lets the check pass, so it may outlast the usual time.
-            for wanted, ending in (
-                (self._most_wanted, self._end_of_budget),
-                (self._suspects, self._end_of_overtime),
-            ):
-                end = ending()
-                while time.monotonic() < end and (chosen := wanted()):
-                    self._round(chosen, keep, progress, end)
+        """Every case gets three pairs, and an open one more while time lasts or it reads 1.5 times slower."""
+        ids = list(self._matches) if ids is None else ids
+        limit_s = self._settings.max_time
+        budget_s = limit_s * len(ids) if limit_s else max(DEFAULT_MAX_TIME_S * len(ids), _LEAST_BUDGET_S)
+        end = self._clock() + budget_s
+        # Our own failure to compare values gets one more try in each command.
+        retried = {key for key, seen in self._seen.items() if _lacks_values(seen)} & set(ids)
+        with messages.progress() as progress, contextlib.ExitStack() as stack:
+            if self._settings.memory:
+                self._memory_targets = [
+                    stack.enter_context(peak_memory.memory_target(t)) for t in self._targets
+                ]
+            while True:
+                judged = {each.id: each for each in self.comparisons()}
+                ends = {key: self._end_for(key, judged.get(key), end) for key in ids}
+                ends.update(dict.fromkeys(retried, math.inf))
+                wanted, retried = (
+                    {key: until for key, until in ends.items() if until > self._clock()},
+                    set(),
+                )
+                if not wanted:
+                    break
+                decided = sum(judged[key].gate != OPEN for key in ids if key in judged)
+                self._round(wanted, judged, keep, progress, f"{decided} of {len(ids)} cases decided", end)
+        self._limit = "--max-time"
         return self.comparisons()
 
-    def _suspects(self) -> list[str]:
-        return [key for key, each in self._evidence.items() if each.is_open and each.hint == "slower"]
+    def _clock(self) -> float:
+        """Without the time for memory, so that --memory leaves the pairs their budget."""
+        return time.monotonic() - self._memory_s
 
-    def _most_wanted(self) -> list[str]:
-        """The open cases. Those that seem slower come first, and then those that seem faster."""
-        hints = {key: each.hint for key, each in self._evidence.items() if each.is_open}
-        if not any(hints.values()):
-            return list(hints)
-        suspects = [key for key, hint in hints.items() if hint == "slower"]
-        others = [key for key, hint in hints.items() if hint != "slower"]
-        others.sort(key=lambda key: (hints[key] is None, len(self._evidence[key].observations)))
-        return suspects + others[:_BESIDE_SUSPECTS]
-
-    def comparisons(self) -> list[Comparison]:
-        """Of the cases that were measured so far."""
-        return [
-            evidence.comparison(self._matches[case_id].case.blank_result())
-            for case_id, evidence in self._all.items()
-            if evidence.observations
-        ]
-
-    def _end_of_budget(self) -> float:
-        if self._settings.max_time is not None:
-            return self._started + self._settings.max_time * len(self._evidence)
-        # A check of a few cases, or of slow ones, is past the usual time by now, and still needs some.
-        now = time.monotonic()
-        usual = self._started + DEFAULT_MAX_TIME_S * len(self._evidence)
-        return max(usual, now + max((now - self._started) / 2, _LEAST_FURTHER_S))
-
-    def _end_of_overtime(self) -> float:
-        """None is granted past a --max-time that the user set."""
-        now = time.monotonic()
-        is_limited = self._settings.max_time is not None
-        return now if is_limited else now + max((now - self._started) / 2, _LEAST_OVERTIME_S)
+    def _end_for(self, key: str, case: Comparison | None, end: float) -> float:
+        """Until when the case may begin another pair."""
+        seen = self._seen.get(key, [])
+        if any(each.faults for each in seen) or len(seen) >= self._settings.max_pairs:
+            return -math.inf
+        if case is None or len(seen) < paired.LEAST_PAIRS:
+            return math.inf
+        phases = case.phases.values()
+        if case.gate == FINDING:  # decided, but a tail would change what the finding says
+            return end if any(phase.tail and phase.tail.gate == OPEN for phase in phases) else -math.inf
+        # An accepted finding goes on, since it may hide a slowdown that was not accepted.
+        is_waived = case.verdict == "inconclusive" and TIME not in case.doubts
+        undecided = [phase for phase in phases if phase.gate == OPEN and not is_waived]
+        has_crashed = FAULTS in case.doubts and len(seen) < paired.PAIRS_FOR_A_FINDING
+        if has_crashed or any(phase.worst.ratio >= _NEVER_LEFT_OPEN for phase in undecided):
+            return math.inf
+        unsure = [phase for phase in phases if phase.verdict == "inconclusive"]
+        seems_faster = any(seeming(phase, self._settings.threshold) == "faster" for phase in unsure)
+        may_be_faster = (
+            unsure if self._seeks_gain else seems_faster and len(seen) < paired.PAIRS_FOR_A_FINDING
+        )
+        return end if undecided or may_be_faster or FAULTS in case.doubts else -math.inf
 
     def _round(
         self,
-        ids: list[str],
+        ends: dict[str, float],
+        judged: dict[str, Comparison],
         keep: Callable[[Observation], None],
         progress: messages.Progress,
-        end: float = float("inf"),
+        standing: str,
+        end: float,
     ) -> None:
         # Shuffled, so that what one case leaves behind in a process does not always reach the same other.
-        cases = [self._matches[case_id].case for case_id in self._random.sample(ids, len(ids))]
-        # But a case that leftovers have slowed goes early, which spares it another restart of the worker.
-        cases.sort(
-            key=lambda case: not any(target.leftovers.have_slowed(case.id) for target in self._targets)
-        )
-        ordered = in_order_of_variables(cases)
-        seconds = min(max(_ROUND_SAMPLING_S / len(ids), _LEAST_SAMPLING_S), _MOST_SAMPLING_S)
-        pair = 1 + max(len(self._evidence[case_id].observations) for case_id in ids)
-        progress.begin(f"pair {pair}, for {len(ids)} of {len(self._evidence)} cases")
-        for number, case in enumerate(ordered, 1):
-            if time.monotonic() >= end:
-                break
-            progress.detail(f"[{number}/{len(ids)}] {case.title}")
-            done = len(self._evidence[case.id].observations)
-            errand = Errand(
-                seconds, candidate_first=done % 2 == 1, with_values=self._settings.values and not done
-            )
-            observation = observe(self._targets, self._matches[case.id], self._settings, errand)
+        cases = [self._matches[key].case for key in self._random.sample(list(ends), len(ends))]
+        # But a case that leftovers have slowed goes early, which spares it another restart of the workers.
+        cases.sort(key=lambda case: not self._was_slowed(self._matches[case.id]))
+        seconds = min(max(_ROUND_SAMPLING_S / len(ends), LEAST_SAMPLING_S), _MOST_SAMPLING_S)
+        pair = 1 + max(len(self._seen.get(key, ())) for key in ends)
+        progress.begin(f"pair {pair}, {standing}{_time_left(end - self._clock())}")
+        for number, case in enumerate(in_order_of_variables(cases), 1):
+            if self._clock() >= ends[case.id]:
+                continue
+            progress.detail(f"[{number}/{len(ends)}] {case.title}")
+            match, earlier = self._matches[case.id], self._seen.get(case.id, [])
+            errand = Errand(seconds, earlier, _calls_wanted(earlier, judged.get(case.id)))
+            observation = observe(self._targets, match, self._settings, errand)
+            if self._memory_targets and not earlier and not observation.faults:
+                began = time.monotonic()
+                memory.add_memory(observation, self._memory_targets, match, self._settings)
+                self._memory_s += time.monotonic() - began
             self.add(observation)
             keep(observation)
-        for target in self._targets:
+        for target in [*self._targets, *self._memory_targets]:
             target.retire()
+
+    def _was_slowed(self, match: Match) -> bool:
+        cases = match.baseline, match.candidate
+        return any(target.leftovers.have_slowed(case.id) for target, case in zip(self._targets, cases))
+
+
+def _lacks_values(seen: Sequence[Observation]) -> bool:
+    return next((each.values.is_own_failure for each in reversed(seen) if each.values), False)
+
+
+def _calls_wanted(earlier: Sequence[Observation], case: Comparison | None) -> int:
+    if case and any(phase.tail and phase.tail.gate == OPEN for phase in case.phases.values()):
+        return _CALLS_FOR_A_SUSPECTED_TAIL
+    return times.CALLS_FOR_A_TAIL if judge.calls_wanted(earlier) else 0
+
+
+def _time_left(left_s: float) -> str:
+    return f", at most about {math.ceil(left_s / 60)} min left" if left_s > 0 else ""

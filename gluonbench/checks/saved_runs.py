@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
-import math
-
-from gluonbench.checks import outcomes
+from gluonbench.checks import memory, outcomes
+from gluonbench.common import units
 from gluonbench.common.units import counted
 from gluonbench.plan.settings import Settings
-from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
+from gluonbench.results.comparison import (
+    CLEARED,
+    FAULTS,
+    FINDING,
+    MEMORY,
+    OPEN,
+    TIME,
+    Comparison,
+    PhaseComparison,
+    ValueComparison,
+)
 from gluonbench.results.documents import Check, Run
 from gluonbench.results.model import Model, results_of
 from gluonbench.results.observation import Fault
-from gluonbench.results.result import NOT_VERIFIED, Result
+from gluonbench.results.result import NOT_VERIFIED, Phase, Result
 from gluonbench.stats import unpaired
 from gluonbench.stats.verdicts import Rule
 from gluonbench.store import likeness, migrations
@@ -34,7 +43,9 @@ def compare_saved(old: Saved, new: Saved, settings: Settings) -> Check:
         "baseline": {"mode": _modes(before, after)},
         "candidate": {"mode": _modes(after, before)},
     }
-    check.comparisons = [_compare(before.get(key), after.get(key), rule) for key in {**after, **before}]
+    check.comparisons = [
+        _compare(before.get(key), after.get(key), rule, settings.memory) for key in {**after, **before}
+    ]
     lacking = [text for age, saved in (("old", old), ("new", new)) if (text := _lack(age, saved, shard))]
     check.complete, check.warnings = not lacking, [*_cautions(old, new), *lacking]
     return check
@@ -53,7 +64,7 @@ def _modes(ours: dict[str, Result], theirs: dict[str, Result]) -> str:
     return " ".join(sorted({each.mode for each in ran if each.mode}))
 
 
-def _compare(old: Result | None, new: Result | None, rule: Rule) -> Comparison:
+def _compare(old: Result | None, new: Result | None, rule: Rule, with_memory: bool) -> Comparison:
     either = new or old
     assert either is not None
     found = outcomes.blank_comparison(either)
@@ -62,7 +73,7 @@ def _compare(old: Result | None, new: Result | None, rule: Rule) -> Comparison:
         found.verdict, found.reason = outcomes.of_faults({"candidate": Fault(either.status, either.reason)})
         return found
     if old is None or new is None:
-        found.reason = f"only in the {'new' if old is None else 'old'} file"
+        found.reason = found.doubts[FAULTS] = f"only in the {'new' if old is None else 'old'} file"
         return found
     unlike = [
         key
@@ -70,11 +81,13 @@ def _compare(old: Result | None, new: Result | None, rule: Rule) -> Comparison:
         if not migrations.is_one_value(key, new.parameters.get(key, value), value)
     ]
     if unlike:
-        found.reason = f"the default of {unlike[0]} changed, so these are not the same work"
+        found.reason = found.doubts[FAULTS] = (
+            f"the default of {unlike[0]} changed, so these are not the same work"
+        )
         return found
     sides = {"baseline": old, "candidate": new}
     faults = {
-        side: Fault(each.status, each.reason, each.expected_failure)
+        side: Fault(each.status, each.reason, each.expected_failure or each.is_duplicate)
         for side, each in sides.items()
         if each.status != "ok" and not each.ran_unexpectedly
     }
@@ -85,25 +98,52 @@ def _compare(old: Result | None, new: Result | None, rule: Rule) -> Comparison:
         outcomes.conclude_from_faults(found, faults)
         return found
     if not (old.phases and new.phases):
-        found.reason = old.reason or new.reason
+        found.reason = found.doubts[FAULTS] = old.reason or new.reason or "it has no times"
         return found
-    reach = 0.0
     for name, ours in old.phases.items():
         theirs = new.phases.get(name)
         if theirs is not None and min(ours.median_s, theirs.median_s) > 0:
-            estimate = unpaired.estimate(ours, theirs)
-            reach, verdict = max(reach, estimate.reach_percent), rule.verdict(estimate)
-            found.phases[name] = PhaseComparison(
-                estimate.ratio, *estimate.interval, verdict, ours.median_s, theirs.median_s, estimate.p_value
-            )
+            found.phases[name] = phase = _phase(ours, theirs, rule)
+            if phase.gate == OPEN:
+                found.doubts[TIME] = (
+                    "saved runs cannot rule out a slowdown; `gluonbench check` would settle it"
+                )
     found.values = _values(old, new)
+    _add_memory(found, old, new, with_memory)
     lacking = [side for side, each in sides.items() if "backward" not in each.phases]
-    outcomes.conclude(found, lacking[0] if len(lacking) == 1 else None)
-    if found.verdict == "inconclusive":
-        found.reason = (
-            f"`gluonbench check` would settle it; --threshold {math.ceil(reach)} would call it the same"
-        )
+    # Running without --verify waives the values, as --no-values does in a check.
+    is_verified = bool(old.verification and new.verification)
+    outcomes.conclude(found, lacking[0] if len(lacking) == 1 else None, is_verified)
     return found
+
+
+def _phase(old: Phase, new: Phase, rule: Rule) -> PhaseComparison:
+    estimate = unpaired.estimate(old, new)
+    verdict = rule.verdict(estimate)
+    gate = FINDING if verdict == "slower" else CLEARED if rule.clears(estimate) else OPEN
+    times = old.median_s, new.median_s
+    return PhaseComparison(
+        estimate.ratio, *estimate.interval, verdict, *times, estimate.p_value, [], gate, new.median_s
+    )
+
+
+def _add_memory(found: Comparison, old: Result, new: Result, is_judged: bool) -> None:
+    if old.peak_memory_bytes is None or new.peak_memory_bytes is None:
+        if is_judged:
+            found.doubts[MEMORY] = "memory not compared: that takes two runs with --memory"
+        return
+    compared = memory.compared(
+        (old.peak_memory_bytes, old.memory_growth_bytes), (new.peak_memory_bytes, new.memory_growth_bytes)
+    )
+    if is_judged:
+        found.memory = compared
+        if compared.growth is None:
+            found.doubts[MEMORY] = "the growth of memory was not compared, since a run of 1.0.0 has none"
+        return
+    for what, each in (("peak memory", compared.peak), ("growth of memory in a call", compared.growth)):
+        if each and each.verdict != "same":
+            was, now = units.memory(each.baseline_bytes), units.memory(each.candidate_bytes)
+            found.notes.append(f"the {what} went from {was} to {now}; --memory judges that")
 
 
 def _values(old: Result, new: Result) -> ValueComparison:
@@ -117,7 +157,7 @@ def _values(old: Result, new: Result) -> ValueComparison:
             "not compared", "that takes two runs with --verify, and a baseline that passed"
         )
     if now.status == "passed":
-        return ValueComparison("agree")
+        return ValueComparison("agree", "each side agrees with the reference")
     error = max(now.error or 0.0, now.gradient_error or 0.0) or None
     return ValueComparison("differ", now.reason, error, now.tolerance)
 

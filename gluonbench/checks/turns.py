@@ -6,22 +6,25 @@ import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from statistics import median
 
 from gluonbench.common.errors import CaseError
 from gluonbench.plan.settings import Settings
+from gluonbench.processes import cores
 from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
 from gluonbench.processes.workers import Worker
 from gluonbench.results.samples import Batch, Prepared
 from gluonbench.serving import protocol
 from gluonbench.serving.protocol import Reply, Request
-from gluonbench.stats import paired
+from gluonbench.stats.turns import is_precise, time_of_turn
 from gluonbench.suites.cases.case import Case
 
 TURN_S = 0.004  # short, so that both sides meet the same weather
 _MOST_IN_A_TURN = 200
 _LEAST_TURNS = 4
 _SLOW_TURNS_S = 2.0  # two turns that take this long are enough
+_MOST_WATCHING_S = 0.1  # for each call that is wanted; slower cases are not watched for slow calls
 
 
 @dataclass
@@ -36,32 +39,56 @@ class Player:
     prepared: Prepared = field(default_factory=lambda: Prepared("", 0.0, {}))
     turns: dict[str, list[float]] = field(default_factory=dict)  # each turn's median, by phase
     batches: list[Batch] = field(default_factory=list)  # one a turn
+    samples: dict[str, list[float]] = field(default_factory=dict)  # every call after the warm-up, by phase
+    is_fresh: bool = False  # its process had served no other case
+    _warming: list[Batch] = field(default_factory=list)
     _worker: Worker | None = None
     _awake_s: float = 0.0
 
     def wait_until_started(self) -> None:
-        with self._noting_fault():
+        with self.noting_fault():
             self._worker = self.target.worker(self.case.work.env)
             self._worker.pause()
+            self.is_fresh = not self._worker.has_served
 
     def prepare(self) -> None:
         if self.fault is None:
-            with self._noting_fault():
+            with self.noting_fault():
                 self.prepared = self.ask(self.target.preparing(self.case.work, self.settings))
 
     def warm_up(self) -> None:
         exact = self.settings.warmup
         if exact is None:
-            self._sample(self.case.work.description.warmup or 1, 2 * TURN_S)
+            self._warming = self._sample(self.case.work.description.warmup or 1, 2 * TURN_S)
         elif exact > 1:  # the first call was one
-            self._sample(exact - 1, None)
+            self._warming = self._sample(exact - 1, None)
+
+    def fits_one_core(self, heed_warm_up: bool) -> bool:
+        if self.fault or self._worker is None:
+            return False
+        return cores.fits_one_core(
+            self._worker.facts(), self.target.ctx, self._warming if heed_warm_up else ()
+        )
 
     def take_turn(self, count: int | None) -> None:
-        batch = self._sample(count or _MOST_IN_A_TURN, None if count else TURN_S)
-        if batch is not None:
+        for batch in self._watched(count or _MOST_IN_A_TURN, None if count else TURN_S):
             self.batches.append(batch)
             for phase, times in batch.samples.items():
-                self.turns.setdefault(phase, []).append(paired.time_of_turn(times))
+                self.turns.setdefault(phase, []).append(time_of_turn(times))
+
+    def go_on_to(self, calls: int) -> None:
+        """Outside the turns, so these count only for the slow calls among them."""
+        lacking = calls - len(self.samples.get("forward", ()))
+        if lacking > 0 and sum(median(times) for times in self.samples.values()) <= _MOST_WATCHING_S:
+            self._watched(lacking, None)
+
+    def measure_floor(self) -> float | None:
+        with self.noting_fault():
+            return self.ask(protocol.MeasureFloor())
+        return None
+
+    def restart_timeout(self) -> None:
+        self._awake_s = 0.0
 
     def ask(self, request: Request[Reply]) -> Reply:
         """The worker is awake only meanwhile: its idle threads would spin into the other side's turn."""
@@ -84,14 +111,22 @@ class Player:
         if self._worker is not None:
             self._worker.pause()
 
-    def _sample(self, count: int, seconds: float | None) -> Batch | None:
+    def _watched(self, count: int, seconds: float | None) -> list[Batch]:
+        batches = self._sample(count, seconds)
+        for batch in batches:
+            for phase, times in batch.samples.items():
+                self.samples.setdefault(phase, []).extend(times)
+        return batches
+
+    def _sample(self, count: int, seconds: float | None) -> list[Batch]:
+        """One batch, or none after a fault."""
         if self.fault is None:
-            with self._noting_fault():
-                return self.ask(protocol.Sample(count, seconds))
-        return None
+            with self.noting_fault():
+                return [self.ask(protocol.Sample(count, seconds))]
+        return []
 
     @contextlib.contextmanager
-    def _noting_fault(self) -> Iterator[None]:
+    def noting_fault(self) -> Iterator[None]:
         try:
             yield
         except CaseError as error:
@@ -110,6 +145,17 @@ def prepared(sides: list[Player]) -> Iterator[None]:
     yield
     for side in sides:
         side.release()
+
+
+def pin(sides: list[Player], was_pinned: bool | None) -> bool:
+    """Holds both sides to the same core, where they fit. The first pair of a case decides for the others."""
+    if was_pinned is False or not all(side.fits_one_core(heed_warm_up=was_pinned is None) for side in sides):
+        return False
+    core = None
+    for side in sides:
+        with side.noting_fault():
+            core = side.ask(protocol.Pin(core))
+    return True
 
 
 def take_turns(sides: list[Player], seconds: float) -> None:
@@ -136,5 +182,5 @@ def _open_counts(sides: list[Player], seconds: float) -> Iterator[None]:
         if spent_s >= (seconds if turns >= _LEAST_TURNS else max(seconds, _SLOW_TURNS_S)):
             return
         ours, theirs = (side.turns for side in sides)
-        if all(paired.is_precise(ours[phase], theirs[phase]) for phase in ours if phase in theirs):
+        if all(is_precise(ours[phase], theirs[phase]) for phase in ours if phase in theirs):
             return

@@ -4,50 +4,87 @@ from __future__ import annotations
 
 import dataclasses
 import tempfile
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
-from gluonbench.common.errors import CaseError
+from gluonbench.common.errors import OWN_FAILURE, CaseError
 from gluonbench.plan.matches import Match
 from gluonbench.plan.settings import Settings
 from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.samples import Prepared
 from gluonbench.serving import protocol
 
-Ask = Callable[..., Any]
+_TIE_MARGIN = 3  # the candidate may have settled a tie in a way that the baseline was not seen to
 
 
-class CandidateCrashed(Exception):
-    """On a step that the baseline took. Its weights tell more than the timed ones, whose biases are zero."""
+class Holder(Protocol):
+    """A side's worker with the case prepared."""
+
+    prepared: Prepared
+
+    def ask(self, request: Any) -> Any: ...
 
 
-def compare_values(baseline: Ask, candidate: Ask, match: Match, settings: Settings) -> ValueComparison:
+def compare_values(baseline: Holder, candidate: Holder, match: Match, settings: Settings) -> ValueComparison:
+    """Raises CaseError where the candidate cannot take a step that the baseline took."""
     if "run_backward" in match.differing_parameters:
-        return ValueComparison("not compared", "one side runs in train mode and the other does not")
+        found = ValueComparison("not compared", "one side runs in train mode and the other does not")
+    else:
+        found, _ = _compared(baseline, candidate, match, settings, untied=False)
+    if found.status == "differ" and found.error is not None:
+        try:
+            untied, jump = _compared(baseline, candidate, match, settings, untied=True)
+        except CaseError:  # the moved inputs may have left the operator's domain
+            untied, jump = found, 0.0
+        if untied.status == "agree" and found.error <= _TIE_MARGIN * jump:
+            return dataclasses.replace(untied, reason="they differ only where ties or rounding decide")
+        if untied.status == "agree":
+            said = f"{found.reason}; that vanishes when the inputs move a little, but ties do not explain it"
+            found = ValueComparison("not compared", said)
+        found = untied if untied.is_own_failure else found
+    found.advice = None if found.status == "agree" else _advice(found, match, baseline, candidate)
+    return found
+
+
+def _compared(
+    baseline: Holder, candidate: Holder, match: Match, settings: Settings, untied: bool
+) -> tuple[ValueComparison, float]:
+    """With how far the baseline itself moves when its ties are parted."""
     dtypes = [case.work.parameters["dtype"] for case in (match.baseline, match.candidate)]
     tolerances = {**match.case.expectations.tolerance, **settings.tolerance}
-
-    def compared(untied: bool) -> ValueComparison:
+    same_dtype = not any(key.endswith("dtype") for key in match.differing_parameters)
+    exported = None
+    try:
         with tempfile.TemporaryDirectory(prefix="gluonbench-") as folder:
-            exported = baseline(protocol.ExportValues(folder, dtypes, tolerances, untied))
-            try:
-                return candidate(protocol.CompareValues(exported, match.is_same_work))
-            except CaseError as error:
-                if error.status == "crashed":
-                    raise CandidateCrashed(f"{error.reason}, on the baseline's inputs and weights") from None
-                raise CaseError(error.status, f"the candidate: {error.reason}") from None
-
-    try:
-        found = compared(untied=False)
-    except CaseError as error:  # the times are still good
-        return ValueComparison("not compared", error.reason)
+            shapes = candidate.prepared.shapes
+            exported = baseline.ask(protocol.ExportValues(folder, dtypes, tolerances, shapes, untied))
+            return candidate.ask(
+                protocol.CompareValues(exported, match.is_same_work, same_dtype)
+            ), exported.jump
     except OSError as error:
-        return ValueComparison("not compared", f"no room for the tensors in TMPDIR: {error.strerror}")
-    if found.status != "differ" or found.error is None:
-        return found
-    try:
-        untied = compared(untied=True)
-    except (CaseError, CandidateCrashed, OSError):  # the moved inputs may have left the operator's domain
-        return found
-    if untied.status != "agree":
-        return found
-    return dataclasses.replace(untied, reason="they differ only where ties or rounding decide")
+        return _own_failure(str(error)), 0.0
+    except CaseError as error:
+        if error.status == OWN_FAILURE:
+            return _own_failure(error.reason), 0.0
+        if exported is None:  # the times are still good
+            return ValueComparison(
+                "not compared", f"the baseline could not take the step: {error.reason}"
+            ), 0.0
+        raise CaseError(error.status, f"{error.reason}, on the baseline's inputs and weights") from None
+
+
+def _own_failure(cause: str) -> ValueComparison:
+    return ValueComparison("not compared", f"gluonbench itself failed: {cause}", is_own_failure=True)
+
+
+def _advice(found: ValueComparison, match: Match, *sides: Holder) -> str | None:
+    if found.is_own_failure:
+        return (
+            "The tensors pass through files in TMPDIR. If that is full, make room, and go on with --resume."
+        )
+    if set(match.differing_parameters) - {"dtype"}:
+        return "The sides were given different parameters. --no-values compares their times alone."
+    if found.status != "differ":
+        return "--no-values, or `values: false` in an --accept file, waives the values."
+    if all(side.prepared.has_reference for side in sides):
+        return "`gluonbench --python ENV --verify` on each side shows which one is right."
+    return None

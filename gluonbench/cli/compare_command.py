@@ -36,6 +36,8 @@ def execute(old: str, new: str, format: str = "table", bisect: bool = False, **f
                 raise UsageError(f"{path} holds a check, not a run. `gluonbench report {path}` shows it.")
             runs.append(saved)
         check = saved_runs.compare_saved(runs[0], runs[1], settings)
-        accept_file.apply(accepted, check)
+        for comparison in check.comparisons:
+            accept_file.apply(accepted, comparison, settings.threshold)
+        check.warnings += accept_file.unneeded(accepted, check)
         outputs.save(check)
     return judging.show(check, format, bisect)

@@ -19,9 +19,5 @@ def show(check: Check, format_name: str, bisect: bool) -> int:
 
 def bisect_status(check: Check) -> int:
     """A commit is good only where that was shown, and bad only for a finding, --strict or not."""
-    open_cases = [
-        case for case in check.comparisons if case.verdict == "inconclusive" and case.accepted is None
-    ]
-    if any(check.fails(case) and case.verdict != "inconclusive" for case in check.comparisons):
-        return 1
-    return _CANNOT_BE_TESTED if open_cases or check.exit_status or not check.complete else 0
+    status = {"passed": 0, "failed": 1}.get(check.outcome, _CANNOT_BE_TESTED)
+    return _CANNOT_BE_TESTED if check.exit_status == 2 else status

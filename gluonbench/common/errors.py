@@ -5,6 +5,8 @@ from __future__ import annotations
 import difflib
 from typing import Iterable
 
+OWN_FAILURE = "own failure"  # the status of a request that gluonbench, and not the case, is to blame for
+
 
 class UsageError(ValueError):
     """The request cannot be run. The message names the cause and the way out."""

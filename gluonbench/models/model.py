@@ -46,7 +46,7 @@ def carry_out(
         )
         whole, *layers = cases = plan.cases
         document, ids = _blank(found, environment, plan), {case.id for case in cases}
-        results = {result.id: result for result in recorder.begin(document, ids)}
+        results = {result.id: result for result in recorder.begin(document)}
         if results.keys() - ids:
             raise recorder.refusal("the names of the model's files, or its --save-suite, have changed")
         document.tuning = recorder.earlier and recorder.earlier.tuning

@@ -21,6 +21,7 @@ from gluonbench.results.comparison import Comparison
 from gluonbench.results.model import ThreadCount, Trial, Tuning
 from gluonbench.results.observation import Observation
 from gluonbench.stats import paired
+from gluonbench.stats.verdicts import Rule
 from gluonbench.suites.cases.case import Case
 
 _THRESHOLD = 3.0
@@ -38,14 +39,17 @@ class Bench:
 
     def pair(self, ours: Choice, theirs: Choice, is_second: bool) -> Observation:
         """One fresh pair of processes. The second has the other order, and compares the outputs."""
-        errand = Errand(_TRIAL_S, candidate_first=is_second, with_values=is_second)
+        errand = Errand(_TRIAL_S, [Observation(self.whole.id)] * is_second)
+        settings = dataclasses.replace(self.settings, values=is_second)
         with self._target(ours) as baseline, self._target(theirs) as candidate:
-            return observe((baseline, candidate), self._match(ours, theirs), self.settings, errand)
+            return observe((baseline, candidate), self._match(ours, theirs), settings, errand)
 
     def against_defaults(self, winner: Choice) -> Comparison:
         settings = dataclasses.replace(self.settings, max_time=_CONFIRMATION_S, threshold=_THRESHOLD)
         with self._target(Choice()) as baseline, self._target(winner) as candidate:
-            [found] = Checker((baseline, candidate), [self._match(Choice(), winner)], settings).run()
+            [found] = Checker(
+                (baseline, candidate), [self._match(Choice(), winner)], settings, seeks_gain=True
+            ).run()
         return found
 
     def _target(self, choice: Choice) -> Target:
@@ -147,7 +151,7 @@ def conclude(tuning: Tuning, confirmation: Comparison) -> None:
     tuning.speedup, tuning.high, tuning.low = (1 / ratio for ratio in (estimate.ratio, *estimate.interval))
     if confirmation.values is not None and confirmation.values.status == "differ":
         tuning.verdict = "differs"
-    elif paired.rule_for(_THRESHOLD, 1).verdict(estimate) == "faster":
+    elif Rule(_THRESHOLD, tests=paired.MOST_PAIRS).verdict(estimate) == "faster":
         tuning.verdict = "faster"
 
 

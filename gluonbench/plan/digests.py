@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import itertools
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -19,6 +20,8 @@ from gluonbench.results.documents import UNKNOWN
 from gluonbench.results.observation import SIDES
 from gluonbench.suites.cases.expectations import Expectations
 from gluonbench.suites.cases.work import Work
+
+Read = tuple[str, str, str]  # of a file: the parameter that names it, what to call it, and its digest
 
 
 def header_of(plan: Plan) -> dict[str, Any]:
@@ -37,12 +40,11 @@ def header_of(plan: Plan) -> dict[str, Any]:
     for case in plan.selected:
         match = plan.matches.get(case.id)
         works = [match.baseline.work, match.candidate.work] if match else [case.work]
-        read = [pair for work in works for pair in _read_by(work, content)]
-        for name, digest in read:
+        read = [list(_read_by(work, content)) for work in works]
+        for _, name, digest in itertools.chain(*read):
             named.setdefault(name, {})[digest] = None
-        contents = [digest for _, digest in read]
-        parts = [[work.benchmark, work.parameters, work.mode, dict(work.env)] for work in works]
-        digests[case.id] = UNKNOWN if UNKNOWN in contents else _digest([parts, contents, marks])
+        is_known = all(digest != UNKNOWN for _, _, digest in itertools.chain(*read))
+        digests[case.id] = _digest([list(map(_resolved, works, read)), marks]) if is_known else UNKNOWN
     sources = {name: " ".join(found) for name, found in named.items()}
     if plan.suite_file:
         sources["the suite"] = content(str(plan.suite_file))
@@ -60,14 +62,23 @@ def header_of(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _read_by(work: Work, content: Callable[[str], str]) -> Iterator[tuple[str, str]]:
-    """The name and the digest of the class's file, and of each file that a parameter names."""
+def _resolved(work: Work, read: list[Read]) -> list[Any]:
+    """With contents in place of paths, so that it holds in any folder."""
+    parameters = work.parameters
+    for key, _, digest in read:
+        value = parameters.get(key)
+        parameters[key] = {**value, "file": digest} if isinstance(value, Mapping) else digest
+    return [work.benchmark, parameters, work.mode, dict(work.env)]
+
+
+def _read_by(work: Work, content: Callable[[str], str]) -> Iterator[Read]:
+    """The class's file, and each file that a parameter names."""
     if work.description.source is not None:
-        yield work.benchmark, content(work.description.source)
+        yield "", work.benchmark, content(work.description.source)
     for key, value in {**work.description.default_parameters, **work.overrides}.items():
         path = value.get("file") if isinstance(value, Mapping) else key.endswith("_file") and value
         if isinstance(path, str | os.PathLike) and os.path.isfile(path):
-            yield f"the file {os.path.basename(path)}", content(os.fspath(path))
+            yield key, f"the file {os.path.basename(path)}", content(os.fspath(path))
 
 
 def _content(source: str) -> str:

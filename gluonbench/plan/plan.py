@@ -11,6 +11,7 @@ from gluonbench.common.errors import UsageError, unknown
 from gluonbench.plan import filters, matches, overrides, repeats
 from gluonbench.plan.arguments import Arguments
 from gluonbench.plan.matches import Match
+from gluonbench.plan.overrides import Variant
 from gluonbench.plan.selection import Selection
 from gluonbench.plan.settings import Settings
 from gluonbench.suites.cases.case import Case, SuiteCase
@@ -26,10 +27,15 @@ class Plan:
     selected: tuple[Case, ...]  # those of all shards
     matches: Mapping[str, Match] = field(default_factory=dict)  # by id, in a check
     suite_file: Path | None = None
+    variants: tuple[Variant, ...] = ()  # from which the cases were merged
 
     @property
     def settings(self) -> Settings:
         return self.arguments.settings
+
+    def former_ids(self) -> dict[str, str]:
+        """Today's ids, by the others that the same flags gave in 1.0.0."""
+        return {each.former_id: each.case.id for each in self.variants if each.former_id != each.case.id}
 
     @functools.cached_property
     def cases(self) -> list[Case]:
@@ -57,7 +63,9 @@ def make_plan(arguments: Arguments, describe: Describe, warn: Callable[[str], No
     if suite_file and arguments.settings.ctx.startswith("cpu"):
         cases = repeats.without_cudnn_repeats(cases)
     matched = matches.match(cases, arguments.sides, selection, library) if len(arguments.sides) == 2 else []
-    return Plan(arguments, tuple(cases), {each.case.id: each for each in matched}, suite_file)
+    return Plan(
+        arguments, tuple(cases), {each.case.id: each for each in matched}, suite_file, tuple(variants)
+    )
 
 
 def _of_benchmarks(selection: Selection, library: Library) -> list[SuiteCase]:

@@ -13,13 +13,14 @@ from gluonbench.common.parameters import MODES
 from gluonbench.common.tensor_spec import FLOATS
 from gluonbench.plan.options import Kind, Options, option
 from gluonbench.results.comparison import DEFAULT_THRESHOLD
-from gluonbench.stats.paired import LEAST_PAIRS, MOST_PAIRS
+from gluonbench.stats.paired import MOST_PAIRS
 from gluonbench.suites.syntax.values import parse_value
 
 DEFAULT_MAX_TIME_S = 3.0
 SMOKE_MAX_TIME_S = 0.25  # such small calls are mostly overhead, and not worth pinning down
 MODEL_MAX_TIME_S = 1.5  # in each process; the percentiles of the whole need many samples
 ENV_FORMS = "current, an interpreter, a virtual environment, a built source tree, a wheel or a requirement"
+_LEAST_MAX_PAIRS = 5  # fewer could not bear a finding out
 _MEASURING, _JUDGING = "run check model", "check compare"
 
 
@@ -108,7 +109,7 @@ class Settings(Options):
         Kind.EFFORT,
         **_positive("S"),
         differs_in={
-            "check": dict(help="seconds to spend on a case, on average; five pairs are always run"),
+            "check": dict(help="seconds to spend on a case, on average; three pairs are always run"),
             "model": dict(default=MODEL_MAX_TIME_S, help="seconds for the whole (1.5); a layer gets 1/25"),
         },
     )
@@ -130,7 +131,7 @@ class Settings(Options):
         "check",
         "how",
         Kind.EFFORT,
-        **count(LEAST_PAIRS, optional=False),
+        **count(_LEAST_MAX_PAIRS, optional=False),
     )
     verify: bool = option(False, "check outputs and gradients against NumPy", "run", "how", Kind.MEASUREMENT)
     values: bool = option(True, "compare times alone", "check", "how", Kind.MEASUREMENT)
@@ -145,7 +146,24 @@ class Settings(Options):
         parse=parse_value,
         example="float32=1e-2",
     )
-    memory: bool = option(False, "measure peak memory", "run", "how", Kind.MEASUREMENT)
+    memory: bool = option(
+        False,
+        "measure peak memory, and its growth from call to call",
+        "run check compare",
+        "how",
+        Kind.MEASUREMENT,
+        differs_in={name: dict(help="judge peak memory and its growth too") for name in _JUDGING.split()},
+    )
+    first_call: bool = option(False, "judge the first call too", "check", "how", Kind.MEASUREMENT)
+    pin: bool = option(
+        False,
+        "hold a case with one thread to one core, which makes its times steadier",
+        "run check",
+        "how",
+        Kind.MEASUREMENT,
+        # There it reaches both sides alike, so pairs with it and without it measure one ratio.
+        differs_in={"check": dict(default=True, help="do not hold both sides to one core", kind=Kind.EFFORT)},
+    )
     roofline: bool = option(False, "hold each case against the machine's limits", "run", "how")
 
     threshold: float = option(
@@ -156,7 +174,7 @@ class Settings(Options):
         Kind.JUDGEMENT,
         **_positive("PERCENT", percent, optional=False),
     )
-    strict: bool = option(False, "exit 1 on an inconclusive case too", _JUDGING, "verdict", Kind.JUDGEMENT)
+    strict: bool = option(False, "exit 1 on an undecided check too", _JUDGING, "verdict", Kind.JUDGEMENT)
     accept: Any = option(
         None, "known changes, each with a reason and a limit", _JUDGING, "verdict", metavar="FILE"
     )

@@ -22,7 +22,7 @@ from gluonbench.common.errors import CaseError, UsageError
 from gluonbench.common.units import seconds
 from gluonbench.processes.deadline import PATIENCE_S
 from gluonbench.processes.lifeline import Lifeline
-from gluonbench.serving.protocol import Failure, Reply, Request
+from gluonbench.serving.protocol import Failure, Prepare, Reply, Request
 from gluonbench.worker.runtimes.installation import Installation, inspect
 
 _BOOTSTRAP = Path(__file__).parents[1] / "serving" / "bootstrap.py"
@@ -38,6 +38,7 @@ _SIGNAL_HINTS = {
 
 class Worker(abc.ABC):
     alive = True
+    has_served = False  # a case
 
     @abc.abstractmethod
     def facts(self) -> Installation:
@@ -48,6 +49,7 @@ class Worker(abc.ABC):
 
     def ask(self, request: Request[Reply], timeout: float | None = None) -> Reply:
         """Raises CaseError if the request fails, crashes or hangs."""
+        self.has_served = self.has_served or isinstance(request, Prepare)
         reply = self._exchange(request, timeout)
         if not isinstance(reply, Failure):
             return reply

@@ -1,19 +1,20 @@
-"""A check in the terminal: findings first, then the counts, then how the sides differ."""
+"""A check in the terminal: the outcome, the findings, the counts, and how the sides differ."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from tabulate import tabulate
 
 from gluonbench.common import units
 from gluonbench.common.text import printable
-from gluonbench.report import environment, overview
+from gluonbench.report import check_text, environment, overview
 from gluonbench.report.columns import Row, fitted
 from gluonbench.report.text import command_text, some_of, wrapped
 from gluonbench.results import sides
-from gluonbench.results.comparison import FAILING, Comparison, PhaseComparison, seeming
+from gluonbench.results.comparison import FAILING, OPEN, VALUES, Comparison, PhaseComparison
 from gluonbench.results.documents import Check
 
 Named = Sequence[tuple[str, Comparison]]
@@ -27,27 +28,41 @@ def sections(check: Check) -> list[str]:
     is_weighted = any(case.count > 1 for _, case in named)
     findings = [(label, case) for label, case in named if case.verdict in FAILING]
     others = [(label, case) for label, case in named if case.verdict not in FAILING]
-    told = [(label, case) for label, case in others if _is_worth_telling(case, check)]
-    untold = [case for _, case in others if not _is_worth_telling(case, check)]
-    suspects = sum(case.verdict == "inconclusive" for _, case in told)
-    crowd = suspects if suspects > _FEW else 0  # too many for each to say what would settle it
-    explained = [(label, case) for label, case in told if not (crowd and case.verdict == "inconclusive")]
+    still_open = [case for _, case in others if case.gate == OPEN]
+    is_few = len(named) <= _FEW
+    # Among many, only the cases that changed, and the open ones that could be worst, get a row.
+    shown = {id(case) for case in sorted(still_open, key=_reach, reverse=True)[:_FEW]}
+    told = [
+        (label, case)
+        for label, case in others
+        if is_few or id(case) in shown or (case.gate != OPEN and case.verdict not in ("same", "inconclusive"))
+    ]
+    unshown = [f"{len(still_open) - _FEW:,} more cases are open; --format csv lists them."] * (
+        len(still_open) > _FEW
+    )
     return [
+        wrapped(f"{check_text.headline(check)[1]}."),
         *(_finding(label, case, is_weighted) for label, case in findings),
         _table([(label, case) for label, case in told if case.phases], is_weighted),
-        "\n".join([*_remarks(explained, named), *map(wrapped, _advice(check, crowd, untold))]),
-        wrapped(_counts(check)),
+        "\n".join([*_remarks(told, named), *map(wrapped, [*unshown, *check_text.advice(check)])]),
+        "\n".join(map(wrapped, [_counts(check), check_text.scope(check)])),
         _sides(check),
     ]
+
+
+def _reach(case: Comparison) -> float:
+    """How much slower an open case could be. One without times could be anything."""
+    return max((phase.worst.high for phase in case.phases.values()), default=math.inf)
 
 
 def _finding(label: str, case: Comparison, is_weighted: bool) -> str:
     lines = [
         wrapped(f"{case.verdict.upper() if case.accepted is None else case.verdict}  {label}", hanging="    ")
     ]
-    details = [text for text in (case.reason, _wrong_values(case)) if text]
+    details = check_text.established(case)
     details += [
-        f"{name} {overview.ratio_text(phase)}, {_times(phase)}: {phase.verdict}"
+        f"{name} {overview.ratio_text(phase)}, {_times(phase)}{_in_all(phase)}: "
+        f"{check_text.verdict_of(phase)}"
         for name, phase in case.phases.items()
     ]
     if is_weighted and case.phases:
@@ -60,8 +75,8 @@ def _finding(label: str, case: Comparison, is_weighted: bool) -> str:
     return "\n".join([*lines, *([f"  {command_text(case.command)}"] if case.command else [])])
 
 
-def _wrong_values(case: Comparison) -> str | None:
-    return case.values.reason if case.values and case.values.status == "differ" else None
+def _in_all(phase: PhaseComparison) -> str:
+    return f", and {overview.ratio_text(phase.tail)} with its slow calls" if phase.tail else ""
 
 
 def _times(phase: PhaseComparison) -> str:
@@ -70,33 +85,6 @@ def _times(phase: PhaseComparison) -> str:
 
 def _signed(seconds: float) -> str:
     return f"{'+' if seconds >= 0 else '-'}{units.seconds(abs(seconds))}"
-
-
-def _is_worth_telling(case: Comparison, check: Check) -> bool:
-    if len(check.comparisons) <= _FEW or case.verdict not in ("same", "inconclusive"):
-        return True
-    threshold = check.settings.get("threshold")
-    percent = threshold if isinstance(threshold, int | float) else 0
-    return case.verdict == "inconclusive" and any(seeming(p, percent) for p in case.phases.values())
-
-
-def _advice(check: Check, crowd: int, untold: Sequence[Comparison]) -> Iterator[str]:
-    way_out = "`gluonbench check`" if check.method == "saved" else "a higher --max-time"
-    if crowd:
-        yield (
-            f"inconclusive: {crowd} cases seem changed, but each needs more evidence among so many. "
-            f"Use {way_out}, or check fewer with --case."
-        )
-    undecided = [case for case in untold if case.verdict == "inconclusive"]
-    if undecided:
-        worst = max((phase.high for case in undecided for phase in case.phases.values()), default=1)
-        yield (
-            f"inconclusive, and not shown: {units.counted(len(undecided), 'case')} with no clear change. "
-            f"Their highest interval ends at {units.three_digits(worst)}. --format csv lists them, and "
-            f"{way_out} settles more."
-        )
-    if any(case.verdict == "differs" and check.fails(case) for case in check.comparisons):
-        yield "Where values differ, `gluonbench --python ENV --verify` on each side shows which is right."
 
 
 def _table(named: Named, is_weighted: bool) -> str:
@@ -117,7 +105,7 @@ def _row(name: str, phase: PhaseComparison) -> Row:
         "Candidate": units.seconds(phase.candidate_s or 0),
         "Ratio": units.three_digits(phase.ratio),
         "95% interval": f"{units.three_digits(phase.low)} to {units.three_digits(phase.high)}",
-        "Verdict": phase.verdict,
+        "Verdict": check_text.verdict_of(phase),
     }
 
 
@@ -125,10 +113,15 @@ def _remarks(others: Named, everything: Named) -> list[str]:
     """Summed up by what they say."""
     shared = defaultdict(list)
     for label, case in others:
-        if case.reason:
+        if case.gate == OPEN:
+            for text in (text for kind, text in case.doubts.items() if kind != VALUES):
+                shared[f"open: {text}"].append(label)
+        elif case.reason:
             shared[f"{case.verdict}: {case.reason}"].append(label)
+        if case.accepted:
+            shared[f"accepted: {case.accepted}"].append(label)
     for label, case in everything:
-        if case.values and case.values.status == "not compared" and case.values.reason:
+        if case.values and case.values.status == "not compared" and case.verdict not in FAILING:
             shared[f"values not compared: {case.values.reason}"].append(label)
         for note in case.notes:
             shared[note].append(label)

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gluonbench.common.text import printable
-from gluonbench.report import environment, overview
+from gluonbench.report import check_text, environment, overview
 from gluonbench.results.documents import Check, Document
 
 
@@ -33,10 +33,17 @@ def _times(document: Document) -> Iterator[dict[str, Any]]:
 
 
 def _ratios(check: Check) -> Iterator[dict[str, Any]]:
+    headline = check_text.headline(check)[1]
     for label, case in overview.ranked(check):
         for name, phase in case.phases.items():
             interval = f"{phase.low:.3g} to {phase.high:.3g}"
-            yield _entry(f"{case.id} {name}", "x baseline", phase.ratio, interval, [label, phase.verdict])
+            yield _entry(
+                f"{case.id} {name}",
+                "x baseline",
+                phase.ratio,
+                interval,
+                [headline, label, check_text.verdict_of(phase), *check_text.established(case)],
+            )
 
 
 def _entry(name: str, unit: str, value: float, spread: str, extra: list[str]) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from xml.etree.ElementTree import Element
 
 from gluonbench.common import units
 from gluonbench.common.text import printable
-from gluonbench.report import overview
+from gluonbench.report import check_text, overview
 from gluonbench.report.text import command_text
 from gluonbench.results import sides
-from gluonbench.results.comparison import Comparison
+from gluonbench.results.comparison import OPEN, Comparison
 from gluonbench.results.documents import Check, Document
 from gluonbench.results.result import Result
 
@@ -19,11 +19,16 @@ from gluonbench.results.result import Result
 def render(document: Document) -> str:
     properties = [*overview.setting(document), *(("Warning", text) for text in overview.warnings(document))]
     if isinstance(document, Check):
+        properties[:0] = [
+            ("Outcome", check_text.headline(document)[1]),
+            ("Compared", check_text.scope(document)),
+        ]
         tests = [_comparison(document, label, case) for label, case in overview.ranked(document)]
         properties += [(key, f"{old} -> {new}") for key, old, new in sides.differences(document)]
     else:
         tests = [_result(label, result) for label, result in overview.named_results(document)]
-    if not document.complete or document.exit_status == 2:
+    has_failure = any(test.find("failure") is not None for test in tests)
+    if not document.complete or document.exit_status == 2 or (document.exit_status and not has_failure):
         # Otherwise a run that died early, or measured nothing, would look green.
         message = "not every case was measured" if not document.complete else overview.outcome(document)[1]
         tests.append(_element("testcase", classname="gluonbench", name="complete"))
@@ -56,17 +61,20 @@ def _result(label: str, result: Result) -> Element:
 
 def _comparison(check: Check, label: str, case: Comparison) -> Element:
     ratios = [f"{name} {overview.ratio_text(phase)}" for name, phase in case.phases.items()]
-    is_open = case.verdict in ("inconclusive", "not comparable")
+    is_open = case.gate == OPEN or case.verdict == "not comparable"
     tag = "failure" if check.fails(case) else "skipped" if is_open else None
     lines = [
-        f"{label}: {case.verdict}",
+        f"{label}: {check_text.verdict_of(case)}",
         *ratios,
+        *check_text.established(case),
         *([f"accepted: {case.accepted}"] if case.accepted else []),
         *case.notes,
         *([command_text(case.command)] if case.command else []),
     ]
     seconds = sum(phase.candidate_s or 0 for phase in case.phases.values())
-    return _test(case, seconds, tag, case.verdict, overview.reason_of(case) or ", ".join(ratios), lines)
+    doubts = "; ".join(case.doubts.values()) if case.gate == OPEN else None
+    reason = doubts or overview.reason_of(case) or ", ".join(ratios)
+    return _test(case, seconds, tag, check_text.verdict_of(case), reason, lines)
 
 
 def _test(

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 
 from gluonbench.common import units
-from gluonbench.report import overview, roofline
+from gluonbench.report import check_text, overview, roofline
 from gluonbench.report.markdown_text import Part, Row, code_block, joined, literal, table
 from gluonbench.report.text import command_text, number_text
 from gluonbench.results import sides
 from gluonbench.results.ceilings import Ceilings
-from gluonbench.results.comparison import Comparison
+from gluonbench.results.comparison import CLEARED, FINDING, OPEN, Comparison
 from gluonbench.results.documents import Check, Document
 from gluonbench.results.model import Model, seconds_in_model
 from gluonbench.results.result import PHASES, Result
@@ -36,51 +36,48 @@ def render(document: Document) -> str:
 
 def _check(check: Check) -> list[Part]:
     ranked = overview.ranked(check)
-    findings = [(label, case) for label, case in ranked if check.fails(case)]
-    others = [_comparison_row(label, case) for label, case in ranked if not check.fails(case)]
+    findings, still_open, others = (
+        [_comparison_row(check, label, case) for label, case in ranked if case.gate == gate]
+        for gate in (FINDING, OPEN, CLEARED)
+    )
     commands = [
         f"\n{literal(label)}\n{code_block('sh', [command_text(case.command)])}"
-        for label, case in findings
-        if case.command
+        for label, case in ranked
+        if case.command and case.gate == FINDING
     ]
     differences = [
         {"Setting": literal(key), "Baseline": literal(old), "Candidate": literal(new)}
         for key, old, new in sides.differences(check)
     ]
-    parts = []
-    if findings:
-        parts.append(
-            table([_comparison_row(*pair) for pair in findings], _TEXT_COLUMNS).under("### Findings")
-        )
+    parts = [Part(check_text.scope(check) if check.comparisons else "")]
+    for heading, rows in (("Findings", findings), ("Open cases", still_open)):
+        parts += [table(rows, _TEXT_COLUMNS).under(f"### {heading}")] if rows else []
+    parts.append(Part("", [f"- {literal(text)}" for text in check_text.advice(check)]))
     parts.append(Part(overview.method(check)))
     if commands:
         parts.append(Part("", commands).folded("Commands that reproduce the findings"))
     if differences:
         parts.append(table(differences, list(differences[0])).under("### How the sides differ"))
     if others:
-        parts.append(
-            table(others, _TEXT_COLUMNS).folded(
-                units.counted(len(others), "other case" if findings else "case")
-            )
-        )
+        parts.append(table(others, _TEXT_COLUMNS).folded(units.counted(len(others), "cleared case")))
     return parts
 
 
-def _comparison_row(label: str, case: Comparison) -> Row:
+def _comparison_row(check: Check, label: str, case: Comparison) -> Row:
     row = {
         "Case": literal(label),
-        "Verdict": _word(case.verdict) + " (accepted)" * (case.accepted is not None),
+        "Verdict": _word(check_text.verdict_of(case)) + " (accepted)" * (case.accepted is not None),
     }
-    for name in PHASES:
+    for name in overview.phase_names(check):
         phase, text = case.phases.get(name), ""
         if phase:
             text = overview.ratio_text(phase)
             text = f"**{text}**" if phase.verdict in ("slower", "faster") else text
             if phase.baseline_s and phase.candidate_s:
                 text += f"<br>{units.seconds(phase.baseline_s)} &rarr; {units.seconds(phase.candidate_s)}"
-        row[name.capitalize()] = text
+        row[overview.phase_title(name)] = text
     row["Count"] = str(case.count) if case.count != 1 else ""
-    return {**row, "Remarks": _remarks([overview.reason_of(case), case.accepted, *case.notes])}
+    return {**row, "Remarks": _remarks([*check_text.established(case), case.accepted, *case.notes])}
 
 
 def _results(document: Document) -> list[Part]:
@@ -118,6 +115,7 @@ def _result_row(label: str, result: Result, ceilings: Ceilings | None) -> Row:
         **row,
         "Of limit": " / ".join(texts) if any(limits) else "",
         "Peak": "" if result.peak_memory_bytes is None else units.memory(result.peak_memory_bytes),
+        "Growth": units.memory(result.memory_growth_bytes) if result.memory_growth_bytes else "",
         "Values": _word(result.verification.status) if result.verification else "",
         "Error": overview.notable_error(result),
         "Metrics": "<br>".join(

@@ -8,16 +8,34 @@ from collections import Counter
 
 from gluonbench.common import units
 from gluonbench.common.text import value_text
-from gluonbench.report import environment
+from gluonbench.report import check_text, environment
 from gluonbench.report.text import command_text, labels, number_text
-from gluonbench.results.comparison import VERDICTS, Comparison, PhaseComparison
+from gluonbench.results.comparison import (
+    CLEARED,
+    FINDING,
+    FIRST_CALL,
+    OPEN,
+    VERDICTS,
+    Comparison,
+    PhaseComparison,
+    Tail,
+)
 from gluonbench.results.documents import Check, Document, Run
 from gluonbench.results.model import Model, Tuning, results_of, seconds_in_model
-from gluonbench.results.result import FAULTS, NOT_VERIFIED, STATUSES, WRONG_VALUES, Result
+from gluonbench.results.result import FAULTS, NOT_VERIFIED, PHASES, STATUSES, WRONG_VALUES, Result
 
 EXPECTED_FAILURE = "expected failure"
 WHOLE_MODEL = "whole model"
-_ORDER = (*VERDICTS, *FAULTS, WRONG_VALUES, NOT_VERIFIED, *STATUSES, EXPECTED_FAILURE)
+_ORDER = (
+    *VERDICTS[:-1],
+    check_text.NOT_SLOWER,
+    VERDICTS[-1],
+    *FAULTS,
+    WRONG_VALUES,
+    NOT_VERIFIED,
+    *STATUSES,
+    EXPECTED_FAILURE,
+)
 _ERROR_WORTH_SHOWING = 1e-3  # float32 stays far below this; int8 and float16 do not
 
 
@@ -38,23 +56,24 @@ def by_interest(document: Document) -> list[tuple[str, Result]]:
 
 
 def ranked(check: Check) -> list[tuple[str, Comparison]]:
-    """With their labels: findings first, and within a verdict the largest change first."""
+    """With their labels: findings, then open cases, and within a verdict the largest change first."""
     is_of_layers = any(case.count > 1 for case in check.comparisons)
 
-    def rank(pair: tuple[str, Comparison]) -> tuple[bool, int, float]:
+    def rank(pair: tuple[str, Comparison]) -> tuple[int, int, float]:
         case = pair[1]
-        changes = [math.log(phase.ratio) for phase in case.phases.values() if phase.ratio > 0]
+        changes = [math.log(phase.worst.ratio) for phase in case.phases.values() if phase.ratio > 0]
         if is_of_layers:
             changes = [added_s(case)]
         size = max(changes if case.verdict == "slower" else map(abs, changes), default=0.0)
-        return not check.fails(case), _position(case.verdict), -size
+        return (FINDING, OPEN, CLEARED).index(case.gate), _position(check_text.verdict_of(case)), -size
 
     return sorted(zip(labels(check.comparisons), check.comparisons), key=rank)
 
 
 def added_s(case: Comparison) -> float:
     """What the change costs, as often as the case occurs. Negative where it saves."""
-    return case.count * sum((phase.ratio - 1) * (phase.baseline_s or 0) for phase in case.phases.values())
+    steady = [phase for name, phase in case.phases.items() if name != FIRST_CALL]
+    return case.count * sum((phase.worst.ratio - 1) * (phase.baseline_s or 0) for phase in steady)
 
 
 def by_operator(model: Model) -> list[tuple[str, list[Result]]]:
@@ -93,7 +112,7 @@ def notable_error(result: Result) -> str:
     return f"{error:.2g}" if error is not None and error >= _ERROR_WORTH_SHOWING else ""
 
 
-def ratio_text(phase: PhaseComparison) -> str:
+def ratio_text(phase: PhaseComparison | Tail) -> str:
     low, ratio, high = (units.three_digits(value) for value in (phase.low, phase.ratio, phase.high))
     return f"{ratio}x ({low} to {high})"
 
@@ -101,43 +120,31 @@ def ratio_text(phase: PhaseComparison) -> str:
 def counts(document: Document) -> dict[str, int]:
     """Cases by verdict or status, worst first."""
     if isinstance(document, Check):
-        found = Counter(comparison.verdict for comparison in document.comparisons)
+        found = Counter(map(check_text.verdict_of, document.comparisons))
     else:
         found = Counter(status_of(result) for result in results_of(document))
     return {name: found[name] for name in sorted(found, key=_position)}
 
 
 def outcome(document: Document) -> tuple[str, str]:
-    """A tone (good, bad or doubtful) and a headline. Only a whole, decided check is said to pass."""
+    """A tone (good, bad or doubtful) and a headline."""
+    if isinstance(document, Check):
+        return check_text.headline(document)
     tally = counts(document)
     cases = units.counted(sum(tally.values()), "case")
-    if isinstance(document, Check):
-        failing = Counter(case.verdict for case in document.comparisons if document.fails(case))
-    else:
-        failing = Counter(status_of(result) for result in results_of(document) if result.is_finding)
+    failing = Counter(status_of(result) for result in results_of(document) if result.is_finding)
     if failing:
         found = ", ".join(f"{failing[name]:,} {name}" for name in sorted(failing, key=_position))
-        return "bad", f"{'Failed' if isinstance(document, Check) else 'Findings'}: {found}, of {cases}"
+        return "bad", f"Findings: {found}, of {cases}"
     if not document.complete:
         return "doubtful", f"Unfinished: no finding in the {cases} so far"
-    if not set(tally) - {"not comparable", "unsupported", "skipped"}:
-        return "doubtful", f"Nothing could be {'compared' if isinstance(document, Check) else 'measured'}"
+    if not set(tally) - {"unsupported", "skipped"}:
+        return "doubtful", "Nothing could be measured"
     if isinstance(document, Model):
         whole_s = seconds_in_model(document.whole) if document.whole else 0
         whole = f"{units.seconds(whole_s)} a call, " if whole_s else ""
         return "good", f"{whole}{units.counted(len(document.results), 'distinct layer')}"
-    if not isinstance(document, Check):
-        measured = tally.get("ok", 0)
-        return "good", f"{cases} measured" if len(tally) == 1 else f"{measured:,} of {cases} measured"
-    accepted = sum(case.accepted is not None for case in document.comparisons)
-    tail = f", beyond {accepted:,} accepted" if accepted else ""
-    uncompared = tally.get("not comparable", 0)
-    rest = f"; {uncompared:,} not comparable" if uncompared else ""
-    if "inconclusive" in tally:
-        undecided = f"{tally['inconclusive']:,} of {cases} inconclusive"
-        return "doubtful", f"No regression found{tail}, but {undecided}{rest}"
-    compared = units.counted(sum(tally.values()) - uncompared, "case")
-    return "good", f"Passed: no regression in {compared}{tail}{rest}"
+    return "good", f"{cases} measured" if len(tally) == 1 else f"{tally.get('ok', 0):,} of {cases} measured"
 
 
 def title(document: Document) -> str:
@@ -161,6 +168,14 @@ def setting(document: Document) -> list[tuple[str, str]]:
         ("Baseline", environment.summary(document.baseline_environment)),
         ("Candidate", environment.summary(document.environment)),
     ]
+
+
+def phase_names(check: Check) -> list[str]:
+    return [*PHASES, *([FIRST_CALL] * any(FIRST_CALL in case.phases for case in check.comparisons))]
+
+
+def phase_title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
 
 
 def method(check: Check) -> str:

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonbench.common.text import value_text
-from gluonbench.report import overview, roofline
+from gluonbench.report import check_text, overview, roofline
 from gluonbench.report.text import labels
 from gluonbench.results.ceilings import Ceilings
 from gluonbench.results.comparison import Comparison, PhaseComparison
 from gluonbench.results.documents import Check, Document
 from gluonbench.results.model import Model
+from gluonbench.results.observation import SIDES
 from gluonbench.results.result import Phase, Result
 from gluonbench.stats.summary import quantile
 
@@ -29,7 +30,7 @@ def of(document: Document) -> list[Row]:
 def columns(document: Document) -> list[str]:
     """Those that every row has, for a file without any."""
     if isinstance(document, Check):
-        return list(_comparison_row(document, "", Comparison("", "", ""), None, None))
+        return ["outcome", *_comparison_row(document, "", Comparison("", "", ""), None, None)]
     return list(_result_row("", Result("", ""), None, None))
 
 
@@ -50,9 +51,9 @@ def _result_rows(document: Document) -> list[Row]:
 
 
 def _check_rows(check: Check) -> list[Row]:
-    chosen = _chosen_parameters(check.comparisons)
+    chosen, outcome = _chosen_parameters(check.comparisons), check.outcome
     return [
-        {**_comparison_row(check, label, case, name, phase), **_parameters(case, chosen)}
+        {"outcome": outcome, **_comparison_row(check, label, case, name, phase), **_parameters(case, chosen)}
         for label, case in zip(labels(check.comparisons), check.comparisons)
         for name, phase in _phases(case)
     ]
@@ -77,7 +78,7 @@ def _result_row(label: str, result: Result, name: str | None, phase: Phase | Non
         **_fields(phase, "spread", "noisy", "first_call_s", "flops", "bytes"),
         "flops_per_s": phase.flops / phase.median_s if phase and phase.flops and phase.median_s else None,
         "bytes_per_s": phase.bytes / phase.median_s if phase and phase.bytes and phase.median_s else None,
-        **_fields(result, "setup_s", "peak_memory_bytes"),
+        **_fields(result, "setup_s", "peak_memory_bytes", "memory_growth_bytes"),
         "verification": result.verification.status if result.verification else None,
         **_fields(result.verification, "error", "gradient_error"),
         **_fields(result, "primary", "expected_failure"),
@@ -88,19 +89,30 @@ def _result_row(label: str, result: Result, name: str | None, phase: Phase | Non
 def _comparison_row(
     check: Check, label: str, case: Comparison, name: str | None, phase: PhaseComparison | None
 ) -> Row:
+    memory = {
+        f"{side}_{what}_bytes": getattr(getattr(case.memory, what, None), f"{side}_bytes", None)
+        for what in ("peak", "growth")
+        for side in SIDES
+    }
     return {
         "id": case.id,
         "benchmark": case.benchmark,
         "case": label,
         "phase": name,
         "verdict": case.verdict,
+        "gate": case.gate,
         "phase_verdict": phase.verdict if phase else None,
         "fails": check.fails(case),
-        **_fields(phase, "ratio", "low", "high", "baseline_s", "candidate_s", "p_value"),
+        **_fields(
+            phase, "ratio", "low", "high", "baseline_s", "candidate_s", "candidate_measured_s", "p_value"
+        ),
+        "tail_ratio": phase.tail.ratio if phase and phase.tail else None,
         "pairs": len(phase.pair_ratios) or None if phase else None,
         "values": case.values.status if case.values else None,
         **_fields(case.values, "error"),
-        **_fields(case, "count", "accepted", "command"),
+        "compared": "; ".join(check_text.established(case)) or None,
+        **memory,
+        **_fields(case, "near_floor", "count", "accepted", "command"),
         **_description(case),
     }
 

@@ -16,7 +16,7 @@ from gluonbench.results.result import NOT_VERIFIED, STATUSES, Phase, Result
 Named = Sequence[tuple[str, Result]]
 _COLUMNS = (
     *("Phase", "Median", "Spread", "Runs", "First", "Set-up", "GFLOP/s", "GB/s"),
-    *("Of limit", "Bound", "Peak", "Values", "Error"),
+    *("Of limit", "Bound", "Peak", "Growth", "Values", "Error"),
 )
 _EXPENDABLE = ("Set-up", "First", "Runs", "GB/s", "GFLOP/s")
 _METRICS_A_TABLE = 3
@@ -120,6 +120,8 @@ def _rows(result: Result, ceilings: Ceilings | None) -> list[Row]:
         rows[0]["Set-up"] = units.seconds(result.setup_s)
     if result.peak_memory_bytes is not None:
         rows[0]["Peak"] = units.memory(result.peak_memory_bytes)
+    if result.memory_growth_bytes:
+        rows[0]["Growth"] = units.memory(result.memory_growth_bytes)
     if result.verification is not None:
         rows[0]["Values"] = _VERIFIED.get(result.verification.status, "?")
         rows[0]["Error"] = overview.notable_error(result)

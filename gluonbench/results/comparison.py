@@ -5,10 +5,25 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-# Worst first. A case takes the worst of its phases' and its values'.
-VERDICTS = ("broke", "differs", "slower", "inconclusive", "fixed", "faster", "same", "not comparable")
-FAILING = ("broke", "differs", "slower")
+# Worst first. A case takes the worst of its phases', its values' and its memory's.
+FAILING = ("broke", "differs", "heavier", "slower")
+VERDICTS = (*FAILING, "inconclusive", "fixed", "faster", "same", "not comparable")
+FINDING, CLEARED, OPEN = "finding", "cleared", "open"
+# What a case can be open about.
+TIME, VALUES, MEMORY, FAULTS = "time", "values", "memory", "faults"
+FIRST_CALL = "first_call"
 DEFAULT_THRESHOLD = 5.0  # percent
+
+
+@dataclass
+class Tail:
+    """The ratio of the total times, where the candidate has slow calls that its median does not show."""
+
+    ratio: float
+    low: float
+    high: float
+    gate: str
+    slow_share: float  # of the candidate's calls
 
 
 @dataclass
@@ -18,17 +33,44 @@ class PhaseComparison:
     high: float
     verdict: str
     baseline_s: float | None = None
-    candidate_s: float | None = None
+    candidate_s: float | None = None  # the baseline's time times the ratio
     p_value: float | None = None
     pair_ratios: list[float] = field(default_factory=list)
+    gate: str = OPEN
+    candidate_measured_s: float | None = None
+    tail: Tail | None = None
+
+    @property
+    def worst(self) -> PhaseComparison | Tail:
+        return self.tail if self.tail and self.tail.ratio > self.ratio else self
 
 
 @dataclass
 class ValueComparison:
     status: str  # agree, differ or "not compared"
     reason: str | None = None
-    error: float | None = None
+    error: float | None = None  # relative to the baseline's element, or to its array's RMS if that is larger
     tolerance: float | None = None
+    compared: list[str] = field(default_factory=list)  # of outputs, gradients, state and distributions
+    advice: str | None = None
+    is_own_failure: bool = False  # gluonbench could not compare them, as with a full TMPDIR
+
+
+@dataclass
+class Amounts:
+    baseline_bytes: int
+    candidate_bytes: int
+    verdict: str  # heavier, lighter or same
+
+
+@dataclass
+class MemoryComparison:
+    peak: Amounts
+    growth: Amounts | None  # from one call to the next; a run of 1.0.0 has none
+
+    @property
+    def heavier(self) -> dict[str, Amounts]:
+        return {name: each for name, each in vars(self).items() if each and each.verdict == "heavier"}
 
 
 @dataclass
@@ -36,7 +78,7 @@ class Comparison:
     id: str
     benchmark: str
     verdict: str
-    reason: str | None = None  # for `inconclusive`, what would settle it
+    reason: str | None = None
     phases: dict[str, PhaseComparison] = field(default_factory=dict)
     values: ValueComparison | None = None
     accepted: str | None = None  # the reason given for accepting this finding
@@ -50,6 +92,19 @@ class Comparison:
     env: dict[str, str] = field(default_factory=dict)
     count: int = 1
     notes: list[str] = field(default_factory=list)
+    memory: MemoryComparison | None = None
+    doubts: dict[str, str] = field(default_factory=dict)  # what was not established, each with the reason
+    floor_s: float | None = None  # the time of a call that does nothing
+    near_floor: bool = False
+    too_few_calls: bool = False  # for slow ones among them to show
+
+    DERIVED = ("gate",)
+
+    @property
+    def gate(self) -> str:
+        if self.verdict in FAILING and self.accepted is None:
+            return FINDING
+        return OPEN if self.doubts else CLEARED
 
 
 def seeming(phase: PhaseComparison, threshold: float) -> str | None:

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gluonbench.results.ceilings import Ceilings
-from gluonbench.results.comparison import FAILING, Comparison
+from gluonbench.results.comparison import CLEARED, FINDING, OPEN, Comparison
 from gluonbench.results.observation import Observation
 from gluonbench.results.result import Result
 
 FORMAT = 1
 TIMING = 2  # the way of timing; raise it when a change to the loop moves the figures
 UNKNOWN = "unknown"  # the digest of what is in no file
+UNRECORDED = "unrecorded"  # and of work that release 1.0.0 measured
 
 
 def _now() -> str:
@@ -69,22 +70,40 @@ class Check(Document):
     comparisons: list[Comparison] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)  # from which those follow
 
+    DERIVED = ("outcome",)
+
     def fails(self, comparison: Comparison) -> bool:
-        strict = ("inconclusive",) if self.settings.get("strict") else ()
-        return comparison.verdict in (*FAILING, *strict) and comparison.accepted is None
+        return comparison.gate == FINDING or (comparison.gate == OPEN and bool(self.settings.get("strict")))
+
+    @property
+    def outcome(self) -> str:
+        gates = {case.gate for case in self.comparisons}
+        if FINDING in gates:
+            return "failed"
+        is_compared = any(case.phases for case in self.comparisons)
+        return "passed" if gates == {CLEARED} and is_compared and self.complete else "undecided"
 
     @property
     def exit_status(self) -> int:
-        if any(map(self.fails, self.comparisons)):
+        if self.outcome == "failed":
             return 1
-        is_empty_shard = self.shard is not None and not self.comparisons
-        return 0 if is_empty_shard or any(c.verdict != "not comparable" for c in self.comparisons) else 2
+        if self.shard is not None and not self.comparisons:
+            return 0
+        has_failed_here = any(case.values and case.values.is_own_failure for case in self.comparisons)
+        if has_failed_here or all(case.verdict == "not comparable" for case in self.comparisons):
+            return 2
+        if not self.settings.get("strict"):
+            return 0
+        # A shard need not have compared anything itself, and an unfinished check has a status of its own.
+        is_compared = self.shard is not None or any(case.phases for case in self.comparisons)
+        return 0 if is_compared and not any(map(self.fails, self.comparisons)) else 1
 
 
 def as_data(record: Any) -> Any:
     """As dataclasses.asdict, but without copying every sample."""
     if dataclasses.is_dataclass(record):
-        return {name: as_data(value) for name, value in vars(record).items()}
+        derived = {name: getattr(record, name) for name in getattr(record, "DERIVED", ())}
+        return {**derived, **{name: as_data(value) for name, value in vars(record).items()}}
     if isinstance(record, dict):
         return {key: as_data(value) for key, value in record.items()}
     if isinstance(record, list) and record and not isinstance(record[0], (int, float, str)):

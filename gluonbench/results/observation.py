@@ -1,10 +1,11 @@
-"""What one pair of processes showed about one case. A check's journal holds these."""
+"""What one pair of processes showed about one case. A check's verdicts follow from these alone."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 
 from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.samples import Fingerprint, MemoryUse
 
 SIDES = ("baseline", "candidate")
 
@@ -14,13 +15,17 @@ class PairTimes:
     ratio: float  # from the turns, and so not quite candidate_s / baseline_s
     baseline_s: float
     candidate_s: float
+    calls: int = 0  # of the candidate, in a row
+    tail: float = 1.0  # its mean over its median, divided by the baseline's
+    slow_calls: int = 0  # that took several times its median
 
 
 @dataclass
 class Fault:
     status: str  # any of a result's but ok
     reason: str | None = None
-    expected: bool = False  # by its suite
+    expected: bool = False  # by its suite, or as a repeat of another case's work
+    in_fresh_process: bool = False  # so that no earlier case can be the cause
 
 
 @dataclass
@@ -32,6 +37,13 @@ class Observation:
     values: ValueComparison | None = None
     mode: str | None = None  # the candidate's
     notes: list[str] = field(default_factory=list)
+    retried: dict[str, Fault] = field(default_factory=dict)  # of a first try, which fresh processes repeated
+    fingerprint: Fingerprint | None = None  # the candidate's
+    baseline_fingerprint: Fingerprint | None = None  # of a user's class, which may not repeat itself
+    floor_s: float | None = None  # the baseline's
+    is_pinned: bool = False  # both sides were held to one core
+    memory: dict[str, MemoryUse] = field(default_factory=dict)  # by side
+    memory_obstacle: str | None = None
 
     @property
     def fell_short(self) -> bool:

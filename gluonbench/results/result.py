@@ -65,6 +65,7 @@ class Result:
     output_shapes: list[list[int]] = field(default_factory=list)
     output_dtypes: list[str] = field(default_factory=list)
     peak_memory_bytes: int | None = None
+    memory_growth_bytes: int | None = None  # what stays behind after each call
     verification: Verification | None = None
     phases: dict[str, Phase] = field(default_factory=dict)
 
@@ -74,6 +75,7 @@ class Result:
     warmup: int | None = None
     cut_short: bool = False
     cores_used: float | None = None
+    is_pinned: bool = False  # it was held to one core
     notes: list[str] = field(default_factory=list)
 
     # What a suite says about the case.

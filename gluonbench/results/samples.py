@@ -16,7 +16,26 @@ class Prepared:
     output_dtypes: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     cost: dict[str, dict[str, int]] = field(default_factory=dict)
+    shapes: dict[str, list[int]] = field(default_factory=dict)  # of its arrays and weights
+    has_reference: bool = False
     is_first: bool = False  # of the cases in its process
+
+
+@dataclass
+class Fingerprint:
+    """Checksums of one step."""
+
+    outputs: int
+    others: int = 0  # its gradients, and the arrays that it overwrites
+    is_finite: bool = True
+    inputs: int | None = None  # with the weights, where that was asked for
+
+
+@dataclass
+class MemoryUse:
+    peak: int
+    growth: int = 0  # what stays behind after each call
+    left: int = 0  # after the case, which the next one would use without its being counted
 
 
 @dataclass

@@ -5,6 +5,7 @@ from __future__ import annotations
 from gluonbench.common.errors import CaseError
 from gluonbench.common.messages import Progress
 from gluonbench.plan.settings import DEFAULT_MAX_TIME_S, Settings
+from gluonbench.processes import cores
 from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
 from gluonbench.processes.workers import Worker
@@ -40,7 +41,8 @@ def _attempt(target: Target, case: Case, settings: Settings, progress: Progress)
         worker = target.worker(case.work.env)
         deadline = Deadline(settings.timeout)
         prepared = worker.ask(target.preparing(case.work, settings), deadline.left())
-        sampling = _Sampling(worker, _rule(case, settings), deadline, progress)
+        pinnable = target.ctx if settings.pin else None
+        sampling = _Sampling(worker, _rule(case, settings), deadline, progress, pinnable)
         sampling.fill(result, prepared)
         if target.leftovers.may_have_slowed(case.id, prepared, sampling.batches):
             target.retire()
@@ -76,7 +78,11 @@ def _verify(worker: Worker, deadline: Deadline, tolerances: dict[str, float]) ->
 
 
 class _Sampling:
-    def __init__(self, worker: Worker, rule: StoppingRule, deadline: Deadline, progress: Progress) -> None:
+    def __init__(
+        self, worker: Worker, rule: StoppingRule, deadline: Deadline, progress: Progress, pin_on: str | None
+    ) -> None:
+        """`pin_on` is the device, where the case is to be held to one core."""
+        self._pin_on = pin_on
         self._worker, self._rule, self._deadline, self._progress = worker, rule, deadline, progress
         self._elapsed_s = 0.0
         self.batches: list[Batch] = []
@@ -87,6 +93,12 @@ class _Sampling:
         is_cold = rule.exact_warmup and rule.warmup == 0
         samples = {phase: [elapsed] if is_cold else [] for phase, elapsed in first_call.items()}
         result.warmup = 0 if is_cold else self._warm_up()
+        if self._pin_on:
+            result.is_pinned = cores.fits_one_core(self._worker.facts(), self._pin_on, self.batches)
+            if result.is_pinned:
+                self._worker.ask(protocol.Pin(), self._deadline.left())
+            else:
+                result.notes.append("not held to one core, which takes a CPU case with one thread, on Linux")
         cpu_s = wall_s = 0.0
         while wanted := rule.samples_wanted(samples, self._elapsed_s):
             self._progress.detail(f"sample {len(samples['forward']) + 1}")

@@ -10,6 +10,7 @@ from gluonbench.plan.settings import Settings
 from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
 from gluonbench.results.result import Result
+from gluonbench.results.samples import MemoryUse
 from gluonbench.serving import protocol
 from gluonbench.suites.cases.case import Case
 
@@ -23,24 +24,30 @@ def memory_target(timed: Target) -> Target:
     return dataclasses.replace(timed, variables={**timed.variables, **_EXACT_ALLOCATOR})
 
 
-def add_peak_memory(target: Target, case: Case, settings: Settings, result: Result) -> None:
+def measure(target: Target, case: Case, settings: Settings) -> MemoryUse:
+    """Raises CaseError where it cannot be measured."""
     if obstacle := _obstacle(case, target.ctx):
-        result.notes.append(f"no peak memory: {obstacle}")
-        return
+        raise CaseError("skipped", obstacle)
+    request = protocol.MeasureMemory(target.preparing(case.work, settings))
     try:
         worker = target.worker(case.work.env)
-        found = worker.ask(
-            protocol.MeasureMemory(target.preparing(case.work, settings)), Deadline(settings.timeout).left()
-        )
-    except CaseError as error:
-        result.notes.append(f"no peak memory: {error.reason}")
+        found = worker.ask(request, Deadline(settings.timeout).left())
+    except CaseError:
         target.retire()
-        return
-    result.peak_memory_bytes = found.peak
+        raise
     if found.left > _NEGLIGIBLE_BYTES:  # such as MXNet's workspace, which never shrinks
         target.retire()
     else:
         worker.pause()
+    return found
+
+
+def add_peak_memory(target: Target, case: Case, settings: Settings, result: Result) -> None:
+    try:
+        found = measure(target, case, settings)
+        result.peak_memory_bytes, result.memory_growth_bytes = found.peak, found.growth
+    except CaseError as error:
+        result.notes.append(f"no peak memory: {error.reason}")
 
 
 def _obstacle(case: Case, ctx: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,7 +19,9 @@ def carry_out(plan: Plan, target: Target, environment: dict[str, Any], recorder:
     document = Run(environment=environment, **digests.header_of(plan))
     ids = dict.fromkeys(case.id for case in plan.cases)
     # A file that could not be imported may since have been mended, and then has cases of its own.
-    results = {each.id: each for each in recorder.begin(document, ids) if not each.stands_for_file}
+    loaded = {os.path.basename(case.work.description.source or "") for case in plan.selected}
+    earlier = recorder.begin(document, plan.former_ids)
+    results = {each.id: each for each in earlier if not (each.stands_for_file and each.id in loaded)}
     _require_same_labels(plan, results, recorder)
     document.ceilings = recorder.earlier and recorder.earlier.ceilings
 

@@ -9,8 +9,9 @@ from gluonbench.common import wire
 from gluonbench.common.description import Description
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.result import Verification
-from gluonbench.results.samples import Batch, Prepared
+from gluonbench.results.samples import Batch, Fingerprint, MemoryUse, Prepared
 from gluonbench.worker.runtimes.installation import Installation
+from gluonbench.worker.values.exported import Effect, Exported
 
 Reply = TypeVar("Reply")
 
@@ -62,15 +63,20 @@ class Verify(Request[Verification]):
 
 
 @dataclass
-class Exported:
-    """The baseline's tensors, as the paths of their files by name."""
+class Pin(Request[int]):
+    """Holds the process to a core until `Release`, and replies with it."""
 
-    arrays: dict[str, str]
-    weights: dict[str, str]
-    results: dict[str, str]
-    doubt: dict[str, str]
-    random: list[str]  # the results that change with the seed
-    tolerance: float
+    core: int | None = None
+
+
+@dataclass
+class MeasureFloor(Request[float]):
+    """The time of a call that does nothing."""
+
+
+@dataclass
+class TakeFingerprint(Request[Fingerprint]):
+    with_inputs: bool = False
 
 
 @dataclass
@@ -78,6 +84,7 @@ class ExportValues(Request[Exported]):
     folder: str
     dtypes: list[str]  # of both sides
     tolerances: dict[str, float]
+    other_shapes: dict[str, list[int]]
     untied: bool
 
 
@@ -85,12 +92,7 @@ class ExportValues(Request[Exported]):
 class CompareValues(Request[ValueComparison]):
     exported: Exported
     is_same_work: bool
-
-
-@dataclass
-class MemoryUse:
-    peak: int
-    left: int  # what stayed behind, which the next case would use without its being counted
+    same_dtype: bool
 
 
 @dataclass
@@ -140,5 +142,5 @@ class ReadGraph(Request[GraphFacts]):
     seed: int
 
 
-wire.register(*Request.__subclasses__(), Failure, Exported, MemoryUse, GraphFacts)
+wire.register(*Request.__subclasses__(), Failure, Fingerprint, Effect, Exported, MemoryUse, GraphFacts)
 wire.register(Installation, Description, Prepared, Batch, Verification, ValueComparison)

@@ -10,11 +10,11 @@ from typing import Any, Callable, Mapping
 
 from gluonbench import catalog
 from gluonbench.common.description import Description
-from gluonbench.common.errors import UsageError
+from gluonbench.common.errors import OWN_FAILURE, UsageError
 from gluonbench.common.parameters import with_universal
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.result import Verification
-from gluonbench.results.samples import Batch, Prepared
+from gluonbench.results.samples import Batch, Fingerprint, MemoryUse, Prepared
 from gluonbench.serving import protocol
 from gluonbench.worker.arrays import members
 from gluonbench.worker.benchmarks import discovery, fitting
@@ -25,9 +25,12 @@ from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import ANY_DTYPE
 from gluonbench.worker.timing import memory
+from gluonbench.worker.timing.affinity import Affinity
 from gluonbench.worker.timing.hooks import Hooks, hooks_of, name_of
 from gluonbench.worker.timing.session import Session
-from gluonbench.worker.values import agreement, exporting, verification
+from gluonbench.worker.values import agreement, exporting, steps, verification
+from gluonbench.worker.values.exported import Exported
+from gluonbench.worker.values.steps import StepError
 
 
 class Service:
@@ -39,13 +42,17 @@ class Service:
         self._dtypes: set[str] = set()
         self._meter: Any = None
         self._damaged = False
+        self._affinity = Affinity()
 
     def answer(self, request: protocol.Request[Any]) -> Any:
         try:
             return _HANDLERS[type(request)](self, request)
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit) as raised:
+            error = raised.__cause__ if isinstance(raised, StepError) and raised.__cause__ else raised
             self._damaged = self._damaged or failures.damages_worker(error)
             status, reason = failures.explain(error, self._hooks.refusals, self._dtypes or ANY_DTYPE)
+            if error is raised and isinstance(request, (protocol.ExportValues, protocol.CompareValues)):
+                status, reason = OWN_FAILURE, f"{type(error).__name__}: {failures.one_line(error)}"
             reply = protocol.Failure(status, reason, traceback.format_exc())
         failures.drain()
         return reply
@@ -76,22 +83,32 @@ class Service:
     def sample(self, request: protocol.Sample) -> Batch:
         return self._prepared().sample(request.count, request.seconds)
 
+    def pin(self, request: protocol.Pin) -> int:
+        return self._affinity.pin(request.core)
+
+    def measure_floor(self, request: protocol.MeasureFloor) -> float:
+        return self._prepared().floor_s()
+
+    def take_fingerprint(self, request: protocol.TakeFingerprint) -> Fingerprint:
+        return steps.fingerprint(self._prepared().work, request.with_inputs)
+
     def verify(self, request: protocol.Verify) -> Verification:
         return verification.verify(self._prepared().work, request.tolerances)
 
-    def export_values(self, request: protocol.ExportValues) -> protocol.Exported:
-        return protocol.Exported(**exporting.export_values(self._prepared().work, **vars(request)))
+    def export_values(self, request: protocol.ExportValues) -> Exported:
+        return exporting.export_values(self._prepared().work, **vars(request))
 
     def compare_values(self, request: protocol.CompareValues) -> ValueComparison:
-        return agreement.compare_values(self._prepared().work, vars(request.exported), request.is_same_work)
+        return agreement.compare_values(self._prepared().work, **vars(request))
 
-    def measure_memory(self, request: protocol.MeasureMemory) -> protocol.MemoryUse:
+    def measure_memory(self, request: protocol.MeasureMemory) -> MemoryUse:
         self._classes(request.case.source)
         self._meter = self._meter or memory.meter_for(compat.parse_context(request.case.ctx))
         self.prepare(request.case, guard_inputs=False)
         peak = memory.peak_bytes(self._meter, self._prepared())
+        growth = memory.growth_bytes(self._meter, self._prepared())
         self.release(protocol.Release())
-        return protocol.MemoryUse(peak, self._meter.above_idle())
+        return MemoryUse(peak, growth, self._meter.above_idle())
 
     def export_zoo_model(self, request: protocol.ExportZooModel) -> str | None:
         return export_zoo_model(**vars(request))
@@ -101,6 +118,7 @@ class Service:
 
     def release(self, request: protocol.Release) -> None:
         self._session, self._hooks, self._dtypes = None, Hooks(), set()
+        self._affinity.unpin()
         gc.collect()
         failures.drain()
         if self._ctx is not None:
@@ -126,6 +144,9 @@ _HANDLERS: dict[type, Callable[[Service, Any], Any]] = {
     protocol.Describe: Service.describe,
     protocol.Prepare: Service.prepare,
     protocol.Sample: Service.sample,
+    protocol.Pin: Service.pin,
+    protocol.MeasureFloor: Service.measure_floor,
+    protocol.TakeFingerprint: Service.take_fingerprint,
     protocol.Verify: Service.verify,
     protocol.ExportValues: Service.export_values,
     protocol.CompareValues: Service.compare_values,

@@ -1,74 +1,61 @@
-"""Estimates from pairs of processes that took turns."""
+"""Estimates from pairs of processes that took turns. Each pair counts once. See docs/method.md."""
 
 from __future__ import annotations
 
-import itertools
 import math
-import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from statistics import fmean, median
 
 from gluonbench.stats.verdicts import Estimate, Rule
 
-LEAST_PAIRS, MOST_PAIRS = 5, 24
-_PAIRS_PER_TRIMMED = 7
-# A few pairs can agree more closely by luck than any machine repeats itself.
-_LEAST_DEVIATION = 0.002
-_LONE_PAIR_DEVIATION = 0.05  # for the interval in an interrupted check, which has no spread of its own yet
-_WORTH_SUGGESTING = 64
-_TURNS_TO_TELL, _PRECISE = 8, 0.012
+LEAST_PAIRS = 3
+PAIRS_FOR_A_FINDING = 6  # three processes in a row can all be of an odd kind
+MOST_PAIRS = 24
+USUAL_DEVIATION = 0.04  # of a pair's log ratio on a shared machine, where a check's own cases cannot tell
+_USUAL_COUNTS_AS = 3  # cases
+_LEAST_DEVIATION = 0.005
+_PRIOR_WEIGHT = 4  # in degrees of freedom
+_FARTHEST = 3.0
+# Both from benchmarks/harness/replay.py: the looks after each pair are so alike that they count as this
+# many tests, and a small check is judged as one of this many cases, since one of its few may be very noisy.
+_LOOKS, _LEAST_CASES = 12, 10
+_MEDIAN_OF_THREE = math.sqrt(math.log(2))  # a standard deviation from three values, over the true one
 
 
-def time_of_turn(samples: Sequence[float]) -> float:
-    """Without the first sample, which finds the caches full of the other side's data."""
-    return statistics.median(samples[1:] or samples)
+def typical_deviation(cases: Iterable[Sequence[float]], usual: float = USUAL_DEVIATION) -> float:
+    """From the first three pairs of each case, so that later pairs of one cannot reopen another."""
+    own = [
+        math.sqrt(_variance([math.log(ratio) for ratio in ratios[:LEAST_PAIRS]])) / _MEDIAN_OF_THREE
+        for ratios in cases
+        if len(ratios) >= LEAST_PAIRS
+    ]
+    return max(median([*own, *[usual] * _USUAL_COUNTS_AS]), _LEAST_DEVIATION)
 
 
-def ratio_of_pair(baseline_turns: Sequence[float], candidate_turns: Sequence[float]) -> float:
-    """The Hodges-Lehmann centre of the turns' ratios: nearly as sharp as a mean, and deaf to bursts."""
-    logs = _log_ratios(baseline_turns, candidate_turns)
-    midpoints = [(a + b) / 2 for a, b in itertools.combinations_with_replacement(logs, 2)]
-    return math.exp(statistics.median(midpoints))
+def estimate(pair_ratios: Sequence[float], typical: float = USUAL_DEVIATION) -> Estimate:
+    """A moderated t. A quiet case borrows from the typical one, and a noisy one relies on itself."""
+    logs = _drawn_in([math.log(ratio) for ratio in pair_ratios], typical)
+    freedom = len(logs) - 1
+    own = _variance(logs) if freedom else 0.0
+    moderated = (freedom * own + _PRIOR_WEIGHT * typical**2) / (freedom + _PRIOR_WEIGHT)
+    borrowed = _PRIOR_WEIGHT * typical**2 / max(own, typical**2)
+    return Estimate(fmean(logs), math.sqrt(max(own, moderated) / len(logs)), freedom + borrowed)
 
 
-def is_precise(baseline_turns: Sequence[float], candidate_turns: Sequence[float]) -> bool:
-    """Whether more turns would add little beside what differs from one pair of processes to the next."""
-    logs = _log_ratios(baseline_turns, candidate_turns)
-    return len(logs) >= _TURNS_TO_TELL and statistics.stdev(logs) / math.sqrt(len(logs)) <= _PRECISE
+def _drawn_in(logs: list[float], typical: float) -> list[float]:
+    """Now and then a process is far off. It counts as at most three times as far as two thirds lie."""
+    if len(logs) <= LEAST_PAIRS:  # too few to tell that from a noisy case
+        return logs
+    middle = median(logs)
+    reach = _FARTHEST * max(typical, sorted(abs(log - middle) for log in logs)[-1 - len(logs) // 3])
+    return [min(max(log, middle - reach), middle + reach) for log in logs]
 
 
-def _log_ratios(baseline_turns: Sequence[float], candidate_turns: Sequence[float]) -> list[float]:
-    return [math.log(theirs / ours) for ours, theirs in zip(baseline_turns, candidate_turns)]
+def rule_for(threshold_percent: float, cases: int) -> Rule:
+    """A case has two phases."""
+    return Rule(threshold_percent, 2 * max(cases, _LEAST_CASES) * _LOOKS)
 
 
-def estimate(pair_ratios: Sequence[float]) -> Estimate:
-    """Each pair counts once, however many samples it took.
-
-    Now and then a process is far slower than its like, so this is a trimmed mean, with the standard
-    error that Yuen's test uses. Below seven pairs nothing is trimmed, and that is Student's own.
-    """
-    logs = sorted(math.log(ratio) for ratio in pair_ratios)
-    if len(logs) == 1:
-        return Estimate(logs[0], _LONE_PAIR_DEVIATION, 1)
-    trimmed = len(logs) // _PAIRS_PER_TRIMMED
-    kept = logs[trimmed : len(logs) - trimmed]
-    winsorized = [kept[0]] * trimmed + kept + [kept[-1]] * trimmed
-    deviation = max(statistics.stdev(winsorized), _LEAST_DEVIATION)
-    error = deviation * math.sqrt((len(logs) - 1) / (len(kept) * (len(kept) - 1)))
-    return Estimate(statistics.fmean(kept), error, len(kept) - 1)
-
-
-def rule_for(threshold_percent: float, cases: int, most_pairs: int = MOST_PAIRS) -> Rule:
-    """Each case has two phases at most, and is looked at after every pair from the fifth on."""
-    return Rule(threshold_percent, 2 * max(cases, 1) * (most_pairs - LEAST_PAIRS + 1))
-
-
-def pairs_to_settle(pair_ratios: Sequence[float], rule: Rule) -> int | None:
-    """How many would give a verdict if they went on like these. None where that is too many."""
-    now, done = estimate(pair_ratios), len(pair_ratios)
-    for pairs in range(done + 1, max(_WORTH_SUGGESTING, 2 * done) + 1):
-        later = Estimate(
-            now.log_ratio, now.error * math.sqrt(done / pairs), pairs * now.degrees_of_freedom / done
-        )
-        if rule.verdict(later) != "inconclusive":
-            return pairs
-    return None
+def _variance(values: Sequence[float]) -> float:
+    mean = fmean(values)
+    return sum((value - mean) ** 2 for value in values) / (len(values) - 1)

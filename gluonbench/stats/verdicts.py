@@ -1,12 +1,19 @@
-"""From an estimated ratio to a verdict that holds for a whole suite. See docs/method.md."""
+"""From an estimated ratio to a gate and a verdict that hold for a whole check. See docs/method.md."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
 
-FALSE_ALARMS = 1 / 200  # of checks, not of cases
+FALSE_ALARMS = 1 / 200  # of checks, not of cases; `slower` and `faster` have this much each
+FALSE_CLEARANCES = 1 / 200  # at one look, so that all looks stay within 1 in 20 even for a noisy case
 CONFIDENCE = 0.95
+
+
+def _critical(degrees_of_freedom: float, level: float) -> float:
+    from scipy.special import stdtrit  # too slow an import for --help
+
+    return -float(stdtrit(degrees_of_freedom, level))
 
 
 @dataclass(frozen=True)
@@ -21,16 +28,13 @@ class Estimate:
     def ratio(self) -> float:
         return math.exp(self.log_ratio)
 
-    @property
-    def margin(self) -> float:
-        from scipy.special import stdtrit  # too slow an import for --help
-
-        return self.error * float(stdtrit(self.degrees_of_freedom, (1 + CONFIDENCE) / 2))
+    def margin(self, level: float = (1 - CONFIDENCE) / 2) -> float:
+        """The truth lies further off than this, on one given side, with the chance `level`."""
+        return self.error * _critical(self.degrees_of_freedom, level)
 
     @property
     def interval(self) -> tuple[float, float]:
-        margin = self.margin
-        return math.exp(self.log_ratio - margin), math.exp(self.log_ratio + margin)
+        return math.exp(self.log_ratio - self.margin()), math.exp(self.log_ratio + self.margin())
 
     @property
     def p_value(self) -> float:
@@ -39,20 +43,19 @@ class Estimate:
 
         return 2 * float(stdtr(self.degrees_of_freedom, -abs(self.log_ratio) / self.error))
 
-    @property
-    def reach_percent(self) -> float:
-        """The smallest threshold that holds the whole interval."""
-        return 100 * math.expm1(abs(self.log_ratio) + self.margin)
-
 
 @dataclass(frozen=True)
 class Rule:
     threshold_percent: float
-    tests: int  # every phase of every case, in all shards, times the looks that each may get
+    tests: float  # that share the false alarms, by Bonferroni's bound, which needs no independence
 
     def verdict(self, estimate: Estimate) -> str:
-        # Bonferroni's bound needs no independence, which cases that share processes do not have.
-        is_real = estimate.p_value <= FALSE_ALARMS / self.tests
-        if is_real and abs(estimate.log_ratio) > math.log1p(self.threshold_percent / 100):
+        limit, size = math.log1p(self.threshold_percent / 100), abs(estimate.log_ratio)
+        if size > max(limit, estimate.margin(FALSE_ALARMS / self.tests)):
             return "slower" if estimate.log_ratio > 0 else "faster"
-        return "same" if estimate.reach_percent <= self.threshold_percent else "inconclusive"
+        return "same" if size + estimate.margin() <= limit and self.clears(estimate) else "inconclusive"
+
+    def clears(self, estimate: Estimate) -> bool:
+        """It is estimated within the threshold, and a slowdown of twice the threshold is ruled out."""
+        once, twice = (math.log1p(times * self.threshold_percent / 100) for times in (1, 2))
+        return estimate.log_ratio <= once and estimate.log_ratio + estimate.margin(FALSE_CLEARANCES) < twice

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import itertools
 import json
 from pathlib import Path
@@ -66,7 +67,9 @@ class Journal:
             messages.warn(
                 f"an unfinished run's journal was moved to {aside}; --resume would have continued it"
             )
-        files.write_atomically(self.path, "".join(map(_line, [document, *earlier])))
+        files.write_atomically(
+            self.path, "".join(map(_line, [dataclasses.replace(document, complete=False), *earlier]))
+        )
         return self.path.open("a", encoding="utf-8")
 
     def close(self, remove: bool) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from gluonbench.common.text import value_text
 from gluonbench.plan.options import Kind
 from gluonbench.plan.settings import Settings
-from gluonbench.results.documents import UNKNOWN, Check, Document
+from gluonbench.results.documents import UNKNOWN, UNRECORDED, Check, Document
 
 Purpose = Literal["resume", "join", "compare"]
 
@@ -48,6 +48,10 @@ _ENVIRONMENT: dict[str, Kind | Trait] = {
     "host": Trait.HOST,
 }
 _NAMED_AT_MOST = 5
+TIMING_CHANGE = (
+    "the way of timing has changed: gluonbench 1.0.0 read imperative blocks of many small operators "
+    "up to 40% too high"
+)
 
 
 @dataclass
@@ -74,19 +78,20 @@ def _differences(earlier: Document, later: Document) -> Iterator[tuple[Kind | Tr
             theirs = earlier.baseline_environment.get(key), later.baseline_environment.get(key)
             if theirs[0] != theirs[1] and theirs != (was, now):
                 yield trait, _change(f"the baseline's {key}", *theirs)
-    yield from _of_settings(earlier.settings, later.settings)
+    yield from _of_settings(earlier.settings, later.settings, later.kind)
     yield from ((Trait.WORK, text) for text in _of_work(earlier, later))
     if len({*earlier.timing, *later.timing}) > 1:
-        yield (
-            Trait.TIMING,
-            "the way of timing has changed: gluonbench 1.0.0 read imperative blocks of many small operators "
-            "up to 40% too high",
-        )
+        yield Trait.TIMING, TIMING_CHANGE
 
 
-def _of_settings(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Iterator[tuple[Kind, str]]:
+def _of_settings(
+    earlier: Mapping[str, Any], later: Mapping[str, Any], command: str
+) -> Iterator[tuple[Kind, str]]:
     """A file from before a setting existed was measured with its default."""
-    declared, defaults = {each.keyword: each.kind for each in Settings.declared()}, vars(Settings())
+    declared, defaults = (
+        {each.keyword: each.kind for each in [*Settings.declared(), *Settings.declared(command)]},
+        vars(Settings()),
+    )
     for key in {**earlier, **later}:
         was, now = (each.get(key, defaults.get(key)) for each in (earlier, later))
         if was != now:
@@ -102,14 +107,15 @@ def _of_work(earlier: Document, later: Document) -> list[str]:
     ]
     if not (earlier.work and later.work):
         return causes
+
+    def is_changed(key: str) -> bool:
+        was, now = ((each.work[key], each.expectations.get(key)) for each in (earlier, later))
+        return was != now or now[0] == UNKNOWN
+
     changed = [
         f"{key} has changed"
         for key, digest in later.work.items()
-        if key in earlier.work
-        and (
-            digest == UNKNOWN
-            or (earlier.work[key], earlier.expectations.get(key)) != (digest, later.expectations.get(key))
-        )
+        if key in earlier.work and (causes if UNRECORDED in (digest, earlier.work[key]) else is_changed(key))
     ]
     return (causes or changed)[:_NAMED_AT_MOST] if changed else []
 

@@ -8,11 +8,13 @@ from typing import Any
 
 from gluonbench.common import identity
 from gluonbench.common.parameters import WORD_KEYS, whole
-from gluonbench.results.comparison import Comparison
+from gluonbench.results.comparison import CLEARED, FAULTS, FINDING, OPEN, TIME, VALUES, Comparison
 from gluonbench.results.documents import Check, Document
 from gluonbench.results.model import results_of
 from gluonbench.results.observation import Observation, PairTimes
 from gluonbench.results.result import Result
+
+_DUPLICATE = "only in a cuDNN setting"
 
 
 def is_of_first_release(data: dict[str, object]) -> bool:
@@ -29,14 +31,31 @@ def migrate(document: Document) -> None:
     document.awaits_other_shards = document.shard is not None and gaps == {"missing"}
     for result in results_of(document):
         migrate_result(result)
-    if isinstance(document, Check) and document.method == "paired":
-        document.observations = _observations(document.comparisons)
+    if isinstance(document, Check):
+        is_paired = document.method == "paired"
+        document.observations = _observations(document.comparisons) if is_paired else []
+        for case in document.comparisons:
+            _add_gates(case, is_paired)
+
+
+def _add_gates(case: Comparison, is_paired: bool) -> None:
+    for phase in case.phases.values():
+        phase.gate = {"slower": FINDING, "inconclusive": OPEN}.get(phase.verdict, CLEARED)
+    reason = case.reason or ""
+    if case.verdict == "inconclusive" and case.accepted is None:
+        case.doubts[TIME] = reason
+    if is_paired and case.values and case.values.status == "not compared":
+        case.doubts[VALUES] = f"values not compared: {case.values.reason}"
+    is_harmless = reason.count("cannot run it") + reason.startswith("each side cannot run it") == 2
+    is_harmless = is_harmless or _DUPLICATE in reason or "the suite expects it to fail" in case.notes
+    if case.verdict == "not comparable" and not is_harmless:
+        case.doubts[FAULTS] = reason
 
 
 def migrate_result(result: Result) -> None:
     reason = result.reason or ""
     result.ran_unexpectedly = reason == "the suite expects it to fail, but it ran"
-    result.is_duplicate = result.status == "skipped" and "only in a cuDNN setting" in reason
+    result.is_duplicate = result.status == "skipped" and _DUPLICATE in reason
     result.stands_for_file = result.benchmark.endswith(".py")
 
 

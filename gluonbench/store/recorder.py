@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import signal
 import threading
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from gluonbench.common import messages, units
 from gluonbench.common.errors import UsageError
-from gluonbench.results.documents import Check, Document
+from gluonbench.plan.settings import DEFAULT_MAX_TIME_S
+from gluonbench.results.documents import TIMING, UNRECORDED, Check, Document
 from gluonbench.results.model import results_of
+from gluonbench.results.result import Result
 from gluonbench.store import files, likeness
 from gluonbench.store.journal import Entry, Journal
 from gluonbench.store.outputs import Outputs
@@ -33,51 +34,55 @@ class Recorder:
         self._outputs, self._resume = outputs, resume
         first = outputs.json or next(iter(outputs.formats), None)
         self._journal = Journal(first) if first else None
-        self._header = Document()
+        self._document = Document()
         self._has_entries = False
         self._taken_over: list[Any] = []
         self.earlier: Any = None  # the document that is resumed
 
-    def begin(self, document: Document, wanted: Container[str] = ()) -> list[Any]:
-        """Returns the entries to go on from.
-
-        Under another timeout, it leaves out those of the `wanted` ids that more time might mend.
-        """
+    def begin(self, document: Document, former_ids: Callable[[], Mapping[str, str]] = dict) -> list[Any]:
+        """Returns the entries to go on from. `former_ids` has today's ids by those that 1.0.0 gave."""
+        self._document = document
         if self._resume:
-            self._take_over(document, wanted)
-        self._header = copy.deepcopy(document)
-        self._header.complete = False
+            self._take_over(document, former_ids)
         return self._taken_over
 
-    def _take_over(self, document: Document, wanted: Container[str]) -> None:
+    def _take_over(self, document: Document, former_ids: Callable[[], Mapping[str, str]]) -> None:
         path = self._outputs.json
         assert path is not None and self._journal is not None
         found = self._journal.read()
         if found is None and not path.exists():
             return
         self.earlier = earlier = found[0] if found else files.load(path)
-        objections = likeness.objections("resume", earlier, document)
-        if earlier.shard != document.shard:
-            objections.refusals.append("it is of another --shard")
-        if objections.refusals:
-            raise self.refusal("; ".join(objections.refusals))
-        entries = found[1] if found else _entries_of(earlier)
-        if earlier.settings.get("timeout") != document.settings.get("timeout"):
-            entries = [entry for entry in entries if not (entry.id in wanted and entry.fell_short)]
+        refusals = likeness.objections("resume", earlier, document).refusals
+        refusals += ["it is of another --shard"] * (earlier.shard != document.shard)
+        if refusals:
+            raise self.refusal("; ".join(refusals))
+        entries, renamed = found[1] if found else _entries_of(earlier), {} if earlier.work else former_ids()
+        for entry in entries:
+            entry.id = renamed.get(entry.id, entry.id)
+        entries = [
+            e for e in entries if e.id not in document.work or not _deserves_retry(e, earlier, document)
+        ]
         if not entries:
             return
         self._taken_over, self._has_entries = entries, True
-        measured = {entry.id for entry in entries}
         # Those that are no longer selected stay in the file, and must still be known by their work.
-        document.work = {**{k: v for k, v in earlier.work.items() if k in measured}, **document.work}
-        dropped = {k: v for k, v in earlier.expectations.items() if k in measured and k not in wanted}
-        document.expectations = {**dropped, **document.expectations}
+        for key in [entry.id for entry in entries if entry.id not in document.work]:
+            document.work[key] = earlier.work.get(key, UNRECORDED)
+            document.expectations.update(
+                {key: earlier.expectations[key]} if key in earlier.expectations else {}
+            )
         document.sources = {**earlier.sources, **document.sources}
-        document.timing = sorted({*earlier.timing, *document.timing})
-        messages.note(f"resuming {path}, which has measurements of {units.counted(len(measured), 'case')}")
-        for text in objections.warnings:
-            document.warnings.append(f"this file mixes earlier and later measurements, and {text}")
-            messages.warn(document.warnings[-1])
+        self._record_timing(earlier.timing)
+        cases = units.counted(len({entry.id for entry in entries}), "case")
+        messages.note(f"resuming {path}, which has measurements of {cases}")
+
+    def _record_timing(self, methods: Iterable[int]) -> None:
+        self._document.timing = sorted(set(methods))
+        warning = f"this file mixes earlier and later measurements, and {likeness.TIMING_CHANGE}"
+        if len(self._document.timing) > 1 and warning not in self._document.warnings:
+            self._document.warnings.append(warning)
+            messages.warn(warning)
 
     def refusal(self, cause: str) -> UsageError:
         return UsageError(
@@ -86,8 +91,9 @@ class Recorder:
 
     def keep(self, entry: Entry) -> None:
         self._has_entries = True
+        self._record_timing([*self._document.timing, TIMING])
         if self._journal is not None:
-            self._journal.append(self._header, entry, self._taken_over)
+            self._journal.append(self._document, entry, self._taken_over)
 
     @contextlib.contextmanager
     def saving(self, finish: Callable[[], Document]) -> Iterator[None]:
@@ -115,6 +121,18 @@ class Recorder:
         finally:
             if self._journal is not None:
                 self._journal.close(remove=is_saved)
+
+
+def _deserves_retry(entry: Entry, earlier: Document, now: Document) -> bool:
+    """Whether it ran out of a time that the user has since changed."""
+    changed = {key for key in ("timeout", "max_time") if earlier.settings.get(key) != now.settings.get(key)}
+    was_cut_short = isinstance(entry, Result) and entry.cut_short and now.kind == "run"
+    has_longer = "max_time" in changed and _max_time_s(now) > _max_time_s(earlier)
+    return (entry.fell_short and "timeout" in changed) or (was_cut_short and has_longer)
+
+
+def _max_time_s(document: Document) -> float:
+    return document.settings.get("max_time") or DEFAULT_MAX_TIME_S
 
 
 def _entries_of(document: Document) -> list[Entry]:

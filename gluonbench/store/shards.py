@@ -11,6 +11,7 @@ from typing import Any
 from gluonbench.common.errors import UsageError
 from gluonbench.common.units import counted
 from gluonbench.results.ceilings import Ceilings
+from gluonbench.results.comparison import FINDING, Comparison
 from gluonbench.results.documents import Check, Document, Run
 from gluonbench.store import likeness
 
@@ -43,7 +44,7 @@ def join(parts: Sequence[Named]) -> Document:
     )
     whole.environment = {**whole.environment, **({"cores_used": max(used)} if used else {})}
     if isinstance(whole, Check):
-        whole.comparisons, homes = _cases(documents, whole.fails)
+        whole.comparisons, homes = _cases(documents, lambda case: (case.gate == FINDING, _pairs(case)))
         whole.observations = [
             seen
             for each in documents
@@ -53,6 +54,11 @@ def join(parts: Sequence[Named]) -> Document:
         ]
     elif isinstance(whole, Run):
         whole.results, _ = _cases(documents, lambda result: result.is_finding)
+        if "processes" in whole.settings:  # `compare` weighs its evidence by that
+            whole.settings = {
+                **whole.settings,
+                "processes": min(d.settings.get("processes", 1) for d in documents),
+            }
         whole.ceilings = _ceilings(documents)
         if whole.ceilings and unlike:
             whole.ceilings = None
@@ -124,19 +130,23 @@ def _cases_of(document: Document) -> list[Any]:
 
 
 def _cases(
-    documents: Sequence[Document], is_finding: Callable[[Any], bool]
+    documents: Sequence[Document], weight: Callable[[Any], Any]
 ) -> tuple[list[Any], dict[str, Document]]:
     """With the shard that each is from. Of a case that two shards measured, a finding is never dropped."""
     kept: dict[str, Any] = {}
     homes = {}
     for document in documents:
         for case in _cases_of(document):
-            if case.id not in kept or is_finding(case):
+            if case.id not in kept or weight(case) > weight(kept[case.id]):
                 kept[case.id], homes[case.id] = case, document
     ordered = sorted(
         kept.values(), key=lambda case: (_natural(case.benchmark), _natural(case.name or case.id))
     )
     return ordered, homes
+
+
+def _pairs(case: Comparison) -> int:
+    return max((len(phase.pair_ratios) for phase in case.phases.values()), default=0)
 
 
 def _natural(text: str) -> list[Any]:

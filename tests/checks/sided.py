@@ -3,8 +3,10 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import mxnet as mx
+import numpy as np
 
 from gluonbench import Benchmark, Unsupported
 
@@ -82,6 +84,77 @@ class Mended(_Doubling):
 class NeverWorks(_Doubling):
     def forward(self):
         raise Unsupported("not anywhere")
+
+
+class _Counting(_Doubling):
+    def build(self):
+        super().build()
+        self.calls, self.kept, self.process = 0, [], 0
+        if SIDE != "old":
+            counter = Path(os.environ["COUNTERS"], type(self).__name__)
+            self.process = 1 + (int(counter.read_text()) if counter.exists() else 0)
+            counter.write_text(str(self.process))
+
+    def changed(self):
+        self.calls += 1
+        self.misbehave()
+        return self.data * 2
+
+    def misbehave(self):
+        pass
+
+
+class CrashesEveryOtherProcess(_Counting):
+    def misbehave(self):
+        if self.process % 2:
+            os.kill(os.getpid(), signal.SIGSEGV)
+
+
+class WrongInLaterProcesses(_Counting):
+    def changed(self):
+        return self.data * (2 if self.process < 3 else 3)
+
+
+class SlowNowAndThen(_Counting):
+    def misbehave(self):
+        if self.calls % 20 == 0:
+            time.sleep(0.05)
+
+
+class SlowToStart(_Counting):
+    def misbehave(self):
+        if self.calls == 1:
+            time.sleep(0.5)
+
+
+class Workspace(_Counting):
+    def misbehave(self):
+        if self.calls == 2:
+            np.ones(2**24, np.uint8)
+
+
+class Leaks(_Counting):
+    most = None
+
+    def misbehave(self):
+        self.kept.append(np.ones(2**16, np.uint8))
+        del self.kept[self.most or len(self.kept) :]
+
+
+class LeaksInPieces(_Counting):
+    def misbehave(self):
+        if self.calls % 64 == 0:
+            self.kept.append(np.ones(2**22, np.uint8))
+
+
+class FillsACache(Leaks):
+    most = 100
+
+
+class CountsCores(_Doubling):
+    def forward(self):
+        Path(os.environ["COUNTERS"], "cores").write_text(str(len(os.sched_getaffinity(0))))
+        return self.data * 2
 
 
 class OldCell(Benchmark):

@@ -1,6 +1,7 @@
 """`check` with real pairs of processes. What is said of times rests on changes of a hundredfold."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -72,11 +73,18 @@ class TestEventfulCheck:
         slow = found["Slows"].phases["forward"]
         assert slow.low < slow.ratio < slow.high and slow.candidate_s >= 0.002 and len(slow.pair_ratios) >= 5
         assert found["WrongOutput"].values.error == pytest.approx(0.01, rel=0.01)
-        assert found["Crashes"].notes == ["the candidate crashed again in a fresh worker"]
+        assert found["Crashes"].notes == ["the candidate crashed in 2 of 2 processes"]
 
-    def test_findings_come_first_then_counts_then_the_sides(self, eventful):
+    def test_the_outcome_comes_first_then_findings_then_counts_then_the_sides(self, eventful):
         done = eventful[0]
-        marks = ["BROKE", "DIFFERS", "SLOWER", "9 cases: 5 broke, 1 differs, 1 slower", "Sides differ in"]
+        marks = [
+            "Failed: 5 broke",
+            "BROKE",
+            "DIFFERS",
+            "SLOWER",
+            "9 cases: 5 broke, 1 differs, 1 slower",
+            "Sides differ in",
+        ]
         places = [done.stdout.index(mark) for mark in marks]
         assert done.returncode == 1 and places == sorted(places) and places[0] == 0
         assert "very same library" not in done.stdout
@@ -91,6 +99,56 @@ class TestEventfulCheck:
 
     def test_bisect_calls_it_bad(self, eventful):
         assert bisect_status(eventful[1]) == 1
+
+
+@pytest.fixture(scope="module")
+def subtle(tmp_path_factory):
+    variables = {"SIDE": 1, "COUNTERS": tmp_path_factory.mktemp("counters")}
+    names = [
+        "CrashesEveryOtherProcess",
+        "WrongInLaterProcesses",
+        "SlowNowAndThen",
+        "SlowToStart",
+        "Workspace",
+        "Leaks",
+        "FillsACache",
+        "LeaksInPieces",
+    ]
+    flags = dict(memory=True, first_call=True, threshold=100, max_pairs=8, max_time=1000)
+    return {
+        case.id: case
+        for case in gluonbench.check(load=SIDED, op=names, candidate_env=variables, **flags).comparisons
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "said"),
+    [
+        ("CrashesEveryOtherProcess", "broke", "the candidate crashed in"),
+        ("WrongInLaterProcesses", "differs", "not in every process"),
+        ("SlowNowAndThen", "slower", "lies in the tail"),
+        ("SlowToStart", "slower", "first_call"),
+        ("Workspace", "heavier", "its peak memory is"),
+        ("LeaksInPieces", "heavier", "more after each call"),
+        ("Leaks", "heavier", "more after each call"),
+    ],
+)
+def test_what_the_median_of_one_process_does_not_show(subtle, name, verdict, said):
+    assert subtle[name].verdict == verdict and said in str(subtle[name])
+
+
+def test_a_cache_that_fills_once_is_no_leak(subtle):
+    assert subtle["FillsACache"].memory.growth.candidate_bytes == 0
+    assert 60_000 < subtle["Leaks"].memory.growth.candidate_bytes < 80_000
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one core")
+@pytest.mark.parametrize(("flags", "cores"), [({}, 1), ({"pin": False}, 2), ({"threads": 2}, 2)])
+def test_a_case_is_held_to_one_core_only_if_it_has_one_thread(tmp_path, monkeypatch, flags, cores):
+    monkeypatch.setenv("COUNTERS", str(tmp_path))
+    run = gluonbench.run("CountsCores", load=SIDED, runs=2, **{"threads": 1, "pin": True, **flags})
+    assert min(int((tmp_path / "cores").read_text()), 2) == cores
+    assert run.results[0].is_pinned == (cores == 1)
 
 
 def test_two_implementations_get_the_same_sizes_inputs_and_weights(cli):
@@ -114,11 +172,12 @@ def test_two_implementations_get_the_same_sizes_inputs_and_weights(cli):
 
 
 def test_identical_sides_are_warned_of_and_a_finished_check_resumes_as_it_was(tmp_path):
-    arguments = dict(op="nd.relu", preset="smoke", output=tmp_path / "check.json", **BRIEF)
+    arguments = dict(op="nd.relu", preset="smoke", threads=1, output=tmp_path / "check.json", **BRIEF)
     first = gluonbench.check(**arguments)
     assert "very same library" in first.warnings[0]
     again = gluonbench.check(**arguments, resume=True)
     assert again.comparisons == first.comparisons
+    assert all(seen.is_pinned for seen in first.observations) and 0 < first.comparisons[0].floor_s < 0.1
     assert gluonbench.check(**arguments, resume=True, threshold=1e6).comparisons[0].verdict == "same"
 
 
@@ -178,10 +237,11 @@ def test_mistakes_are_refused_before_measuring(arguments, said):
 @pytest.mark.parametrize("release", ["1.6.0", "2.0.0b1"])
 def test_another_release_works_as_a_side(release):
     names = ["Conv2D", "MaxPool2D", "BatchNorm", "Dense", "nd.batch_dot", "nd.argsort", "nn.Dropout"]
+    names += ["rnn.LSTM", "nn.GroupNorm", "nd.GroupNorm"]
     check = gluonbench.check(f"mxnet=={release}", op=names, preset="smoke", **BRIEF)
     assert check.baseline_environment["mxnet"].startswith(release[:5])
-    assert [each.values.status for each in check.comparisons] == ["agree"] * 6 + ["not compared"]
-    assert all(len(each.phases["forward"].pair_ratios) == 5 for each in check.comparisons)
+    assert [each.values.status for each in check.comparisons] == ["agree"] * len(names)
+    assert all(len(each.phases["forward"].pair_ratios) >= 3 for each in check.comparisons)
 
 
 def test_a_suite_accepts_only_the_failure_that_it_names(tmp_path):

@@ -76,6 +76,32 @@ def test_exit_status(compare, seconds, flags, status):
     assert compare([result("case")], [result("case", seconds)], *flags)[0] == status
 
 
+def test_a_case_that_only_one_run_has_is_open(compare):
+    status, said = compare(
+        [result("kept"), result("lost")], [result("kept")], "--threshold", "50", "--strict"
+    )
+    assert status == 1 and said.startswith("Undecided: 1 of 2 cases open")
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "said"), [([], 0, "16.0 MiB to 272 MiB"), (["--memory"], 1, "HEAVIER")]
+)
+def test_a_large_change_in_saved_peaks(compare, flags, status, said):
+    old, new = (result("case", peak_memory_bytes=mib * 2**20, memory_growth_bytes=0) for mib in (16, 272))
+    found = compare([old], [new], "--threshold", "50", *flags)
+    assert found[0] == status and said in found[1]
+
+
+def test_memory_that_was_not_saved_does_not_pass(compare):
+    assert compare([result("case")], [result("case")], "--threshold", "50", "--memory", "--bisect")[0] == 125
+
+
+@pytest.mark.parametrize(("verification", "status"), [(None, 0), ("passed", 0), ("no reference", 125)])
+def test_values_count_where_both_runs_asked_for_them(compare, verification, status):
+    runs = [result("case", verification=verification and Verification(verification))]
+    assert compare(runs, runs, "--threshold", "50", "--bisect")[0] == status
+
+
 def test_no_case_in_common_exits_2(compare):
     assert compare([result("one")], [result("other")])[0] == 2
 

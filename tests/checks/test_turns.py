@@ -7,6 +7,7 @@ import types
 import pytest
 
 from gluonbench.checks import rounds
+from gluonbench.checks.accept_file import Accepted
 from gluonbench.checks.rounds import Checker
 from gluonbench.common.description import Description
 from gluonbench.plan.matches import Match
@@ -26,6 +27,7 @@ class FakeTarget:
 
     def __init__(self, name, log, seconds, churns=lambda benchmark, is_first: False):
         self.name, self.log, self.seconds, self.churns = name, log, seconds, churns
+        self.has_served = False
         self.leftovers, self.process, self.served, self.awake = Leftovers(), 0, 0, False
 
     def launch(self, variables):
@@ -39,6 +41,8 @@ class FakeTarget:
         if isinstance(request, protocol.Prepare):
             self.benchmark, self.served = request.benchmark, self.served + 1
             return Prepared("imperative", 0, {}, is_first=self.served == 1)
+        if not isinstance(request, protocol.Sample):
+            return None
         self.log.append((self.name, self.benchmark, self.process))
         churning = self.churns(self.benchmark, self.served == 1)
         step = self.seconds(self.benchmark, self.process) * (5 if churning else 1)
@@ -54,72 +58,83 @@ class FakeTarget:
         self.process, self.served = self.process + 1, 0
 
 
-def checked(names, seconds, settings=None, **candidate):
+def checked(names, seconds, settings=None, accepted=(), seeks_gain=False, **candidate):
     log = []
     targets = FakeTarget("A", log, lambda *_: 1.0), FakeTarget("B", log, seconds, **candidate)
     targets[0].other, targets[1].other = targets[1], targets[0]
     matches = [Match(*[Case(Work(Description(name, {})))] * 3) for name in names]
-    return Checker(targets, matches, dataclasses.replace(settings or Settings(), values=False)).run(), log
+    return Checker(
+        targets,
+        matches,
+        dataclasses.replace(settings or Settings(), values=False, pin=False),
+        accepted,
+        seeks_gain,
+    ).run(), log
 
 
 def wavering(benchmark, process):
-    return 1.3 if benchmark == "open" and process % 2 else 1.0
+    return (1.5 if process % 2 else 0.75) if benchmark == "open" else 1.0
 
 
 def test_turns_are_swapped_and_so_is_the_side_that_begins():
     _, log = checked(["steady"], wavering)
     rounds = ["".join(side for side, *_ in turns) for _, turns in itertools.groupby(log, lambda e: e[2])]
-    assert rounds == ["AB" + "ABBA" * 4, "BA" + "BAAB" * 4] * 2 + ["AB" + "ABBA" * 4]  # a warm-up first
+    assert rounds == ["AB" + "ABBA" * 4, "BA" + "BAAB" * 4, "AB" + "ABBA" * 4]  # a warm-up first
 
 
 def test_only_open_cases_get_further_pairs():
     (steady, still_open), _ = checked(["steady", "open"], wavering)
-    assert (steady.verdict, len(steady.phases["forward"].pair_ratios)) == ("same", 5)
+    assert (steady.verdict, len(steady.phases["forward"].pair_ratios)) == ("same", 3)
     assert (still_open.verdict, len(still_open.phases["forward"].pair_ratios)) == ("inconclusive", 24)
     assert steady.phases["forward"].baseline_s == 1  # the cold first sample of a turn is left out
 
 
-def test_a_spent_budget_ends_the_rounds_after_the_fifth():
+def test_a_spent_budget_ends_the_rounds_after_the_third():
     (found,), _ = checked(["open"], wavering, Settings(max_time=1e-9))
-    assert len(found.phases["forward"].pair_ratios) == 5
+    assert len(found.phases["forward"].pair_ratios) == 3 and "--max-time" in found.reason
 
 
 def test_a_case_slowed_by_an_earlier_ones_leftovers_moves_to_a_fresh_worker():
     found, log = checked(list("abcd"), wavering, churns=lambda name, is_first: name == "a" and not is_first)
-    assert found[0].phases["forward"].pair_ratios == [1] * 5
-    assert max(process for side, _, process in log if side == "B") == 5  # one restart; then it goes first
+    assert found[0].phases["forward"].pair_ratios == [1] * 3
+    assert max(process for side, _, process in log if side == "B") <= 3  # one restart; then it goes first
 
 
 def test_page_faults_that_are_a_cases_own_are_measured():
     found, log = checked(list("abcd"), wavering, churns=lambda name, is_first: name == "a")
     assert found[0].verdict == "slower"
-    assert max(process for side, _, process in log if side == "B") <= 5  # one restart at most
+    assert max(process for side, _, process in log if side == "B") <= 6  # one restart at most
 
 
-def test_the_case_that_seems_slower_gets_more_of_the_budget(monkeypatch):
-    """Shared evenly, the budget gives each case about 10 pairs, and this slowdown needs more."""
+@pytest.mark.parametrize("scatter", [1, 1.15])
+def test_a_doubled_time_is_a_finding_under_any_max_time(scatter):
+    def seconds(benchmark, process):
+        return 2 * scatter ** (process % 3 - 1) if benchmark == "slow" else 1
+
+    (slow, *others), _ = checked(["slow", *map(str, range(30))], seconds, Settings(max_time=1e-9))
+    assert slow.gate == "finding" and {len(case.phases["forward"].pair_ratios) for case in others} == {3}
+
+
+def test_the_default_time_ends_the_pairs_and_progress_tells_how_far_it_is(monkeypatch, capsys):
     now = [0.0]
     monkeypatch.setattr(rounds, "time", types.SimpleNamespace(monotonic=lambda: now[0]))
 
     def seconds(benchmark, process):
-        now[0] += 1 / 9
-        return (1.25 if benchmark == "slow" else 1.0) * (1.07 if process % 2 else 1 / 1.07)
+        now[0] += 1
+        return wavering(benchmark, process)
 
-    (slow, *others), _ = checked(["slow", *map(str, range(59))], seconds, Settings(max_time=10))
-    pairs = [len(case.phases["forward"].pair_ratios) for case in (slow, *others)]
-    assert slow.verdict == "slower" and pairs[0] > 1 + max(pairs[1:])
-    assert now[0] <= 10 * 60 + 1
+    (_, still_open), _ = checked(["steady", "open"], seconds)
+    assert "--max-time" in still_open.reason and 120 <= now[0] < 130
+    assert "pair 4, 1 of 2 cases decided, at most about 2 min left" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("max_time", "verdict"), [(None, "slower"), (3, "inconclusive")])
-def test_only_a_likely_slowdown_outlasts_the_default_time(monkeypatch, max_time, verdict):
-    now = [0.0]
-    monkeypatch.setattr(rounds, "time", types.SimpleNamespace(monotonic=lambda: now[0]))
+@pytest.mark.parametrize(("seeks_gain", "verdict"), [(False, "inconclusive"), (True, "faster")])
+def test_only_tuning_goes_on_to_confirm_a_small_gain(seeks_gain, verdict):
+    (found,), _ = checked(["gain"], lambda _, process: 0.88 if process % 2 else 0.94, seeks_gain=seeks_gain)
+    assert (found.gate, found.verdict) == ("cleared", verdict)
 
-    def seconds(benchmark, process):
-        now[0] += 1 / 27
-        return (1.25 if benchmark == "slow" else 1.0) * (1.07 if process % 2 else 1 / 1.07)
 
-    (slow, *others), _ = checked(["slow", *map(str, range(59))], seconds, Settings(max_time=max_time))
-    assert slow.verdict == verdict
-    assert max(len(case.phases["forward"].pair_ratios) for case in others) == 10  # all that the budget gives
+def test_a_limit_that_is_accepted_decides_a_noisy_case():
+    accepted = [Accepted(case="open", reason="noisy", max_ratio=3)]
+    (found,), _ = checked(["open"], wavering, accepted=accepted)
+    assert (found.gate, len(found.phases["forward"].pair_ratios)) == ("cleared", 3)

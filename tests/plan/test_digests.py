@@ -6,7 +6,7 @@ from gluonbench.common.description import Description
 from gluonbench.plan import digests
 from gluonbench.plan.arguments import Arguments
 from gluonbench.plan.plan import make_plan
-from gluonbench.results.documents import Document
+from gluonbench.results.documents import UNRECORDED, Document
 from gluonbench.store import likeness
 
 
@@ -58,6 +58,25 @@ def test_an_edit_to_a_file_that_a_parameter_names_is_seen(tmp_path, key, is_defa
     before = header(net, set=given)
     file.write_text("22")
     assert refusals(before, header(net, set=given)) == ["the file values.npy has changed"]
+
+
+def test_a_file_counts_by_its_contents_and_not_by_its_folder(tmp_path):
+    headers = []
+    for folder in (tmp_path / "here", tmp_path / "there"):
+        folder.mkdir()
+        (folder / "x.npy").write_text("1")
+        headers.append(header(Description("Net", {"data": {"file": str(folder / "x.npy")}})))
+    assert refusals(*headers) == []
+
+
+def test_work_without_a_digest_is_known_by_its_sources(tmp_path):
+    net = Description("Net", {}, str(tmp_path / "net.py"))
+    (tmp_path / "net.py").write_text("1")
+    before = header(net)
+    before.work["Net"] = UNRECORDED
+    assert refusals(before, header(net)) == []
+    (tmp_path / "net.py").write_text("22")
+    assert refusals(before, header(net)) == ["Net has changed"]
 
 
 def test_a_changed_default_is_other_work_under_the_same_id():

@@ -44,8 +44,15 @@ def timed():
 @pytest.fixture
 def judged():
     def make(name, /, verdict, ratio=None, **fields):
+        gate = {"slower": "finding", "inconclusive": "open"}.get(verdict, "cleared")
+        if gate == "open":
+            fields.setdefault("doubts", {"time": fields.get("reason", "too noisy")})
         phases = (
-            {"forward": PhaseComparison(ratio, ratio * 0.98, ratio * 1.02, verdict, 1e-3, ratio * 1e-3)}
+            {
+                "forward": PhaseComparison(
+                    ratio, ratio * 0.98, ratio * 1.02, verdict, 1e-3, ratio * 1e-3, gate=gate
+                )
+            }
             if ratio
             else {}
         )

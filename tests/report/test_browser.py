@@ -107,7 +107,7 @@ def test_filtering_by_words_and_by_outcome(page, mixed_run):
 
 def test_a_check_leads_with_its_verdict_and_links_findings_to_their_rows(page, mixed_check):
     page.open(mixed_check)
-    assert page.find("h1").text == "Failed: 1 broke, 2 slower, of 7 cases"
+    assert page.find("h1").text == "Failed: 1 broke, 2 slower, of 7 cases; 1 more open"
     assert page.texts("#findings a") == ["gone", "worst", "worse"]
     assert page.texts("#differences td") == ["1.6.0", "1.9.1"]
     page.find("#findings li:last-child a").click()
@@ -118,7 +118,7 @@ def test_a_check_leads_with_its_verdict_and_links_findings_to_their_rows(page, m
     ("kind", "headings"),
     [
         ("run", {"Cases", "Scaling", "Roofline for float32", "Most to gain"}),
-        ("check", {"Findings", "Candidate against baseline", "How the sides differ", "Cases"}),
+        ("check", {"Findings", "Open cases", "Candidate against baseline", "How the sides differ", "Cases"}),
         ("model", {"Time by operator type", "Time by layer", "Layers"}),
     ],
 )

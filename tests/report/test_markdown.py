@@ -3,7 +3,6 @@
 from xml.etree import ElementTree
 
 import cmarkgfm
-import pytest
 from cmarkgfm.cmark import Options
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -30,14 +29,14 @@ def cells(table):
 def test_findings_come_first_and_the_rest_is_folded(mixed_check):
     page = parsed(mixed_check)
     assert "Failed: 1 broke, 2 slower, of 7 cases" in page.find("h2").text
-    findings, differences = map(cells, page.findall("table"))
+    findings, still_open, differences = map(cells, page.findall("table"))
     assert [row[0] for row in findings[1:]] == ["gone", "worst", "worse"]
     assert findings[2][2].startswith("7.00x (6.86 to 7.14)")
+    assert [row[0] for row in still_open[1:]] == ["open"]
     assert differences[1] == ["mxnet", "1.6.0", "1.9.1"]
     assert {row[0] for row in cells(page.find("details/table"))[1:]} == {
         "steady",
         "tolerated",
-        "open",
         "better",
     }
     assert page.find("details/pre/code").text == "gluonbench check --op worse\n"
@@ -80,7 +79,6 @@ def test_a_huge_check_fits_a_comment_and_keeps_its_worst(judged):
     assert differences[1][1] == "1.6.0"
 
 
-@pytest.mark.parametrize("verdict", ["same", "inconclusive"])
-def test_the_headline_tells_of_cases_that_were_not_compared(judged, verdict):
-    check = Check(comparisons=[judged("a", verdict, 1.0), judged("b", "not comparable")])
-    assert "; 1 not comparable" in report.render(check, "markdown").splitlines()[0]
+def test_the_headline_tells_of_cases_that_were_not_compared(judged):
+    check = Check(comparisons=[judged("a", "same", 1.0), judged("b", "not comparable")])
+    assert "; 1 not compared" in report.render(check, "markdown").splitlines()[0]

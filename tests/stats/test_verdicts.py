@@ -6,72 +6,66 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gluonbench.checks import accept_file
-from gluonbench.checks.judge import Evidence
-from gluonbench.results.comparison import ValueComparison
-from gluonbench.results.documents import Check
-from gluonbench.results.observation import Fault, Observation, PairTimes
-from gluonbench.results.result import Phase, Result
-from gluonbench.stats import paired, unpaired
+from gluonbench.checks.times import Standard
+from gluonbench.results.result import Phase
+from gluonbench.stats import paired, turns, unpaired
 from gluonbench.stats.verdicts import Estimate, Rule
 
 
-def pair_ratio(random, slowdown, bias=0.015, turns=12):
-    """Turns in swapped order on a machine that drifts, has bursts, and favours one process or the other."""
-    slots = np.arange(2 * turns)
-    weather = (
-        0.01 * slots + 0.03 * random.standard_t(3, slots.size) + 0.6 * (random.random(slots.size) < 0.03)
-    )
-    is_candidate = np.isin(slots % 4, (1, 2))
-    times = np.exp(weather + is_candidate * (math.log(slowdown) + bias * random.standard_t(4)))
-    return paired.ratio_of_pair(times[~is_candidate].tolist(), times[is_candidate].tolist())
+def decided(next_ratio, cases=174, typical=0.03):
+    """The gate, the verdict and the pairs that it took."""
+    standard, ratios = Standard(paired.rule_for(5, cases), deviation=typical), []
+    while len(ratios) < standard.most_pairs:
+        ratios.append(next_ratio())
+        verdict, gate = standard.decide(paired.estimate(ratios, typical), len(ratios))
+        if gate != "open":
+            break
+    return gate, verdict, len(ratios)
 
 
-def judged(next_ratio, cases=50):
-    evidence = Evidence(paired.rule_for(5, cases), paired.MOST_PAIRS)
-    while evidence.is_open:
-        evidence.add(Observation("case", {"forward": PairTimes(next_ratio(), 1.0, 1.0)}))
-    return evidence.comparison(Result("case", "nn.Dense"))
-
-
-def shares(slowdown, trials, **noise):
+def shares(slowdown, trials, deviation=0.03, far_off=0.0, **more):
     random = np.random.default_rng(0)
-    verdicts = [judged(lambda: pair_ratio(random, slowdown, **noise)).verdict for _ in range(trials)]
-    return {verdict: verdicts.count(verdict) / trials for verdict in set(verdicts)}
+
+    def ratio():
+        odd = (random.random(2) < far_off) * random.uniform(0.2, 0.7, 2)
+        return slowdown * math.exp(random.normal(0, deviation) + odd[0] - odd[1])
+
+    gates = [decided(ratio, **more)[0] for _ in range(trials)]
+    return {gate: gates.count(gate) / trials for gate in ("finding", "cleared", "open")}
 
 
-def test_identical_builds_are_the_same_and_never_an_alarm():
-    found = shares(1.0, 600)
-    assert set(found) <= {"same", "inconclusive"} and found["same"] >= 0.95
+def test_identical_builds_are_cleared_and_never_a_finding():
+    assert shares(1.0, 3000) == pytest.approx({"finding": 0, "cleared": 1, "open": 0}, abs=1e-9)
 
 
-def test_a_large_bias_per_process_leaves_doubt_but_no_alarm():
-    found = shares(1.0, 60, bias=0.15)
-    assert set(found) <= {"same", "inconclusive"} and found["inconclusive"] > 0.8
+@pytest.mark.parametrize("noise", [dict(deviation=0.15), dict(far_off=1 / 7), dict(deviation=0.2, cases=1)])
+def test_a_case_that_is_far_noisier_than_the_others_raises_no_alarm(noise):
+    assert shares(1.0, 1000, **noise)["finding"] <= (0.005 if "cases" in noise else 0)
+
+
+@pytest.mark.parametrize(("slowdown", "least"), [(1.10, 0.9), (1.25, 1), (2, 1)])
+def test_a_real_slowdown_is_found(slowdown, least):
+    assert shares(slowdown, 300)["finding"] >= least
 
 
 @pytest.mark.parametrize(
-    ("slowdown", "verdict", "least"), [(1.10, "slower", 0.9), (1.25, "slower", 1), (0.8, "faster", 1)]
+    "noise", [{}, dict(deviation=0.06), dict(deviation=0.06, typical=0.06), dict(far_off=1 / 7)]
 )
-def test_a_real_change_is_found(slowdown, verdict, least):
-    assert shares(slowdown, 100)[verdict] >= least
+def test_twice_the_threshold_is_cleared_at_most_once_in_20(noise):
+    assert shares(1.10, 1000, **noise)["cleared"] <= 0.05
 
 
-def test_a_sure_change_below_the_threshold_is_the_same():
-    assert shares(1.02, 30, bias=0.001, turns=60) == {"same": 1}
+@pytest.mark.parametrize("ratio", [0.9, 1.0, 1.04, 1.049, 1.051, 1.07, 1.5])
+def test_every_true_ratio_has_an_answer(ratio):
+    assert decided(lambda: ratio, typical=0.01)[0] == ("finding" if ratio > 1.05 else "cleared")
 
 
-def test_the_level_holds_over_all_looks():
-    """With a level loose enough to count: 2,000 tests, each allowed 0.5% over its looks together."""
-    random, rule = np.random.default_rng(1), Rule(1e-9, tests=paired.MOST_PAIRS - paired.LEAST_PAIRS + 1)
-    critical = {df: stats.t.isf(0.005 / rule.tests / 2, df) for df in range(1, 24)}
-    alarms = 0
-    for ratios in np.exp(random.normal(0, 0.1, (2000, paired.MOST_PAIRS))).tolist():
-        looks = (paired.estimate(ratios[:n]) for n in range(paired.LEAST_PAIRS, paired.MOST_PAIRS + 1))
-        passed = [e for e in looks if abs(e.log_ratio) / e.error > critical[e.degrees_of_freedom]]
-        assert all(rule.verdict(estimate) in ("slower", "faster") for estimate in passed)
-        alarms += bool(passed)
-    assert 1 <= alarms <= 10
+def test_a_clear_case_takes_three_pairs_and_a_finding_six():
+    assert [decided(lambda r=ratio: r)[1:] for ratio in (1, 0.2, 7)] == [
+        ("same", 3),
+        ("faster", 3),
+        ("slower", 6),
+    ]
 
 
 def test_more_cases_ask_for_more_evidence():
@@ -80,69 +74,36 @@ def test_more_cases_ask_for_more_evidence():
     assert paired.rule_for(5, 1000).verdict(estimate) == "inconclusive"
 
 
-def test_few_pairs_get_students_test():
+def test_a_case_that_is_noisier_than_the_typical_one_gets_students_error():
     ratios = [1.1, 1.15, 1.08, 1.2, 1.12]
-    ours, theirs = paired.estimate(ratios), stats.ttest_1samp(np.log(ratios), 0)
-    assert ours.p_value == pytest.approx(theirs.pvalue)
-    assert ours.interval == pytest.approx(tuple(np.exp(theirs.confidence_interval())))
+    assert paired.estimate(ratios, typical=0.03).error == pytest.approx(stats.sem(np.log(ratios)))
 
 
-def test_many_pairs_get_yuens_error():
-    logs = np.random.default_rng(2).normal(0.1, 0.05, 14)
-    ours, theirs = (
-        paired.estimate(np.exp(logs)),
-        stats.ttest_ind(logs, np.zeros(14), trim=0.15, equal_var=False),
-    )
-    assert ours.p_value == pytest.approx(theirs.pvalue)
+@pytest.mark.parametrize("deviation", [0.01, 0.03, 0.1])
+def test_the_typical_deviation_is_that_of_most_cases(deviation):
+    cases = np.exp(np.random.default_rng(1).normal(0, deviation, (400, 5)))
+    cases[:10] **= 20
+    assert paired.typical_deviation(cases.tolist()) == pytest.approx(deviation, rel=0.12)
+    assert paired.typical_deviation([[1, 1, 1]]) == paired.USUAL_DEVIATION
 
 
 def test_one_odd_process_does_not_hide_a_slowdown():
     ratios = iter([1.25, 1.27, 6.0, 1.24] + [1.26, 1.23, 1.25] * 7)
-    found = judged(lambda: next(ratios))
-    assert found.verdict == "slower" and found.phases["forward"].ratio == pytest.approx(1.25, abs=0.01)
+    assert decided(lambda: next(ratios)) == ("finding", "slower", 6)
 
 
 def test_swapping_the_sides_inverts_the_result():
     random = np.random.default_rng(3)
     for _ in range(50):
         ours, theirs = random.lognormal(0, 0.3, (2, random.integers(2, 25))).tolist()
-        assert paired.ratio_of_pair(ours, theirs) == pytest.approx(1 / paired.ratio_of_pair(theirs, ours))
+        assert turns.ratio_of_pair(ours, theirs) == pytest.approx(1 / turns.ratio_of_pair(theirs, ours))
         there, back = paired.estimate(ours), paired.estimate([1 / ratio for ratio in ours])
         assert (there.ratio, there.p_value) == pytest.approx((1 / back.ratio, back.p_value))
 
 
-def test_no_verdict_before_five_pairs():
-    evidence = Evidence(paired.rule_for(5, 1), 24)
-    for _ in range(4):
-        evidence.add(Observation("case", {"forward": PairTimes(7.0, 1.0, 7.0)}))
-    found = evidence.comparison(Result("case", "nn.Dense"))
-    assert found.verdict == "inconclusive" and "5 pairs" in found.reason and evidence.is_open
-
-
-def test_an_open_case_says_what_would_settle_it():
-    ratios = iter([0.88, 1.13] * 12)
-    found = judged(lambda: next(ratios))
-    assert found.verdict == "inconclusive" and len(found.phases["forward"].pair_ratios) == 24
-    assert "raise --max-pairs" in found.reason and "--threshold 8 " in found.reason
-
-
-def test_a_later_fault_of_the_baseline_erases_no_finding():
-    evidence = Evidence(paired.rule_for(5, 1), 24)
-    evidence.add(Observation("case", {"forward": PairTimes(1, 1, 1)}, values=ValueComparison("differ")))
-    evidence.add(Observation("case", faults={"baseline": Fault("timeout", "no answer")}))
-    found = evidence.comparison(Result("case", "nn.Dense"))
-    assert found.verdict == "differs" and "the baseline timed out" in found.notes[0]
-
-
-def test_a_case_stays_open_while_either_phase_is():
-    evidence = Evidence(paired.rule_for(5, 50), 24)
-    for backward in (2.6, 3.5, 3.0, 2.8, 3.3):
-        evidence.add(
-            Observation("case", {"forward": PairTimes(1.5, 1, 1), "backward": PairTimes(backward, 1, 1)})
-        )
-    check = Check(settings={"threshold": 5}, comparisons=[evidence.comparison(Result("case", "nn.Dense"))])
-    accept_file.apply([accept_file.Accepted(case="case", reason="known", max_ratio=1.6)], check)
-    assert evidence.is_open and check.exit_status == 1
+def test_a_rare_stall_is_no_tail_but_one_call_in_20_is():
+    assert turns.mean_over_median([1] * 99 + [500]) == 1
+    assert turns.mean_over_median(([1] * 19 + [21]) * 5) == 2
 
 
 def saved(random, level, processes, deviation):

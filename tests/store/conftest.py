@@ -10,8 +10,10 @@ from gluonbench.environments import interpreters
 from gluonbench.processes.target import Target
 from gluonbench.processes.workers import Worker
 from gluonbench.results.comparison import ValueComparison
-from gluonbench.results.samples import Batch, Prepared
+from gluonbench.results.samples import Batch, Fingerprint, Prepared
 from gluonbench.serving import protocol
+from gluonbench.worker.runtimes.installation import Installation
+from gluonbench.worker.values.exported import Exported
 
 CATALOG = [Description(name, {"size": 1, "data": [2, 2], "dtype": "float32"}) for name in "abcdefg"]
 
@@ -23,7 +25,7 @@ class MadeUpWorker(Worker):
         self.machine, self.variables = machine, variables
 
     def facts(self):
-        return None
+        return Installation("3.11", "python", True, [], threads=2)
 
     def _exchange(self, request, timeout):
         if isinstance(request, protocol.Describe):
@@ -38,6 +40,10 @@ class MadeUpWorker(Worker):
         if isinstance(request, protocol.Sample):
             count = min(request.count, 3) if request.seconds else request.count
             return Batch({"forward": [self.step_s] * count}, count * self.step_s)
+        if isinstance(request, protocol.TakeFingerprint):
+            return Fingerprint(0)
+        if isinstance(request, protocol.ExportValues):
+            return Exported({}, False, False)
         return ValueComparison("agree", error=0.0) if isinstance(request, protocol.CompareValues) else None
 
 

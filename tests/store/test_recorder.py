@@ -1,6 +1,7 @@
 """Result files under interruptions, full disks and damage."""
 
 import contextlib
+import dataclasses
 import json
 import os
 import resource
@@ -27,9 +28,9 @@ def record(path, ids, resume=False, then=None, **environment):
     """A run of `ids`. Returns those that were taken over from an earlier one."""
     recorder, run = recorder_for(path, resume), Run(environment=environment)
     earlier = [entry.id for entry in recorder.begin(run)]
-    run.results = [Result(name, "f", notes=["." * 1000]) for name in [*earlier, *ids]]
-    with recorder.saving(lambda: run):
-        for result in run.results[len(earlier) :]:
+    results = [Result(name, "f", notes=["." * 1000]) for name in [*earlier, *ids]]
+    with recorder.saving(lambda: dataclasses.replace(run, results=results)):
+        for result in results[len(earlier) :]:
             recorder.keep(result)
         if then is not None:
             raise then
@@ -156,5 +157,7 @@ def test_another_timeout_tries_again_the_selected_cases_that_fell_short(path, ti
     for saved in (Run(results=entries), Check(observations=[faulty])):
         saved.settings["timeout"] = 5
         path.write_text(json.dumps(as_data(saved)))
-        earlier += recorder_for(path, True).begin(type(saved)(settings={"timeout": timeout}), set("abcd"))
+        earlier += recorder_for(path, True).begin(
+            type(saved)(settings={"timeout": timeout}, work=dict.fromkeys("abcd", ""))
+        )
     assert "".join(sorted(entry.id for entry in earlier)) == kept

@@ -8,10 +8,10 @@ from typing import Any
 
 from gluonbench.common import units
 from gluonbench.common.text import printable, value_text
-from gluonbench.report import overview, roofline
+from gluonbench.report import check_text, overview, roofline
 from gluonbench.report.html import forest
 from gluonbench.report.text import command_text, number_text, shortened
-from gluonbench.results.comparison import Comparison, PhaseComparison
+from gluonbench.results.comparison import FIRST_CALL, OPEN, Comparison, PhaseComparison
 from gluonbench.results.documents import Check, Document
 from gluonbench.results.model import Model, seconds_in_model
 from gluonbench.results.result import NOT_VERIFIED, PHASES, Phase, Result
@@ -35,11 +35,22 @@ def of_results(document: Document, named: Sequence[tuple[str, Result]]) -> dict[
 
 def of_comparisons(check: Check, ranked: Sequence[tuple[str, Comparison]]) -> dict[str, Any]:
     rows = [_comparison_row(check, label, case) for label, case in ranked]
-    return {**_table(rows, [case.verdict for _, case in ranked]), "band": forest.threshold_band(check)}
+    return {
+        **_table(rows, [check_text.verdict_of(case) for _, case in ranked]),
+        "band": forest.threshold_band(check),
+    }
 
 
 def tone_of(status: str) -> str:
-    if status in ("ok", "same", "unsupported", "skipped", "not comparable", overview.EXPECTED_FAILURE):
+    if status in (
+        "ok",
+        "same",
+        check_text.NOT_SLOWER,
+        "unsupported",
+        "skipped",
+        "not comparable",
+        overview.EXPECTED_FAILURE,
+    ):
         return "muted"
     return {"faster": "good", "fixed": "good", "inconclusive": "doubtful"}.get(status, "bad")
 
@@ -97,6 +108,8 @@ def _result_row(document: Document, label: str, result: Result) -> Row:
     cells["Of limit"] = _by_phase([(f"{e.text} {e.bound}", e.share or 1) if e else None for e in limits])
     peak = result.peak_memory_bytes
     cells["Peak"] = None if peak is None else _figure(units.memory(peak), peak)
+    growth = result.memory_growth_bytes
+    cells["Growth"] = _figure(units.memory(growth), growth) if growth else None
     cells["Values"] = _values(verification.status, overview.notable_error(result)) if verification else None
     cells.update(
         {
@@ -116,25 +129,28 @@ def _result_row(document: Document, label: str, result: Result) -> Row:
 
 
 def _comparison_row(check: Check, label: str, case: Comparison) -> Row:
-    accepted = case.accepted is not None
-    tone = "bad" if check.fails(case) else "doubtful" if accepted else tone_of(case.verdict)
+    accepted, is_open, verdict = case.accepted is not None, case.gate == OPEN, check_text.verdict_of(case)
+    tone = "bad" if check.fails(case) else "doubtful" if accepted or is_open else tone_of(verdict)
     error = f"{case.values.error:.2g}" if case.values and case.values.error else ""
     cells: dict[str, Cell | None] = {
-        "Case": _case(label, [printable(case.verdict) + ", accepted" * accepted, tone]),
+        "Case": _case(label, [printable(verdict) + ", accepted" * accepted + ", open" * is_open, tone]),
         "Count": _figure(str(case.count), case.count) if case.count != 1 else None,
-        **{name.capitalize(): _ratio(case.phases.get(name)) for name in PHASES},
+        **{overview.phase_title(name): _ratio(case.phases.get(name)) for name in (*PHASES, FIRST_CALL)},
     }
     for side in ("baseline", "candidate"):
-        times = [getattr(phase, f"{side}_s") for phase in case.phases.values()]
+        times = [getattr(phase, f"{side}_s") for name, phase in case.phases.items() if name != FIRST_CALL]
         cells[side.capitalize()] = _by_phase(
             [(units.seconds(time), time) if time else None for time in times]
         )
     cells["Values"] = _values(case.values.status, error) if case.values else None
     details = {
         **_description(case),
+        "Compared": _text(
+            "; ".join(text for text in check_text.established(case) if text != overview.reason_of(case))
+        ),
         "Accepted": _text(case.accepted or ""),
         **{
-            f"{name.capitalize()} by pair": " ".join(map(units.three_digits, phase.pair_ratios))
+            f"{overview.phase_title(name)} by pair": " ".join(map(units.three_digits, phase.pair_ratios))
             for name, phase in case.phases.items()
         },
         "Reproduce": case.command and command_text(case.command),
@@ -187,12 +203,16 @@ def _ratio(phase: PhaseComparison | None) -> Cell | None:
     ratio, _, interval = overview.ratio_text(phase).partition(" ")
     bounds = [float(f"{value:.4g}") for value in (phase.low, phase.ratio, phase.high)]
     return _figure(
-        ratio, phase.ratio, small=interval.strip("()"), tone=forest.TONES.get(phase.verdict), interval=bounds
+        ratio,
+        phase.ratio,
+        small=interval.strip("()"),
+        tone=forest.TONES.get(check_text.verdict_of(phase)),
+        interval=bounds,
     )
 
 
 def _values(status: str, error: str) -> Cell:
-    cell = {"text": printable(status), "small": error and f"error {error}"}
+    cell = {"text": printable(status), "small": error and f"relative error {error}"}
     return {**cell, "tone": "bad"} if status in ("failed", NOT_VERIFIED, "differ") else cell
 
 

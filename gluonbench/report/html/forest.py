@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from gluonbench.common import units
 from gluonbench.common.text import printable
-from gluonbench.report import overview
+from gluonbench.report import check_text, overview
 from gluonbench.report.html import drawing
 from gluonbench.report.html.drawing import COLOURS, MARKERS, Chart
 from gluonbench.results.comparison import Comparison
@@ -28,7 +28,7 @@ def chart(check: Check, ranked: Sequence[tuple[str, Comparison]]) -> Chart | Non
     phases = {name for _, _, case in shown for name in case.phases}
     band = threshold_band(check)
     legend = [
-        *((f"{name}-mark", name) for name in MARKERS if name in phases),
+        *((f"{name}-mark", name.replace("_", " ")) for name in MARKERS if name in phases),
         *([("band", f"within {check.settings['threshold']:g}%")] if band else []),
     ]
     rest = (
@@ -51,8 +51,8 @@ def _has_ratios(case: Comparison) -> bool:
 
 def _draw(shown: Sequence[Entry], band: tuple[float, float] | None, is_wide: bool) -> Markup:
     phases = [phase for _, _, case in shown for phase in case.phases.values()]
-    has_pairs = len(phases) > len(shown)
-    row_height = (34 if has_pairs else 24) + (0 if is_wide else 18)
+    most_phases = max(len(case.phases) for _, _, case in shown)
+    row_height = max(24, 6 + 14 * most_phases) + (0 if is_wide else 18)
     labels = [drawing.abridged(label, 50 if is_wide else 46) for _, label, _ in shown]
     margins = (20 + 7 * max(map(len, labels)), 150) if is_wide else (8, 52)
     height = row_height * len(shown) + 52
@@ -70,10 +70,10 @@ def _draw(shown: Sequence[Entry], band: tuple[float, float] | None, is_wide: boo
             drawing.row_label(axes, y, labels[y], is_wide)
             if y:
                 axes.axhline(y - 0.5, color=COLOURS["line"], linewidth=0.5)
-            tips[f"#case-{row}"] = printable(f"{label}: {case.verdict}")
+            tips[f"#case-{row}"] = printable(f"{label}: {check_text.verdict_of(case)}")
             for place, (name, phase) in enumerate(case.phases.items()):
                 at = y + ((place - (len(case.phases) - 1) / 2) * 14 + (0 if is_wide else 8)) / row_height
-                colour = COLOURS[TONES.get(phase.verdict, "muted")]
+                colour = COLOURS[TONES.get(check_text.verdict_of(phase), "muted")]
                 axes.plot([max(phase.low, low), phase.high], [at, at], color=colour, linewidth=2)
                 marker = MARKERS.get(name, "o")
                 dot = axes.scatter(

@@ -13,10 +13,11 @@ from markupsafe import Markup
 from gluonbench import __version__
 from gluonbench.common import units
 from gluonbench.common.text import printable, value_text
-from gluonbench.report import overview, roofline
+from gluonbench.report import check_text, overview, roofline
 from gluonbench.report.html import bars, case_table, forest, roofline_chart, scaling
 from gluonbench.report.text import command_text, shortened
 from gluonbench.results import sides
+from gluonbench.results.comparison import FINDING, OPEN
 from gluonbench.results.documents import Check, Document, Run
 from gluonbench.results.model import Model
 
@@ -58,7 +59,9 @@ def render(document: Document) -> str:
 def _check(check: Check) -> dict[str, Any]:
     ranked = overview.ranked(check)
     return {
-        "findings": [(row, label, case) for row, (label, case) in enumerate(ranked) if check.fails(case)],
+        "findings": [(row, label, case) for row, (label, case) in enumerate(ranked) if case.gate == FINDING],
+        "still_open": [(row, label, case) for row, (label, case) in enumerate(ranked) if case.gate == OPEN],
+        "check_text": check_text,
         "forest": forest.chart(check, ranked),
         "differences": sides.differences(check),
         "table": case_table.of_comparisons(check, ranked),

@@ -46,6 +46,12 @@ def write(array: Any, values: Any) -> None:
     target.wait_to_read()
 
 
+def clear(array: Any) -> None:
+    target = compat.as_ndarray(array)
+    with mx.autograd.pause():
+        copy_into(target, mx.nd.zeros(target.shape, target.context, target.dtype, target.stype))
+
+
 def copy_into(target: Any, source: Any) -> None:
     mx.nd.identity(source, out=target)  # unlike copyto, it takes a target that oneDNN has laid out
 

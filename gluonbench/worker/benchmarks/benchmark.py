@@ -88,8 +88,8 @@ class Benchmark(metaclass=_TimedConstruction):
             raise Described(defaults, self.warmup, self.runs)
         self.ctx = compat.parse_context(ctx) if isinstance(ctx, str) else ctx or mx.current_context()
         overrides = {**(inputs or {}), **(custom_parameters or {})}
-        has_own_forward = type(self).forward is not Benchmark.forward
-        self.__gluonbench__ = State(_SEED.get(), plain(defaults), set(overrides), has_own_forward)
+        own = [getattr(type(self), name) is not getattr(Benchmark, name) for name in ("forward", "reference")]
+        self.__gluonbench__ = State(_SEED.get(), plain(defaults), set(overrides), own[0], own[1])
         self.inputs = merge(name_of(type(self)), defaults, overrides)
         tensors.restart_random_streams(self.__gluonbench__.seed)
         with self.ctx:

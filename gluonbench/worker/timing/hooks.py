@@ -26,6 +26,7 @@ class State:
     defaults: dict[str, Any]
     overridden: set[str]
     has_own_forward: bool
+    has_own_reference: bool
     notes: Sequence[str] = ()
     repeats: int = 1  # how many times one call does the work
     construction_s: float = 0.0
@@ -75,6 +76,9 @@ class Hooks:
 
     def after_first_call(self, benchmark: Any, work: Any) -> None:
         """By now the Workload knows the shapes of outputs and weights."""
+
+    def has_reference(self, benchmark: Any) -> bool:
+        return benchmark.__gluonbench__.has_own_reference
 
     def comparable(self, benchmark: Any, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
         """NumPy outputs in a form that is unique, where several answers are right (ties, signs)."""

@@ -1,14 +1,21 @@
-"""Peak memory of one case above the idle process. The driver starts a worker for this alone."""
+"""The memory of one case: its peak, and its growth. The driver starts a worker for this alone."""
 
 from __future__ import annotations
 
 import ctypes
 import gc
 import re
+import time
 from typing import Any, Callable
 
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing.session import Session
+
+_WINDOWS = [2**power for power in range(11)]  # of calls
+_TELLING_WINDOW, _SURE_WINDOW, _BRIEF_S = 16, 128, 0.5  # a leak may come in large pieces, far apart
+_PEAK_CALLS, _PEAK_S = 20, 0.1  # so that a workspace that only some calls take counts too
+_LEAST_GROWTH = 4096  # a page for each call; the allocator's own needs stay below that
+_GROWTH_S, _MOST_GROWN = 3.0, 2**29
 
 
 class HostMeter:
@@ -76,7 +83,35 @@ def _start_libraries(ctx: Any) -> None:
 
 def peak_bytes(meter: HostMeter | DeviceMeter, session: Session) -> int:
     session.work.reset()
-    return meter.peak_of(lambda: session.sample(1))
+    return meter.peak_of(lambda: session.sample(_PEAK_CALLS, _PEAK_S))
+
+
+def growth_bytes(meter: HostMeter | DeviceMeter, session: Session) -> int:
+    """What stays behind after each call. The calls come in windows that double, until one leaves nothing.
+
+    So a cache that fills once has no growth, if it is full before the calls, the time or the room run out.
+    """
+
+    def settled() -> int:
+        session.work.reset()
+        session.work.finish_freeing()
+        return meter.above_idle()
+
+    started, first = time.monotonic(), settled()
+    rates, before = [], first
+    for calls in _WINDOWS:
+        session.sample(calls)
+        now = settled()
+        rates.append((now - before) // calls)
+        before = now
+        enough = _SURE_WINDOW if time.monotonic() - started < _BRIEF_S else _TELLING_WINDOW
+        if calls >= enough and rates[-1] < _LEAST_GROWTH:
+            break
+        if len(rates) >= 3 and (time.monotonic() - started > _GROWTH_S or now - first > _MOST_GROWN):
+            break
+    # A last window that was cut off may have met the end of a cache's filling, or a lone allocation.
+    growth = min(rates[-2:])
+    return growth if growth >= _LEAST_GROWTH else 0
 
 
 def _status(field: str) -> int:

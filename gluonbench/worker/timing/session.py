@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import statistics
 import time
 from typing import Any, Mapping
 
@@ -10,8 +11,11 @@ from gluonbench.common.errors import UsageError, unknown
 from gluonbench.common.parameters import MODES
 from gluonbench.results.result import PHASES
 from gluonbench.results.samples import Batch, Prepared
+from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing import heap, loop
 from gluonbench.worker.timing.workload import Workload
+
+_FLOOR_CALLS = 21
 
 
 class Session:
@@ -33,6 +37,8 @@ class Session:
             work.output_dtypes,
             work.notes,
             _checked_cost(benchmark.cost()),
+            work.shapes(),
+            work.hooks.has_reference(benchmark),
         )
 
     def sample(self, count: int, seconds: float | None = None) -> Batch:
@@ -45,6 +51,17 @@ class Session:
         faults_per_step = (heap.page_faults() - faults) / max(len(samples.get("forward", ())), 1)
         is_churning = heap.is_churning(self.work, faults_per_step)
         return Batch(samples, wall_s, cpu_s, is_churning)
+
+    def floor_s(self) -> float:
+        """The smallest operator, called and waited for as a forward pass of this case is."""
+        work, tiny, samples = self.work, mx.nd.zeros(1, ctx=self.work.ctx), []
+        with work.forward_scope():
+            for _ in range(_FLOOR_CALLS):
+                started = time.perf_counter()
+                mx.nd.relu(tiny)
+                work.wait()
+                samples.append(time.perf_counter() - started)
+        return statistics.median(samples) / work.repeats
 
 
 def _checked_cost(cost: Any) -> dict[str, dict[str, int]]:

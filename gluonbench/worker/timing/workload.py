@@ -12,6 +12,7 @@ from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.worker.arrays import members, weights
 from gluonbench.worker.arrays.random_values import head_gradient, is_float
 from gluonbench.worker.arrays.tensors import to_device
+from gluonbench.worker.arrays.trainers import Trainers
 from gluonbench.worker.runtimes import compat, failures, refusals
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing import loop
@@ -50,7 +51,7 @@ class Workload(loop.Work):
             for name, value in members.attributes(benchmark).items():
                 if members.flatten(value):
                     setattr(benchmark, name, members.map_arrays(value, compat.for_blocks))
-        self.arrays = members.arrays(benchmark)
+        self.arrays, self.trainers = members.arrays(benchmark), Trainers(benchmark)
         self.mode = self._enter_mode(mode)
         self.forward = self.hooks.forward_call(benchmark)
         self.wait()
@@ -69,6 +70,13 @@ class Workload(loop.Work):
 
     def state(self) -> dict[str, Any]:
         return {**self.arrays, **self.weights()}
+
+    def overwritten(self) -> list[Any]:
+        """The inputs and weights that a step changes, and that are put back before the next."""
+        return [array for _, array in self._pristine]
+
+    def shapes(self) -> dict[str, list[int]]:
+        return {name: list(array.shape) for name, array in self.state().items()}
 
     def gradients(self) -> dict[str, Any]:
         found = {name: array.grad for name, array in self.arrays.items() if array.grad is not None}

@@ -1,16 +1,24 @@
-"""The baseline's half of comparing values: its inputs, weights, outputs and gradients, as files."""
+"""The baseline's half of comparing values: its inputs and weights, and what a step makes of them."""
 
 from __future__ import annotations
 
+import dataclasses
+import functools
+import itertools
+import math
 import os
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from gluonbench.common.tolerance import largest_error, tolerance_for
 from gluonbench.worker.arrays.random_values import generator, is_float
+from gluonbench.worker.runtimes import compat
 from gluonbench.worker.timing.workload import Workload
-from gluonbench.worker.values import probe
+from gluonbench.worker.values import distributions, probe
+from gluonbench.worker.values.exported import Effect, Exported
+from gluonbench.worker.values.layouts import Layout, Shapes
+from gluonbench.worker.values.steps import OUTPUT, Effects, Key, Opaque, Stepper
 
 _UNTYING = 1e-3
 _NUDGE = 0.25  # of the tolerance: far above rounding, so that it tips every tie that rounding could
@@ -18,60 +26,96 @@ _SMALL = 10_000
 
 
 def export_values(
-    work: Workload, folder: str, dtypes: Sequence[str], tolerances: Mapping[str, float], untied: bool
-) -> dict[str, Any]:
-    """Returns what the files hold. `dtypes` are those of both sides.
+    work: Workload,
+    folder: str,
+    dtypes: Sequence[str],
+    tolerances: Mapping[str, float],
+    other_shapes: Shapes,
+    untied: bool,
+) -> Exported:
+    """`dtypes` are those of both sides, and `other_shapes` those of the candidate's arrays and weights.
 
     Where a maximum, a rank or a ReLU hinges on a tie, several answers are right. `untied` moves the
     inputs and weights a little, which parts the exact ties, and records the doubt that near ones leave.
     """
-    with probe.probing(work) as drawn:
-        smooth = set(work.gradients())
+    found = Exported(work.shapes(), compat.GLUON_2, work.has_backward)
+    stepper, numbers = Stepper(work, Layout(found.shapes, other_shapes)), itertools.count()
+
+    def saved(array: Any) -> str:
+        path = os.path.join(folder, f"{next(numbers)}.npy")
+        np.save(path, array)
+        return path
+
+    with probe.probing(work) as own:
+        drawn = stepper.layout.shared(own)
+        smooth = {*work.gradients(), *(name for name in drawn if name not in own)}
         if untied:
             step = max(_UNTYING, tolerance_for(dtypes))
-            drawn = {name: _nudged(values, name in smooth, name, step) for name, values in drawn.items()}
+            moved = [
+                {name: _nudged(values, name in smooth, name, sign * step) for name, values in drawn.items()}
+                for sign in (1, -1)
+            ]
+            found.jump, drawn = _jump(stepper.effects(drawn), map(stepper.effects, moved)), moved[0]
         state = {name: _shared_by(values, dtypes) for name, values in drawn.items()}
-        results = results_of(work, state)
-        floats = [array.dtype.name for array in [*results.values(), *state.values()] if is_float(array.dtype)]
-        tolerance = max(tolerance_for([*floats, *dtypes], tolerances), work.hooks.tolerance)
-        random: set[str] = set()
+        try:
+            effects = stepper.effects(state)
+        except Opaque as error:
+            return dataclasses.replace(found, obstacle=str(error))
+        outputs = [values for (kind, _), values in effects.items() if kind == OUTPUT]
+        floats = [array.dtype.name for array in [*outputs, *state.values()] if is_float(array.dtype)]
+        found.tolerance = max(tolerance_for([*floats, *dtypes], tolerances), work.hooks.tolerance)
+        step_with = functools.partial(stepper.effects, state)
         # A small random output may come out the same twice by chance.
-        for seed in range(1, 5 if any(values.size < _SMALL for values in results.values()) else 2):
-            again = results_of(work, state, seed)
-            random.update(name for name in results if _changed(results[name], again[name], tolerance))
-        doubt = _doubt(work, state, results, smooth, _NUDGE * tolerance) if untied else {}
-    return {
-        "arrays": _save(folder, "array", {name: state[name] for name in work.arrays}),
-        "weights": _save(folder, "weight", {name: v for name, v in state.items() if name not in work.arrays}),
-        "results": _save(folder, "result", results),
-        "doubt": _save(folder, "doubt", doubt),
-        "random": sorted(random),
-        "tolerance": tolerance,
-    }
+        seeds = range(1, 5 if any(values.size < _SMALL for values in outputs) else 2)
+        varying, reshaped = _varying(effects, map(step_with, seeds), found.tolerance)
+        drifting = _varying(effects, [step_with(0)], found.tolerance)[0] if varying else set()
+        draws = distributions.draws(step_with, {key: effects[key] for key in varying - drifting})
+        doubt = _doubt(stepper, state, effects, smooth, _NUDGE * found.tolerance) if untied else {}
+    for name, values in state.items():
+        (found.arrays if name in work.arrays else found.weights)[name] = saved(values)
+    for key, values in effects.items():
+        doubt_file, draws_file = (saved(each[key]) if key in each else None for each in (doubt, draws))
+        found.effects.append(
+            Effect(*key, saved(values), doubt_file, draws_file, key not in reshaped, key not in drifting)
+        )
+    return found
+
+
+def _varying(first: Effects, others: Iterable[Effects], tolerance: float) -> tuple[set[Key], set[Key]]:
+    """Those that come out differently in another step, and those of them that even change their shape."""
+    varying, reshaped = set(), set()
+    for other in others:
+        for key, values in first.items():
+            again = other.get(key, np.zeros(values.shape))  # a change that did not happen
+            if again.shape != values.shape:
+                reshaped.add(key)
+            elif not probe.is_same(again, values) and largest_error(again, values) > tolerance:
+                varying.add(key)
+    return varying | reshaped, reshaped
+
+
+def _jump(tied: Effects, others: Iterable[Effects]) -> float:
+    pairs = [(other[key], values) for other in others for key, values in tied.items() if key in other]
+    errors = (largest_error(moved, values) for moved, values in pairs if moved.shape == values.shape)
+    return max((error for error in errors if math.isfinite(error)), default=0.0)
 
 
 def _doubt(
-    work: Workload, state: dict[str, Any], results: dict[str, Any], smooth: set[str], step: float
-) -> dict[str, Any]:
-    """How far each element of the results moves when the state is nudged to and fro."""
-    doubt = {name: np.zeros(values.shape, np.float32) for name, values in results.items()}
+    stepper: Stepper, state: dict[str, Any], effects: Effects, smooth: set[str], step: float
+) -> Effects:
+    """How far each element of the effects moves when the state is nudged to and fro."""
+    doubt = {key: np.zeros(values.shape, np.float32) for key, values in effects.items()}
     for direction, sign in ((0, 1), (0, -1), (1, 1), (1, -1)):
         nudged = {
             name: _nudged(values, name in smooth, f"{name} {direction}", sign * step)
             for name, values in state.items()
         }
-        for name, values in results_of(work, nudged).items():
-            if values.shape == results[name].shape:
+        for key, values in stepper.effects(nudged).items():
+            if key in effects and values.shape == effects[key].shape:
                 with np.errstate(invalid="ignore", over="ignore"):
-                    moved = np.abs(values.astype(np.float64) - results[name])
-                doubt[name] += np.where(np.isfinite(moved), moved, 0)
+                    moved = np.abs(values.astype(np.float64) - effects[key])
+                doubt[key] += np.where(np.isfinite(moved), moved, 0)
     return doubt
-
-
-def results_of(work: Workload, state: Mapping[str, Any], seed: int = 0) -> dict[str, Any]:
-    """One step's outputs, each in its unique form, and gradients."""
-    outputs, gradients = probe.evaluate(work, state, seed)
-    return probe.named(work.hooks.comparable(work.benchmark, outputs, dict(state)), gradients)
 
 
 def load(path: str) -> Any:
@@ -86,10 +130,6 @@ def _shared_by(values: Any, dtypes: Sequence[str]) -> Any:
     return values.astype(coarsest, copy=False).astype(values.dtype, copy=False)
 
 
-def _changed(first: Any, again: Any, tolerance: float) -> bool:
-    return first.shape != again.shape or largest_error(again, first) > tolerance
-
-
 def _nudged(values: Any, is_smooth: bool, key: str, step: float) -> Any:
     if not is_float(values.dtype) or not values.size:
         return values
@@ -101,10 +141,3 @@ def _nudged(values: Any, is_smooth: bool, key: str, step: float) -> Any:
     else:
         moved = values * (1 + noise)
     return moved.astype(values.dtype)
-
-
-def _save(folder: str, kind: str, arrays: Mapping[str, Any]) -> dict[str, str]:
-    paths = {name: os.path.join(folder, f"{kind}{index}.npy") for index, name in enumerate(arrays)}
-    for name, path in paths.items():
-        np.save(path, arrays[name])
-    return paths

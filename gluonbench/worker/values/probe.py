@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Iterator, Mapping, Sequence
+import random
+from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -29,37 +30,56 @@ def probing(work: Workload) -> Iterator[dict[str, Any]]:
     try:
         yield state
     finally:
+        work.reset()
         _load(work, original)
 
 
-def evaluate(work: Workload, state: Mapping[str, Any], seed: int = 0) -> tuple[list[Any], dict[str, Any]]:
-    """One step from `state`. Returns the outputs and the gradients, as NumPy arrays."""
+def _arrays_in(returned: Any) -> list[Any]:
+    return [output.asnumpy() for output in members.flatten(returned)]
+
+
+def evaluate(
+    work: Workload,
+    state: Mapping[str, Any] | None,
+    seed: int = 0,
+    read: Callable[[Any], list[Any]] = _arrays_in,
+) -> list[Any]:
+    """One step from `state`, or from what is timed. Returns the outputs as NumPy arrays."""
     work.reset()
-    _load(work, state)
+    if state is not None:
+        _load(work, state)
     for gradient in work.gradients().values():
-        weights.write(gradient, np.zeros(gradient.shape, gradient.dtype))  # grad_req may be "add"
-    mx.random.seed(seed)
-    with work.ctx:
+        weights.clear(gradient)  # grad_req may be "add"
+    with _seeded(seed), work.ctx:
         with work.forward_scope():
             returned = work.forward()
-        outputs = [output.asnumpy() for output in members.flatten(returned)]
+        outputs = read(returned)
         backward = work.backward_for(returned)
-        if backward is None:
-            return outputs, {}
-        backward()
-    return outputs, {name: gradient.asnumpy() for name, gradient in work.gradients().items()}
+        if backward is not None:
+            backward()
+    return outputs
 
 
-def named(outputs: Sequence[Any], gradients: Mapping[str, Any]) -> dict[str, Any]:
-    """Under the names that a message gives them."""
-    return {
-        **{f"output {index}": np.asarray(values) for index, values in enumerate(outputs)},
-        **{gradient_name(name): values for name, values in gradients.items()},
-    }
+@contextlib.contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """NumPy's and Python's generators are put back, since they may be those of the calling process."""
+    kept = np.random.get_state(), random.getstate()
+    for generator_of in (mx.random, np.random, random):
+        generator_of.seed(seed)
+    try:
+        yield
+    finally:
+        np.random.set_state(kept[0])
+        random.setstate(kept[1])
 
 
-def gradient_name(name: str) -> str:
-    return f"the gradient of {name}"
+def is_same(ours: Any, theirs: Any) -> bool:
+    """NaN is the same as NaN."""
+    if ours.shape != theirs.shape:
+        return False
+    return bool(
+        np.array_equal(ours, theirs) or ((ours == theirs) | ((ours != ours) & (theirs != theirs))).all()
+    )
 
 
 def _load(work: Workload, state: Mapping[str, Any]) -> None:

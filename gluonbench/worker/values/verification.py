@@ -46,7 +46,8 @@ class _Arrays(dict):
 
 def verify(work: Workload, tolerances: Mapping[str, float] | None = None) -> Verification:
     with probe.probing(work) as state:
-        outputs, gradients = probe.evaluate(work, state)
+        outputs = probe.evaluate(work, state)
+        gradients = {name: each.asnumpy() for name, each in work.gradients().items() if work.has_backward}
     floats = [array.dtype.name for array in [*outputs, *state.values()] if is_float(array.dtype)]
     arrays = {
         name: values.astype(np.float64) if is_float(values.dtype) else values
@@ -55,7 +56,8 @@ def verify(work: Workload, tolerances: Mapping[str, float] | None = None) -> Ver
     tolerance = max(tolerance_for(floats, tolerances), work.hooks.tolerance)
     report = Verification("passed", tolerance=tolerance)
     try:
-        _check_finite(probe.named(outputs, gradients))
+        _check_finite({f"output {index}": values for index, values in enumerate(outputs)})
+        _check_finite({f"the gradient of {name}": values for name, values in gradients.items()})
         expected = _reference(work, arrays)
         if not expected:
             return Verification("no reference")
@@ -110,7 +112,10 @@ def _check_outputs(
         report.error = max(report.error or 0.0, error)
         allowed = report.tolerance if is_float(actual.dtype) else 0.0
         if error > (allowed or 0.0):
-            raise _Mismatch(f"output {index} is off by {error:.2g}, and the tolerance is {allowed:.2g}")
+            raise _Mismatch(
+                f"output {index} is off by {error:.2g} relative to the reference, "
+                f"and the tolerance is {allowed:.2g}"
+            )
 
 
 def _check_moments(index: int, actual: Any, wanted: Moments) -> None:
@@ -152,7 +157,8 @@ def _check_gradients(
             report.gradient_error = max(report.gradient_error or 0.0, error)
             if error > allowed:
                 raise _Mismatch(
-                    f"the gradient of {name} is off by {error:.2g}, and the tolerance is {allowed:.2g}"
+                    f"the gradient of {name} is off by {error:.2g} relative to its norm, "
+                    f"and the tolerance is {allowed:.2g}"
                 )
 
 

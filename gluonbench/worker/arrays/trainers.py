@@ -1,0 +1,55 @@
+"""The state of a benchmark's Trainers, which depends on how many steps they have taken."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+from typing import Any, Iterator, Mapping
+
+from gluonbench.worker.arrays import members
+from gluonbench.worker.runtimes.compat import mx
+
+
+class Trainers:
+    """Made before the first step, to remember each optimizer and its schedule as they began."""
+
+    def __init__(self, benchmark: Any) -> None:
+        self._benchmark = benchmark
+        self._beginnings = {id(trainer): _copied(vars(trainer._optimizer)) for trainer in self.all}
+
+    @property
+    def all(self) -> list[Any]:
+        """Also those that the first step made."""
+        return [each for _, each in members.walk(members.attributes(self._benchmark), mx.gluon.Trainer)]
+
+    @contextlib.contextmanager
+    def restarted(self) -> Iterator[None]:
+        owners = [owner for trainer in self.all for owner in (trainer._optimizer, *trainer._updaters)]
+        kept = [dict(vars(owner)) for owner in owners]
+        for trainer in self.all:
+            optimizer = trainer._optimizer
+            vars(optimizer).update(_copied(self._beginnings.get(id(trainer), vars(optimizer))))
+            optimizer.num_update, optimizer._index_update_count = optimizer.begin_num_update, {}
+            optimizer._all_index_update_counts = {0: optimizer._index_update_count}
+            for updater in trainer._updaters:
+                updater.states, updater.states_synced = {}, {}
+        try:
+            yield
+        finally:
+            for owner, attributes in zip(owners, kept):
+                vars(owner).update(attributes)
+
+    def states(self, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """By the names of the weights, once for each array that an optimizer keeps for a weight."""
+        names = {id(parameter): name for name, parameter in parameters.items()}
+        found: dict[int, dict[str, Any]] = {}
+        for trainer in self.all:
+            for index, state in trainer._updaters[0].states.items():
+                name = names.get(id(trainer._params[index]), f"weight {index}")
+                for place, array in enumerate(members.flatten(state)):
+                    found.setdefault(place, {})[name] = array.asnumpy()
+        return list(found.values())
+
+
+def _copied(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    return {**attributes, "lr_scheduler": copy.copy(attributes["lr_scheduler"])}

@@ -1,0 +1,183 @@
+"""From observations to a comparison, and what a file of accepted changes makes of it."""
+
+import pytest
+
+from gluonbench.checks import accept_file, memory
+from gluonbench.checks.judge import judge
+from gluonbench.checks.times import Standard
+from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.observation import Fault, Observation, PairTimes
+from gluonbench.results.result import Result
+from gluonbench.results.samples import Fingerprint, MemoryUse
+from gluonbench.stats import paired
+
+KIB, MIB = 2**10, 2**20
+
+
+def pairs(*ratios, backward=None, calls=20, tail=1.0, **first):
+    found = [
+        Observation("case", {"forward": PairTimes(r, 1.0, 1.3, calls, tail, calls // 10)}) for r in ratios
+    ]
+    for seen, ratio in zip(found, backward or ()):
+        seen.phases["backward"] = PairTimes(ratio, 1.0, ratio, calls)
+    vars(found[0]).update(first)
+    return found
+
+
+def judged(observations, accept=None, most_pairs=24, **more):
+    found = judge(Result("case", "case"), observations, Standard(paired.rule_for(5, 50), most_pairs), **more)
+    entries = [accept_file.Accepted(case="case", reason="known", **accept)] if accept else []
+    accept_file.apply(entries, found, 5)
+    return found
+
+
+def test_the_candidates_own_time_is_stored_beside_the_derived_one():
+    phase = judged(pairs(1.2, 1.2, 1.2)).phases["forward"]
+    assert (phase.candidate_s, phase.candidate_measured_s) == pytest.approx((1.2, 1.3))
+
+
+@pytest.mark.parametrize(
+    ("count", "more", "said"),
+    [
+        (8, {}, "--max-time ended it after 8 pairs"),
+        (8, dict(most_pairs=8), "--max-pairs ended it after 8 pairs"),
+        (8, dict(limit="an interruption"), "an interruption ended it"),
+        (2, {}, "a verdict needs 3 pairs"),
+    ],
+)
+def test_an_open_case_names_the_limit_that_stopped_it(count, more, said):
+    found = judged(pairs(*[0.8, 1.3] * (count // 2)), **more)
+    assert found.gate == "open" and said in found.reason and found.reason.count("--") <= 1
+
+
+def test_a_speed_up_in_one_phase_is_not_hidden_by_another_that_is_only_not_slower():
+    found = judged(pairs(0.2, 0.2, 0.2, backward=[1.01, 1.04, 1.02]))
+    assert (found.verdict, found.phases["backward"].verdict, found.gate) == (
+        "faster",
+        "inconclusive",
+        "cleared",
+    )
+
+
+def test_slow_calls_are_a_finding_in_the_tail():
+    assert judged(pairs(1, 1, 1, tail=2)).gate == "open"
+    found = judged(pairs(*[1] * 6, calls=100, tail=2))
+    assert found.verdict == "slower" and "lies in the tail: 10% of the forward calls" in found.reason
+    assert [judged(pairs(*[1] * 6, tail=2), dict(max_ratio=r)).gate for r in (1.5, 2.5)] == [
+        "finding",
+        "cleared",
+    ]
+
+
+def test_one_stall_is_thinned_out_by_further_pairs():
+    stalled = pairs(1, tail=6) + pairs(1, 1)
+    assert [judged(each).gate for each in (stalled, stalled + pairs(1, 1, 1, calls=100))] == [
+        "open",
+        "cleared",
+    ]
+
+
+@pytest.mark.parametrize(("calls", "floor_s", "said"), [(4, 0.1, "too few calls"), (20, 0.6, "does nothing")])
+def test_what_the_times_cannot_show_is_said(calls, floor_s, said):
+    [note] = judged(pairs(1, 1, 1, calls=calls, floor_s=floor_s)).notes
+    assert said in note
+
+
+@pytest.mark.parametrize(
+    ("fresh", "baseline_too", "verdict", "gate"),
+    [(2, False, "broke", "finding"), (1, False, "same", "open"), (2, True, "same", "open")],
+)
+def test_crashes_that_a_second_try_got_past(fresh, baseline_too, verdict, gate):
+    seen = pairs(1, 1, 1, 1)
+    for index in range(3):
+        seen[index].retried = {"candidate": Fault("crashed", "SIGSEGV", in_fresh_process=index < fresh)}
+    seen[3].retried = {"baseline": Fault("crashed", "SIGSEGV")} if baseline_too else {}
+    found = judged(seen)
+    assert (found.verdict, found.gate) == (verdict, gate)
+    assert f"the candidate crashed in 3 of {7 + baseline_too} processes" in str(vars(found))
+
+
+@pytest.mark.parametrize(
+    ("statuses", "verdict", "gate"),
+    [
+        (("unsupported", "unsupported"), "not comparable", "cleared"),
+        (("failed", "failed"), "not comparable", "open"),
+        (("unsupported", "crashed"), "not comparable", "open"),
+        ((None, "skipped"), "not comparable", "open"),
+        (("failed", None), "fixed", "cleared"),
+        ((None, "unsupported"), "broke", "finding"),
+    ],
+)
+def test_faults(statuses, verdict, gate):
+    faults = {
+        side: Fault(status, "why") for side, status in zip(("baseline", "candidate"), statuses) if status
+    }
+    found = judged([Observation("case", faults=faults)])
+    assert (found.verdict, found.gate) == (verdict, gate)
+
+
+def test_a_later_fault_of_the_baseline_erases_no_finding():
+    late = Observation("case", faults={"baseline": Fault("timeout", "no answer")})
+    found = judged([*pairs(1, values=ValueComparison("differ")), late])
+    assert found.verdict == "differs" and "the baseline timed out" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("accept", "gate"), [(None, "open"), (dict(max_ratio=2), "open"), (dict(values=False), "cleared")]
+)
+def test_values_that_were_not_compared_leave_it_open_unless_waived(accept, gate):
+    for ratio in (1, 1.5) if accept == dict(max_ratio=2) else (1,):
+        assert judged(pairs(*[ratio] * 6, values=ValueComparison("not compared", "why")), accept).gate == gate
+
+
+@pytest.mark.parametrize(
+    ("steps", "gate"),
+    [([(1, 5), (1, 5)], "finding"), ([(1, 5), (2, 6)], "finding"), ([(1, 5), (1, 6)], "open")],
+)
+def test_a_baseline_that_does_not_repeat_itself_proves_no_difference(steps, gate):
+    seen = pairs(1, 1, 1, values=ValueComparison("differ", "output 0 is off", 0.1))
+    for each, (inputs, outputs) in zip(seen, steps):
+        each.baseline_fingerprint = Fingerprint(outputs, inputs=inputs)
+    assert judged(seen).gate == gate
+
+
+def test_our_own_failure_is_mended_by_a_later_pair():
+    seen = pairs(1, 1, 1, values=ValueComparison("not compared", "full", is_own_failure=True))
+    assert judged(seen).values.is_own_failure
+    seen[1].values = ValueComparison("agree")
+    assert judged(seen).gate == "cleared"
+
+
+def test_an_accepted_slowdown_of_one_phase_does_not_cover_a_worse_one_of_the_other():
+    found = judged(pairs(*[1.5] * 6, backward=[2.0, 4.5, 3.0, 2.2, 4.3, 3.1]), dict(max_ratio=1.6))
+    assert found.gate == "finding" and "backward is past max_ratio" in found.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "verdicts"),
+    [
+        ((8 * MIB, 0), (10 * MIB, 0), ("heavier", "same")),
+        ((MIB // 4, 0), (MIB // 2, 4 * KIB), ("same", "same")),
+        ((900 * MIB, 0), (930 * MIB, 64 * KIB), ("same", "heavier")),
+        ((64 * MIB, MIB), (16 * MIB, MIB + 40 * KIB), ("lighter", "same")),
+    ],
+)
+def test_memory(baseline, candidate, verdicts):
+    found = memory.compared(baseline, candidate)
+    assert (found.peak.verdict, found.growth.verdict) == verdicts
+
+
+@pytest.mark.parametrize(
+    ("accept", "gate"),
+    [
+        (dict(max_ratio=9), "finding"),
+        (dict(max_ratio=9, max_peak_ratio=2.5), "finding"),
+        (dict(max_ratio=9, max_peak_ratio=1.5, max_growth="1MiB"), "finding"),
+        (dict(max_peak_ratio=2.5, max_growth="1MiB"), "finding"),
+        (dict(max_ratio=9, max_peak_ratio=2.5, max_growth="1MiB"), "cleared"),
+    ],
+)
+def test_memory_ranks_above_time_and_each_needs_its_own_limit(accept, gate):
+    used = {"baseline": MemoryUse(8 * MIB), "candidate": MemoryUse(16 * MIB, 64 * KIB)}
+    found = judged(pairs(*[3] * 6, memory=used), accept)
+    assert (found.verdict, found.gate) == ("heavier", gate)

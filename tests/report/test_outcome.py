@@ -1,0 +1,83 @@
+"""Every format leads with the outcome, and says what was compared."""
+
+import pytest
+
+from gluonbench import report
+from gluonbench.api.documents import Check
+from gluonbench.cli.judging import bisect_status
+from gluonbench.results.comparison import ValueComparison
+
+AGREE = ValueComparison("agree", None, 2e-7, 1e-4, ["outputs", "gradients"])
+UNCOMPARED = dict(
+    values=ValueComparison("not compared", "no room"), doubts={"values": "values not compared: no room"}
+)
+
+
+@pytest.fixture
+def checks(judged):
+    good = judged("good", "same", 1.0, values=AGREE)
+    return {
+        "clean": [good],
+        "finding": [good, judged("bad", "slower", 2.0), judged("vague", "inconclusive", 1.1)],
+        "accepted": [good, judged("bad", "slower", 2.0, accepted="known")],
+        "open time": [good, judged("vague", "inconclusive", 1.1)],
+        "open values": [good, judged("blind", "same", 1.0, **UNCOMPARED)],
+        "both fail": [good, judged("dead", "not comparable", doubts={"faults": "each side failed"})],
+        "both unsupported": [good, judged("absent", "not comparable")],
+        "baseline fails everywhere": [judged("mended", "fixed")],
+        "our failure": [
+            judged(
+                "blind",
+                "same",
+                1.0,
+                **{**UNCOMPARED, "values": ValueComparison("not compared", is_own_failure=True)},
+            )
+        ],
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome", "lenient", "strict", "bisect"),
+    [
+        ("clean", "passed", 0, 0, 0),
+        ("finding", "failed", 1, 1, 1),
+        ("accepted", "passed", 0, 0, 0),
+        ("open time", "undecided", 0, 1, 125),
+        ("open values", "undecided", 0, 1, 125),
+        ("both fail", "undecided", 0, 1, 125),
+        ("both unsupported", "passed", 0, 0, 0),
+        ("baseline fails everywhere", "undecided", 0, 1, 125),
+        ("our failure", "undecided", 2, 2, 125),
+    ],
+)
+def test_outcome_and_statuses(checks, name, outcome, lenient, strict, bisect):
+    check, strictly = (Check(settings={"strict": each}, comparisons=checks[name]) for each in (False, True))
+    assert (check.outcome, check.exit_status, strictly.exit_status) == (outcome, lenient, strict)
+    assert bisect_status(check) == bisect_status(strictly) == bisect
+    for format_name in (
+        set(report.FORMATS) - {"github-benchmark"} if name.startswith("baseline") else report.FORMATS
+    ):
+        text = report.render(check, format_name).lower()
+        assert outcome in text[:700], format_name
+        assert outcome == "passed" or "passed:" not in text
+    assert (
+        "<failure" in report.render(strictly, "junit") or "<error" in report.render(strictly, "junit")
+    ) == bool(strict)
+    if strict:
+        with pytest.raises(AssertionError, match=outcome.capitalize()):
+            strictly.assert_passed()
+
+
+@pytest.mark.parametrize("format_name", sorted(set(report.FORMATS) - {"json"}))
+def test_what_was_compared_reaches_every_format(checks, format_name):
+    text = " ".join(report.render(Check(comparisons=checks["open values"]), format_name).split())
+    # The table sums up, and the other formats have a line for each case.
+    said = "values agree in 1" if format_name == "table" else "outputs and gradients agree"
+    assert f"{said}, to 2e-07 relative to the baseline" in text
+    assert "values not compared: no room" in text
+
+
+def test_an_unfinished_check_is_undecided(checks):
+    assert repr(Check(comparisons=checks["clean"], complete=False)).startswith(
+        "Undecided: the check is unfinished"
+    )
