@@ -104,10 +104,13 @@ def _observation(baseline: Player, candidate: Player, match: Match, errand: Erra
 
 def _times(baseline: Player, candidate: Player, phase: str) -> PairTimes:
     ours, theirs, calls = baseline.turns[phase], candidate.turns[phase], candidate.samples[phase]
-    tail = mean_over_median(calls) / mean_over_median(baseline.samples[phase])
+    baseline_tail = mean_over_median(baseline.samples[phase])
+    tail = mean_over_median(calls) / baseline_tail
     slow_s = _SLOW_CALL * median(calls)
     slow = sum(call > slow_s for call in calls)
-    return PairTimes(ratio_of_pair(ours, theirs), median(ours), median(theirs), len(calls), tail, slow)
+    return PairTimes(
+        ratio_of_pair(ours, theirs), median(ours), median(theirs), len(calls), tail, slow, baseline_tail
+    )
 
 
 def _add_values(

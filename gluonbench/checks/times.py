@@ -83,15 +83,21 @@ def _phase(name: str, pairs: list[PairTimes], standard: Standard) -> PhaseCompar
     )
 
 
+def _by_calls(values: list[float], calls: list[int]) -> float:
+    return sum(value * count for value, count in zip(values, calls)) / sum(calls)
+
+
 def _tail(pairs: list[PairTimes], standard: Standard) -> Tail | None:
-    """None unless slow calls add much more to the candidate's total than to the baseline's."""
+    """None where the candidate has no slow calls, or surely not many more than the baseline."""
     calls = [pair.calls for pair in pairs]
-    if not sum(calls) or sum(pair.tail * pair.calls for pair in pairs) / sum(calls) < TELLING_TAIL:
+    if not sum(calls) or _by_calls([p.tail * p.baseline_tail for p in pairs], calls) < TELLING_TAIL:
         return None
     # A pair with few calls may have met no slow one.
     totals = [pair.ratio * pair.tail for pair in pairs if pair.calls >= fmean(calls) / 2]
     estimate = paired.estimate(totals, _TAIL_DEVIATION)
     _, gate = standard.decide(estimate, len(totals), 100 * (TELLING_TAIL - 1))
+    if gate == CLEARED and _by_calls([pair.tail for pair in pairs], calls) < TELLING_TAIL:
+        return None
     if gate == CLEARED and not standard.rule.clears(estimate):
         gate = OPEN  # further pairs either thin the slow calls out, or show them again
     return Tail(estimate.ratio, *estimate.interval, gate, sum(pair.slow_calls for pair in pairs) / sum(calls))

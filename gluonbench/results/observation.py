@@ -18,6 +18,7 @@ class PairTimes:
     calls: int = 0  # of the candidate, in a row
     tail: float = 1.0  # its mean over its median, divided by the baseline's
     slow_calls: int = 0  # that took several times its median
+    baseline_tail: float = 1.0  # the baseline's mean over its median
 
 
 @dataclass

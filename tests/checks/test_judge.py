@@ -59,6 +59,15 @@ def test_a_speed_up_in_one_phase_is_not_hidden_by_another_that_is_only_not_slowe
     )
 
 
+def test_a_machine_that_stalls_both_sides_does_not_hide_slow_calls():
+    def stalling(*tails):
+        return [Observation("case", {"forward": PairTimes(1, 1, 1, 100, t, 5, 2.2)}) for t in tails]
+
+    assert judged(stalling(1.75, 0.8, 1.47)).gate == "open"
+    steady = judged(stalling(1.05, 0.95, 1.0))
+    assert steady.gate == "cleared" and steady.phases["forward"].tail is None
+
+
 def test_slow_calls_are_a_finding_in_the_tail():
     assert judged(pairs(1, 1, 1, tail=2)).gate == "open"
     found = judged(pairs(*[1] * 6, calls=100, tail=2))
