@@ -1,4 +1,4 @@
-"""The worst findings of docs/worked-example.md, timed again by a loop that uses nothing of gluonbench.
+"""Four findings of docs/worked-example.md, timed again by a loop that uses nothing of gluonbench.
 
     python benchmarks/harness/confirm_findings.py OLD_PYTHON NEW_PYTHON
 
