@@ -15,9 +15,11 @@ from gluonbench.checks.check import carry_out
 from gluonbench.common import messages
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError
+from gluonbench.explain.explain import explain
 from gluonbench.plan.arguments import Arguments
 from gluonbench.plan.plan import make_plan
 from gluonbench.processes.target import Target
+from gluonbench.reproducers import folder
 from gluonbench.results.observation import SIDES
 from gluonbench.store.recorder import Recorder
 
@@ -33,12 +35,20 @@ def check(baseline: Named = "current", candidate: Named = "current", **flags: An
     arguments = Arguments.of("check", {"baseline": baseline, "candidate": candidate, **flags})
     accepted = accept_file.read(arguments.settings.accept)
     outputs = outputs_of(flags, read=[arguments.selection.suite, arguments.settings.accept])
+    folder.require_usable(arguments.settings.reproducer)
     recorder = Recorder(outputs, flags.get("resume", False))
     with targets.started(arguments) as sides:
         environments = list(map(_environment, SIDES, sides))
         plan = make_plan(arguments, functools.partial(_describe, sides), messages.warn)
         with outputs.held():
-            return Check(**vars(carry_out(plan, sides, environments, accepted, recorder)))
+            document = carry_out(plan, sides, environments, accepted, recorder)
+            if arguments.settings.explain:
+                with recorder.amending():
+                    explain(document, plan, sides)
+            if arguments.settings.reproducer is not None:
+                with recorder.amending():
+                    folder.for_check(document, plan, sides)
+            return Check(**vars(document))
 
 
 def _environment(name: str, target: Target) -> dict[str, Any]:

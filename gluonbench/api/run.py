@@ -12,6 +12,7 @@ from gluonbench.api.keywords import outputs_of, with_keywords
 from gluonbench.common import messages
 from gluonbench.plan.arguments import Arguments
 from gluonbench.plan.plan import make_plan
+from gluonbench.reproducers import folder
 from gluonbench.runs.run import carry_out
 from gluonbench.store.recorder import Recorder
 
@@ -21,10 +22,15 @@ def run(op: str | type | Sequence[str | type] | None = None, **flags: Any) -> Ru
     """Measures benchmarks, given as names, globs or classes. The keywords are the command's flags."""
     arguments = Arguments.of("run", {"op": op, **flags})
     outputs = outputs_of(flags, read=[arguments.selection.suite])
+    folder.require_usable(arguments.settings.reproducer)
     recorder = Recorder(outputs, flags.get("resume", False))
     with targets.started(arguments) as [target]:
         environment = target.environment()
         describe = functools.partial(target.describe_leniently, timeout=arguments.settings.timeout)
         plan = make_plan(arguments, describe, messages.warn)
         with outputs.held():
-            return Run(**vars(carry_out(plan, target, environment, recorder)))
+            document = carry_out(plan, target, environment, recorder)
+            if arguments.settings.reproducer is not None:
+                with recorder.amending():
+                    folder.for_run(document, plan, target)
+            return Run(**vars(document))

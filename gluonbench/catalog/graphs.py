@@ -11,10 +11,11 @@ from typing import Any, Callable, Mapping
 from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.benchmarks.benchmark import Benchmark
-from gluonbench.worker.graphs import costs, execution, layers, loading
+from gluonbench.worker.graphs import costs, execution, layers, loading, scripts
 from gluonbench.worker.graphs.graph import Graph, Node
 from gluonbench.worker.graphs.network import Network, require_inputs
 from gluonbench.worker.runtimes.refusals import ANY_DTYPE
+from gluonbench.worker.scripts.script import Script
 from gluonbench.worker.timing.hooks import Hooks
 from gluonbench.worker.timing.workload import Workload
 
@@ -53,6 +54,9 @@ class _GraphHooks(Hooks):
     def after_first_call(self, benchmark: _OfGraph, work: Workload) -> None:
         benchmark._count_cost(work)
 
+    def write_out(self, benchmark: _OfGraph, script: Script) -> None:
+        benchmark._write_out(script)
+
 
 class _OfGraph(Benchmark):
     __gluonbench_hooks__ = _GraphHooks()
@@ -75,6 +79,9 @@ class _OfGraph(Benchmark):
             return _network(said, until, *versions)  # the operator that this build lacks may come later
 
     def _bind(self, mode: str) -> Callable[[], Any]:
+        raise NotImplementedError
+
+    def _write_out(self, script: Script) -> None:
         raise NotImplementedError
 
     def _count_cost(self, work: Workload) -> None:
@@ -122,6 +129,9 @@ class Model(_OfGraph):
             network.graph, dict(self._all_arrays), self.ctx, mode, network.weight_names, self.inputs["fusion"]
         )
 
+    def _write_out(self, script: Script) -> None:
+        scripts.write_whole(script, self._whole, self.variables, self.inputs["fusion"])
+
     def cost(self) -> Mapping[str, Mapping[str, float | None]]:
         found = layers.distinct_layers(self._whole, self.inputs["run_backward"])
         return {"forward": {"flops": sum(layer.count * (layer.flops or 0) for layer in found)}}
@@ -146,6 +156,7 @@ class Layer(_OfGraph):
         graph = network.graph
         index = min(graph.operators().values()) if name is None else graph.find(str(name))
         self._alone, sources = graph.alone(index)
+        self._whole, self._before = network, graph.ending_at(sources)
         self._is_view = index in layers.views_in_place(graph)
         self.operands = {}
         for variable, entry in zip(self._alone.variables(), sources):
@@ -179,6 +190,9 @@ class Layer(_OfGraph):
             return outputs
 
         return one_of_them
+
+    def _write_out(self, script: Script) -> None:
+        scripts.write_layer(script, self._whole, self._alone, self._before, self.operands)
 
     def _count_cost(self, work: Workload) -> None:
         node, operands = self._alone.nodes[-1], list(self.operands.values())

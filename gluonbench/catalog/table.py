@@ -6,6 +6,7 @@ it as an argument. On offer are:
 - each parameter of the benchmark, all of them at once as `parameters`, and `ctx` and `train_mode`;
 - each tensor and weight: in a reference its NumPy values, and elsewhere its shape. A reference gets
   the tensors by position, and all weights at once as `weights`. `shapes` has the tensors' by name;
+- in `make`, `find_block`, which gives a Gluon class by name. Only a block made with it gets a script;
 - in a cost, `out` (the first output's shape), `outs`, `grads` (the names that get a gradient), `itemsize`,
   and for the backward pass `forward_flops`.
 """
@@ -21,6 +22,7 @@ from typing import Any, Callable, Mapping, Optional, Sequence
 
 import numpy as np
 
+from gluonbench.catalog import row_scripts
 from gluonbench.common.errors import Unsupported, UsageError, unknown
 from gluonbench.common.parameters import GRADIENTS, is_array
 from gluonbench.common.sizes import size_in_bytes
@@ -32,6 +34,7 @@ from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
+from gluonbench.worker.scripts.script import Script
 from gluonbench.worker.timing.hooks import Hooks
 from gluonbench.worker.timing.workload import Workload
 
@@ -86,6 +89,7 @@ class Row:
     hybrid: bool = True
     imperative: bool = True  # false for an operator that only a graph can call
     one_initializer: bool = False  # `initializer` for all tensors, in place of `NAME_initializer`
+    in_plain_mxnet: bool = True  # false where it needs code of ours, which a script would lack
     composite: str | None = None  # what it is composed of, where MXNet has no such operator
     aliases: Sequence[str] = ()
     counts: tuple[int, int] = (Benchmark.warmup, Benchmark.runs)
@@ -280,17 +284,30 @@ class Block(_Tabled):
 
     def build(self) -> None:
         super().build()
-        if self._row.make is None:
-            self.block = compat.find_block(self._row.name)(**self._attributes())
-        else:
-            self.block = self._ask(self._row.make, attributes=self._attributes())
+        self.block = self._make(compat.find_block)
         if self._wanted == "data":
             for parameter in self.block.collect_params().values():
                 parameter.grad_req = "null"
         for name, parameter in compat.named_parameters(self.block).items():
-            if f"{name}_initializer" in self._row.options and self.inputs[f"{name}_initializer"] is not None:
+            if self._has_own_values(name):
                 parameter.initialize(mx.init.Zero(), self.ctx)
                 write(parameter.data(self.ctx), self.tensor(name, parameter.shape, grad=False).asnumpy())
+
+    def _has_own_values(self, weight: str) -> bool:
+        return (
+            f"{weight}_initializer" in self._row.options and self.inputs[f"{weight}_initializer"] is not None
+        )
+
+    def _make(self, find_block: Callable[[str], Any]) -> Any:
+        if self._row.make is None:
+            return find_block(self._row.name)(**self._attributes())
+        return self._ask(self._row.make, attributes=self._attributes(), find_block=find_block)
+
+    def _call(self) -> Callable[..., Any]:
+        """Of the block and the arrays."""
+        if self._row.call is None:
+            return lambda block, *arrays: block(*arrays)
+        return _bind(self._row.call, self._offered(), 1 + len(members.arguments(self)))
 
 
 class _RowHooks(Hooks):
@@ -313,6 +330,11 @@ class _RowHooks(Hooks):
 
 
 class _OperatorHooks(_RowHooks):
+    def write_out(self, benchmark: Operator, script: Script) -> None:
+        if type(benchmark).build is not Operator.build or not self.row.in_plain_mxnet:
+            super().write_out(benchmark, script)
+        row_scripts.write_operator(script, benchmark._function)
+
     def trace(self, benchmark: Operator) -> Any:
         symbols = members.arguments(benchmark).values()
         return benchmark._function(mx.sym)(*symbols) if self.row.hybrid else None
@@ -333,9 +355,13 @@ class _BlockHooks(_RowHooks):
     def block_call(self, benchmark: Block) -> Callable[[], Any]:
         if self.row.call is None:
             return super().block_call(benchmark)
-        arrays = list(members.arguments(benchmark).values())
-        call = _bind(self.row.call, benchmark._offered(), 1 + len(arrays))
-        return functools.partial(call, benchmark.block, *arrays)
+        return functools.partial(benchmark._call(), benchmark.block, *members.arguments(benchmark).values())
+
+    def write_out(self, benchmark: Block, script: Script) -> None:
+        if type(benchmark).build is not Block.build:
+            super().write_out(benchmark, script)
+        own = {n: w.asnumpy() for n, w in script.work.weights().items() if benchmark._has_own_values(n)}
+        row_scripts.write_block(script, benchmark._make, benchmark._call(), own, benchmark._wanted != "data")
 
     def trace(self, benchmark: Block) -> Any:
         return super().trace(benchmark) if self.row.hybrid else None

@@ -13,7 +13,9 @@ from gluonbench.plan import digests, matches
 from gluonbench.plan.plan import Plan
 from gluonbench.processes.target import Target
 from gluonbench.results import sides
+from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check
+from gluonbench.results.explanation import Explanation
 from gluonbench.store.recorder import Recorder
 
 
@@ -39,16 +41,31 @@ def carry_out(
             raise recorder.refusal(f"{observation.id} is no longer selected")
         checker.add(observation)
 
+    earlier = {each.id: each for each in recorder.earlier.comparisons} if recorder.earlier else {}
+
     def finish() -> Check:
         document.observations, document.comparisons = checker.observations, checker.comparisons()
         for each in document.comparisons:
+            each.explanation = _still_holding(earlier.get(each.id), each)
             each.command = commands.command_for(plan.matches[each.id], plan.arguments)
         document.warnings += accept_file.unneeded(accepted, document)
         return document
 
     with recorder.saving(finish):
-        checker.run(recorder.keep, ours)
+        checker.run(recorder.keep, [] if _only_looks_deeper(plan, recorder.earlier, document) else ours)
     return document
+
+
+def _only_looks_deeper(plan: Plan, earlier: Check | None, document: Check) -> bool:
+    """Otherwise, resuming a finished check gives its open cases more pairs."""
+    is_asked = plan.settings.explain or plan.settings.reproducer is not None
+    if not (is_asked and earlier and earlier.complete and earlier.settings == document.settings):
+        return False
+    return {case.id for case in plan.cases} <= {seen.id for seen in earlier.observations}
+
+
+def _still_holding(earlier: Comparison | None, now: Comparison) -> Explanation | None:
+    return earlier.explanation if earlier and earlier.verdict == now.verdict else None
 
 
 def _cautions(plan: Plan, document: Check) -> list[str]:

@@ -17,6 +17,7 @@ from gluonbench.plan.selection import Selection
 from gluonbench.plan.settings import Settings
 from gluonbench.plan.sides import Side
 from gluonbench.results.observation import SIDES
+from gluonbench.suites.cases.case import Case
 from gluonbench.suites.cases.work import Work
 from gluonbench.suites.lookup import sources
 from gluonbench.suites.syntax.values import parse_value
@@ -26,8 +27,8 @@ class _Untypable(Exception):
     """Such as an array given from Python."""
 
 
-# These would hide the finding, change only the exit status, or are an average over many cases.
-_NOT_REPEATED = ("accept", "strict", "max_time")
+# These would hide the finding, change no verdict, or are an average over many cases.
+_NOT_REPEATED = ("accept", "strict", "max_time", "explain", "reproducer")
 
 
 def command_for(match: Match, arguments: Arguments) -> str | None:
@@ -36,15 +37,31 @@ def command_for(match: Match, arguments: Arguments) -> str | None:
     try:
         words = [word for named in zip(SIDES, sides, works) for word in _side(*named)]
         words += _selecting(match, arguments.selection, has_own_op=any(side.op for side in sides))
-        for option in Settings.declared("check"):
-            value = getattr(arguments.settings, option.keyword)
-            if isinstance(value, Mapping):
-                words += _assignments(option.flag, value)
-            elif value != option.default and option.keyword not in _NOT_REPEATED:
-                words += _flag(option.flag, isinstance(option.default, bool) or value)
+        words += _settings(arguments)
     except _Untypable:
         return None
     return shlex.join(["gluonbench", "check", *words])
+
+
+def run_command_for(case: Case, arguments: Arguments) -> str | None:
+    try:
+        words = _selecting(Match(case, case, case), arguments.selection, has_own_op=False)
+        return shlex.join(["gluonbench", *words, *_settings(arguments)])
+    except _Untypable:
+        return None
+
+
+def _settings(arguments: Arguments) -> list[str]:
+    words = []
+    for option in Settings.declared(arguments.command):
+        value = getattr(arguments.settings, option.keyword)
+        if isinstance(value, Mapping):
+            words += _assignments(option.flag, value)
+        elif value != option.default and option.keyword not in _NOT_REPEATED:
+            words += _flag(
+                option.flag, isinstance(option.default, bool) or secrets.without_credentials(str(value))
+            )
+    return words
 
 
 def _side(name: str, side: Side, work: Work) -> list[str]:

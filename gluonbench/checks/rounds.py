@@ -38,7 +38,9 @@ class Checker:
         settings: Settings,
         accepted: Sequence[Accepted] = (),
         seeks_gain: bool = False,
+        title: str = "",
     ) -> None:
+        self._title = title  # of its lines of progress
         self._seeks_gain = seeks_gain  # so that it is not enough for a case to be not slower
         self._targets, self._settings, self._accepted = targets, settings, accepted
         self._matches = {match.case.id: match for match in matches}
@@ -138,7 +140,7 @@ class Checker:
         cases.sort(key=lambda case: not self._was_slowed(self._matches[case.id]))
         seconds = min(max(_ROUND_SAMPLING_S / len(ends), LEAST_SAMPLING_S), _MOST_SAMPLING_S)
         pair = 1 + max(len(self._seen.get(key, ())) for key in ends)
-        progress.begin(f"pair {pair}, {standing}{_time_left(end - self._clock())}")
+        progress.begin(f"{self._title}pair {pair}, {standing}{_time_left(end - self._clock())}")
         for number, case in enumerate(in_order_of_variables(cases), 1):
             if self._clock() >= ends[case.id]:
                 continue

@@ -25,11 +25,15 @@ def largest_error(actual: Any, expected: Any, floor: float = 0.0, granted: Any =
     infinity that is not matched on the other side is an infinite error. `floor` stands in for a
     smaller RMS, and `granted` holds for each element a difference that does not count.
     """
-    typical, worst = max(rms(expected), floor) or 1.0, 0.0
+    return max([0.0, *(float(np.max(piece)) for piece in errors(actual, expected, floor, granted))])
+
+
+def errors(actual: Any, expected: Any, floor: float = 0.0, granted: Any = None) -> Iterator[Any]:
+    """Each element's, a piece at a time."""
+    typical = max(rms(expected), floor) or 1.0
     grants = itertools.repeat(0.0) if granted is None else chunks(granted)
     for (difference, reference), grant in zip(_differences(actual, expected), grants):
-        worst = max(worst, float(np.max((difference - grant) / np.maximum(np.abs(reference), typical))))
-    return worst
+        yield (difference - grant) / np.maximum(np.abs(reference), typical)
 
 
 def _differences(actual: Any, expected: Any) -> Iterator[tuple[Any, Any]]:

@@ -7,17 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gluonbench.common.units import counted
+from gluonbench.explain.switches import KEEP_MEMORY, NAIVE_ENGINE
 from gluonbench.plan.sides import Side
 from gluonbench.processes.target import thread_variables
 from gluonbench.suites.cases.case import Case
 
-# glibc then keeps freed memory, and a call does not fault its buffers in afresh.
-_KEEP_MEMORY = {
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),  # the most that it accepts
-    "MALLOC_TRIM_THRESHOLD_": str(2**30),
-    "MALLOC_TOP_PAD_": str(2**28),
-}
-NAIVE_ENGINE = {"MXNET_ENGINE_TYPE": "NaiveEngine"}
 _FUSION = "subgraph fusion"
 
 
@@ -85,7 +79,7 @@ def options_for(whole: Case, ctx: str, backend: str | None, variables: Mapping[s
     if ctx.startswith("gpu"):
         found.append(Option("cuDNN's fastest algorithms", {"MXNET_CUDNN_AUTOTUNE_DEFAULT": "2"}))
     elif sys.platform == "linux":
-        found.append(Option("the allocator's thresholds", _KEEP_MEMORY))
+        found.append(Option("the allocator's thresholds", KEEP_MEMORY))
     return [each for each in found if not each.variables or not each.variables.items() <= variables.items()]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from gluonbench.checks.pair import Errand, observe
 from gluonbench.checks.rounds import Checker
 from gluonbench.common import messages
+from gluonbench.explain.switches import NAIVE_ENGINE
 from gluonbench.models import options
 from gluonbench.models.options import Choice, Option
 from gluonbench.models.reading import Network
@@ -113,7 +114,7 @@ def _choose_threads(
 ) -> Choice:
     """Every count meets the same opponent, so that their latencies share one scale whatever the drift."""
     now = environment["threads"]
-    is_naive = options.NAIVE_ENGINE.items() <= {**environment["variables"], **best.variables}.items()
+    is_naive = NAIVE_ENGINE.items() <= {**environment["variables"], **best.variables}.items()
     counts = [count for count in options.thread_counts(tuning.cores) if count != now]
     # More threads may pay only with the naive engine, which alone gained nothing. So they are tried together.
     variants = [(count, False) for count in counts]

@@ -165,6 +165,18 @@ class Settings(Options):
         differs_in={"check": dict(default=True, help="do not hold both sides to one core", kind=Kind.EFFORT)},
     )
     roofline: bool = option(False, "hold each case against the machine's limits", "run", "how")
+    profile: bool = option(False, "show each case's operators and kernels", "run", "looking deeper")
+    explain: bool = option(
+        False, "look for the cause and the remedy of each finding", "check", "looking deeper"
+    )
+    reproducer: Any = option(
+        None,
+        "write a script in plain MXNet for each case",
+        "run check",
+        "looking deeper",
+        metavar="DIR",
+        differs_in={"check": dict(help="write a script and a bug report for each finding")},
+    )
 
     threshold: float = option(
         DEFAULT_THRESHOLD,

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,7 @@ from gluonbench.common.parameters import with_universal
 from gluonbench.environments import diagnosis, machine
 from gluonbench.environments.interpreters import Interpreter
 from gluonbench.plan.settings import Settings
-from gluonbench.processes.deadline import PATIENCE_S
+from gluonbench.processes.deadline import PATIENCE_S, Deadline
 from gluonbench.processes.leftovers import Leftovers
 from gluonbench.processes.workers import LocalWorker, ProcessWorker, Worker
 from gluonbench.serving import protocol
@@ -88,6 +89,19 @@ class Target:
         return protocol.Prepare(
             work.benchmark, work.description.source, work.overrides, self.ctx, mode, settings.seed
         )
+
+    @contextlib.contextmanager
+    def holding(self, work: Work, settings: Settings) -> Iterator[Worker]:
+        """A worker with the case prepared, for what is not timed. Raises CaseError."""
+        worker = self.worker(work.env)
+        try:
+            worker.ask(self.preparing(work, settings), Deadline(settings.timeout).left())
+            yield worker
+        except CaseError:
+            self.retire()
+            raise
+        self.release()
+        worker.pause()
 
     def retire(self) -> None:
         if self._worker is not None:

@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from gluonbench.common import units
 from gluonbench.common.text import printable
-from gluonbench.report import check_text, environment, overview
+from gluonbench.report import causes, check_text, environment, overview
 from gluonbench.report.columns import Row, fitted
 from gluonbench.report.text import command_text, some_of, wrapped
 from gluonbench.results import sides
@@ -42,12 +42,25 @@ def sections(check: Check) -> list[str]:
     )
     return [
         wrapped(f"{check_text.headline(check)[1]}."),
+        _causes(check),
         *(_finding(label, case, is_weighted) for label, case in findings),
         _table([(label, case) for label, case in told if case.phases], is_weighted),
         "\n".join([*_remarks(told, named), *map(wrapped, [*unshown, *check_text.advice(check)])]),
         "\n".join(map(wrapped, [_counts(check), check_text.scope(check)])),
         _sides(check),
     ]
+
+
+def _causes(check: Check) -> str:
+    lines = []
+    for number, group in enumerate(causes.groups(check), 1):
+        names = [label for label, _ in group.members]
+        rest = f"; and {len(names) - _NAMED_AT_MOST} more" * (len(names) > _NAMED_AT_MOST)
+        lines.append(wrapped(f"{number:2}. {group.verdict}: {group.cause} ({group.size})", hanging="    "))
+        lines.append(wrapped("; ".join(names[:_NAMED_AT_MOST]) + rest, " " * 6, hanging=""))
+    return (
+        "\n".join(["Causes, with the time that their cases add in one call each:", *lines]) if lines else ""
+    )
 
 
 def _reach(case: Comparison) -> float:
@@ -69,6 +82,8 @@ def _finding(label: str, case: Comparison, is_weighted: bool) -> str:
         details.append(
             f"{_signed(overview.added_s(case))} in total, as it occurs {units.counted(case.count, 'time')}"
         )
+    if case.explanation:
+        details += [f"why: {case.explanation.summary}", *causes.evidence(case.explanation)]
     if case.accepted is not None:
         details.append(f"accepted: {case.accepted}")
     lines += [wrapped(text, "  ") for text in details]

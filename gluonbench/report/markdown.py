@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from gluonbench.common import units
-from gluonbench.report import check_text, overview, roofline
+from gluonbench.report import causes, check_text, overview, roofline
 from gluonbench.report.markdown_text import Part, Row, code_block, joined, literal, table
 from gluonbench.report.text import command_text, number_text
 from gluonbench.results import sides
@@ -17,8 +17,11 @@ from gluonbench.results.result import PHASES, Result
 
 MOST_BYTES = 60_000  # a comment takes 65,536 characters, and a step summary 1 MiB
 _MARKS = {"good": ":white_check_mark:", "bad": ":x:", "doubtful": ":warning:"}
-_TEXT_COLUMNS = ("Case", "Verdict", "Status", "Phase", "Bound", "Values", "Metrics", "Remarks", "Operator")
-_UNFOLDED_AT_MOST = 20
+_TEXT_COLUMNS = (
+    *("Case", "Verdict", "Status", "Phase", "Bound", "Values", "Metrics", "Remarks", "Operator"),
+    *("Cause", "Cases"),
+)
+_UNFOLDED_AT_MOST, _NAMED_AT_MOST = 20, 3
 
 
 def render(document: Document) -> str:
@@ -50,6 +53,8 @@ def _check(check: Check) -> list[Part]:
         for key, old, new in sides.differences(check)
     ]
     parts = [Part(check_text.scope(check) if check.comparisons else "")]
+    if groups := causes.groups(check):
+        parts.append(table(list(map(_group_row, groups)), _TEXT_COLUMNS).under("### Causes"))
     for heading, rows in (("Findings", findings), ("Open cases", still_open)):
         parts += [table(rows, _TEXT_COLUMNS).under(f"### {heading}")] if rows else []
     parts.append(Part("", [f"- {literal(text)}" for text in check_text.advice(check)]))
@@ -61,6 +66,17 @@ def _check(check: Check) -> list[Part]:
     if others:
         parts.append(table(others, _TEXT_COLUMNS).folded(units.counted(len(others), "cleared case")))
     return parts
+
+
+def _group_row(group: causes.Group) -> Row:
+    names = [literal(label) for label, _ in group.members]
+    rest = [f"and {len(names) - _NAMED_AT_MOST} more"] * (len(names) > _NAMED_AT_MOST)
+    return {
+        "Verdict": _word(group.verdict),
+        "Cause": literal(group.cause),
+        "Added": units.seconds(group.added_s) if group.verdict == "slower" else "",
+        "Cases": ", ".join([*names[:_NAMED_AT_MOST], *rest]),
+    }
 
 
 def _comparison_row(check: Check, label: str, case: Comparison) -> Row:
@@ -77,7 +93,8 @@ def _comparison_row(check: Check, label: str, case: Comparison) -> Row:
                 text += f"<br>{units.seconds(phase.baseline_s)} &rarr; {units.seconds(phase.candidate_s)}"
         row[overview.phase_title(name)] = text
     row["Count"] = str(case.count) if case.count != 1 else ""
-    return {**row, "Remarks": _remarks([*check_text.established(case), case.accepted, *case.notes])}
+    why = case.explanation.summary if case.explanation else None
+    return {**row, "Remarks": _remarks([why, *check_text.established(case), case.accepted, *case.notes])}
 
 
 def _results(document: Document) -> list[Part]:
@@ -92,6 +109,13 @@ def _results(document: Document) -> list[Part]:
         part, noun = table(others, _TEXT_COLUMNS), "other case" if findings else "case"
         parts.append(part.folded(units.counted(len(others), noun)) if is_folded else part)
         parts.append(Part("A time is the median, &plusmn; half the interquartile range."))
+    profiled = [
+        {"Case": literal(label), "Phase": _word(phase), **row, "Operator": literal(row["Operator"])}
+        for label, result in named
+        for phase, profile in result.profile.items()
+        for row in causes.profile_rows(profile)
+    ]
+    parts += [table(profiled, _TEXT_COLUMNS).under("### Profiles")] if profiled else []
     return parts + (_roofline(ceilings, named) if ceilings else [])
 
 

@@ -111,6 +111,8 @@ def _comparison_row(
         "values": case.values.status if case.values else None,
         **_fields(case.values, "error"),
         "compared": "; ".join(check_text.established(case)) or None,
+        **_fields(case.explanation, "cause"),
+        "explanation": case.explanation.summary if case.explanation else None,
         **memory,
         **_fields(case, "near_floor", "count", "accepted", "command"),
         **_description(case),

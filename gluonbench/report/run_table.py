@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from gluonbench.common import units
-from gluonbench.report import environment, overview, roofline
+from gluonbench.report import causes, environment, overview, roofline
 from gluonbench.report.columns import Row, fitted
 from gluonbench.report.text import labels, number_text, shortened, some_of, wrapped
 from gluonbench.results.ceilings import Ceilings
@@ -35,8 +35,19 @@ def sections(run: Run) -> list[str]:
         wrapped(heading),
         results_table(run.results, run.ceilings),
         *limits,
+        *(_profile(label, result) for label, result in _named(run.results) if result.profile),
         "\n".join(map(wrapped, closing)),
     ]
+
+
+def _profile(label: str, result: Result) -> str:
+    rows, lines = [], []
+    for phase, profile in result.profile.items():
+        for row in causes.profile_rows(profile):
+            rows.append((row.pop("Operator"), [{"Phase": phase, **row}]))
+        lines += [wrapped(f"{phase}, {name}: {text}") for name, text in causes.traits(profile).items()]
+    table = fitted("Operator", rows, ("Phase", "Time", "Share"), left=("Phase",))
+    return "\n".join([wrapped(f"Profile of {label}"), table, *lines])
 
 
 def results_table(results: Sequence[Result], ceilings: Ceilings | None = None) -> str:

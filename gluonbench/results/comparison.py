@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from gluonbench.results.explanation import Explanation
+
 # Worst first. A case takes the worst of its phases', its values' and its memory's.
 FAILING = ("broke", "differs", "heavier", "slower")
 VERDICTS = (*FAILING, "inconclusive", "fixed", "faster", "same", "not comparable")
@@ -46,6 +48,19 @@ class PhaseComparison:
 
 
 @dataclass
+class Departure:
+    """Where one tensor differs."""
+
+    tensor: str
+    count: int  # of the elements that are past the tolerance
+    size: int
+    index: list[int]  # of the worst
+    baseline: str  # its values, as text, since JSON has no NaN
+    candidate: str
+    factor: float | None = None  # where the candidate's tensor is the baseline's times this
+
+
+@dataclass
 class ValueComparison:
     status: str  # agree, differ or "not compared"
     reason: str | None = None
@@ -54,6 +69,7 @@ class ValueComparison:
     compared: list[str] = field(default_factory=list)  # of outputs, gradients, state and distributions
     advice: str | None = None
     is_own_failure: bool = False  # gluonbench could not compare them, as with a full TMPDIR
+    where: Departure | None = None
 
 
 @dataclass
@@ -97,6 +113,7 @@ class Comparison:
     floor_s: float | None = None  # the time of a call that does nothing
     near_floor: bool = False
     too_few_calls: bool = False  # for slow ones among them to show
+    explanation: Explanation | None = None
 
     DERIVED = ("gate",)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
+from gluonbench.results.profile import Profile
 from gluonbench.results.samples import Prepared
 from gluonbench.stats import summary
 
@@ -68,6 +69,7 @@ class Result:
     memory_growth_bytes: int | None = None  # what stays behind after each call
     verification: Verification | None = None
     phases: dict[str, Phase] = field(default_factory=dict)
+    profile: dict[str, Profile] = field(default_factory=dict)  # by phase
 
     changed: list[str] = field(default_factory=list)  # the parameters that differ from the defaults
     mode: str | None = None  # as it really ran: an author may have hybridized the block

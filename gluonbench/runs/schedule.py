@@ -12,7 +12,7 @@ from gluonbench.plan.plan import in_order_of_variables
 from gluonbench.plan.settings import Settings
 from gluonbench.processes.target import Target
 from gluonbench.results.result import Result
-from gluonbench.runs import peak_memory
+from gluonbench.runs import peak_memory, profiles
 from gluonbench.runs.measurement import measure
 from gluonbench.suites.cases.case import Case
 
@@ -54,6 +54,8 @@ def run_cases(
                 results[case.id] = result
                 keep(result)
             target.retire()
+    for result in profiles.profiled(target, ordered, settings, results) if settings.profile else ():
+        keep(result)
 
 
 def _processes(result: Result) -> int:

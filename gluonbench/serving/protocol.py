@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Generic, List, Optional, TypeVar
+from typing import Any, Dict, Generic, List, Optional, TypeVar
 
 from gluonbench.common import wire
 from gluonbench.common.description import Description
-from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.comparison import Departure, ValueComparison
+from gluonbench.results.profile import Kernel, Profile
 from gluonbench.results.result import Verification
 from gluonbench.results.samples import Batch, Fingerprint, MemoryUse, Prepared
 from gluonbench.worker.runtimes.installation import Installation
@@ -101,6 +102,26 @@ class MeasureMemory(Request[MemoryUse]):
 
 
 @dataclass
+class TakeProfile(Request[Dict[str, Profile]]):
+    seconds: float
+
+
+@dataclass
+class FindKernels(Request[Dict[str, Profile]]):
+    """Replies with profiles that hold only kernels and symbols."""
+
+    with_symbols: bool
+
+
+@dataclass
+class WriteOut(Request[List[str]]):
+    """Replies with the case as statements of plain MXNet. Data that they read is written to `folder`."""
+
+    folder: str
+    shows_values: bool
+
+
+@dataclass
 class Release(Request[None]):
     pass
 
@@ -144,3 +165,4 @@ class ReadGraph(Request[GraphFacts]):
 
 wire.register(*Request.__subclasses__(), Failure, Fingerprint, Effect, Exported, MemoryUse, GraphFacts)
 wire.register(Installation, Description, Prepared, Batch, Verification, ValueComparison)
+wire.register(Departure, Kernel, Profile)

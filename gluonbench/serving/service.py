@@ -13,6 +13,7 @@ from gluonbench.common.description import Description
 from gluonbench.common.errors import OWN_FAILURE, UsageError
 from gluonbench.common.parameters import with_universal
 from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.profile import Profile
 from gluonbench.results.result import Verification
 from gluonbench.results.samples import Batch, Fingerprint, MemoryUse, Prepared
 from gluonbench.serving import protocol
@@ -21,9 +22,11 @@ from gluonbench.worker.benchmarks import discovery, fitting
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.graphs import reading
 from gluonbench.worker.graphs.exporting import export_zoo_model
+from gluonbench.worker.profiles import kernels, operators, symbols
 from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import ANY_DTYPE
+from gluonbench.worker.scripts import statements
 from gluonbench.worker.timing import memory
 from gluonbench.worker.timing.affinity import Affinity
 from gluonbench.worker.timing.hooks import Hooks, hooks_of, name_of
@@ -110,6 +113,18 @@ class Service:
         self.release(protocol.Release())
         return MemoryUse(peak, growth, self._meter.above_idle())
 
+    def take_profile(self, request: protocol.TakeProfile) -> dict[str, Profile]:
+        return operators.profile(self._prepared().work, request.seconds)
+
+    def find_kernels(self, request: protocol.FindKernels) -> dict[str, Profile]:
+        work = self._prepared().work
+        hottest = symbols.hottest(work) if request.with_symbols else {}
+        found = kernels.kernels(work)
+        return {phase: Profile(kernels=found[phase], symbols=hottest.get(phase, {})) for phase in found}
+
+    def write_out(self, request: protocol.WriteOut) -> list[str]:
+        return statements.of_case(self._prepared().work, request.folder, request.shows_values)
+
     def export_zoo_model(self, request: protocol.ExportZooModel) -> str | None:
         return export_zoo_model(**vars(request))
 
@@ -151,6 +166,9 @@ _HANDLERS: dict[type, Callable[[Service, Any], Any]] = {
     protocol.ExportValues: Service.export_values,
     protocol.CompareValues: Service.compare_values,
     protocol.MeasureMemory: Service.measure_memory,
+    protocol.TakeProfile: Service.take_profile,
+    protocol.FindKernels: Service.find_kernels,
+    protocol.WriteOut: Service.write_out,
     protocol.ExportZooModel: Service.export_zoo_model,
     protocol.ReadGraph: Service.read_graph,
     protocol.Release: Service.release,

@@ -113,6 +113,20 @@ class Recorder:
         with _uninterrupted():
             self._save(finish())
 
+    @contextlib.contextmanager
+    def amending(self) -> Iterator[None]:
+        """For what is added to a document that is finished and saved. Saves it again however that ends."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            raise Interrupted(self._document, can_resume=self._outputs.json is not None) from None
+        except Exception as error:
+            error.document = self._document  # type: ignore[attr-defined]
+            raise
+        finally:
+            with _uninterrupted():
+                self._outputs.save(self._document)
+
     def _save(self, document: Document) -> None:
         is_saved = False
         try:

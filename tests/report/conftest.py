@@ -6,7 +6,9 @@ import pytest
 from gluonbench.api.documents import Check, Model, Run
 from gluonbench.results.ceilings import Ceiling, Ceilings
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
+from gluonbench.results.explanation import Explanation, OperatorTimes, Remedy
 from gluonbench.results.model import Tuning
+from gluonbench.results.profile import Kernel, Profile
 from gluonbench.results.result import Phase, Result, Verification
 from gluonbench.store import files
 
@@ -103,6 +105,7 @@ def hostile_document(request, timed, judged):
     }
     environment = {"mxnet": text, "processor": text, "variables": {text: text}}
     shared = {"environment": environment, "warnings": [text], "settings": {text: text, "threshold": 5}}
+    profile = Profile(2, {text: 1}, 3, [Kernel(text, text, 1, 1)], {text: 0.5})
     if request.param == "check":
         own = {
             **own,
@@ -114,12 +117,19 @@ def hostile_document(request, timed, judged):
             judged(f"{text}1", "slower", 2.0, values=ValueComparison("differ", text), **own),
             judged(f"{text}2", "slower", 1.5, accepted=text, **own),
         ]
+        profiles = {side: {"forward": profile} for side in ("baseline", "candidate")}
+        rows, remedies = (
+            [OperatorTimes(text, 1, 2, "forward", text)],
+            [Remedy(text, 1, 1, 1, "forward", True)] * 2,
+        )
+        cases[0].explanation = Explanation(text, "forward", text, 1, rows, remedies, [f"{text}!"], profiles)
         return Check(comparisons=cases, **shared)
     results = [
         timed(f"{text}{n}", n * 1e-3, 10**6, 10**5, parameters={text: n, "note": text + str(n > 2)}, **own)
         for n in (1, 2, 3, 4)
     ]
     results[0].metrics, results[0].provenance, results[0].op = {text: 1.0}, {text: text}, text
+    results[1].profile = {"forward": profile}
     results.append(Result(text, status="failed", reason=text, **own))
     if request.param == "run":
         return Run(results=results, ceilings=Ceilings({"float32": Ceiling(1e11, 1e10)}), **shared)

@@ -55,7 +55,7 @@ BENCHMARKS = [
         {"data": Tensor((64, 128), (4, 6), rules.embedding_indices, dtype="int32")},
         dict(input_dim=10000, output_dim=256, sparse_grad=False),
         smoke=dict(input_dim=20, output_dim=8),
-        make=lambda attributes, dtype: mx.gluon.nn.Embedding(dtype=dtype, **attributes),
+        make=lambda find_block, attributes, dtype: find_block("nn.Embedding")(dtype=dtype, **attributes),
         refusals=[Refusal("sparse feature is not supported", "Gluon 2 has no sparse gradients")],
         **rules.EMBEDDING,
     ),

@@ -10,8 +10,6 @@ from gluonbench.catalog.references.activations import dense
 from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
-from gluonbench.worker.runtimes import compat
-from gluonbench.worker.runtimes.compat import mx
 
 
 def _layers(weights: Any) -> list[tuple[Any, Any]]:
@@ -32,11 +30,13 @@ def _side_by_side(data: Any, weights: Any, activation: str | None, axis: int) ->
 
 
 def _container(name: str, reference: Any, **attributes: Any) -> Any:
-    def make(attributes: dict[str, Any], layers: int, units: int, activation: str | None) -> Any:
+    def make(
+        find_block: Any, attributes: dict[str, Any], layers: int, units: int, activation: str | None
+    ) -> Any:
         if layers < 1:
             raise UsageError(f"layers must be at least 1, not {layers}.")
-        container = compat.find_block(name)(**attributes)
-        container.add(*(mx.gluon.nn.Dense(units, activation) for _ in range(layers)))
+        container = find_block(name)(**attributes)
+        container.add(*(find_block("nn.Dense")(units, activation) for _ in range(layers)))
         return container
 
     def backward_flops(forward_flops: int, data: Any, weights: Any, grads: set[str]) -> int:

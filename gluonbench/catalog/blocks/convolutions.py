@@ -8,7 +8,6 @@ from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references.activations import activate
 from gluonbench.catalog.references.convolution import convolution, deconvolution
 from gluonbench.catalog.table import Tensor, block
-from gluonbench.worker.runtimes import compat
 
 _SMOKE_SHAPES = {1: (2, 4, 9), 2: (2, 4, 7, 8), 3: (2, 4, 5, 6, 7)}
 
@@ -36,11 +35,11 @@ def _convolution(
     axes = len(shape) - 2
     name = f"nn.Conv{axes}D{'Transpose' if transposed else ''}"
 
-    def make(attributes: dict[str, Any], data: rules.Shape) -> Any:
+    def make(find_block: Any, attributes: dict[str, Any], data: rules.Shape) -> Any:
         inputs = rules.channels_of(data, attributes["layout"])
         for count in (inputs, attributes["channels"]):
             rules.per_group(count, attributes["groups"])
-        return compat.find_block(name)(in_channels=inputs, **attributes)
+        return find_block(name)(in_channels=inputs, **attributes)
 
     return block(
         name,

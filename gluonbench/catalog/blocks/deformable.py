@@ -25,11 +25,11 @@ def _refusal(name: str) -> str | None:
 
 
 def _deformable(name: str, modulated: bool) -> Any:
-    def make(attributes: dict[str, Any], data: rules.Shape) -> Any:
+    def make(find_block: Any, attributes: dict[str, Any], data: rules.Shape) -> Any:
         rules.per_group(attributes["channels"], attributes["groups"])
         for key in ("groups", "num_deformable_group"):
             rules.per_group(data[1], attributes[key])
-        return compat.find_block(name)(in_channels=data[1], **attributes)
+        return find_block(name)(in_channels=data[1], **attributes)
 
     def reference(
         data: Any, weights: Any, strides: Any, padding: Any, dilation: Any, groups: int, activation: Any

@@ -39,9 +39,9 @@ def _batch_norm_relu(
     return np.maximum(_batch_norm(data, weights, epsilon, scale, use_global_stats, train_mode, axis), 0)
 
 
-def _group_norm_block(attributes: dict[str, Any], channels: int) -> Any:
+def _group_norm_block(find_block: Any, attributes: dict[str, Any], channels: int) -> Any:
     rules.per_group(channels, attributes["num_groups"])
-    return mx.gluon.nn.GroupNorm(**attributes)
+    return find_block("nn.GroupNorm")(**attributes)
 
 
 def _channels_last_block(attributes: dict[str, Any], data: rules.Shape) -> Any:
@@ -51,7 +51,9 @@ def _channels_last_block(attributes: dict[str, Any], data: rules.Shape) -> Any:
 
     last = len(data) - 1
     layers = mx.gluon.nn.HybridSequential()
-    layers.add(transposing(0, last, *range(1, last)), _group_norm_block(attributes, data[-1]))
+    layers.add(
+        transposing(0, last, *range(1, last)), _group_norm_block(compat.find_block, attributes, data[-1])
+    )
     layers.add(transposing(0, *range(2, last + 1), 1))
     return layers
 
@@ -84,7 +86,7 @@ BENCHMARKS = [
         _IMAGES,
         _BATCH,
         # With more devices it would wait for ever for the others.
-        make=lambda attributes: compat.find_block("nn.SyncBatchNorm")(num_devices=1, **attributes),
+        make=lambda find_block, attributes: find_block("nn.SyncBatchNorm")(num_devices=1, **attributes),
         refusals=ONLY_FLOAT32,
         reference=_batch_norm,
         **rules.BATCH_NORM_COST,
@@ -111,7 +113,7 @@ BENCHMARKS = [
         _IMAGES,
         dict(num_groups=32, **_AFFINE),
         smoke=dict(num_groups=2),
-        make=lambda attributes, data: _group_norm_block(attributes, data[1]),
+        make=lambda find_block, attributes, data: _group_norm_block(find_block, attributes, data[1]),
         reference=lambda data, gamma, beta, epsilon, num_groups: norms.group_norm(
             data, gamma, beta, epsilon, num_groups
         ),

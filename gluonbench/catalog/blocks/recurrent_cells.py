@@ -56,9 +56,9 @@ def under(prefix: str, weights: Mapping[str, Any]) -> dict[str, Any]:
     return {name[len(prefix) :]: values for name, values in weights.items() if name.startswith(prefix)}
 
 
-def lstm_cell(inputs: int, hidden: int) -> Any:
+def lstm_cell(find_block: Any, inputs: int, hidden: int) -> Any:
     """With its input size, which 2.0's cells do not infer."""
-    return compat.find_block("rnn.LSTMCell")(hidden, input_size=inputs)
+    return find_block("rnn.LSTMCell")(hidden, input_size=inputs)
 
 
 def plain(name: str, mode: str, states: Mapping[str, Tensor], smoke: Any = (), **attributes: Any) -> Any:
@@ -72,7 +72,7 @@ def plain(name: str, mode: str, states: Mapping[str, Tensor], smoke: Any = (), *
         {"data": DATA, **states},
         {**HIDDEN, **attributes},
         smoke=dict(smoke, hidden_size=6),
-        make=lambda data, attributes: compat.find_block(f"rnn.{name}")(input_size=data[1], **attributes),
+        make=lambda find_block, data, attributes: find_block(f"rnn.{name}")(input_size=data[1], **attributes),
         call=one_step,
         reference=reference,
         **as_cell(product_flops),
@@ -89,8 +89,8 @@ def modifier(
         attributes,
         options=sizes,
         smoke=dict.fromkeys(sizes, 32),
-        make=lambda data, state, attributes: compat.find_block(f"rnn.{name}")(
-            lstm_cell(data[1], state[1]), **attributes
+        make=lambda find_block, data, state, attributes: find_block(f"rnn.{name}")(
+            lstm_cell(find_block, data[1], state[1]), **attributes
         ),
         call=first_step,
         reference=reference,
@@ -145,10 +145,10 @@ def variational_dropout(
 def sequential(name: str) -> Any:
     """Of two LSTMCells."""
 
-    def make(data: Any, hidden_size: int) -> Any:
-        cells = compat.find_block(f"rnn.{name}")()
+    def make(find_block: Any, data: Any, hidden_size: int) -> Any:
+        cells = find_block(f"rnn.{name}")()
         for inputs in (data[1], hidden_size):
-            cells.add(lstm_cell(inputs, hidden_size))
+            cells.add(lstm_cell(find_block, inputs, hidden_size))
         return cells
 
     def reference(data: Any, *old: Any, weights: Any) -> Any:
@@ -197,8 +197,8 @@ BENCHMARKS = [
           None if axes and train_mode else dropped(data, rate * train_mode)),
     block("rnn.BidirectionalCell", {"data": Tensor((25, 32, 256), (5, 3, 8)), **BOTH_WAYS},
           options=dict(hidden_size=100), smoke=dict(hidden_size=6),
-          make=lambda data, hidden_size:
-          compat.find_block("rnn.BidirectionalCell")(*(lstm_cell(data[2], hidden_size) for _ in "lr")),
+          make=lambda find_block, data, hidden_size: find_block("rnn.BidirectionalCell")(
+              *(lstm_cell(find_block, data[2], hidden_size) for _ in "lr")),
           call=whole_sequence, reference=bidirectional, **as_cell(product_flops, first_state=1)),
 ]
 # fmt: on

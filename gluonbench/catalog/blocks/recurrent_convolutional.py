@@ -11,7 +11,6 @@ from gluonbench.catalog.references.recurrent import advance
 from gluonbench.catalog.references.windows import output_sides, per_axis, to_channels_first, to_layout
 from gluonbench.catalog.table import Tensor, block
 from gluonbench.common.sizes import size
-from gluonbench.worker.runtimes import compat
 
 MODES = {"RNN": "rnn_tanh", "LSTM": "lstm", "GRU": "gru"}
 DATA = {
@@ -76,7 +75,7 @@ def cell(kind: str, layout: str) -> Any:
             activation="tanh",
         ),
         smoke=dict(hidden_channels=4),
-        make=lambda data, attributes: compat.find_block(name)(data[1:], **attributes),
+        make=lambda find_block, data, attributes: find_block(name)(data[1:], **attributes),
         call=one_step,
         reference=reference,
         refuses=lambda conv_layout, ctx: layout_refusal(ctx, conv_layout),

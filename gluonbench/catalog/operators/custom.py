@@ -38,6 +38,7 @@ BENCHMARKS = [
         "Custom",
         {"data": Tensor((512, 512), (8, 16))},
         call=lambda F, data: F.Custom(data, op_type=_op_type()),
+        in_plain_mxnet=False,
         reference=np.square,
         flops=lambda out: size(out),
         backward_flops=lambda out: 2 * size(out),

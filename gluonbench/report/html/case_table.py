@@ -8,12 +8,13 @@ from typing import Any
 
 from gluonbench.common import units
 from gluonbench.common.text import printable, value_text
-from gluonbench.report import check_text, overview, roofline
+from gluonbench.report import causes, check_text, overview, roofline
 from gluonbench.report.html import forest
 from gluonbench.report.text import command_text, number_text, shortened
 from gluonbench.results.comparison import FIRST_CALL, OPEN, Comparison, PhaseComparison
 from gluonbench.results.documents import Check, Document
 from gluonbench.results.model import Model, seconds_in_model
+from gluonbench.results.profile import Profile
 from gluonbench.results.result import NOT_VERIFIED, PHASES, Phase, Result
 from gluonbench.stats.summary import quantile
 
@@ -120,6 +121,7 @@ def _result_row(document: Document, label: str, result: Result) -> Row:
     details = {
         **_description(result),
         **{name.capitalize(): _distribution(phase) for name, phase in result.phases.items()},
+        **{f"{name.capitalize()} profile": _profile(profile) for name, profile in result.profile.items()},
         "Set-up": result.setup_s and units.seconds(result.setup_s),
         "Outputs": " ".join(map(value_text, result.output_shapes)),
         "Cut short": result.cut_short and "by --max-time, while more samples were wanted",
@@ -148,6 +150,7 @@ def _comparison_row(check: Check, label: str, case: Comparison) -> Row:
         "Compared": _text(
             "; ".join(text for text in check_text.established(case) if text != overview.reason_of(case))
         ),
+        "Why": case.explanation and _lines([case.explanation.summary, *causes.evidence(case.explanation)]),
         "Accepted": _text(case.accepted or ""),
         **{
             f"{overview.phase_title(name)} by pair": " ".join(map(units.three_digits, phase.pair_ratios))
@@ -224,6 +227,15 @@ def _distribution(phase: Phase) -> str:
     least, q1, q3, most = (units.seconds(quantile(samples, share)) for share in (0, 0.25, 0.75, 1))
     spans = [f"{units.counted(len(samples), 'run')} of {least} to {most}", f"half within {q1} to {q3}"]
     return ", ".join([*spans, *first])
+
+
+def _profile(profile: Profile) -> str:
+    operators = [f"{row['Operator']}: {row['Time']}, {row['Share']}" for row in causes.profile_rows(profile)]
+    return _lines([*operators, *(f"{name}: {text}" for name, text in causes.traits(profile).items())])
+
+
+def _lines(lines: Sequence[str]) -> str:
+    return "\n".join(map(_text, lines))
 
 
 def _pairs(values: Mapping[str, Any]) -> str:

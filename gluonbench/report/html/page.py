@@ -13,7 +13,7 @@ from markupsafe import Markup
 from gluonbench import __version__
 from gluonbench.common import units
 from gluonbench.common.text import printable, value_text
-from gluonbench.report import check_text, overview, roofline
+from gluonbench.report import causes, check_text, overview, roofline
 from gluonbench.report.html import bars, case_table, forest, roofline_chart, scaling
 from gluonbench.report.text import command_text, shortened
 from gluonbench.results import sides
@@ -62,6 +62,8 @@ def _check(check: Check) -> dict[str, Any]:
         "findings": [(row, label, case) for row, (label, case) in enumerate(ranked) if case.gate == FINDING],
         "still_open": [(row, label, case) for row, (label, case) in enumerate(ranked) if case.gate == OPEN],
         "check_text": check_text,
+        "causes": causes,
+        "groups": causes.groups(check),
         "forest": forest.chart(check, ranked),
         "differences": sides.differences(check),
         "table": case_table.of_comparisons(check, ranked),

@@ -16,8 +16,11 @@ _CHUNK = 1 << 20
 
 def generator(*keys: object) -> Any:
     """RandomState, since its stream is frozen across NumPy versions."""
-    digest = hashlib.sha256("/".join(map(str, keys)).encode()).digest()
-    return np.random.RandomState(int.from_bytes(digest[:4], "little"))
+    return np.random.RandomState(seed_of(*keys))
+
+
+def seed_of(*keys: object) -> int:
+    return int.from_bytes(hashlib.sha256("/".join(map(str, keys)).encode()).digest()[:4], "little")
 
 
 def is_float(dtype: Any) -> bool:
@@ -35,13 +38,13 @@ def draw(spec: TensorSpec, shape: tuple[int, ...], dtype: str, random: Any) -> A
     for start in range(0, flat.size, _CHUNK):
         piece = flat[start : start + _CHUNK]
         if spec.distribution != "distinct":
-            piece[:] = _piece(spec, piece.size, dtype, random)
+            piece[:] = sample(spec, piece.size, dtype, random)
         if spec.sparsity:
             piece[random.random_sample(piece.size) < spec.sparsity] = 0
     return values
 
 
-def _piece(spec: TensorSpec, count: int, dtype: str, random: Any) -> Any:
+def sample(spec: TensorSpec, count: int | tuple[int, ...], dtype: str, random: Any) -> Any:
     if spec.constant is not None:
         return spec.constant
     low, high = value_range(spec)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Mapping, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,14 @@ _INITIALIZERS = {
     "zeros": TensorSpec(constant=0),
     "ones": TensorSpec(constant=1),
 }
+
+
+class Drawing(NamedTuple):
+    """How a tensor's values came about."""
+
+    spec: TensorSpec
+    key: tuple[object, ...]
+    transform: Callable[[Any], Any] | None
 
 
 class _Unnamed(threading.local):
@@ -69,6 +77,7 @@ def make_tensor(
     key: tuple[object, ...],
     backward: bool,
     transform: Callable[[Any], Any] | None = None,
+    note: Callable[[Drawing], None] = lambda drawing: None,
 ) -> Any:
     """`source` wins over `initializer`, and both over `base`. `key` seeds the values."""
     if is_array(source):
@@ -84,8 +93,9 @@ def make_tensor(
             hollow = _stand_in(spec, backward)
             if hollow is not None:
                 return hollow
-            random = generator(*key) if spec.seed is None else generator(int(spec.seed))
-            values = _generate(spec, function, random, transform)
+            drawing = Drawing(spec, key if spec.seed is None else (int(spec.seed),), transform)
+            values = _generate(spec, function, generator(*drawing.key), transform)
+            note(drawing)
     tensor = to_device(values, ctx)
     if backward and spec.grad is not False and is_float(values.dtype):
         tensor.attach_grad()

@@ -143,6 +143,7 @@ class Benchmark(metaclass=_TimedConstruction):
                 key=(self.__gluonbench__.seed, name),
                 backward=self.inputs["run_backward"],
                 transform=transform,
+                note=self.__gluonbench__.drawings.append,
             )
         except UsageError as error:
             raise UsageError(f"tensor {name!r}: {error}") from None

@@ -109,15 +109,19 @@ def context_of(array: Any) -> Any:
 
 def find_block(name: str) -> Any:
     """A Gluon class by its 2.0 name, such as `nn.PixelShuffle2D`, which 1.x keeps under contrib."""
+    return functools.reduce(getattr, block_path(name).split("."), mx.gluon)
+
+
+def block_path(name: str) -> str:
+    """Within mx.gluon."""
     package, _, short = name.partition(".")
-    homes = [getattr(mx.gluon, package)]
+    homes = [package]
     if not GLUON_2:
         short = _RENAMED_IN_2.get(short, short)
-        contrib = mx.gluon.contrib
-        homes += {"nn": [contrib.nn, contrib.cnn], "rnn": [contrib.rnn]}.get(package, [])
+        homes += {"nn": ["contrib.nn", "contrib.cnn"], "rnn": ["contrib.rnn"]}.get(package, [])
     for home in homes:
-        if hasattr(home, short):
-            return getattr(home, short)
+        if hasattr(functools.reduce(getattr, home.split("."), mx.gluon), short):
+            return f"{home}.{short}"
     raise Unsupported(f"MXNet {mx.__version__} has no gluon.{name}")
 
 

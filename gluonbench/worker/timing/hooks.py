@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import functools
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import AbstractSet, Any, Callable, Sequence
 
-from gluonbench.common.errors import UsageError
+from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.results.result import Result
 from gluonbench.worker.arrays import members, weights
+from gluonbench.worker.arrays.tensors import Drawing
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import Refusal
 from gluonbench.worker.timing.loop import Work
@@ -30,6 +31,7 @@ class State:
     notes: Sequence[str] = ()
     repeats: int = 1  # how many times one call does the work
     construction_s: float = 0.0
+    drawings: list[Drawing] = field(default_factory=list)
     last_work: Work | None = None
     last_result: Result | None = None
 
@@ -87,6 +89,10 @@ class Hooks:
     def loss(self, benchmark: Any, arrays: dict[str, Any]) -> Any:
         """For an operator that ignores its head gradient: the terms whose sum its backward differentiates."""
         return None
+
+    def write_out(self, benchmark: Any, script: Any) -> None:
+        """Adds the arrays and a function `forward` to a Script."""
+        raise Unsupported("it is more than a call of one of MXNet's operators or blocks")
 
 
 def hooks_of(benchmark_or_class: Any) -> Hooks:

@@ -39,6 +39,7 @@ class Workload(loop.Work):
         self.collector = Collector(compat.live_arrays)
         self._tiny = mx.nd.zeros(1, ctx=self.ctx)
         self._pristine: list[tuple[Any, Any]] = []
+        self._overwritten: set[int] = set()
         self._fed: dict[int, Any] = {}
         self._rebound: dict[str, Any] = {}
 
@@ -74,6 +75,14 @@ class Workload(loop.Work):
     def overwritten(self) -> list[Any]:
         """The inputs and weights that a step changes, and that are put back before the next."""
         return [array for _, array in self._pristine]
+
+    def overwrites(self, array: Any) -> bool:
+        return id(array) in self._overwritten
+
+    @property
+    def fed_outputs(self) -> list[int]:
+        """The places of those that get a head gradient."""
+        return list(self._fed)
 
     def shapes(self) -> dict[str, list[int]]:
         return {name: list(array.shape) for name, array in self.state().items()}
@@ -179,6 +188,7 @@ class Workload(loop.Work):
                 self._keep_pristine(state[name], state[name].asnumpy())
 
     def _keep_pristine(self, array: Any, values: Any) -> None:
+        self._overwritten.add(id(array))
         target = compat.as_ndarray(array)
         original = to_device(values, target.context)
         self._pristine.append(

@@ -14,6 +14,7 @@ from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.timing.workload import Workload
 from gluonbench.worker.values import distributions, probe
+from gluonbench.worker.values.departure import where
 from gluonbench.worker.values.exported import Effect, Exported
 from gluonbench.worker.values.exporting import load
 from gluonbench.worker.values.layouts import Layout
@@ -150,9 +151,12 @@ class _Judge:
             return ValueComparison("agree", compared=["distributions"])
         error = largest_error(actual, expected)
         if math.isinf(error):
-            return ValueComparison("differ", f"{title(key)} has NaN or infinite values on one side only")
+            said = f"{title(key)} has NaN or infinite values on one side only"
+            return ValueComparison("differ", said, where=where(title(key), actual, expected, allowed))
+        forgiven: tuple[Any, ...] = ()
         if error > allowed > 0 or (effect and effect.doubt_file):
-            error = largest_error(actual, expected, self._noise(kind), self._granted(key, expected, dtype))
+            forgiven = self._noise(kind), self._granted(key, expected, dtype)
+            error = largest_error(actual, expected, *forgiven)
         if not error and actual.dtype.kind == expected.dtype.kind == "i":
             is_sure = load(effect.doubt_file).ravel() == 0 if effect and effect.doubt_file else True
             if np.any((actual.ravel() != expected.ravel()) & is_sure):
@@ -162,7 +166,8 @@ class _Judge:
         said = (
             f"{title(key)} is off by {error:.2g} relative to the baseline, and the tolerance is {allowed:.2g}"
         )
-        return ValueComparison("differ", said, error, allowed)
+        place = where(title(key), actual, expected, allowed, *forgiven)
+        return ValueComparison("differ", said, error, allowed, where=place if place.count else None)
 
     def _noise(self, kind: str) -> float:
         """A true gradient of zero (a bias before a norm) is rounding noise the size of its neighbours'."""

@@ -1,0 +1,1 @@
+"""From a finding to its cause and its remedy."""

@@ -1,0 +1,1 @@
+"""Scripts in plain MXNet, and bug reports to go with them."""

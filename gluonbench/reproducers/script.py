@@ -1,0 +1,96 @@
+"""One script from the statements that one or two sides wrote. Users' text enters it only as literals."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+import re
+import textwrap
+from collections.abc import Collection, Mapping, Sequence
+
+from gluonbench.results.comparison import FIRST_CALL, MEMORY, VALUES
+
+SLOW_CALLS = "slow calls"
+_BESIDE = "def beside(name):\n    return os.path.join(os.path.dirname(os.path.abspath(__file__)), name)"
+_OLD_NAMES = "vars(np).update(bool=bool, int=int, float=float, object=object)  # which MXNet still uses"
+_SHOW_VALUES = """\
+for name, each in values():
+    numbers = each.asnumpy()
+    first = ' '.join('%.4g' % number for number in numbers.ravel()[:4])
+    size = np.abs(numbers.astype('float64')).mean()
+    print('%s: %s %s, mean magnitude %.5g, begins %s' % (name, numbers.dtype, numbers.shape, size, first))"""
+_SETTLE = (
+    "np.empty(2**25 - 2**16, 'uint8')  # once glibc has freed a block this large, it reuses smaller ones"
+)
+_TIME = """\
+steps, until = [], time.perf_counter() + 1
+while len(steps) < 30 or time.perf_counter() < until:
+    steps.append(step()[1])
+warm = steps[len(steps) // 3:]
+for phase in steps[0]:
+    print('%s %.4f ms' % (phase, 1000 * np.median([each[phase] for each in warm])))"""
+_ALSO = {
+    FIRST_CALL: "print('the first step takes %.4f ms' % (1000 * sum(steps[0].values())))",
+    SLOW_CALLS: "print('the mean step takes %.4f ms' % (1000 * np.mean([sum(s.values()) for s in warm])))",
+    MEMORY: "print('peak memory, in KiB on Linux:', resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)",
+}
+
+
+def composed(
+    title: str,
+    sides: Sequence[Sequence[str]],
+    is_baseline: str,
+    variables: Mapping[str, str],
+    shows: Collection[str],
+    lacks_old_names: bool,
+) -> str:
+    """`is_baseline` is source that tells the sides apart. `shows` is what it prints beside the times."""
+    body = [*_merged(sides[0], sides[-1]), f"print('MXNet', mx.__version__, 'on', ctx, 'runs', {title!a})"]
+    body += [_SHOW_VALUES] * (VALUES in shows) + [_TIME] + [_ALSO[name] for name in _ALSO if name in shows]
+    head = [_SETTLE]
+    if any(each.startswith(("if IS_BASELINE:", "if not IS_BASELINE:")) for each in body):
+        head.append(f"IS_BASELINE = {is_baseline}")
+    if any("beside(" in each for each in body):
+        head.append(_BESIDE)
+    before = [f"os.environ.setdefault({name!a}, {value!a})" for name, value in variables.items()]
+    before += [_OLD_NAMES] * lacks_old_names
+    code = "\n".join([*before, *head, *body])
+    modules = [
+        name for name in ("operator", "os", "resource", "sys", "time") if re.search(rf"\b{name}\.\w", code)
+    ]
+    imports = [
+        *(f"import {name}" for name in modules),
+        "",
+        "import numpy as np",
+        *before,
+        "import mxnet as mx",
+    ]
+    docstring = '"""Prints the median time of a call. It needs only MXNet and NumPy."""'
+    return _spaced([docstring, "\n".join(imports), *head, *body])
+
+
+def _merged(baseline: Sequence[str], candidate: Sequence[str]) -> list[str]:
+    found: list[str] = []
+    for kind, start, end, their_start, their_end in difflib.SequenceMatcher(
+        None, baseline, candidate
+    ).get_opcodes():
+        ours, theirs = (
+            textwrap.indent("\n".join(each), "    ")
+            for each in (baseline[start:end], candidate[their_start:their_end])
+        )
+        if kind == "equal":
+            found += baseline[start:end]
+        elif ours:
+            found.append(f"if IS_BASELINE:\n{ours}" + f"\nelse:\n{theirs}" * bool(theirs))
+        else:
+            found.append(f"if not IS_BASELINE:\n{theirs}")
+    return found
+
+
+def _spaced(statements: Sequence[str]) -> str:
+    """With an empty line around functions and other blocks."""
+    text = statements[0]
+    for previous, each in itertools.pairwise(statements):
+        is_block = any(re.match(r'(def|if|for|import|steps,) |[#"]', one) for one in (previous, each))
+        text += ("\n\n" if is_block else "\n") + each
+    return text + "\n"

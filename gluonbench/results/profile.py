@@ -1,0 +1,49 @@
+"""Where the time of one phase goes, on one side. All figures are for one call."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from statistics import median
+from typing import Mapping, Sequence
+
+OVERHEAD = "overhead"  # of Python and MXNet's engine: the time that no operator accounts for
+REORDER = "reorder"  # oneDNN's copy from one layout to another
+
+
+@dataclass
+class Kernel:
+    """One of oneDNN's."""
+
+    primitive: str  # such as pooling
+    implementation: str  # such as jit:avx2
+    calls: int
+    seconds: float
+
+
+@dataclass
+class Profile:
+    wall_s: float = 0.0  # with the profiler off
+    operators_s: dict[str, float] = field(default_factory=dict)
+    page_faults: float = 0.0
+    kernels: list[Kernel] = field(default_factory=list)
+    symbols: dict[str, float] = field(default_factory=dict)  # the hottest, with their share of perf's samples
+
+    @property
+    def overhead_s(self) -> float:
+        """Below zero where operators ran side by side, or the profiler slowed them."""
+        return self.wall_s - sum(self.operators_s.values())
+
+
+def typical(profiles: Sequence[Mapping[str, Profile]]) -> dict[str, Profile]:
+    """By phase, the median of each time."""
+    return {phase: _typical([each[phase] for each in profiles]) for phase in profiles[0]}
+
+
+def _typical(profiles: Sequence[Profile]) -> Profile:
+    names = dict.fromkeys(name for each in profiles for name in each.operators_s)
+    times = {name: median(each.operators_s.get(name, 0.0) for each in profiles) for name in names}
+    return Profile(
+        median(each.wall_s for each in profiles),
+        {name: times[name] for name in sorted(times, key=lambda name: -times[name]) if times[name]},
+        median(each.page_faults for each in profiles),
+    )

@@ -1,0 +1,1 @@
+"""Looks into a prepared case, outside any timed sample."""

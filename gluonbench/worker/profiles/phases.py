@@ -1,0 +1,34 @@
+"""Takes a step with the one timing loop, and reads some meter around each of its phases."""
+
+from __future__ import annotations
+
+import time
+from typing import Callable, TypeVar
+
+from gluonbench.worker.timing import loop
+from gluonbench.worker.timing.workload import Workload
+
+Start = TypeVar("Start")
+Reading = TypeVar("Reading")
+
+
+def metered_step(
+    work: Workload, begin: Callable[[], Start], end: Callable[[Start], Reading]
+) -> dict[str, tuple[float, Reading]]:
+    """By phase, its seconds and what `end` returned."""
+    begun: list[Start] = []
+    readings: list[Reading] = []
+
+    def clock() -> float:  # the loop reads it just before and just after each phase
+        if not begun:
+            begun.append(begin())
+            return time.perf_counter()
+        now = time.perf_counter()
+        readings.append(end(begun.pop()))
+        return now
+
+    times: dict[str, float] = {}
+    with work.ctx, work.collector:
+        loop.time_step(work, times, clock)
+        work.collector.sweep()
+    return {phase: (times[phase], reading) for phase, reading in zip(times, readings)}

@@ -1,0 +1,1 @@
+"""Writes a prepared case out as plain MXNet code."""

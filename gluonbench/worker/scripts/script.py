@@ -1,0 +1,114 @@
+"""The part of a script that makes a case's arrays and defines `forward`, as a benchmark's hooks write it."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import keyword
+import os
+import tempfile
+from typing import Any, Callable, Sequence
+
+import numpy as np
+
+from gluonbench.common.sizes import size
+from gluonbench.common.tensor_spec import value_range
+from gluonbench.worker.arrays import members
+from gluonbench.worker.arrays.random_values import is_float, sample, seed_of
+from gluonbench.worker.arrays.tensors import Drawing
+from gluonbench.worker.scripts.tracing import Trace, source_of, value_of
+from gluonbench.worker.timing.workload import Workload
+
+_TAKEN = {"array", "block", "ctx", "forward", "graph", "heads", "mx", "np", "operator", "step", "time"}
+
+
+class Script:
+    """Each statement is a unit in which two sides' scripts may differ."""
+
+    def __init__(self, work: Workload, folder: str, shows_values: bool) -> None:
+        self.work, self.folder, self.shows_values = work, folder, shows_values
+        self.statements: list[str] = []
+        self.sources: dict[int, str] = {}  # for each of the case's arrays, by its id
+        self.has_block = False
+
+    def arguments(self) -> list[Any]:
+        """Makes the case's arrays. Returns their names, nested as the benchmark holds them."""
+        names = []
+        for name, held in members.arguments(self.work.benchmark).items():
+            name += "_" * (name in _TAKEN or keyword.iskeyword(name))
+            for index, array in enumerate(members.flatten(held)):
+                self._array(f"{name}_{index}" if isinstance(held, list) else name, array)
+            names.append(members.map_arrays(held, lambda array: self.sources[id(array)]))
+        return names
+
+    def _array(self, name: str, array: Any) -> None:
+        self.sources[id(array)] = name
+        storage = "" if array.stype == "default" else f".tostype({array.stype!r})"
+        self.statements.append(self.with_values(f"{name} = array({{}}){storage}", array.asnumpy()))
+        if array.grad is not None:
+            self.statements.append(f"{name}.attach_grad()")
+
+    def with_values(self, template: str, values: Any) -> str:
+        """The very numbers that were timed: drawn again where that can be written, else from a file."""
+        for drawing in self.work.benchmark.__gluonbench__.drawings:
+            if drawing.spec.shape == values.shape:
+                with contextlib.suppress(Exception):  # a transform may do what no stand-in can follow
+                    trace = Trace()
+                    drawn = _drawn(trace, drawing)
+                    if np.array_equal(value_of(drawn), values):
+                        return "\n".join(trace.statements(template.format(source_of(drawn))))
+        return template.format(f"np.load({self.file('.npy', lambda path: np.save(path, values))})")
+
+    def file(self, ending: str, write: Callable[[str], None]) -> str:
+        """Source for its path. It is named by its contents, so that sides and cases can share it."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            draft = os.path.join(scratch, f"draft{ending}")
+            write(draft)
+            with open(draft, "rb") as file:
+                name = f"data-{hashlib.sha256(file.read()).hexdigest()[:10]}{ending}"
+            os.replace(draft, os.path.join(self.folder, name))
+        return f"beside({name!r})"
+
+    def stand_ins(self, trace: Trace) -> list[Any]:
+        held = members.arguments(self.work.benchmark).values()
+        return [
+            members.map_arrays(each, lambda array: trace.named(array, self.sources[id(array)]))
+            for each in held
+        ]
+
+    def forward(self, trace: Trace, call: Callable[[], Any]) -> None:
+        """`call` works on stand-ins. `forward` returns a flat list."""
+        with self.work.ctx, self.work.forward_scope():
+            outputs = _flat(call())
+        self.function("forward()", trace.statements(f"return {source_of(outputs)}"))
+
+    def function(self, signature: str, body: Sequence[str]) -> None:
+        self.statements.append("\n    ".join([f"def {signature}:", *body]))
+
+
+def _flat(outputs: Any) -> list[Any]:
+    if isinstance(value_of(outputs), (list, tuple)):
+        return [found for each in outputs for found in _flat(each)]
+    return [outputs]
+
+
+def _drawn(trace: Trace, drawing: Drawing) -> Any:
+    """As `random_values.draw` does it."""
+    spec, numpy = drawing.spec, trace.named(np, "np")
+    shape, dtype = spec.shape or (), spec.dtype or "float32"
+    random = (
+        None
+        if spec.constant is not None and not spec.sparsity
+        else numpy.random.RandomState(seed_of(*drawing.key))
+    )
+    if spec.constant is not None:
+        values = numpy.full(shape, spec.constant)
+    elif spec.distribution == "distinct":
+        (low, high), values = value_range(spec), random.permutation(size(shape)).reshape(shape)  # type: ignore[union-attr]
+        values = low + (values + 0.5) * ((high - low) / size(shape)) if is_float(dtype) else values
+    else:
+        values = sample(spec, shape, dtype, random)
+    if spec.sparsity:
+        values = values * (random.random_sample(shape) >= spec.sparsity)  # type: ignore[union-attr]
+    values = values.astype(dtype)
+    return drawing.transform(values).astype(dtype) if drawing.transform else values

@@ -1,0 +1,135 @@
+"""A prepared case as the statements of a script, up to `step`, which runs and times it once."""
+
+from __future__ import annotations
+
+import operator
+import os
+import time
+from typing import Any
+
+import numpy as np
+
+from gluonbench.common.errors import Unsupported
+from gluonbench.worker.runtimes import failures
+from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.scripts.script import Script
+from gluonbench.worker.scripts.tracing import BREAK
+from gluonbench.worker.timing.workload import Workload
+
+_WIDTH = 100
+_ARRAY = "def array(values):\n    return mx.nd.array(values, ctx=ctx, dtype=values.dtype)"
+_ARRAY_FOR_BLOCKS = """\
+def array(values):
+    made = mx.nd.array(values, ctx=ctx, dtype=values.dtype)
+    return made if mx.__version__.startswith('1.') else made.as_np_ndarray()"""
+_HEADS = """\
+# Made once, or backward() would allocate and fill them on the clock.
+random = np.random.RandomState(0)
+heads = [mx.nd.array(random.uniform(-1, 1, each.shape), ctx, each.dtype) for each in {}]"""
+
+
+def of_case(work: Workload, folder: str, shows_values: bool) -> list[str]:
+    """Raises Unsupported, with the reason, where the case cannot be written out."""
+    work.reset()
+    try:
+        statements = _written(Script(work, folder, shows_values))
+        found = _outputs_of(statements, folder)
+    except Unsupported:
+        raise
+    except Exception as error:
+        failures.drain()
+        raise Unsupported(f"it fails when written out: {failures.one_line(error)}") from None
+    if work.output_shapes and found != list(zip(work.output_shapes, work.output_dtypes)):
+        raise Unsupported("it gives other outputs when written out")
+    return statements
+
+
+def _written(script: Script) -> list[str]:
+    work = script.work
+    work.hooks.write_out(work.benchmark, script)
+    has_weights = script.has_block and bool(work.weights())
+    statements = [
+        f"ctx = mx.{work.ctx.device_type}({work.ctx.device_id})",
+        _ARRAY_FOR_BLOCKS if script.has_block else _ARRAY,
+        *script.statements,
+        *_step(script),
+        *([_values(script, has_weights)] if script.shows_values else []),
+    ]
+    return ["\n".join(map(_wrapped, each.split("\n"))) for each in statements]
+
+
+def _step(script: Script) -> list[str]:
+    work, found = script.work, []
+    fed = work.fed_outputs
+    outputs = "{}" if len(fed) == len(work.output_shapes) else f"[{{}}[place] for place in {fed}]"
+    mode = "" if work.train_mode else "train_mode=False"
+    scope = f"record({mode})" if work.recorded else "train_mode()" if work.train_mode else "predict_mode()"
+    body = []
+    if work.overwritten():
+        names = [script.sources[id(array)] for array in work.arrays.values() if work.overwrites(array)]
+        found.append(f"originals = [(each, each.copy()) for each in [{f',{BREAK}'.join(names)}]]")
+        body += [
+            "for each, original in originals:  # which the last step overwrote",
+            "    original.copyto(each)",
+        ]
+    body += [
+        "mx.nd.zeros(1, ctx)  # MXNet frees the last step's outputs when it runs the next operator",
+        "mx.nd.waitall()",
+        f"with mx.autograd.{scope}:",
+        "    started = time.perf_counter()",
+        "    outputs = forward()",
+        "    mx.nd.waitall()",
+        "    seconds = {'forward': time.perf_counter() - started}",
+    ]
+    if work.has_backward:
+        found.append(_HEADS.format(outputs.format("forward()")))
+        body += [
+            "started = time.perf_counter()",
+            f"mx.autograd.backward({', '.join(filter(None, [outputs.format('outputs'), 'heads', mode]))})",
+            "mx.nd.waitall()",
+            "seconds['backward'] = time.perf_counter() - started",
+        ]
+    return [*found, "\n    ".join(["def step():", *body, "return outputs, seconds"])]
+
+
+def _values(script: Script, has_weights: bool) -> str:
+    work = script.work
+    body = [
+        "mx.random.seed(0)",
+        "found = [('output %d' % place, each) for place, each in enumerate(step()[0])]",
+    ]
+    for array in work.arrays.values():
+        name = script.sources[id(array)]
+        if array.grad is not None and work.has_backward:
+            body.append(f"found.append(({f'the gradient of {name}'!r}, {name}.grad))")
+        if work.overwrites(array):
+            body.append(f"found.append(({name!r}, {name}))")
+    if has_weights:
+        body += [
+            "for place, weight in enumerate(block.collect_params().values()):",
+            "    found.append(('weight %d' % place, weight.data()))",
+        ]
+    if has_weights and work.has_backward:
+        body += ["    if weight.grad_req != 'null':", "        found.append(('its gradient', weight.grad()))"]
+    return "\n    ".join(["def values():", *body, "return found"])
+
+
+def _wrapped(line: str) -> str:
+    """Every possible break lies within brackets."""
+    first, *others = line.split(BREAK)
+    lines, indent = [first], " " * (len(line) - len(line.lstrip()) + 4)
+    for piece in others:
+        if len(lines[-1]) + len(piece) < _WIDTH:
+            lines[-1] += f" {piece}"
+        else:
+            lines.append(indent + piece)
+    return "\n".join(lines)
+
+
+def _outputs_of(statements: list[str], folder: str) -> list[tuple[Any, str]]:
+    """The statements hold only our own code and literals, so running them is safe."""
+    names: dict[str, Any] = dict(mx=mx, np=np, time=time, operator=operator)
+    names["beside"] = lambda name: os.path.join(folder, name)
+    with mx.util.np_array(mx.is_np_array()), mx.np_shape(mx.is_np_shape()):  # a script may switch these
+        exec("\n".join(statements), names)
+        return [(tuple(each.shape), np.dtype(each.dtype).name) for each in names["step"]()[0]]
