@@ -9,9 +9,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 __version__ = "1.0.0"
-__all__ = ["Benchmark", "Unsupported", "UsageError", "check", "get_mx_ndarray", "model", "run"]
+__all__ = ["Benchmark", "Unsupported", "UsageError", "capacity", "check", "get_mx_ndarray", "model", "run"]
 
 if TYPE_CHECKING:
+    from gluonbench.api.capacity import capacity
     from gluonbench.api.check import check
     from gluonbench.api.model import model
     from gluonbench.api.run import run
@@ -24,6 +25,7 @@ _HOMES = {
     "Benchmark": "worker.benchmarks.benchmark",
     "Unsupported": "common.errors",
     "UsageError": "common.errors",
+    "capacity": "api.capacity",
     "check": "api.check",
     "get_mx_ndarray": "worker.arrays.tensors",
     "model": "api.model",

@@ -15,6 +15,7 @@ WITHOUT_MXNET = [
     *(f"checks/test_{name}.py" for name in ("compare", "judge", "turns")),
     *(f"release_1_0/test_{name}.py" for name in ("files", "flags", "signatures")),
     "explain/test_causes.py",
+    "models/test_capacity_search.py",
     "environments/test_diagnosis.py",
     "suites/test_expressions.py",
     "worker/test_timing.py",

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import os
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from gluonbench.api import targets
@@ -16,6 +18,7 @@ from gluonbench.common import messages
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError
 from gluonbench.explain.explain import explain
+from gluonbench.models import comparing, conversions
 from gluonbench.plan.arguments import Arguments
 from gluonbench.plan.plan import make_plan
 from gluonbench.processes.target import Target
@@ -34,12 +37,18 @@ def check(baseline: Named = "current", candidate: Named = "current", **flags: An
     """
     arguments = Arguments.of("check", {"baseline": baseline, "candidate": candidate, **flags})
     accepted = accept_file.read(arguments.settings.accept)
-    outputs = outputs_of(flags, read=[arguments.selection.suite, arguments.settings.accept])
+    outputs = outputs_of(
+        flags, read=[arguments.selection.suite, arguments.settings.accept, arguments.network.model]
+    )
     folder.require_usable(arguments.settings.reproducer)
     recorder = Recorder(outputs, flags.get("resume", False))
-    with targets.started(arguments) as sides:
+    conversions.require_usable(arguments, list(outputs.formats))
+    with targets.started(arguments) as sides, tempfile.TemporaryDirectory(prefix="gluonbench-") as scratch:
         environments = list(map(_environment, SIDES, sides))
-        plan = make_plan(arguments, functools.partial(_describe, sides), messages.warn)
+        if arguments.network.model is None:
+            plan = make_plan(arguments, functools.partial(_describe, sides), messages.warn)
+        else:
+            plan = comparing.make_plan(arguments, sides, Path(scratch))
         with outputs.held():
             document = carry_out(plan, sides, environments, accepted, recorder)
             if arguments.settings.explain:

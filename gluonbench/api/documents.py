@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from gluonbench import report
-from gluonbench.results import documents, model
+from gluonbench.results import capacity, documents, model
 
 
 class _Shown(documents.Document):
     def to_rows(self) -> list[dict[str, Any]]:
         """One flat dictionary for each case and phase, ready for pandas.DataFrame."""
         from gluonbench.report import rows
+        from gluonbench.report.sheets import sheet
 
-        return rows.of(self)
+        return list(sheet.of(self).records) if self.kind in report.SHEETS else rows.of(self)
 
     def assert_passed(self) -> None:
         """For a test: fails, with the table, on a finding or where the measuring fell short."""
@@ -21,6 +22,8 @@ class _Shown(documents.Document):
         if self.exit_status or not self.complete:
             from gluonbench.report import overview
 
+            if self.kind in report.SHEETS:  # whose table begins with its outcome
+                raise AssertionError(repr(self))
             raise AssertionError(f"{overview.outcome(self)[1]}\n\n{self!r}")
 
     def __repr__(self) -> str:
@@ -32,6 +35,10 @@ class Run(_Shown, documents.Run):
 
 
 class Check(_Shown, documents.Check):
+    pass
+
+
+class Capacity(_Shown, capacity.Capacity):
     pass
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from gluonbench import report
-from gluonbench.models.choice import NetworkChoice
 from gluonbench.plan.arguments import Arguments
 from gluonbench.plan.options import Option, Options, listed, option
 
@@ -25,7 +24,7 @@ class Destination(Options):
     output: list[Any] = option(
         (),
         f"files to write, by extension: {' '.join(report.EXTENSIONS)}",
-        "run check model compare report",
+        "run check model capacity compare history report",
         "output",
         read=listed,
         metavar="FILE",
@@ -35,7 +34,7 @@ class Destination(Options):
 
 
 def options_of(command: str) -> list[Option]:
-    return [*NetworkChoice.declared(command), *Arguments.declared(command), *Destination.declared(command)]
+    return [*Arguments.declared(command), *Destination.declared(command)]
 
 
 def with_keywords(function: Function) -> Function:

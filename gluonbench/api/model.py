@@ -8,8 +8,6 @@ from gluonbench.api import targets
 from gluonbench.api.documents import Model
 from gluonbench.api.keywords import outputs_of, with_keywords
 from gluonbench.models import suite_file
-from gluonbench.models.choice import NetworkChoice
-from gluonbench.models.inputs import parse_inputs
 from gluonbench.models.model import carry_out
 from gluonbench.plan.arguments import Arguments
 from gluonbench.store.recorder import Recorder
@@ -22,12 +20,12 @@ def model(network: Any, input: Any = None, **flags: Any) -> Model:
     `network` is a name in Gluon's model zoo, an exported symbol file or a HybridBlock. `input` maps the
     name of each input to a shape, an array or a .npy file; for a block, in the order of its arguments.
     """
-    arguments = Arguments.of("model", flags)
-    choice, inputs = NetworkChoice.of("model", flags), parse_inputs(input)
+    arguments = Arguments.of("model", {"input": input, **flags})
+    choice = arguments.network
     outputs = outputs_of(flags, read=[network])
     recorder = Recorder(outputs, flags.get("resume", False))
     spared = [network, choice.params, *outputs.formats]
     if choice.save_suite:
         suite_file.require_usable(choice.save_suite, spared)
     with targets.started(arguments) as [target], outputs.held():
-        return Model(**vars(carry_out(network, inputs, choice, arguments, target, recorder, spared)))
+        return Model(**vars(carry_out(network, arguments, target, recorder, spared)))

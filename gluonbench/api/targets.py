@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gluonbench.common import wire
+from gluonbench.common.errors import CaseError
 from gluonbench.environments import interpreters
 from gluonbench.plan.arguments import Arguments
 from gluonbench.processes.target import Target
@@ -20,12 +21,27 @@ def started(arguments: Arguments) -> Iterator[list[Target]]:
     with contextlib.ExitStack() as stack:
         targets = []
         for side in arguments.sides:
-            interpreter = interpreters.resolve(side.python, settings.ctx)
+            resolve = (
+                interpreters.onnx_runtime
+                if side.is_onnx_runtime and len(arguments.sides) > 1
+                else interpreters.resolve
+            )
+            interpreter = resolve(side.python, settings.ctx)
             target = Target(interpreter, settings.ctx, side.threads or settings.threads, side.env, local)
             targets.append(stack.enter_context(target))
         for target in targets:
-            target.launch()
+            if target.is_mxnet:
+                target.launch()
+        for target in (each for each in targets if not each.is_mxnet):
+            target.threads = target.threads or _threads_of(targets)
         yield targets
+
+
+def _threads_of(targets: Sequence[Target]) -> int:
+    """Another runtime gets as many as MXNet has chosen for itself."""
+    with contextlib.suppress(CaseError, StopIteration):  # the former is reported with its side's name
+        return next(each for each in targets if each.is_mxnet).launch().facts().threads or 1
+    return 1
 
 
 def _local_classes(arguments: Arguments) -> dict[str, type] | None:

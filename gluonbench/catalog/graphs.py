@@ -6,9 +6,10 @@ import functools
 import json
 import os
 import types
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Mapping, Sequence
 
 from gluonbench.common.errors import Unsupported, UsageError
+from gluonbench.worker.arrays import members, weights
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.graphs import costs, execution, layers, loading, scripts
@@ -128,6 +129,25 @@ class Model(_OfGraph):
         return execution.bind(
             network.graph, dict(self._all_arrays), self.ctx, mode, network.weight_names, self.inputs["fusion"]
         )
+
+    def _infer(self, inputs: Mapping[str, Any], layers: Sequence[str]) -> list[Any]:
+        graph, call = self._whole.graph, self.block
+        if layers:
+            places = [graph.operators()[name] for name in layers]
+            part = graph.ending_at([(place, graph.used_outputs(place)[0]) for place in places])
+            call = execution.bind(part, self._all_arrays, self.ctx)
+        timed = {name: self.variables[name].asnumpy() for name in inputs if name in self.variables}
+        try:
+            for name in timed:
+                weights.write(self.variables[name], inputs[name])
+            outputs = [output.asnumpy() for output in members.flatten(call())]
+            return [
+                values if values.ndim else values.reshape(1)
+                for values in outputs[: len(layers or graph.heads)]
+            ]
+        finally:
+            for name, values in timed.items():
+                weights.write(self.variables[name], values)
 
     def _write_out(self, script: Script) -> None:
         scripts.write_whole(script, self._whole, self.variables, self.inputs["fusion"])

@@ -9,11 +9,11 @@ from gluonbench.checks import accept_file, commands
 from gluonbench.checks.accept_file import Accepted
 from gluonbench.checks.rounds import Checker
 from gluonbench.common import messages
-from gluonbench.plan import digests, matches
+from gluonbench.plan import digests
 from gluonbench.plan.plan import Plan
 from gluonbench.processes.target import Target
 from gluonbench.results import sides
-from gluonbench.results.comparison import Comparison
+from gluonbench.results.comparison import FINDING, Comparison
 from gluonbench.results.documents import Check
 from gluonbench.results.explanation import Explanation
 from gluonbench.store.recorder import Recorder
@@ -27,7 +27,10 @@ def carry_out(
     recorder: Recorder,
 ) -> Check:
     document = Check(
-        baseline_environment=environments[0], environment=environments[1], **digests.header_of(plan)
+        baseline_environment=environments[0],
+        environment=environments[1],
+        model=plan.model,
+        **digests.header_of(plan),
     )
     document.warnings = _cautions(plan, document)
     for warning in document.warnings:
@@ -35,7 +38,8 @@ def carry_out(
     renamed = plan.former_ids() if accepted else {}
     accepted = [entry.model_copy(update={"case": renamed.get(entry.case, entry.case)}) for entry in accepted]
     ours = [case.id for case in plan.cases]
-    checker = Checker(targets, list(plan.matches.values()), plan.settings, accepted)
+    seeks_gain = any(side.precision or side.is_onnx_runtime for side in plan.arguments.sides)
+    checker = Checker(targets, list(plan.matches.values()), plan.settings, accepted, seeks_gain)
     for observation in recorder.begin(document, plan.former_ids):
         if observation.id not in plan.matches:
             raise recorder.refusal(f"{observation.id} is no longer selected")
@@ -52,16 +56,27 @@ def carry_out(
         return document
 
     with recorder.saving(finish):
-        checker.run(recorder.keep, [] if _only_looks_deeper(plan, recorder.earlier, document) else ours)
+        wanted = ours[:1] if plan.model else ours
+        if _only_looks_deeper(plan, recorder.earlier, document, wanted):
+            checker.run(recorder.keep, [])
+        elif _is_slower(checker.run(recorder.keep, wanted)[:1]) and wanted != ours:
+            messages.note("the whole model is slower, so its layers are timed too")
+            checker.run(recorder.keep, ours)
     return document
 
 
-def _only_looks_deeper(plan: Plan, earlier: Check | None, document: Check) -> bool:
+def _is_slower(cases: Sequence[Comparison]) -> bool:
+    return any(
+        case.gate == FINDING and phase.gate == FINDING for case in cases for phase in case.phases.values()
+    )
+
+
+def _only_looks_deeper(plan: Plan, earlier: Check | None, document: Check, ids: Sequence[str]) -> bool:
     """Otherwise, resuming a finished check gives its open cases more pairs."""
     is_asked = plan.settings.explain or plan.settings.reproducer is not None
     if not (is_asked and earlier and earlier.complete and earlier.settings == document.settings):
         return False
-    return {case.id for case in plan.cases} <= {seen.id for seen in earlier.observations}
+    return set(ids) <= {seen.id for seen in earlier.observations}
 
 
 def _still_holding(earlier: Comparison | None, now: Comparison) -> Explanation | None:
@@ -69,7 +84,7 @@ def _still_holding(earlier: Comparison | None, now: Comparison) -> Explanation |
 
 
 def _cautions(plan: Plan, document: Check) -> list[str]:
-    found = matches.cautions(list(plan.matches.values()), plan.arguments.sides)
+    found = list(plan.warnings)
     if not sides.differences(document):
         found.append("both sides load the very same library, with the same settings")
     if document.environment["in_process"]:

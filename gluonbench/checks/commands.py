@@ -13,6 +13,7 @@ from gluonbench.common.parameters import is_array, plain
 from gluonbench.common.text import value_text
 from gluonbench.plan.arguments import Arguments
 from gluonbench.plan.matches import Match
+from gluonbench.plan.networks import NetworkChoice
 from gluonbench.plan.selection import Selection
 from gluonbench.plan.settings import Settings
 from gluonbench.plan.sides import Side
@@ -36,7 +37,12 @@ def command_for(match: Match, arguments: Arguments) -> str | None:
     sides, works = arguments.sides, (match.baseline.work, match.candidate.work)
     try:
         words = [word for named in zip(SIDES, sides, works) for word in _side(*named)]
-        words += _selecting(match, arguments.selection, has_own_op=any(side.op for side in sides))
+        if arguments.network.model is None:
+            words += _selecting(match, arguments.selection, has_own_op=any(side.op for side in sides))
+        elif match.outputs is None:  # a layer is timed only after its whole
+            return None
+        else:
+            words += _network(arguments.network)
         words += _settings(arguments)
     except _Untypable:
         return None
@@ -75,7 +81,32 @@ def _side(name: str, side: Side, work: Work) -> list[str]:
         *_assignments(f"--{name}-set", own),
         *_flag(f"--{name}-mode", side.mode),
         *_flag(f"--{name}-threads", side.threads),
+        *(
+            word
+            for key in ("params", "precision", "onnx")
+            for word in _flag(f"--{name}-{key}", getattr(side, key))
+        ),
     ]
+
+
+def _network(choice: NetworkChoice) -> list[str]:
+    named = (
+        choice.input
+        if isinstance(choice.input, Mapping)
+        else {"data": choice.input}
+        if choice.input is not None
+        else {}
+    )
+    if not isinstance(choice.model, str | os.PathLike):
+        raise _Untypable
+    inputs = [
+        f"{key}={said if isinstance(said, str | os.PathLike) else _typed(said)}"
+        for key, said in named.items()
+    ]
+    others = [
+        _flag(f"--{key}", getattr(choice, key)) for key in ("model", "params", "cut", "batch", "calibration")
+    ]
+    return [*(word for flag in others for word in flag), *(["--input", *inputs] if inputs else [])]
 
 
 def _selecting(match: Match, selection: Selection, has_own_op: bool) -> list[str]:

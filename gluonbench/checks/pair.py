@@ -128,12 +128,20 @@ def _add_values(
         seen.fingerprint = candidate.ask(protocol.TakeFingerprint())
         if any(each.fingerprint == seen.fingerprint for each in compared):
             return
-        usual = None if seen.fingerprint.is_finite else seen.baseline_fingerprint or _fingerprint_of(baseline)
+        is_telling = not seen.fingerprint.is_finite and match.outputs is None  # a model's names the layer
+        usual = None if not is_telling else seen.baseline_fingerprint or _fingerprint_of(baseline)
         if usual and usual.is_finite:
             said = "the timed step gives NaN or infinite values on the candidate alone"
             seen.values = ValueComparison("differ", said)
             return
-        seen.values = compare_values(baseline, candidate, match, baseline.settings)
+        if match.outputs is None:
+            seen.values = compare_values(baseline, candidate, match, baseline.settings)
+        else:
+            from gluonbench.checks import model_outputs  # brings NumPy
+
+            seen.values = model_outputs.compare(
+                baseline, candidate, match.outputs, baseline.settings.tolerance
+            )
         if compared and seen.values.status == "differ":
             seen.values.reason = f"{seen.values.reason}, though not in every process"
 

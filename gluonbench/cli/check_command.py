@@ -11,6 +11,8 @@ EXAMPLES = """\
   gluonbench check --baseline mxnet==1.6.0 --candidate mxnet==1.9.1 --op MaxPool2D BatchNorm LayerNorm
   gluonbench check --baseline mxnet==1.9.1 --candidate ../my-mxnet-checkout --output check.html
   gluonbench check --candidate-env MXNET_MKLDNN_ENABLED=0 --op 'Conv*' --preset smoke
+  gluonbench check --model my-symbol.json --params my-0000.params --input data=x.npy --baseline mxnet==1.6.0
+  gluonbench check --model resnet18_v1 --input data=1,3,224,224 --candidate onnxruntime
   gluonbench check --load mine.py --baseline-op OldCell --candidate-op NewCell --sweep 'batch=[1,32]'
 """
 

@@ -23,7 +23,7 @@ PRINTING = [
     Option(
         "table",
         "for standard output",
-        "run check model compare report",
+        "run check model capacity compare history report",
         "output",
         choices=tuple(report.FORMATS),
         keyword="format",

@@ -22,6 +22,7 @@ COMMANDS = {
     "check": "measure two builds or settings in turns, and judge",
     "compare": "judge two saved runs",
     "model": "time a network, whole and layer by layer",
+    "capacity": "find the batch size, processes and threads that serve a network best",
     "report": "render saved results again, and join shards",
     "doctor": "show what is installed, what is wrong, and how to mend it",
 }
@@ -79,7 +80,7 @@ def _dispatch(words: list[str]) -> int:
         hint = did_you_mean(name, COMMANDS) or f" To measure a benchmark, write --op {name}."
         raise UsageError(f"unknown command {name!r}.{hint} See `gluonbench --help`.")
     command = importlib.import_module(f"gluonbench.cli.{name}_command")
-    overview = "commands:\n" + "\n".join(f"  {each:9}{job}" for each, job in COMMANDS.items())
+    overview = "commands:\n" + "\n".join(f"  {each:10}{job}" for each, job in COMMANDS.items())
     parser = _Parser(
         prog=f"gluonbench {name}" if is_named else "gluonbench",
         usage=f"%(prog)s {command.USAGE if is_named else '[COMMAND] [options]'}",

@@ -38,6 +38,15 @@ def available_memory(root: str = "") -> int:
     return max(0, min(room))
 
 
+def resident_peak() -> int:
+    return 1024 * (_number("VmHWM:", "/proc/self/status") or 0)
+
+
+def processor_has(feature: str) -> bool:
+    """As Linux names it, such as avx2."""
+    return feature in read_text("/proc/cpuinfo").split()
+
+
 def read_text(path: str) -> str:
     """Empty where this system has no such file."""
     try:

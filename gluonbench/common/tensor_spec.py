@@ -10,6 +10,7 @@ from typing import Any, Mapping
 from gluonbench.common.errors import UsageError, unknown
 
 FLOATS = ("float16", "float32", "float64")
+LOWER_PRECISIONS = ("int8", "bfloat16", "float16")  # to which MXNet can convert a model
 DTYPES = (*FLOATS, "int8", "uint8", "int32", "int64", "bool")
 # The settings that each distribution takes. `distinct` is evenly spaced values in a random order.
 DISTRIBUTIONS = {

@@ -8,7 +8,8 @@ from typing import Any, Iterable, Iterator, Mapping
 
 import numpy as np
 
-TOLERANCES = {"float16": 2e-2, "float32": 1e-4, "float64": 1e-9}
+TOLERANCES = {"bfloat16": 5e-2, "float16": 2e-2, "float32": 1e-4, "float64": 1e-9}
+QUANTIZED = {"int8": 0.1}  # for a model that computes in it; an array of integers must be exact
 _CHUNK = 1 << 16  # small enough for the temporaries to stay in the cache
 
 

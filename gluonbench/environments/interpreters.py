@@ -30,6 +30,7 @@ class Interpreter:
     executable: str
     variables: dict[str, str] = field(default_factory=dict)
     is_current: bool = False
+    runtime: str = "mxnet"
 
     def environment(self) -> dict[str, str]:
         dropped = () if self.is_current else _OVERRIDING
@@ -64,6 +65,21 @@ def resolve(spec: str | os.PathLike[str], ctx: str = "cpu") -> Interpreter:
     if requirement is None:
         raise UsageError(f"there is no file, folder or MXNet requirement {label!r}. {_FORMS}")
     return Interpreter(label, managed.for_requirement(requirement))
+
+
+def onnx_runtime(spec: str | os.PathLike[str], ctx: str) -> Interpreter:
+    from gluonbench.environments import managed
+
+    if not ctx.startswith("cpu"):
+        raise UsageError("ONNX Runtime is measured only on the CPU. Pass --ctx cpu.")
+    return Interpreter(os.fspath(spec), managed.for_onnx_runtime(os.fspath(spec)), runtime="onnxruntime")
+
+
+def exporter() -> Interpreter:
+    """The last MXNet that exports to ONNX, with an onnx that it works with."""
+    from gluonbench.environments import managed
+
+    return Interpreter("the exporter", managed.for_exporter())
 
 
 def _current_has_mxnet() -> bool:

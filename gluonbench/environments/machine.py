@@ -18,7 +18,9 @@ def environment_record(facts: Installation, label: str, ctx: str, threads: int |
     """`facts` are a worker's; `threads` is what the user asked for."""
     gpus = (facts.cuda or {}).get("gpus", [])
     return {
-        **{key: getattr(facts, key) for key in ("mxnet", "features", "library")},
+        "mxnet": facts.mxnet or None,
+        **facts.other_runtime,
+        **{key: getattr(facts, key) for key in ("features", "library")},
         "library_sha256": file_digest(Path(facts.library)),
         "label": label,
         **{key: getattr(facts, key) for key in ("python", "numpy", "variables", "threads")},

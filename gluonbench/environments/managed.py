@@ -80,12 +80,23 @@ def for_source_tree() -> str:
     return _ensure("source trees", ["requests", "graphviz<0.9"], key="source tree")
 
 
+def for_onnx_runtime(requirement: str) -> str:
+    return _ensure(requirement, [requirement], key=requirement, support=["numpy<2"])  # old ones need NumPy 1
+
+
+def for_exporter() -> str:
+    onnx = ['onnx==1.14.1; python_version < "3.12"', 'onnx==1.16.2; python_version >= "3.12"']
+    return _ensure("MXNet's ONNX exporter", ["mxnet==1.9.1", *onnx], key="exporter")
+
+
 def _cuda_for(name: str) -> list[str]:
     return CUDA_WHEELS if canonicalize_name(name).startswith("mxnet-cu11") else []
 
 
-def _ensure(label: str, packages: list[str], key: str, python: str | None = None) -> str:
-    recipe = json.dumps([key, packages[1:], _SUPPORT, python or sys.version_info[:2]])
+def _ensure(
+    label: str, packages: list[str], key: str, python: str | None = None, support: list[str] = _SUPPORT
+) -> str:
+    recipe = json.dumps([key, packages[1:], support, python or sys.version_info[:2]])
     slug = re.sub(r"[^\w.]+", "-", label)[:40]
     folder = cache_folder() / "environments" / f"{slug}-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
     executable = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -102,7 +113,7 @@ def _ensure(label: str, packages: list[str], key: str, python: str | None = None
                 messages.note(f"building an environment for {label}, once, in {folder}")
                 shutil.rmtree(folder, ignore_errors=True)
                 _create(folder, python or _suitable_python(), label)
-                _install(executable, [*packages, *_SUPPORT], label)
+                _install(executable, [*packages, *support], label)
                 (folder / _READY).touch()
     except OSError as error:
         raise UsageError(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gluonbench.common import units
 from gluonbench.explain import operators, sentences
 from gluonbench.explain.pairs import Pair
-from gluonbench.results.comparison import FINDING, FIRST_CALL, Comparison
+from gluonbench.results.comparison import DEFAULT_THRESHOLD, FINDING, FIRST_CALL, Comparison, seeming
 from gluonbench.results.explanation import Explanation
 from gluonbench.results.observation import SIDES
 from gluonbench.results.profile import typical
@@ -21,9 +21,7 @@ def slowed_phase(case: Comparison) -> str | None:
         name: (phase.ratio - 1) * (phase.baseline_s or 0.0)
         for name, phase in case.phases.items()
         if phase.verdict == "slower" and name != FIRST_CALL
-        if not (
-            phase.tail and phase.tail.gate == FINDING and phase.tail.ratio - phase.ratio > phase.ratio - 1
-        )
+        if not (phase.tail and phase.tail.gate == FINDING) or seeming(phase, DEFAULT_THRESHOLD) == "slower"
     }
     return max(added, key=added.__getitem__, default=None)
 

@@ -31,7 +31,7 @@ def explain(check: Check, plan: Plan, targets: Sequence[Target]) -> None:
     explainer, slowdowns = _Explainer(check, plan, targets), []
     for case in in_order_of_variables(plan.matches[key].case for key in findings):
         found, phase = findings[case.id], causes.slowed_phase(findings[case.id])
-        if phase:
+        if phase and all(target.is_mxnet for target in targets):
             seen = [each for each in check.observations if each.id == case.id]
             slowdowns.append(Slowdown(plan.matches[case.id], found, phase, seen))
     explanations = explainer.of_slowdowns(slowdowns)
@@ -39,6 +39,8 @@ def explain(check: Check, plan: Plan, targets: Sequence[Target]) -> None:
         explanation = explanations.get(key)
         if found.values and found.values.status == "differ":
             explanation = explainer.with_difference(found, explanation or Explanation(""))
+        elif found.verdict == "slower" and causes.slowed_phase(found) and explanation is None:
+            explanation = Explanation("only MXNet can be profiled, and one side is another runtime.")
         elif found.verdict == "slower" and explanation is None:
             explanation = Explanation(
                 "only its first call or a few slow ones are slower, which no profile shows."

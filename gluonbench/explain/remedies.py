@@ -12,7 +12,7 @@ from gluonbench.common import messages
 from gluonbench.plan.matches import Match
 from gluonbench.plan.settings import Settings
 from gluonbench.processes.target import Target
-from gluonbench.results.comparison import CLEARED, FINDING, FIRST_CALL, Comparison
+from gluonbench.results.comparison import FIRST_CALL, Comparison
 from gluonbench.results.explanation import Remedy
 from gluonbench.results.observation import Observation
 from gluonbench.stats import paired
@@ -69,7 +69,7 @@ def confirmed(
         )
         if phase and again.verdict != "broke" and case.is_helped_by({**ratios, case.phase: phase.high}):
             seen = [each for each in checker.observations if each.id == again.id]
-            restores = phase.gate == CLEARED or (phase.gate != FINDING and phase.ratio <= 1)
+            restores = phase.ratio <= 1 + settings.threshold / 100
             values = _values(again, seen, case.observations)
             found[again.id] = Remedy(
                 setting, phase.ratio, phase.low, phase.high, case.phase, restores, values

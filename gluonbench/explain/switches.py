@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gluonbench.common.resources import read_text
+from gluonbench.common.resources import processor_has
 from gluonbench.results.explanation import Explanation
 from gluonbench.results.profile import OVERHEAD, Profile
 
@@ -80,13 +80,9 @@ def _of_onednn(name: str) -> list[Switch]:
             f"MXNET_{name}_FORCE_FC_AB_FORMAT",
             "1",
             "0",
-            lambda s: s.uses_onednn(name) and s.calls("FullyConnected") and _processor_has("avx512_vnni"),
+            lambda s: s.uses_onednn(name) and s.calls("FullyConnected") and processor_has("avx512_vnni"),
         ),
     ]
-
-
-def _processor_has(feature: str) -> bool:
-    return feature in read_text("/proc/cpuinfo").split()
 
 
 _SUMS = r"(?i)embedding|take|sum|mean|norm|softmax|broadcast"
@@ -100,7 +96,7 @@ SWITCHES = [
     Switch(
         {"OPENBLAS_CORETYPE": "Haswell"},
         lambda s: (
-            s.calls(_PRODUCTS) and not s.is_on_gpu and not s.profile().kernels and _processor_has("avx2")
+            s.calls(_PRODUCTS) and not s.is_on_gpu and not s.profile().kernels and processor_has("avx2")
         ),
     ),
     _toggle("MXNET_CPU_MEM_POOL_TYPE", "Unpooled", "Naive", lambda s: s.is_mxnet_2 and not s.is_on_gpu),

@@ -17,7 +17,7 @@ WHOLE, LAYER = "graph.Model", "graph.Layer"
 def shared_parameters(network: Network, names: Mapping[str, str]) -> dict[str, Any]:
     """`names` stand for the network's files, in the ids and in a suite."""
     flags = {"positive_weights": network.facts.positive_weights, "run_backward": network.train}
-    return {**names, "inputs": network.specs, **{key: True for key, is_set in flags.items() if is_set}}
+    return {**names, "inputs": network.inputs.specs, **{key: True for key, is_set in flags.items() if is_set}}
 
 
 def make_cases(

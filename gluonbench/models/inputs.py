@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import as_numpy, is_array, plain
 from gluonbench.common.tensor_spec import parse_spec
+from gluonbench.suites.lookup.names import is_glob, is_like
 from gluonbench.suites.syntax.values import parse_value
 
 
@@ -21,13 +22,13 @@ class Inputs:
     arrays: dict[str, Any] = field(default_factory=dict)  # of those with values of their own
 
 
-def parse_inputs(given: Any) -> Inputs:
-    """Anything but a mapping is the input `data`."""
+def parse_inputs(given: Any, may_hold_more: bool = False) -> Inputs:
+    """Anything but a mapping is the input `data`. With `may_hold_more`, a file may exceed its shape."""
     named = {} if given is None else given if isinstance(given, Mapping) else {"data": given}
     found = Inputs()
     for name, said in named.items():
         try:
-            found.specs[str(name)], array = _parse(said)
+            found.specs[str(name)], array = _parse(said, may_hold_more)
         except UsageError as error:
             raise UsageError(f"input {name}: {error}") from None
         if array is not None:
@@ -35,7 +36,65 @@ def parse_inputs(given: Any) -> Inputs:
     return found
 
 
-def _parse(said: Any) -> tuple[Any, Any]:
+def batched(inputs: Inputs, batch: int | None) -> tuple[Inputs, dict[str, Any]]:
+    """The inputs of one batch, and all the samples of those that hold more."""
+    one = Inputs(dict(inputs.specs), dict(inputs.arrays))
+    for name, array in inputs.arrays.items():
+        shape = _shape_of(inputs.specs[name])
+        if batch is not None and batch > len(array):
+            raise UsageError(f"input {name} has {len(array)} samples, which is fewer than --batch {batch}.")
+        one.specs[name] = _with_shape(inputs.specs[name], [batch or shape[0], *shape[1:]])
+        one.arrays[name] = array[: batch or shape[0]]
+    samples = {name: array for name, array in inputs.arrays.items() if len(array) > len(one.arrays[name])}
+    if batch is not None and not inputs.arrays:
+        raise UsageError("--batch takes some of a file's samples. Give one, as in --input data=samples.npy.")
+    if len({(len(array), len(one.arrays[name])) for name, array in samples.items()}) > 1:
+        raise UsageError(f"{' and '.join(samples)} must hold equally many samples, in equal batches.")
+    return one, samples
+
+
+def resized(inputs: Inputs, batch: int, axis: int, wanted: int) -> Inputs:
+    """For another batch size. An input that has no side of the present one stays as it is."""
+    found = Inputs(dict(inputs.specs), dict(inputs.arrays))
+    for name, spec in inputs.specs.items():
+        shape = _shape_of(spec)
+        place = next((each for each in (axis, 0, 1) if shape[each : each + 1] == [batch]), None)
+        if place is not None:
+            found.specs[name] = _with_shape(spec, [*shape[:place], wanted, *shape[place + 1 :]])
+            if name in inputs.arrays:
+                found.arrays[name] = inputs.arrays[name].take(range(wanted), place, mode="wrap")
+    return found
+
+
+def expanded(inputs: Inputs, names: Sequence[str]) -> Inputs:
+    """With each glob replaced by those of `names` that it matches, and that have no entry of their own."""
+    found = Inputs()
+    for pattern, spec in inputs.specs.items():
+        is_pattern = pattern not in names and is_glob(pattern)
+        matched = [name for name in names if is_like(name, pattern)] if is_pattern else [pattern]
+        if not matched:
+            raise UsageError(f"no input matches {pattern!r}. The inputs begin with {', '.join(names[:5])}.")
+        for name in (
+            name for name in matched if name == pattern or name not in {**inputs.specs, **found.specs}
+        ):
+            found.specs[name] = spec
+            found.arrays.update({name: inputs.arrays[pattern]} if pattern in inputs.arrays else {})
+    return found
+
+
+def is_finite(array: Any) -> bool:
+    return bool(np.isfinite(array).all())
+
+
+def _shape_of(spec: Any) -> list[int]:
+    return list(spec.get("shape") or () if isinstance(spec, Mapping) else spec)
+
+
+def _with_shape(spec: Any, shape: list[int]) -> Any:
+    return {**spec, "shape": shape} if isinstance(spec, Mapping) else shape
+
+
+def _parse(said: Any, may_hold_more: bool) -> tuple[Any, Any]:
     if is_array(said):
         array = _checked(np.asarray(as_numpy(said)), "it")
         return list(array.shape), array
@@ -44,15 +103,18 @@ def _parse(said: Any) -> tuple[Any, Any]:
     elif isinstance(said, str):
         said = parse_value(said)
     spec = parse_spec(said)
-    array = None if spec.file is None else _load(str(spec.file))
-    if array is not None and spec.shape not in (None, array.shape):
+    array = None if spec.file is None else load(str(spec.file))
+    is_a_batch = (
+        array is not None and spec.shape and spec.shape[1:] == array.shape[1:] and spec.shape < array.shape
+    )
+    if array is not None and spec.shape not in (None, array.shape) and not (may_hold_more and is_a_batch):
         raise UsageError(f"{spec.file} holds the shape {array.shape}, not {spec.shape}.")
-    fields = {**vars(spec), "file": None, "shape": spec.shape if array is None else array.shape}
+    fields = {**vars(spec), "file": None, "shape": spec.shape or (None if array is None else array.shape)}
     kept = plain({key: value for key, value in fields.items() if value is not None})
     return kept["shape"] if list(kept) == ["shape"] else kept, array
 
 
-def _load(path: str) -> Any:
+def load(path: str) -> Any:
     try:
         return _checked(np.load(path, allow_pickle=False), path)
     except OSError as error:

@@ -11,15 +11,14 @@ from gluonbench.common import messages
 from gluonbench.common.file_digest import file_digest
 from gluonbench.models import suite_file, summary
 from gluonbench.models.cases import make_cases
-from gluonbench.models.choice import NetworkChoice
-from gluonbench.models.inputs import Inputs
+from gluonbench.models.inputs import parse_inputs
 from gluonbench.models.reading import Network, Reader
 from gluonbench.plan import digests
 from gluonbench.plan.arguments import Arguments
 from gluonbench.plan.plan import Plan
 from gluonbench.plan.settings import MODEL_MAX_TIME_S
 from gluonbench.processes.target import Target
-from gluonbench.results.model import Model
+from gluonbench.results.model import INTERRUPTED, Model, Tuning
 from gluonbench.runs.schedule import run_cases
 from gluonbench.store.recorder import Recorder
 
@@ -28,28 +27,30 @@ _LAYER_SHARE = 1 / 25  # of the time that the whole gets
 
 def carry_out(
     network: Any,
-    inputs: Inputs,
-    choice: NetworkChoice,
     arguments: Arguments,
     target: Target,
     recorder: Recorder,
     spared: list[Any],
 ) -> Model:
     """`spared` are the files that a saved suite must not overwrite."""
-    settings, environment, suite = arguments.settings, target.environment(), choice.save_suite
+    choice, settings, environment = arguments.network, arguments.settings, target.environment()
+    suite, inputs = choice.save_suite, parse_inputs(choice.input)
     with tempfile.TemporaryDirectory() as folder:
-        params = choice.params and choice.params.resolve()
-        found = Reader(target, settings, Path(folder)).read(network, inputs, params, choice.cut, choice.train)
-        names = suite_file.file_names(found, Path(folder), suite)
-        plan = Plan(
-            arguments, tuple(make_cases(found, names, settings.mode or "hybrid", target.describe(None)))
+        found = Reader(target, settings, Path(folder)).read(
+            network, inputs, choice.params, choice.cut, choice.train
         )
+        names = suite_file.file_names(found, Path(folder), suite)
+        every = make_cases(found, names, settings.mode or "hybrid", target.describe(None))
+        plan = Plan(arguments, tuple(every if choice.layers else every[:1]))
         whole, *layers = cases = plan.cases
         document, ids = _blank(found, environment, plan), {case.id for case in cases}
         results = {result.id: result for result in recorder.begin(document)}
         if results.keys() - ids:
-            raise recorder.refusal("the names of the model's files, or its --save-suite, have changed")
-        document.tuning = recorder.earlier and recorder.earlier.tuning
+            raise recorder.refusal(
+                "the names of the model's files, or its --save-suite or --no-layers, have changed"
+            )
+        tuned = recorder.earlier and recorder.earlier.tuning
+        document.tuning = None if tuned and tuned.verdict == INTERRUPTED else tuned
         if suite:
             suite_file.save(suite, found, names, cases, spared)
             messages.note(f"wrote the suite {suite}")
@@ -71,14 +72,15 @@ def carry_out(
                 from gluonbench.models import tuning
 
                 bench = tuning.Bench(target, whole, dataclasses.replace(settings, max_time=None, processes=1))
-                document.tuning = tuning.tune(bench, found, environment)
+                document.tuning = Tuning(INTERRUPTED)
+                tuning.tune(bench, found, environment, document.tuning)
     return document
 
 
 def _blank(network: Network, environment: dict[str, Any], plan: Plan) -> Model:
     # With these among the settings, --resume refuses the results of another model.
     what = {
-        "inputs": network.specs,
+        "inputs": network.inputs.specs,
         "train": network.train,
         **{f"{key}_sha256": None for key in ("params_file", "inputs_file")},
         **{f"{key}_sha256": file_digest(path) for key, path in network.files.items()},

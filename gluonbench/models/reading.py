@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-import io
 import os
 import re
+import shlex
 import sys
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from gluonbench.common.archives import save_arrays
 from gluonbench.common.errors import CaseError, UsageError
-from gluonbench.models.inputs import Inputs
+from gluonbench.models.inputs import Inputs, expanded
 from gluonbench.plan.settings import Settings
 from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
 from gluonbench.serving import protocol
 from gluonbench.serving.protocol import Reply, Request
+from gluonbench.suites.lookup.names import is_glob
 
 
 @dataclass
 class Network:
     name: str
     files: dict[str, Path]  # by the parameter that takes each
-    specs: dict[str, Any]
+    inputs: Inputs
     train: bool
     facts: protocol.GraphFacts
 
@@ -36,12 +35,16 @@ class Reader:
     target: Target
     settings: Settings
     folder: Path  # for the files made on the way
+    whose: str | None = None  # the side that reads, in a check
 
     def read(self, source: Any, inputs: Inputs, params: Path | None, cut: str | None, train: bool) -> Network:
-        name, symbol_file, params = self._exported(source, inputs, params)
+        name, symbol_file, params = self._exported(source, inputs, params and params.resolve())
+        if any(map(is_glob, inputs.specs)):
+            inputs = expanded(inputs, self._ask(protocol.ListInputs(str(symbol_file))))
         files = {"params_file": params} if params else {}
         if inputs.arrays:
-            files["inputs_file"] = _save_arrays(self.folder / "inputs.npz", inputs.arrays)
+            files["inputs_file"] = self.folder / "inputs.npz"
+            save_arrays(files["inputs_file"], inputs.arrays)
         params_file, inputs_file = (_text(files.get(key)) for key in ("params_file", "inputs_file"))
         where = self.target.ctx, self.settings.seed
         facts = self._ask(
@@ -49,8 +52,8 @@ class Reader:
         )
         graph_file = self.folder / "graph.json"
         graph_file.write_text(facts.graph, encoding="utf-8")
-        specs = {name: inputs.specs[name] for name in facts.given}
-        return Network(name, {"symbol_file": graph_file, **files}, specs, train, facts)
+        read = Inputs({key: inputs.specs[key] for key in facts.given}, inputs.arrays)
+        return Network(name, {"symbol_file": graph_file, **files}, read, train, facts)
 
     def _exported(self, source: Any, inputs: Inputs, params: Path | None) -> tuple[str, Path, Path | None]:
         symbol_file, own_params = self.folder / "exported.json", self.folder / "weights.params"
@@ -62,6 +65,12 @@ class Reader:
             saved = export_block(source, inputs.specs, str(symbol_file), None if params else str(own_params))
             return type(source).__name__, symbol_file, own_params if saved else params
         path = Path(source)
+        if path.suffix.lower() == ".onnx":
+            raise UsageError(
+                f"{path} is an ONNX model, and this takes MXNet's -symbol.json. To hold the two against each "
+                "other, run `gluonbench check --model NAME-symbol.json "
+                f"--candidate-onnx {shlex.quote(str(path))}`."
+            )
         if isinstance(source, os.PathLike) or path.is_file() or not _is_like_a_name(source):
             return re.sub(r"(-symbol)?\.json$", "", path.name), path.absolute(), params
         request = protocol.ExportZooModel(
@@ -75,11 +84,16 @@ class Reader:
         try:
             return self.target.worker().ask(request, deadline.left())
         except CaseError as error:
+            whose = f"the {self.whose} cannot load the model: " * bool(self.whose)
             if error.status in ("crashed", "timeout"):
                 reason = deadline.reason if error.status == "timeout" else error.reason
-                raise UsageError(f"MXNet could not load the model and run it once: {reason}.") from None
-            way_out = ". Try another MXNet with --python, or end the graph before it with --cut."
-            raise UsageError(error.reason + way_out * (error.status == "unsupported")) from None
+                raise UsageError(
+                    f"{whose or 'MXNet could not load the model and run it once: '}{reason}."
+                ) from None
+            way_out = (
+                f". Try another MXNet with --{self.whose or 'python'}, or end the graph before it with --cut."
+            )
+            raise UsageError(whose + error.reason + way_out * (error.status == "unsupported")) from None
 
 
 def _text(path: Path | None) -> str | None:
@@ -88,13 +102,3 @@ def _text(path: Path | None) -> str | None:
 
 def _is_like_a_name(text: str) -> bool:
     return bool(re.fullmatch(r"[\w.]+", text)) and not text.lower().endswith((".json", ".params", ".onnx"))
-
-
-def _save_arrays(path: Path, arrays: dict[str, Any]) -> Path:
-    """As numpy.savez, but under any name, and without the time, so that equal arrays give equal files."""
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, array in arrays.items():
-            buffer = io.BytesIO()
-            np.save(buffer, array, allow_pickle=False)
-            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), buffer.getvalue())
-    return path

@@ -60,8 +60,9 @@ class Bench:
         return Match(self.whole, ours.side.running(self.whole), theirs.side.running(self.whole))
 
 
-def tune(bench: Bench, network: Network, environment: Mapping[str, Any]) -> Tuning:
-    tuning, best = Tuning(cores=environment["cores"]), Choice()
+def tune(bench: Bench, network: Network, environment: Mapping[str, Any], tuning: Tuning) -> None:
+    """Fills `tuning` as it goes, so that an interruption keeps the trials that were made."""
+    tuning.cores, best = environment["cores"], Choice()
     ctx, backend = bench.target.ctx, network.facts.fusion_backend
     with messages.progress() as progress:
 
@@ -81,9 +82,10 @@ def tune(bench: Bench, network: Network, environment: Mapping[str, Any]) -> Tuni
         trial.kept = trial.setting in tuning.settings  # a later one may have taken its place
     if best.options:
         conclude(tuning, bench.against_defaults(best))
+    else:
+        tuning.verdict = "nothing helps"
     if tuning.verdict == "faster":
         tuning.variables, tuning.code = best.variables, best.code(bench.whole, backend, environment["mxnet"])
-    return tuning
 
 
 def _try(bench: Bench, best: Choice, option: Option) -> tuple[Trial, list[Observation]]:

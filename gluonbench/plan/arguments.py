@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gluonbench.common.errors import UsageError
-from gluonbench.plan.options import Option
+from gluonbench.plan.networks import NetworkChoice
+from gluonbench.plan.options import Option, Options
 from gluonbench.plan.selection import Selection
 from gluonbench.plan.settings import SMOKE_MAX_TIME_S, Settings
 from gluonbench.plan.sides import Side
@@ -21,21 +22,57 @@ class Arguments:
     selection: Selection = field(default_factory=Selection)
     settings: Settings = field(default_factory=Settings)
     sides: tuple[Side, ...] = ()  # one, or a check's baseline and candidate
+    network: NetworkChoice = field(default_factory=NetworkChoice)
 
     @staticmethod
     def declared(command: str) -> list[Option]:
         sides = [each for name in SIDES for each in Side.options_of(name).values()] * (command == "check")
-        return [*sides, *Selection.declared(command), *Settings.declared(command)]
+        return [
+            *sides,
+            *Selection.declared(command),
+            *NetworkChoice.declared(command),
+            *Settings.declared(command),
+        ]
 
     @classmethod
     def of(cls, command: str, given: Mapping[str, Any]) -> Arguments:
         selection, settings = Selection.of(command, given), Settings.of(command, given)
+        network = NetworkChoice.of(command, given)
         if command == "check":
             sides = tuple(Side.named(name, given) for name in SIDES)
-            return cls(command, _with_default(selection, sides), settings, sides)
+            _require_one_subject(selection, network, sides)
+            has_model = network.model is not None
+            return cls(
+                command, selection if has_model else _with_default(selection, sides), settings, sides, network
+            )
         if selection.preset == "smoke" and settings.max_time is None:
             settings = dataclasses.replace(settings, max_time=SMOKE_MAX_TIME_S)
-        return cls(command, selection, settings, (Side(python=settings.python),))
+        return cls(command, selection, settings, (Side(python=settings.python),), network)
+
+
+def _require_one_subject(selection: Selection, network: NetworkChoice, sides: tuple[Side, ...]) -> None:
+    """A check is of a model, or of benchmarks."""
+    if network.model is not None:
+        stray = [*_flags_given(selection), *(f"--{name}-op" for name, side in zip(SIDES, sides) if side.op)]
+        if stray:
+            raise UsageError(f"{stray[0]} chooses among benchmarks, and so does not go with --model.")
+        return
+    stray = _flags_given(network)
+    for name, side in zip(SIDES, sides):
+        stray += [f"--{name}-{key}" for key in ("params", "precision", "onnx") if getattr(side, key)]
+        stray += [f"--{name} onnxruntime"] * side.is_onnx_runtime
+    if stray:
+        raise UsageError(f"{stray[0]} is for a model. Name one with --model NAME_OR_FILE.")
+
+
+def _flags_given(options: Options) -> list[str]:
+    """An array among them is neither true nor false, so they are compared as text."""
+    usual = type(options)()
+    return [
+        o.flag
+        for o in options.declared()
+        if repr(getattr(options, o.keyword)) != repr(getattr(usual, o.keyword))
+    ]
 
 
 def _with_default(selection: Selection, sides: tuple[Side, ...]) -> Selection:

@@ -29,7 +29,7 @@ def header_of(plan: Plan) -> dict[str, Any]:
     arguments = plan.arguments
     # A model's file has always had the settings of a run.
     settings = arguments.settings.record("check" if plan.matches else "run")
-    marks = {}
+    marks = {"the samples": _digest(plan.model.samples)} if plan.model else {}
     if plan.matches:
         settings.update(sides.records(*arguments.sides))
         for name, side in zip(SIDES, arguments.sides):

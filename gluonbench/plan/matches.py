@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError, did_you_mean
@@ -16,10 +17,21 @@ from gluonbench.suites.lookup.library import Library
 
 
 @dataclass(frozen=True)
+class ModelOutputs:
+    """How the outputs of a whole model are compared."""
+
+    samples: Mapping[str, Any]  # by input, where a file holds more than the batch that is timed
+    batch: int
+    precisions: Sequence[str]  # of the sides that have a lower one
+    layers: Sequence[str]  # in order, where both sides have them
+
+
+@dataclass(frozen=True)
 class Match:
     case: Case  # as it was selected, which gives the id
     baseline: Case
     candidate: Case
+    outputs: ModelOutputs | None = None
 
     @property
     def differing_parameters(self) -> list[str]:

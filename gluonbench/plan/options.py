@@ -6,6 +6,7 @@ import dataclasses
 import enum
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from gluonbench.common.checks import require_among
@@ -77,6 +78,10 @@ class Options:
         for each in (each for each in cls.declared(command) if each.choices):  # a command may take fewer
             require_among(each.keyword, values[each.keyword], each.choices or ())
         return cls(**values)
+
+
+def path(name: str, value: Any) -> Path | None:
+    return None if value is None else Path(value)
 
 
 def listed(name: str, value: Any) -> list[Any]:

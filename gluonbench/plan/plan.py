@@ -14,6 +14,7 @@ from gluonbench.plan.matches import Match
 from gluonbench.plan.overrides import Variant
 from gluonbench.plan.selection import Selection
 from gluonbench.plan.settings import Settings
+from gluonbench.results.documents import CheckedModel
 from gluonbench.suites.cases.case import Case, SuiteCase
 from gluonbench.suites.cases.work import Work
 from gluonbench.suites.lookup import sources
@@ -28,6 +29,8 @@ class Plan:
     matches: Mapping[str, Match] = field(default_factory=dict)  # by id, in a check
     suite_file: Path | None = None
     variants: tuple[Variant, ...] = ()  # from which the cases were merged
+    model: CheckedModel | None = None  # its whole is the first case, and its layers are the others
+    warnings: tuple[str, ...] = ()
 
     @property
     def settings(self) -> Settings:
@@ -63,9 +66,8 @@ def make_plan(arguments: Arguments, describe: Describe, warn: Callable[[str], No
     if suite_file and arguments.settings.ctx.startswith("cpu"):
         cases = repeats.without_cudnn_repeats(cases)
     matched = matches.match(cases, arguments.sides, selection, library) if len(arguments.sides) == 2 else []
-    return Plan(
-        arguments, tuple(cases), {each.case.id: each for each in matched}, suite_file, tuple(variants)
-    )
+    by_id, cautions = {each.case.id: each for each in matched}, matches.cautions(matched, arguments.sides)
+    return Plan(arguments, tuple(cases), by_id, suite_file, tuple(variants), warnings=tuple(cautions))
 
 
 def _of_benchmarks(selection: Selection, library: Library) -> list[SuiteCase]:

@@ -10,7 +10,7 @@ from typing import Any
 from gluonbench.common.checks import require_among, require_count, require_positive
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import MODES
-from gluonbench.common.tensor_spec import FLOATS
+from gluonbench.common.tensor_spec import FLOATS, LOWER_PRECISIONS
 from gluonbench.plan.options import Kind, Options, option
 from gluonbench.results.comparison import DEFAULT_THRESHOLD
 from gluonbench.stats.paired import MOST_PAIRS
@@ -62,7 +62,7 @@ def _seed(name: str, seed: Any) -> Any:
 
 def _tolerances(name: str, given: Any) -> dict[str, float]:
     for dtype, tolerance in (given or {}).items():
-        require_among("dtype for a tolerance", dtype, FLOATS)
+        require_among("dtype for a tolerance", dtype, list(dict.fromkeys([*FLOATS, *LOWER_PRECISIONS])))
         require_positive(name, tolerance)
     return dict(given or {})
 
@@ -71,26 +71,40 @@ def _tolerances(name: str, given: Any) -> dict[str, float]:
 class Settings(Options):
     # These three are recorded as what they led to, in the file's `environment`.
     python: Any = option(
-        "current", f"the MXNet to measure: {ENV_FORMS}", "run model list doctor", "where", metavar="ENV"
+        "current",
+        f"the MXNet to measure: {ENV_FORMS}",
+        "run model capacity list doctor",
+        "where",
+        metavar="ENV",
     )
     ctx: str = option(
         "cpu",
         "cpu (the default), cpu:N, gpu or gpu:N",
-        f"{_MEASURING} doctor",
+        f"{_MEASURING} capacity doctor",
         "where",
         read=_device,
         metavar="DEVICE",
     )
-    threads: int | None = option(None, "by default, MXNet's own choice", _MEASURING, "where", **count(1))
+    threads: int | None = option(
+        None,
+        "by default, MXNet's own choice",
+        f"{_MEASURING} capacity",
+        "where",
+        **count(1),
+        differs_in={"capacity": dict(help="try only this many threads in a process")},
+    )
 
     mode: str | None = option(
         None,
         "by default a case's own, or imperative",
-        _MEASURING,
+        f"{_MEASURING} capacity",
         "where",
         Kind.MEASUREMENT,
         choices=MODES,
-        differs_in={"model": dict(default="hybrid", help="hybrid by default", choices=MODES[1:])},
+        differs_in={
+            name: dict(default="hybrid", help="hybrid by default", choices=MODES[1:])
+            for name in ("model", "capacity")
+        },
     )
     seed: int = option(
         0, "of inputs and weights (0)", _MEASURING, "how", Kind.MEASUREMENT, _seed, parse=int, metavar="N"
@@ -114,7 +128,12 @@ class Settings(Options):
         },
     )
     timeout: float | None = option(
-        None, "give up on a case after this many seconds", _MEASURING, "how", Kind.EFFORT, **_positive("S")
+        None,
+        "give up on a case after this many seconds",
+        f"{_MEASURING} capacity",
+        "how",
+        Kind.EFFORT,
+        **_positive("S"),
     )
     processes: int = option(
         1,

@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gluonbench.common import secrets
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import MODES, plain
-from gluonbench.plan.options import Option, Options, option
+from gluonbench.common.tensor_spec import LOWER_PRECISIONS
+from gluonbench.plan.options import Option, Options, option, path
 from gluonbench.plan.selection import PARAMETERS
 from gluonbench.plan.settings import ENV_FORMS, count
 from gluonbench.results.observation import SIDES
 
 if TYPE_CHECKING:
     from gluonbench.suites.cases.case import Case
+
+
+def is_onnx_runtime(python: Any) -> bool:
+    return isinstance(python, str) and bool(re.match(r"onnxruntime\s*($|[=<>~!])", python, re.IGNORECASE))
 
 
 def _environment(name: str, python: Any) -> Any:
@@ -33,7 +40,12 @@ def _variables(name: str, given: Mapping[str, Any] | None) -> dict[str, str]:
 @dataclass(frozen=True)
 class Side(Options):
     python: str | os.PathLike[str] = option(
-        "current", ENV_FORMS, "check", "", read=_environment, metavar="ENV"
+        "current",
+        f"{ENV_FORMS}; with --model, also onnxruntime",
+        "check",
+        "",
+        read=_environment,
+        metavar="ENV",
     )
     env: dict[str, str] = option(
         None,
@@ -48,6 +60,28 @@ class Side(Options):
     op: str | type | None = option(None, "the benchmark that this side runs", "check", "", metavar="NAME")
     mode: str | None = option(None, "in place of --mode and a case's own", "check", "", choices=MODES)
     threads: int | None = option(None, "in place of --threads", "check", "", **count(1))
+    params: Path | None = option(
+        None, "with --model, in place of --params", "check", "", read=path, metavar="FILE"
+    )
+    precision: str | None = option(
+        None, "with --model, converted by MXNet", "check", "", choices=LOWER_PRECISIONS
+    )
+    onnx: Path | None = option(
+        None,
+        "with --model, for onnxruntime: a file that you exported",
+        "check",
+        "",
+        read=path,
+        metavar="FILE",
+    )
+
+    @property
+    def is_onnx_runtime(self) -> bool:
+        return is_onnx_runtime(self.python)
+
+    @property
+    def is_converted(self) -> bool:
+        return self.precision is not None or (self.is_onnx_runtime and self.onnx is None)
 
     @classmethod
     def options_of(cls, name: str) -> dict[str, Option]:
@@ -66,6 +100,16 @@ class Side(Options):
             if own["op"] is not None:
                 raise UsageError(f"the {name} is given both as a class and as {name}_op. Choose one.")
             own.update(python="current", op=own["python"])
+        if own["onnx"] is not None and own["python"] == "current":
+            own["python"] = "onnxruntime"
+        if own["onnx"] is not None and not is_onnx_runtime(own["python"]):
+            raise UsageError(
+                f"--{name}-onnx runs in ONNX Runtime. Give --{name} onnxruntime, or leave it out."
+            )
+        if own["precision"] and is_onnx_runtime(own["python"]):
+            raise UsageError(
+                f"--{name}-precision is MXNet's conversion. Give a converted file with --{name}-onnx."
+            )
         return cls(**own)
 
     def running(self, case: Case) -> Case:
@@ -83,6 +127,8 @@ def records(baseline: Side, candidate: Side) -> dict[str, Any]:
             "set": plain(side.set),
             "env": secrets.masked(side.env),
             "mode": side.mode,
+            **({"precision": side.precision} if side.precision else {}),
+            **({"weights": side.params.name} if side.params else {}),
         }
         for name, side in zip(SIDES, (baseline, candidate))
     }

@@ -52,6 +52,10 @@ class Target:
                 "its variables are already fixed. Define the class in a file of its own, and import it."
             )
 
+    @property
+    def is_mxnet(self) -> bool:
+        return self.interpreter.runtime == "mxnet"
+
     def __enter__(self) -> Target:
         return self
 
@@ -69,7 +73,7 @@ class Target:
     def worker(self, case_variables: Mapping[str, str] | None = None) -> Worker:
         """As launch, but started and sound. What is wrong here is the fault of the case at hand."""
         worker = self.launch(case_variables)
-        problems = [problem for problem in diagnosis.diagnose(worker.facts(), self.ctx) if problem.blocks]
+        problems = [problem for problem in self._diagnose(worker) if problem.blocks]
         if problems:
             self.retire()
             raise CaseError("failed", problems[0].cause)
@@ -82,7 +86,7 @@ class Target:
             return LocalWorker(self.local_classes, self.ctx)
         threads = thread_variables(self.threads) if self.threads else {}
         environment = {**self.interpreter.environment(), **threads, **case_variables, **self.variables}
-        return ProcessWorker(self.interpreter.executable, environment, self.ctx)
+        return ProcessWorker(self.interpreter.executable, environment, self.ctx, self.interpreter.runtime)
 
     def preparing(self, work: Work, settings: Settings) -> protocol.Prepare:
         mode = work.mode or settings.mode or "imperative"
@@ -119,7 +123,7 @@ class Target:
     def problems(self) -> list[diagnosis.Problem]:
         try:
             worker = self.launch()
-            found = diagnosis.diagnose(worker.facts(), self.ctx)
+            found = self._diagnose(worker)
         except CaseError as error:
             cause = f"{self.interpreter.executable} did not get as far as importing MXNet: {error}."
             return [
@@ -128,6 +132,13 @@ class Target:
         if self.ctx.startswith("gpu") and not any(problem.blocks for problem in found):
             found += self._device_problems(worker)
         return found
+
+    def _diagnose(self, worker: Worker) -> list[diagnosis.Problem]:
+        facts = worker.facts()
+        if self.is_mxnet:
+            return diagnosis.diagnose(facts, self.ctx)
+        cause = f"{self.interpreter.label} fails at import: {facts.import_error}"
+        return [diagnosis.Problem(cause, "Ask for another version of it.")] if facts.import_error else []
 
     def _device_problems(self, worker: Worker) -> list[diagnosis.Problem]:
         try:

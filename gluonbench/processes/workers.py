@@ -81,7 +81,9 @@ class LocalWorker(Worker):
 
 
 class ProcessWorker(Worker):
-    def __init__(self, executable: str, environment: Mapping[str, str], ctx: str) -> None:
+    def __init__(
+        self, executable: str, environment: Mapping[str, str], ctx: str, runtime: str = "mxnet"
+    ) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the process)
         self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._facts: Installation | None = None
@@ -89,7 +91,7 @@ class ProcessWorker(Worker):
         self._lifeline = Lifeline()
         try:
             self._process = subprocess.Popen(
-                [executable, str(_BOOTSTRAP), str(os.getpid()), ctx],
+                [executable, str(_BOOTSTRAP), str(os.getpid()), ctx, runtime],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=None if messages.debugging() else self._log,

@@ -20,10 +20,13 @@ FORMATS = {
     "junit": "junit",
     "github-benchmark": "github_benchmark",
 }
+SHEETS = ("capacity", "history")  # the kinds of document that sheets/ renders
 EXTENSIONS = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".xml": "junit"}
 
 
 def render(document: Document, format_name: str) -> str:
+    if document.kind in SHEETS and format_name != "json":
+        return importlib.import_module(f"{__name__}.sheets.sheet").render(document, format_name)
     return importlib.import_module(f"{__name__}.{FORMATS[format_name]}").render(document)
 
 

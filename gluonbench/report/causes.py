@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -26,12 +27,18 @@ class Group:
 
     @property
     def added_s(self) -> float:
-        return sum(overview.added_s(case) for _, case in self.members)
+        return sum(lost_s(case) for _, case in self.members)
 
     @property
     def size(self) -> str:
         cases = units.counted(len(self.members), "case")
         return f"{cases}, +{units.seconds(self.added_s)}" if self.verdict == "slower" else cases
+
+
+def lost_s(case: Comparison) -> float:
+    """What its slower phases add, whatever another one saves."""
+    slower = {name: phase for name, phase in case.phases.items() if phase.verdict == "slower"}
+    return overview.added_s(dataclasses.replace(case, phases=slower))
 
 
 def groups(check: Check) -> list[Group]:
@@ -40,7 +47,7 @@ def groups(check: Check) -> list[Group]:
         return []
     findings = [(label, case) for label, case in overview.ranked(check) if case.gate == FINDING]
     sharing: dict[tuple[str, str], list[tuple[str, Comparison]]] = {}
-    for label, case in sorted(findings, key=lambda pair: -overview.added_s(pair[1])):
+    for label, case in sorted(findings, key=lambda pair: -lost_s(pair[1])):
         sharing.setdefault((case.verdict, _shared_by(case)), []).append((label, case))
     found = [Group(verdict, _cause(members), members) for (verdict, _), members in sharing.items()]
     return sorted(found, key=lambda group: (VERDICTS.index(group.verdict), -group.added_s))

@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from gluonbench.common import units
 from gluonbench.common.text import printable
-from gluonbench.report import causes, check_text, environment, overview
+from gluonbench.report import causes, check_text, environment, model_text, overview
 from gluonbench.report.columns import Row, fitted
 from gluonbench.report.text import command_text, some_of, wrapped
 from gluonbench.results import sides
@@ -25,7 +25,7 @@ _NAMED_AT_MOST = 5
 
 def sections(check: Check) -> list[str]:
     named = overview.ranked(check)
-    is_weighted = any(case.count > 1 for _, case in named)
+    is_weighted = overview.is_of_layers(check)
     findings = [(label, case) for label, case in named if case.verdict in FAILING]
     others = [(label, case) for label, case in named if case.verdict not in FAILING]
     still_open = [case for _, case in others if case.gate == OPEN]
@@ -42,6 +42,7 @@ def sections(check: Check) -> list[str]:
     )
     return [
         wrapped(f"{check_text.headline(check)[1]}."),
+        "\n".join(map(wrapped, model_text.sentences(check))),
         _causes(check),
         *(_finding(label, case, is_weighted) for label, case in findings),
         _table([(label, case) for label, case in told if case.phases], is_weighted),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gluonbench.common.text import printable
@@ -17,10 +18,14 @@ _FORMULA = re.compile(r"""(?:^|(?<=;))(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])"
 
 
 def render(document: Document) -> str:
-    found = rows.of(document)
+    return of_rows(rows.of(document), rows.columns(document))
+
+
+def of_rows(found: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
+    """`columns` are for a file without rows."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_cell, found[0] if found else rows.columns(document)))
+    writer.writerow(map(_cell, found[0] if found else columns))
     writer.writerows(map(_cell, row.values()) for row in found)
     return text.getvalue()
 

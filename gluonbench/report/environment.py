@@ -10,8 +10,7 @@ from gluonbench.common.units import counted
 def summary(environment: dict[str, Any]) -> str:
     device = environment.get("gpu") or environment.get("processor")
     parts = [
-        f"MXNet {environment.get('mxnet', '?')} on {environment.get('ctx', 'cpu')}"
-        + (f" ({device})" if device else "")
+        f"{runtime_of(environment)} on {environment.get('ctx', 'cpu')}" + (f" ({device})" if device else "")
     ]
     if environment.get("threads"):
         origin = (
@@ -21,6 +20,12 @@ def summary(environment: dict[str, Any]) -> str:
     if environment.get("in_process"):
         parts.append("measured in the calling process")
     return ", ".join(parts)
+
+
+def runtime_of(environment: dict[str, Any]) -> str:
+    if "onnxruntime" in environment:
+        return f"ONNX Runtime {environment['onnxruntime']}"
+    return f"MXNet {environment.get('mxnet', '?')}"
 
 
 def idle_cores_hint(environment: dict[str, Any]) -> str | None:

@@ -33,12 +33,25 @@ def render(document: Document) -> str:
         message = "not every case was measured" if not document.complete else overview.outcome(document)[1]
         tests.append(_element("testcase", classname="gluonbench", name="complete"))
         tests[-1].append(_element("error", overview.warnings(document), type="incomplete", message=message))
+    return _document(document, overview.title(document), properties, tests)
 
+
+def of_outcome(document: Document, title: str, headline: str, lines: Sequence[str]) -> str:
+    """One test, for a document that has no cases."""
+    test = _element("testcase", classname="gluonbench", name=document.kind)
+    if document.exit_status or not document.complete:
+        test.append(_element("failure", lines, type=document.kind, message=headline))
+    return _document(document, title, [("Outcome", headline)], [test])
+
+
+def _document(
+    document: Document, title: str, properties: Sequence[tuple[str, str]], tests: Sequence[Element]
+) -> str:
     def count(tag: str) -> str:
         return str(sum(test.find(tag) is not None for test in tests))
 
     totals = {"tests": str(len(tests)), "failures": count("failure"), "errors": count("error")}
-    suite = _element("testsuite", (), name=overview.title(document), skipped=count("skipped"), **totals)
+    suite = _element("testsuite", (), name=title, skipped=count("skipped"), **totals)
     suite.set("timestamp", printable(document.created))
     suite.append(Element("properties"))
     suite[0].extend(_element("property", name=name, value=value) for name, value in properties)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from gluonbench.common import units
-from gluonbench.report import causes, check_text, overview, roofline
+from gluonbench.report import causes, check_text, model_text, overview, roofline
 from gluonbench.report.markdown_text import Part, Row, code_block, joined, literal, table
 from gluonbench.report.text import command_text, number_text
 from gluonbench.results import sides
@@ -16,7 +16,7 @@ from gluonbench.results.model import Model, seconds_in_model
 from gluonbench.results.result import PHASES, Result
 
 MOST_BYTES = 60_000  # a comment takes 65,536 characters, and a step summary 1 MiB
-_MARKS = {"good": ":white_check_mark:", "bad": ":x:", "doubtful": ":warning:"}
+MARKS = {"good": ":white_check_mark:", "bad": ":x:", "doubtful": ":warning:"}
 _TEXT_COLUMNS = (
     *("Case", "Verdict", "Status", "Phase", "Bound", "Values", "Metrics", "Remarks", "Operator"),
     *("Cause", "Cases"),
@@ -30,7 +30,7 @@ def render(document: Document) -> str:
     facts = [f"- {side}: {literal(text)}" for side, text in overview.setting(document)]
     facts += [f"- :warning: {literal(warning)}" for warning in overview.warnings(document)]
     top = Part(
-        f"## {_MARKS[tone]} {headline}\n\n{literal(overview.title(document))}: {counts or 'no cases'}.\n",
+        f"## {MARKS[tone]} {headline}\n\n{literal(overview.title(document))}: {counts or 'no cases'}.\n",
         facts,
     )
     body = _check(document) if isinstance(document, Check) else _results(document)
@@ -52,7 +52,8 @@ def _check(check: Check) -> list[Part]:
         {"Setting": literal(key), "Baseline": literal(old), "Candidate": literal(new)}
         for key, old, new in sides.differences(check)
     ]
-    parts = [Part(check_text.scope(check) if check.comparisons else "")]
+    parts = [Part("", [f"- {literal(text)}" for text in model_text.sentences(check)])]
+    parts.append(Part(check_text.scope(check) if check.comparisons else ""))
     if groups := causes.groups(check):
         parts.append(table(list(map(_group_row, groups)), _TEXT_COLUMNS).under("### Causes"))
     for heading, rows in (("Findings", findings), ("Open cases", still_open)):

@@ -23,7 +23,7 @@ _TELLING = ("act_type", "pool_type", "mode")  # attributes that the shapes do no
 
 
 def sections(model: Model) -> list[str]:
-    inputs = [f"{name}={_shape(shape)}" for name, shape in model.inputs.items()]
+    inputs = [overview.inputs_text(model.inputs)] * bool(model.inputs)
     task = "training" if model.settings.get("train") else "inference"
     heading = [
         f"{' '.join([model.name, *inputs])}, {task}, {model.settings.get('mode', 'hybrid')}",

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import shlex
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from gluonbench.common import units
-from gluonbench.common.text import value_text
 from gluonbench.report import check_text, environment
 from gluonbench.report.text import command_text, labels, number_text
 from gluonbench.results.comparison import (
@@ -36,6 +36,7 @@ _ORDER = (
     *STATUSES,
     EXPECTED_FAILURE,
 )
+_INPUTS_NAMED = 4
 _ERROR_WORTH_SHOWING = 1e-3  # float32 stays far below this; int8 and float16 do not
 
 
@@ -57,17 +58,28 @@ def by_interest(document: Document) -> list[tuple[str, Result]]:
 
 def ranked(check: Check) -> list[tuple[str, Comparison]]:
     """With their labels: findings, then open cases, and within a verdict the largest change first."""
-    is_of_layers = any(case.count > 1 for case in check.comparisons)
+    is_weighted = is_of_layers(check)
 
     def rank(pair: tuple[str, Comparison]) -> tuple[int, int, float]:
         case = pair[1]
         changes = [math.log(phase.worst.ratio) for phase in case.phases.values() if phase.ratio > 0]
-        if is_of_layers:
+        if is_weighted:
             changes = [added_s(case)]
         size = max(changes if case.verdict == "slower" else map(abs, changes), default=0.0)
         return (FINDING, OPEN, CLEARED).index(case.gate), _position(check_text.verdict_of(case)), -size
 
     return sorted(zip(labels(check.comparisons), check.comparisons), key=rank)
+
+
+def is_of_layers(check: Check) -> bool:
+    return any(case.count > 1 for case in check.comparisons) or bool(check.model and check.comparisons[1:])
+
+
+def inputs_text(inputs: Mapping[str, Sequence[int]]) -> str:
+    """An unrolled network has hundreds."""
+    named = [f"{name}={'x'.join(map(str, shape)) or 'scalar'}" for name, shape in inputs.items()]
+    rest = len(named) - _INPUTS_NAMED
+    return " ".join(named[:_INPUTS_NAMED]) + f" and {rest} more inputs" * (rest > 0)
 
 
 def added_s(case: Comparison) -> float:
@@ -142,8 +154,9 @@ def outcome(document: Document) -> tuple[str, str]:
         return "doubtful", "Nothing could be measured"
     if isinstance(document, Model):
         whole_s = seconds_in_model(document.whole) if document.whole else 0
-        whole = f"{units.seconds(whole_s)} a call, " if whole_s else ""
-        return "good", f"{whole}{units.counted(len(document.results), 'distinct layer')}"
+        said = [f"{units.seconds(whole_s)} a call"] * bool(whole_s)
+        layers = [units.counted(len(document.results), "distinct layer")] * bool(document.results or not said)
+        return "good", ", ".join([*said, *layers])
     return "good", f"{cases} measured" if len(tally) == 1 else f"{tally.get('ok', 0):,} of {cases} measured"
 
 
@@ -157,7 +170,7 @@ def setting(document: Document) -> list[tuple[str, str]]:
     """Where it was measured, a line for each side."""
     where = ("Where", environment.summary(document.environment))
     if isinstance(document, Model):
-        inputs = [f"{name}={value_text(shape)}" for name, shape in document.inputs.items()]
+        inputs = [inputs_text(document.inputs)] * bool(document.inputs)
         return [
             ("What", ", ".join([*inputs, "training" if document.settings.get("train") else "inference"])),
             where,
@@ -198,6 +211,7 @@ def tuning_outcome(tuning: Tuning) -> str:
     why = {
         "not confirmed": "the best settings were not confirmed faster",
         "differs": "the best settings change the outputs",
+        "interrupted": "the search was interrupted, so nothing is confirmed",
     }
     return f"Keep the defaults: {why.get(tuning.verdict, tuning.verdict)}."
 

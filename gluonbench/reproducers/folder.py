@@ -109,6 +109,8 @@ class _Writer:
         """Raises CaseError where a side cannot write the case out."""
         if case.work.description.source is not None:
             raise CaseError("unsupported", "it is a class of your own")
+        if not all(target.is_mxnet for target in self.targets):
+            raise CaseError("unsupported", "one side is not MXNet")
         settings, sides = self.plan.settings, list[list[str]]()
         for target, own in zip(self.targets, cases):
             request = protocol.WriteOut(str(self.folder.absolute()), VALUES in shows)

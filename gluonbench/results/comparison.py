@@ -71,6 +71,11 @@ class ValueComparison:
     is_own_failure: bool = False  # gluonbench could not compare them, as with a full TMPDIR
     where: Departure | None = None
 
+    # Of a whole model.
+    samples: int | None = None
+    top1_agreement: float | None = None  # the share of them with the same top class, where it gives scores
+    first_layer: str | None = None  # whose output departs
+
 
 @dataclass
 class Amounts:

@@ -60,6 +60,14 @@ class Run(Document):
         return 0 if is_empty_shard or has_answer else 2
 
 
+@dataclass
+class CheckedModel:
+    name: str
+    inputs: dict[str, list[int]]
+    notes: list[str] = field(default_factory=list)
+    samples: dict[str, Any] = field(default_factory=dict)  # the shape and digest of those beyond one batch
+
+
 @dataclass(repr=False)
 class Check(Document):
     """`environment` is the candidate's. `settings` has `threshold` in percent, and each side's own."""
@@ -69,6 +77,7 @@ class Check(Document):
     baseline_environment: dict[str, Any] = field(default_factory=dict)
     comparisons: list[Comparison] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)  # from which those follow
+    model: CheckedModel | None = None  # of --model, whose whole is the first comparison
 
     DERIVED = ("outcome",)
 

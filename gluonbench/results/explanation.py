@@ -29,7 +29,7 @@ class Remedy:
     low: float
     high: float
     phase: str
-    restores: bool  # the phase is no longer slower; otherwise it loses at least half of what it added
+    restores: bool  # the phase reads within the threshold; otherwise it loses at least half of what it added
     values: str = "same"  # or "rounded differently", "differ", "not compared"
 
 

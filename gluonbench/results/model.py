@@ -8,6 +8,8 @@ from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Document
 from gluonbench.results.result import Result
 
+INTERRUPTED = "interrupted"
+
 
 @dataclass
 class Trial:
@@ -32,7 +34,7 @@ class ThreadCount:
 class Tuning:
     """`variables` and `code` are empty unless `verdict` is `faster`."""
 
-    verdict: str = "nothing helps"  # or faster, "not confirmed", differs
+    verdict: str = "nothing helps"  # or faster, "not confirmed", differs, interrupted
     cores: int = 1  # that may be used, within a container's limit
     trials: list[Trial] = field(default_factory=list)
     thread_counts: list[ThreadCount] = field(default_factory=list)

@@ -7,7 +7,18 @@ from typing import Any
 from gluonbench.common.text import value_text
 from gluonbench.results.documents import Check
 
-_COMPARED = ("mxnet", "threads", "ctx", "gpu", "processor", "cores", "python", "numpy", "system")
+_COMPARED = (
+    "mxnet",
+    "onnxruntime",
+    "threads",
+    "ctx",
+    "gpu",
+    "processor",
+    "cores",
+    "python",
+    "numpy",
+    "system",
+)
 
 
 def differences(check: Check) -> list[tuple[str, str, str]]:
@@ -25,7 +36,10 @@ def differences(check: Check) -> list[tuple[str, str, str]]:
 
 
 def _traits(environment: dict[str, Any], other: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
-    own_features = sorted(set(environment.get("features", [])) - set(other.get("features", [])))
+    features = environment.get("features", [])
+    own_features = sorted(
+        set(features) - set(features if "onnxruntime" in other else other.get("features", []))
+    )
     return {
         **{key: environment.get(key) for key in _COMPARED},
         "library hash": (environment.get("library_sha256") or "")[:12] or None,
@@ -33,6 +47,6 @@ def _traits(environment: dict[str, Any], other: dict[str, Any], settings: dict[s
         **environment.get("variables", {}),
         **settings.get("env", {}),
         "benchmark": settings.get("op"),
-        "mode": settings.get("mode"),
+        **{key: settings.get(key) for key in ("mode", "precision", "weights")},
         **{f"parameter {key}": value_text(value) for key, value in settings.get("set", {}).items()},
     }

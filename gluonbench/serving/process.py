@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 import time
-from typing import IO
+from typing import IO, Any
 
 from gluonbench.common import wire
 from gluonbench.serving import protocol
@@ -26,23 +26,33 @@ def serve(requests: IO[bytes], replies: IO[bytes], driver_pid: int) -> None:
     _die_with(driver_pid)
     _be_expendable()
     send(b"\n" + wire.GREETING)
-    facts = installation.inspect(sys.argv[2])
+    ctx, runtime = sys.argv[2:]
+    facts = installation.inspect(ctx, runtime)
     if facts.import_error is not None:
         send(wire.encode(facts))
         return
 
-    from gluonbench.serving.service import Service
-
+    service = _service(runtime, facts)
     # MXNet's handlers turn these into a plain exit, which would hide the cause from the driver.
     for name in ("SIGSEGV", "SIGFPE", "SIGBUS"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_DFL)
-    service = Service()
-    service.answer(protocol.Describe(None))  # imports the catalog; an error shows when it is asked for
     gc.freeze()  # a full collection between cases then skips the imported modules
     send(wire.encode(facts))
     for line in requests:
         send(wire.encode(service.answer(wire.decode(line))))
+
+
+def _service(runtime: str, facts: installation.Installation) -> Any:
+    if runtime != "mxnet":
+        from gluonbench.serving.whole_models import WholeModelService
+
+        return WholeModelService(installation.whole_model_runtime(runtime), facts.threads or 1)
+    from gluonbench.serving.service import Service
+
+    service = Service()
+    service.answer(protocol.Describe(None))  # imports the catalog; an error shows when it is asked for
+    return service
 
 
 def _die_with(driver_pid: int) -> None:

@@ -71,7 +71,7 @@ class Pin(Request[int]):
 
 
 @dataclass
-class MeasureFloor(Request[float]):
+class MeasureFloor(Request[Optional[float]]):
     """The time of a call that does nothing."""
 
 
@@ -122,6 +122,33 @@ class WriteOut(Request[List[str]]):
 
 
 @dataclass
+class Infer(Request[List[Any]]):
+    """The prepared model's outputs, or those of some of its layers, with these inputs in place of its own."""
+
+    inputs: dict[str, Any]
+    layers: list[str]
+
+
+@dataclass
+class ConvertModel(Request[Dict[str, str]]):
+    """Writes the prepared model as `onnx` or in a lower precision, and its inputs. Replies with the files."""
+
+    form: str | None  # None for the inputs alone
+    calibration_file: str | None
+    folder: str
+
+
+@dataclass
+class ReadResidentPeak(Request[int]):
+    """The most memory that the process has held, or 0 where that is unknown."""
+
+
+@dataclass
+class ListInputs(Request[List[str]]):
+    symbol_file: str
+
+
+@dataclass
 class Release(Request[None]):
     pass
 
@@ -145,6 +172,8 @@ class GraphFacts:
     layers: list[dict[str, Any]]
     parameter_count: int
     batch: int
+    batch_axis: int
+    layer_names: list[str]  # of all layers, in order
     positive_weights: bool
     fusion_backend: str | None
     warnings: list[str]

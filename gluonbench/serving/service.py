@@ -9,6 +9,7 @@ import traceback
 from typing import Any, Callable, Mapping
 
 from gluonbench import catalog
+from gluonbench.common import resources
 from gluonbench.common.description import Description
 from gluonbench.common.errors import OWN_FAILURE, UsageError
 from gluonbench.common.parameters import with_universal
@@ -20,7 +21,7 @@ from gluonbench.serving import protocol
 from gluonbench.worker.arrays import members
 from gluonbench.worker.benchmarks import discovery, fitting
 from gluonbench.worker.benchmarks.benchmark import Benchmark
-from gluonbench.worker.graphs import reading
+from gluonbench.worker.graphs import converting, reading
 from gluonbench.worker.graphs.exporting import export_zoo_model
 from gluonbench.worker.profiles import kernels, operators, symbols
 from gluonbench.worker.runtimes import compat, failures
@@ -125,6 +126,21 @@ class Service:
     def write_out(self, request: protocol.WriteOut) -> list[str]:
         return statements.of_case(self._prepared().work, request.folder, request.shows_values)
 
+    def infer(self, request: protocol.Infer) -> list[Any]:
+        return self._prepared().work.benchmark._infer(request.inputs, request.layers)
+
+    def convert_model(self, request: protocol.ConvertModel) -> dict[str, str]:
+        model = self._prepared().work.benchmark
+        return converting.convert(
+            model._whole, **vars(request), ctx=model.ctx, seed=model.__gluonbench__.seed
+        )
+
+    def read_resident_peak(self, request: protocol.ReadResidentPeak) -> int:
+        return resources.resident_peak()
+
+    def list_inputs(self, request: protocol.ListInputs) -> list[str]:
+        return reading.input_names(request.symbol_file)
+
     def export_zoo_model(self, request: protocol.ExportZooModel) -> str | None:
         return export_zoo_model(**vars(request))
 
@@ -169,6 +185,10 @@ _HANDLERS: dict[type, Callable[[Service, Any], Any]] = {
     protocol.TakeProfile: Service.take_profile,
     protocol.FindKernels: Service.find_kernels,
     protocol.WriteOut: Service.write_out,
+    protocol.Infer: Service.infer,
+    protocol.ConvertModel: Service.convert_model,
+    protocol.ReadResidentPeak: Service.read_resident_peak,
+    protocol.ListInputs: Service.list_inputs,
     protocol.ExportZooModel: Service.export_zoo_model,
     protocol.ReadGraph: Service.read_graph,
     protocol.Release: Service.release,

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gluonbench.common.errors import UsageError
+from gluonbench.results.capacity import Capacity
 from gluonbench.results.documents import FORMAT, Check, Document, Run
 from gluonbench.results.model import Model
 from gluonbench.store import migrations
 
-KINDS: dict[str, type[Document]] = {"run": Run, "check": Check, "model": Model}
+KINDS: dict[str, type[Document]] = {"run": Run, "check": Check, "model": Model, "capacity": Capacity}
 Record = TypeVar("Record")
 
 

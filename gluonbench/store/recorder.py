@@ -114,12 +114,12 @@ class Recorder:
             self._save(finish())
 
     @contextlib.contextmanager
-    def amending(self) -> Iterator[None]:
-        """For what is added to a document that is finished and saved. Saves it again however that ends."""
+    def amending(self, can_resume: bool = True) -> Iterator[None]:
+        """For what is added to the document outside the journal. Saves it however that ends."""
         try:
             yield
         except KeyboardInterrupt:
-            raise Interrupted(self._document, can_resume=self._outputs.json is not None) from None
+            raise Interrupted(self._document, can_resume and self._outputs.json is not None) from None
         except Exception as error:
             error.document = self._document  # type: ignore[attr-defined]
             raise

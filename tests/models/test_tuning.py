@@ -1,5 +1,6 @@
 """The search, against a machine whose speeds are made up, and each of its parts against real MXNet."""
 
+import signal
 import types
 
 import pytest
@@ -68,11 +69,14 @@ def tuned(bench, cores=1, threads=1, asked=None):
         "variables": {},
         "mxnet": "1.9.1",
     }
-    return tuning.tune(
+    found = Tuning()
+    tuning.tune(
         bench,
         types.SimpleNamespace(facts=types.SimpleNamespace(fusion_backend="MKLDNN", batch=4)),
         environment,
+        found,
     )
+    return found
 
 
 def test_gains_add_up_to_a_recipe():
@@ -109,6 +113,19 @@ def test_a_likely_gain_is_named_though_it_gives_no_recipe():
     found.confirmation = comparison({"forward": (1.0, 0.7)})
     text = " ".join(repr(Model(tuning=found)).split())
     assert "With 2 threads, it measured 1.40" in text and "likely gain" in text and "export" not in text
+
+
+def test_an_interrupted_search_shows_the_trials_that_it_made():
+    bench, found = MadeUpBench({STATIC: 1.2}), Tuning("interrupted")
+    pair = bench.pair
+    bench.pair = lambda ours, theirs, is_second: (
+        signal.raise_signal(signal.SIGINT) if ours.options else pair(ours, theirs, is_second)
+    )
+    network = types.SimpleNamespace(facts=types.SimpleNamespace(fusion_backend="MKLDNN", batch=4))
+    with pytest.raises(KeyboardInterrupt):
+        tuning.tune(bench, network, {"cores": 1, "variables": {}}, found)
+    text = repr(Model(tuning=found))
+    assert STATIC in text and "1.20x" in text and "was interrupted" in text
 
 
 def test_turning_onednn_off_gives_up_fusion():

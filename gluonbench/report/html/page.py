@@ -13,7 +13,7 @@ from markupsafe import Markup
 from gluonbench import __version__
 from gluonbench.common import units
 from gluonbench.common.text import printable, value_text
-from gluonbench.report import causes, check_text, overview, roofline
+from gluonbench.report import causes, check_text, model_text, overview, roofline
 from gluonbench.report.html import bars, case_table, forest, roofline_chart, scaling
 from gluonbench.report.text import command_text, shortened
 from gluonbench.results import sides
@@ -26,6 +26,22 @@ _MOST_FINDINGS = 20  # spelled out; the table has all
 
 
 def render(document: Document) -> str:
+    tone, headline = overview.outcome(document)
+    top = dict(
+        title=overview.title(document), setting=overview.setting(document), counts=overview.counts(document)
+    )
+    parts = _check(document) if isinstance(document, Check) else _results(document)
+    return _page(document, document.kind, tone=tone, headline=headline, **top, **parts)
+
+
+def of_sheet(document: Document, sheet: Any) -> str:
+    top = {key: getattr(sheet, key) for key in ("title", "tone", "headline", "setting")}
+    return _page(
+        document, "sheet", **top, counts={}, findings=[], table=None, sheet=sheet, charts=sheet.charts()
+    )
+
+
+def _page(document: Document, template: str, **parts: Any) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -40,19 +56,16 @@ def render(document: Document) -> str:
         seconds=units.seconds, tone=case_table.tone_of, command=command_text, shortened=shortened
     )
     script, style = ((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("table.js", "page.css"))
-    tone, headline = overview.outcome(document)
-    return templates.get_template(f"{document.kind}.html").render(
+    return templates.get_template(f"{template}.html").render(
         document=document,
         overview=overview,
-        tone=tone,
-        headline=headline,
         facts=_facts(document),
         most_findings=_MOST_FINDINGS,
         version=__version__,
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         style=Markup(style),
-        **(_check(document) if isinstance(document, Check) else _results(document)),
+        **parts,
     )
 
 
@@ -63,6 +76,7 @@ def _check(check: Check) -> dict[str, Any]:
         "still_open": [(row, label, case) for row, (label, case) in enumerate(ranked) if case.gate == OPEN],
         "check_text": check_text,
         "causes": causes,
+        "about_model": model_text.sentences(check),
         "groups": causes.groups(check),
         "forest": forest.chart(check, ranked),
         "differences": sides.differences(check),

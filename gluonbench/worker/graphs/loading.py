@@ -6,11 +6,8 @@ import contextlib
 import ctypes
 import functools
 import os
-import zipfile
 from dataclasses import replace
 from typing import Any, Iterator
-
-import numpy as np
 
 from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.worker.graphs.graph import Graph, Node
@@ -41,6 +38,8 @@ def read_graph(path: str) -> Graph:
             graph = Graph.parse(file.read())
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not text, and so no -symbol.json. Weights go to --params.") from None
     except ValueError as error:
         raise UsageError(f"{path} is not an exported -symbol.json: {error}.") from None
     return _with_moving_statistics(graph).with_unique_names()
@@ -124,14 +123,6 @@ def _read_weights(path: str, *_version: int) -> dict[str, Any]:
         except mx.base.MXNetError as error:
             reason = reason or failures.one_line(error)
     raise UsageError(f"{path} is not a .params file that MXNet {mx.__version__} can read: {reason}")
-
-
-def read_inputs(path: str) -> dict[str, Any]:
-    try:
-        with np.load(path, allow_pickle=False) as archive:
-            return dict(archive)
-    except (OSError, ValueError, EOFError, AttributeError, TypeError, zipfile.BadZipFile) as error:
-        raise UsageError(f"cannot read {path} as a .npz file: {error}") from None
 
 
 def _bare(name: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Mapping
 
 import numpy as np
 
+from gluonbench.common.archives import load_arrays
 from gluonbench.common.errors import UsageError, unknown
 from gluonbench.common.sizes import size
 from gluonbench.common.tensor_spec import TensorSpec, parse_spec
@@ -30,7 +31,7 @@ class Network:
     ) -> None:
         """`inputs` are shapes or tensor specs by name. `positive` keeps random weights above zero."""
         self._specs = {name: _spec(name, said) for name, said in inputs.items()}
-        self._real_inputs = loading.read_inputs(inputs_file) if inputs_file else {}
+        self._real_inputs = load_arrays(inputs_file) if inputs_file else {}
         weights = loading.read_weights(params_file) if params_file else {}
         self._positive = positive
         self.notes: list[str] = []

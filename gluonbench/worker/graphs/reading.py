@@ -13,6 +13,7 @@ from gluonbench.common.sizes import size, size_in_bytes
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.graphs import execution, layers, loading
 from gluonbench.worker.graphs.network import Network, require_inputs
+from gluonbench.worker.graphs.roles import weight_names
 from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx
 
@@ -55,12 +56,19 @@ def read(
         "given": [name for name in inputs if name in graph.variables()],
         "layers": [dataclasses.asdict(layer) for layer in layers.distinct_layers(network, train)],
         "parameter_count": sum(size(network.shape_of(name)) for name in network.weight_names),
-        "batch": _batch(network, list(inputs)),
+        **_batch(network, list(inputs)),
+        "layer_names": list(network.graph.operators()),
         "positive_weights": positive,
         "fusion_backend": compat.onednn_name(),
         "warnings": warnings,
         "notes": network.notes,
     }
+
+
+def input_names(symbol_file: str) -> list[str]:
+    graph = loading.read_graph(symbol_file)
+    weights = weight_names(graph)
+    return [name for name in graph.variables() if name not in weights]
 
 
 def _about_weights(network: Network, params_file: str | None) -> list[str]:
@@ -133,12 +141,11 @@ def _in_order(network: Network, given: list[str]) -> list[str]:
     return [name for name in dict.fromkeys([*given, *network.input_names]) if name in network.input_names]
 
 
-def _batch(network: Network, given: list[str]) -> int:
-    """The first side of the first input, or the second where an RNN shows that time comes first."""
+def _batch(network: Network, given: list[str]) -> dict[str, int]:
+    """The first side of the first input, or the second where a loop over it shows that time comes first."""
     names = _in_order(network, given)
     shape = network.shape_of(names[0]) if names else ()
-    for node in network.graph.nodes:
-        sequence = network.shapes[node.inputs[0]] if node.op == "RNN" else None
-        if sequence and sequence[:2] == shape[:2]:
-            return int(shape[1])
-    return shape[0] if shape else 1
+    loops = [node for node in network.graph.nodes if node.op in ("RNN", "_foreach")]
+    sequences = [network.shapes[node.inputs[0]] or () for node in loops]
+    axis = int(len(shape) > 1 and any(sequence[:2] == shape[:2] for sequence in sequences))
+    return {"batch": int(shape[axis]) if shape else 1, "batch_axis": axis}

@@ -17,7 +17,8 @@ _WEIGHTS = {
     **dict.fromkeys(("Embedding", "_contrib_SparseEmbedding", "RNN", "LeakyReLU"), (1,)),
     "_contrib_DeformableConvolution": (2, 3),
 }
-_WEIGHT_ENDINGS = ("weight", "bias", "gamma", "beta", "_mean", "_var", "_parameters")
+_WEIGHT_ENDINGS: tuple[str, ...] = ("weight", "bias", "gamma", "beta", "_mean", "_var", "_parameters")
+_WEIGHT_ENDINGS += ("_quantize", "_quantize_min", "_quantize_max")  # an int8 weight, and its range
 # These move values about without changing them, so an index is still an index after them.
 _MOVERS = {
     *("Reshape", "Flatten", "expand_dims", "squeeze", "transpose", "SwapAxis", "Cast", "amp_cast", "Concat"),
@@ -60,6 +61,8 @@ class Roles:
         """Keeps activations near 1 at any depth, far from both overflow and denormals."""
         name, shape = self._graph.nodes[variable].name, self._shapes[variable, 0]
         reader, place = next(self._uses(variable), (Node("null", ""), 0))
+        if name.endswith(("_quantize_min", "_quantize_max")):
+            return TensorSpec(constant=0.1 if name.endswith("max") else -0.1)
         if name.endswith(("gamma", "_var")) or (reader.op in NORMS and place in (1, 4)):
             return TensorSpec(distribution="uniform", low=0.8, high=1.2)
         if reader.op == "RNN":

@@ -15,6 +15,7 @@ from typing import Any
 from gluonbench.common.secrets import relevant_variables
 from gluonbench.worker.runtimes.importing import import_mxnet
 
+WHOLE_MODEL_RUNTIMES = {"onnxruntime": "onnx_runtime"}  # with their modules
 _COMPUTE_CAPABILITY_MAJOR, _COMPUTE_CAPABILITY_MINOR = 75, 76  # CUdevice_attribute, from cuda.h
 
 
@@ -35,9 +36,10 @@ class Installation:
     library: str = ""
     asked_library: str | None = None
     threads: int | None = None
+    other_runtime: dict[str, str] = field(default_factory=dict)  # its version by its name, in place of MXNet
 
 
-def inspect(ctx: str) -> Installation:
+def inspect(ctx: str, runtime: str = "mxnet") -> Installation:
     facts = Installation(
         platform.python_version(),
         sys.executable,
@@ -48,10 +50,18 @@ def inspect(ctx: str) -> Installation:
     )
     try:
         facts.numpy = importlib.import_module("numpy").__version__
-        _describe_build(import_mxnet(), facts)
+        if runtime == "mxnet":
+            _describe_build(import_mxnet(), facts)
+        else:
+            facts.other_runtime[runtime], facts.library = whole_model_runtime(runtime).version_and_library()
+            facts.threads, facts.variables = int(os.environ.get("OMP_NUM_THREADS", 1)), {}
     except Exception as error:
         facts.import_error = f"{type(error).__name__}: {(str(error).strip() or ' ').splitlines()[0]}"
     return facts
+
+
+def whole_model_runtime(name: str) -> Any:
+    return importlib.import_module(f"{__package__}.{WHOLE_MODEL_RUNTIMES[name]}")
 
 
 def _describe_build(mx: Any, facts: Installation) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 import zlib
 from dataclasses import dataclass
-from typing import Any, Dict, Iterable, Iterator, Mapping, Tuple
+from typing import Any, Dict, Iterator, Mapping, Tuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from gluonbench.worker.runtimes import failures
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing.workload import Workload
 from gluonbench.worker.values import probe
+from gluonbench.worker.values.checksums import checksum
 from gluonbench.worker.values.layouts import Layout
 
 OUTPUT, GRADIENT, CHANGE, OPTIMIZER = "output", "gradient", "change", "optimizer state"
@@ -76,7 +77,7 @@ class Stepper:
 def fingerprint(work: Workload, with_inputs: bool) -> Fingerprint:
     """Of one more step as it was timed. It is the same in every process that computes the same."""
     work.reset()
-    inputs = _checksum(array.asnumpy() for array in work.state().values()) if with_inputs else None
+    inputs = checksum(array.asnumpy() for array in work.state().values()) if with_inputs else None
     try:
         outputs = probe.evaluate(work, None, 0, _numeric_outputs)
     except Opaque:
@@ -84,15 +85,7 @@ def fingerprint(work: Workload, with_inputs: bool) -> Fingerprint:
     others = [*_gradients(work).values(), *(array.asnumpy() for array in work.overwritten())]
     floats = [values for values in [*outputs, *others] if is_float(values.dtype)]
     is_finite = all(np.isfinite(values).all() for values in floats)
-    return Fingerprint(_checksum(outputs), _checksum(others), is_finite, inputs)
-
-
-def _checksum(arrays: Iterable[Any]) -> int:
-    checksum = 0
-    for values in arrays:
-        checksum = zlib.crc32(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data, checksum)
-        checksum = zlib.crc32(f"{values.shape}{values.dtype}".encode(), checksum)
-    return checksum
+    return Fingerprint(checksum(outputs), checksum(others), is_finite, inputs)
 
 
 def _gradients(work: Workload) -> dict[str, Any]:

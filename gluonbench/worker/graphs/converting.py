@@ -1,0 +1,134 @@
+"""A network as MXNet's own tools convert it: to ONNX, to int8, or to 16-bit floats."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from dataclasses import replace
+from typing import Any, Mapping
+
+import numpy as np
+
+from gluonbench.common.archives import load_arrays, save_arrays
+from gluonbench.common.errors import Unsupported
+from gluonbench.common.resources import processor_has
+from gluonbench.worker.graphs import execution, loading
+from gluonbench.worker.graphs.graph import Graph, Node
+from gluonbench.worker.graphs.network import Network
+from gluonbench.worker.runtimes import compat, precisions
+from gluonbench.worker.runtimes.compat import mx
+
+_OPSET, _IR_VERSION = 13, 7  # the newest that MXNet's exporter has translations for
+
+
+def convert(
+    network: Network, form: str | None, calibration_file: str | None, folder: str, ctx: Any, seed: int
+) -> dict[str, str]:
+    """Returns the files that it wrote, by the parameter that takes each. `form` is `onnx` or a dtype."""
+    graph = _for_inference(network)
+    arrays = execution.arrays_for(network, graph, mx.cpu(), seed)
+    inputs = {name: arrays.pop(name).asnumpy() for name in list(arrays) if name in network.input_names}
+    files = {"inputs_file": os.path.join(folder, "inputs.npz")}
+    save_arrays(files["inputs_file"], inputs)  # the converted graph may no longer show what values suit them
+    if form is None:
+        return files
+    with loading.shape_convention(graph.has_numpy_shapes):
+        symbol = loading.to_symbol(graph)
+        if form == "onnx":
+            files["model_file"] = os.path.join(folder, "model.onnx")
+            _export(graph, symbol, arrays, inputs, files["model_file"])
+            return files
+        _require_support(form, ctx)
+        if form == "int8":
+            samples = {**inputs, **(load_arrays(calibration_file) if calibration_file else {})}
+            symbol, arrays = precisions.in_int8(symbol, arrays, _batches(inputs, samples))
+        else:
+            symbol, arrays = precisions.in_16_bits(symbol, arrays, form)
+    converted = Graph.parse(symbol.tojson())
+    if not any("quantize" in node.op or node.op == "amp_cast" for node in converted.nodes if node.inputs):
+        raise Unsupported("MXNet left every operator in float32")
+    files.update(
+        symbol_file=os.path.join(folder, "symbol.json"), params_file=os.path.join(folder, "weights.params")
+    )
+    symbol.save(files["symbol_file"], remove_amp_cast=False)
+    kinds = dict.fromkeys(symbol.list_auxiliary_states(), "aux")
+    with loading.shape_convention(False):  # which every version reads
+        kept = {f"{kinds.get(n, 'arg')}:{n}": compat.as_ndarray(a) for n, a in sorted(arrays.items())}
+        mx.nd.save(files["params_file"], kept)
+    return files
+
+
+def _for_inference(network: Network) -> Graph:
+    """Without labels, and in words that every converter takes."""
+    graph = network.graph
+    for index in loading.loss_heads(graph):
+        graph = graph.with_node(index, loading.without_label(graph.nodes[index]))
+    for index, node in enumerate(graph.nodes):
+        is_flat = len(network.shapes.get((index, 0)) or ()) == 2
+        if node.op == "SoftmaxActivation" and (is_flat or node.attributes.get("mode") == "channel"):
+            graph = graph.with_node(index, Node("softmax", node.name, {"axis": "1"}, node.inputs))
+        if node.op == "FullyConnected":  # the exporter has another default than the operator
+            graph = graph.with_node(index, replace(node, attributes={"flatten": "True", **node.attributes}))
+        if node.op == "RNN":  # it takes no other kind
+            graph = graph.with_node(
+                index, replace(node, attributes={**node.attributes, "state_outputs": "True"})
+            )
+    return graph.ending_at(graph.heads)
+
+
+def _require_support(precision: str, ctx: Any) -> None:
+    is_on_cpu = ctx.device_type == "cpu"
+    if precision == "float16" and is_on_cpu:
+        raise Unsupported("MXNet has float16 convolutions and matrix products only on a GPU")
+    if precision != "float16" and not (is_on_cpu and compat.uses_onednn(mx.cpu())):
+        raise Unsupported("that takes the CPU, and a build with oneDNN switched on")
+    if precision == "bfloat16" and not processor_has("avx512bw"):
+        raise Unsupported("oneDNN's kernels for it need AVX-512, which this processor lacks")
+
+
+def _batches(inputs: Mapping[str, Any], samples: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Shaped as the inputs are. The last one is filled up from the start."""
+    count = max(-(-len(samples[name]) // len(each)) for name, each in inputs.items())
+    return [
+        {
+            name: samples[name]
+            .take(np.arange(len(each)) + number * len(each), 0, mode="wrap")
+            .astype(each.dtype)
+            for name, each in inputs.items()
+        }
+        for number in range(count)
+    ]
+
+
+def _export(graph: Graph, symbol: Any, weights: dict[str, Any], inputs: Mapping[str, Any], path: str) -> None:
+    """As `mx.onnx.export_model`, which labels its file with onnx's newest opset, whatever it wrote."""
+    onnx = importlib.import_module("onnx")
+    exporter = importlib.import_module("mxnet.onnx.mx2onnx._export_onnx").MXNetGraph
+    known = {op for translations in exporter.registry_.values() for op in translations}
+    lacking = {node.op: node.name for node in reversed(graph.nodes) if node.op not in known}
+    if lacking:
+        named = ", ".join(f"{op} (layer {name})" for op, name in reversed(list(lacking.items())))
+        raise Unsupported(f"MXNet's exporter has no translation for {named}")
+    arrays = [inputs[name] for name in symbol.list_inputs() if name in inputs]
+    shapes = [each.shape for each in arrays]
+    types = [onnx.helper.np_dtype_to_tensor_dtype(each.dtype) for each in arrays]
+    onnx.checker.DEFAULT_CONTEXT.opset_imports = {"": _OPSET}
+    try:
+        made = exporter().create_onnx_graph_proto(symbol, weights, shapes, types, False, _OPSET, False)
+    except Exception as error:
+        node = _node_in(error)
+        if node is None:
+            raise
+        raise Unsupported(f"MXNet's exporter fails on {node['op']} (layer {node['name']}): {error}") from None
+    order = list(exporter.get_outputs(symbol, weights, shapes, "", types)[1])
+    made.output.sort(key=lambda output: order.index(output.name))  # it lists them as they are computed
+    opsets = [onnx.helper.make_opsetid("", _OPSET)]
+    onnx.save(onnx.helper.make_model(made, opset_imports=opsets, ir_version=_IR_VERSION), path)
+
+
+def _node_in(error: BaseException) -> dict[str, Any] | None:
+    """The one that the exporter was translating, which its errors do not name."""
+    trace = error.__traceback__
+    while trace is not None and trace.tb_frame.f_code.co_name != "convert_layer":
+        trace = trace.tb_next
+    return None if trace is None else trace.tb_frame.f_locals["node"]
