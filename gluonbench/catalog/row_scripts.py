@@ -40,6 +40,25 @@ def write_operator(script: Script, function: Callable[[Any], Callable[..., Any]]
     script.forward(trace, lambda: trace.named(value_of(graph), "graph")(*inputs))
 
 
+def write_numpy_function(script: Script, function: Callable[[Any], Callable[..., Any]]) -> None:
+    """As write_operator, with a namespace that has `np` and `npx`."""
+    names, trace, work = script.arguments(), Trace(), script.work
+    if work.mode == "imperative":
+        script.forward(trace, lambda: function(trace.named(mx, "mx"))(*script.stand_ins(trace)))
+        return
+    outputs = function(trace.named(mx, "mx" if compat.GLUON_2 else "F"))(*script.stand_ins(trace))
+    head = ", ".join(["forward(self" if compat.GLUON_2 else "hybrid_forward(self, F", *names])
+    body = "\n        ".join([f"def {head}):", *trace.statements(f"return {source_of(outputs)}")])
+    script.statements += [f"class Function(mx.gluon.HybridBlock):\n    {body}", "graph = Function()"]
+    script.statements.append(f"graph.hybridize({_flags(work.mode)})")
+    trace = Trace()
+    script.forward(trace, lambda: trace.named(work.benchmark.block, "graph")(*script.stand_ins(trace)))
+
+
+def _flags(mode: str) -> str:
+    return f"static_alloc=True,{BREAK}static_shape=True" * (mode == "static")
+
+
 def write_block(
     script: Script,
     make: Callable[[Callable[[str], Any]], Any],
@@ -68,7 +87,6 @@ def write_block(
     for name, values in weights.items():
         script.statements.append(script.with_values(f"block.{name}.set_data(array({{}}))", values))
     if work.mode != "imperative":
-        flags = f"static_alloc=True,{BREAK}static_shape=True" * (work.mode == "static")
-        script.statements.append(f"block.hybridize({flags})")
+        script.statements.append(f"block.hybridize({_flags(work.mode)})")
     trace = Trace()
     script.forward(trace, lambda: call(trace.named(work.benchmark.block, "block"), *script.stand_ins(trace)))

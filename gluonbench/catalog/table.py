@@ -22,12 +22,13 @@ from typing import Any, Callable, Mapping, Optional, Sequence
 
 import numpy as np
 
-from gluonbench.catalog import row_scripts
+from gluonbench.catalog import further_arguments, row_scripts
+from gluonbench.catalog.further_arguments import Passing
 from gluonbench.common.errors import Unsupported, UsageError, unknown
 from gluonbench.common.parameters import GRADIENTS, is_array
 from gluonbench.common.sizes import size_in_bytes
 from gluonbench.common.tensor_spec import parse_spec
-from gluonbench.worker.arrays import members
+from gluonbench.worker.arrays import members, sparse
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.arrays.weights import write
 from gluonbench.worker.benchmarks.benchmark import Benchmark
@@ -35,7 +36,7 @@ from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
 from gluonbench.worker.scripts.script import Script
-from gluonbench.worker.timing.hooks import Hooks
+from gluonbench.worker.timing.hooks import Hooks, hooks_of
 from gluonbench.worker.timing.workload import Workload
 
 Function = Optional[Callable[..., Any]]
@@ -62,6 +63,7 @@ class Tensor:
     dtype: str | None = None
     transform: Function = None  # of the drawn values
     stype: str = "default"
+    has_sparse_gradient: Function = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Row:
     tensors: Mapping[str, Tensor]
     attributes: Mapping[str, Any] = field(default_factory=dict)  # passed to MXNet, unless None
     options: Mapping[str, Any] = field(default_factory=dict)  # parameters that MXNet does not get
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # no parameters, but on offer to its functions
     smoke: Mapping[str, Any] = field(default_factory=dict)
     # `call(F, *tensors, ...)` for an operator, F being mx.nd or mx.sym; `call(block, *tensors, ...)`.
     call: Function = None
@@ -83,6 +86,7 @@ class Row:
     bytes: Function = None  # default: every tensor and weight read once, every output written once
     backward_bytes: Function = None  # default: the head gradients read, the gradients written
     refuses: Function = None  # returns why this build cannot run the case, or None
+    forward_only: Function = None  # returns why this build cannot even record the case, or None
     refusals: Sequence[Refusal] = ()  # the errors of MXNet that mean the same
     backward: bool = True  # the default of run_backward
     train_mode: bool | None = None
@@ -91,6 +95,7 @@ class Row:
     one_initializer: bool = False  # `initializer` for all tensors, in place of `NAME_initializer`
     in_plain_mxnet: bool = True  # false where it needs code of ours, which a script would lack
     composite: str | None = None  # what it is composed of, where MXNet has no such operator
+    remark: str | None = None  # said in its summary and in its results
     aliases: Sequence[str] = ()
     counts: tuple[int, int] = (Benchmark.warmup, Benchmark.runs)
 
@@ -106,7 +111,7 @@ def operator(
 
     `base` is for a family that needs more than a row can say.
     """
-    return _define(base or Operator, _OperatorHooks(Row(name, tensors, attributes or {}, **more), "nd."))
+    return define(base or Operator, _OperatorHooks(Row(name, tensors, attributes or {}, **more), "nd."))
 
 
 def block(
@@ -117,10 +122,10 @@ def block(
     **more: Any,
 ) -> type[Benchmark]:
     """A Gluon class such as `nn.Dense`, made from its attributes and called on its tensors."""
-    return _define(base or Block, _BlockHooks(Row(name, tensors, attributes or {}, **more)))
+    return define(base or Block, _BlockHooks(Row(name, tensors, attributes or {}, **more)))
 
 
-def _define(base: type[_Tabled], hooks: _RowHooks) -> type[Benchmark]:
+def define(base: type[_Tabled], hooks: RowHooks) -> type[Benchmark]:
     row = hooks.row
     defaults: dict[str, Any] = {}
     for key, tensor in row.tensors.items():
@@ -133,7 +138,7 @@ def _define(base: type[_Tabled], hooks: _RowHooks) -> type[Benchmark]:
     smoke = {key: tensor.smoke for key, tensor in row.tensors.items() if tensor.smoke is not None}
     namespace = {
         "__module__": __name__,
-        "__doc__": f"A composite of {row.composite}." if row.composite else None,
+        "__doc__": f"A composite of {row.composite}." if row.composite else row.remark and f"{row.remark}.",
         "_row": row,
         "__gluonbench_hooks__": hooks,
         "default_parameters": defaults,
@@ -145,9 +150,7 @@ def _define(base: type[_Tabled], hooks: _RowHooks) -> type[Benchmark]:
     return types.new_class(hooks.name, (base,), exec_body=lambda body: body.update(namespace))
 
 
-def _bind(
-    function: Callable[..., Any], offered: Mapping[str, Any], positional: int = 0
-) -> Callable[..., Any]:
+def bind(function: Callable[..., Any], offered: Mapping[str, Any], positional: int = 0) -> Callable[..., Any]:
     """`function` with the offered values that it names, after its first `positional` arguments."""
     try:
         declared = list(inspect.signature(function).parameters.values())
@@ -163,9 +166,21 @@ class _Tabled(Benchmark):
     _row: Row
 
     def build(self) -> None:
-        if self._row.composite:
-            self.__gluonbench__.notes = [f"a composite of {self._row.composite}"]
+        further = (
+            hooks_of(self).further_parameters()
+            if self.inputs.keys() - self.default_parameters.keys() - {"dtype"}
+            else []
+        )
+        self._further = {key: self.inputs[key] for key in further if self.inputs.get(key) is not None}
+        telling = " and ".join(further_arguments.telling(self._further))
+        self._unknown = telling and f"the reference and the cost are unknown with {telling}"
+        composite = self._row.composite and f"a composite of {self._row.composite}"
+        self.__gluonbench__.notes = [note for note in (composite, self._row.remark, self._unknown) if note]
         self._shapes: dict[str, Any] = {}
+        reason = self.inputs["run_backward"] and self._ask(self._row.forward_only)
+        if reason:
+            self.inputs["run_backward"] = False
+            self.__gluonbench__.notes = [*self.__gluonbench__.notes, f"forward only: {reason}"]
         self._cost: dict[str, dict[str, float | None]] = {}
         self._wanted = self.inputs.get("gradients", "all")
         if self._wanted not in GRADIENTS:
@@ -188,12 +203,14 @@ class _Tabled(Benchmark):
             tensor.dtype,
             initializer=self._ask(tensor.domain) if callable(tensor.domain) else None,
             grad=tensor.grad and wanted,
-            transform=tensor.transform and _bind(tensor.transform, self._offered(), positional=1),
+            stype=tensor.stype,
+            transform=tensor.transform and bind(tensor.transform, self._offered(), positional=1),
         )
-        if tensor.stype != "default":
-            takes_gradient, array = array.grad is not None, array.tostype(tensor.stype)
-            if takes_gradient:
-                array.attach_grad()
+        if array.grad is not None and self._ask(tensor.has_sparse_gradient):
+            # Not attach_grad, which makes a sparse gradient float32 whatever the dtype.
+            mx.autograd.mark_variables(
+                [array], [mx.nd.sparse.zeros("row_sparse", array.shape, self.ctx, array.dtype)]
+            )
         self._shapes[name] = array.shape
         # Under a prefix, since an operator's tensor may be called `inputs` or `block`.
         setattr(self, name if name not in ("inputs", "block", "ctx") else f"{name}_", array)
@@ -202,10 +219,17 @@ class _Tabled(Benchmark):
         train_mode = self.inputs["run_backward"] if self.train_mode is None else self.train_mode
         shapes = {name: shape for name, shape in self._shapes.items() if shape is not None}
         together = {"parameters": self.inputs, "shapes": shapes}
-        return {**together, **self.inputs, "ctx": self.ctx, "train_mode": train_mode, **self._shapes}
+        return {
+            **together,
+            **self._row.fixed,
+            **self.inputs,
+            "ctx": self.ctx,
+            "train_mode": train_mode,
+            **self._shapes,
+        }
 
     def _ask(self, function: Function, **more: Any) -> Any:
-        return function and _bind(function, {**self._offered(), **more})()
+        return function and bind(function, {**self._offered(), **more})()
 
     def _attributes(self) -> dict[str, Any]:
         return {key: self.inputs[key] for key in self._row.attributes if self.inputs[key] is not None}
@@ -216,10 +240,16 @@ class _Tabled(Benchmark):
         names = list(members.arguments(self))
         weights = {name: values for name, values in arrays.items() if name not in names}
         leading = [*first, *(arrays[name] for name in names)]
-        return _bind(function, {**self._offered(), **weights, "weights": weights}, len(leading))(*leading)
+        return bind(function, {**self._offered(), **weights, "weights": weights}, len(leading))(*leading)
+
+    def _with_further(self, target: Callable[..., Any]) -> Callable[..., Any]:
+        return Passing(target, self._further, lambda name: True) if self._further else target
+
+    def _expected(self, arrays: dict[str, Any]) -> Any:
+        return self._on_values(self._row.reference, arrays)
 
     def reference(self, arrays: dict[str, Any]) -> Any:
-        expected = self._on_values(self._row.reference, arrays)
+        expected = None if self._unknown else self._expected(arrays)
         if is_float(self.inputs["dtype"]):
             return expected
         # On integers, MXNet truncates at points of its own choosing.
@@ -228,17 +258,26 @@ class _Tabled(Benchmark):
 
     def _count_cost(self, work: Workload) -> None:
         row, gradients = self._row, work.gradients()
+        if self._unknown:
+            return
         known = {
             **{name: weight.shape for name, weight in work.weights().items()},
             "weights": {name: weight.shape for name, weight in work.weights().items()},
             "out": work.output_shapes[0] if work.output_shapes else None,
             "outs": work.output_shapes,
             "grads": set(gradients),
-            "itemsize": np.dtype(self.inputs["dtype"]).itemsize,
+            "itemsize": size_in_bytes((1,), self.inputs["dtype"]),
         }
         flops = self._ask(row.flops, **known)
         written = sum(map(size_in_bytes, work.output_shapes, work.output_dtypes))
         moved = self._ask(row.bytes, **known) if row.bytes else _bytes(work.state()) + written
+        # A row counts its work for the storage that it declares.
+        is_as_declared = all(
+            a.stype == row.tensors[n].stype for n, a in work.arrays.items() if n in row.tensors
+        )
+        if not is_as_declared:
+            self._cost = {"forward": {"bytes": _bytes(work.state()) + written}}
+            return
         self._cost = {"forward": {"flops": flops, "bytes": moved}}
         if work.has_backward:
             least = _bytes(work.heads or {}) + _bytes(gradients)
@@ -261,22 +300,35 @@ def _given_shape(parameter: Any) -> tuple[int, ...] | None:
 
 
 def _bytes(arrays: Mapping[Any, Any]) -> int:
-    stored = [array if array.stype == "default" else array.data for array in arrays.values()]
-    return sum(size_in_bytes(array.shape, array.dtype) for array in stored)
+    return sum(map(sparse.stored_bytes, arrays.values()))
 
 
 class Operator(_Tabled):
     """The base class of `operator`'s rows."""
 
+    _imperative = mx.nd
+
     def build(self) -> None:
         super().build()
-        self.block = self._function(mx.nd)
+        self.block = self._function(self._imperative)
 
     def _function(self, namespace: Any) -> Callable[..., Any]:
+        if self._further:
+            names = {name.rpartition(".")[2] for name in (self._row.name, *self._row.aliases)}
+            namespace = Passing(namespace, self._further, names.__contains__)
         if self._row.call is None:
             return functools.partial(compat.find_operator(namespace, self._row.name), **self._attributes())
-        offered = {**self._offered(), "attributes": self._attributes()}
-        return functools.partial(_bind(self._row.call, offered, 1 + len(members.arguments(self))), namespace)
+        return self._calling(namespace)
+
+    def _calling(self, first: Any) -> Callable[..., Any]:
+        """The row's `call`, which then lacks only the arrays."""
+        assert self._row.call is not None
+        offered = {
+            **self._offered(),
+            "attributes": self._attributes(),
+            "dtype": compat.dtype_for(self.inputs["dtype"]),
+        }
+        return functools.partial(bind(self._row.call, offered, 1 + len(members.arguments(self))), first)
 
 
 class Block(_Tabled):
@@ -291,7 +343,9 @@ class Block(_Tabled):
         for name, parameter in compat.named_parameters(self.block).items():
             if self._has_own_values(name):
                 parameter.initialize(mx.init.Zero(), self.ctx)
-                write(parameter.data(self.ctx), self.tensor(name, parameter.shape, grad=False).asnumpy())
+                write(
+                    parameter.data(self.ctx), compat.to_host(self.tensor(name, parameter.shape, grad=False))
+                )
 
     def _has_own_values(self, weight: str) -> bool:
         return (
@@ -299,18 +353,21 @@ class Block(_Tabled):
         )
 
     def _make(self, find_block: Callable[[str], Any]) -> Any:
+        def find(name: str) -> Any:
+            return self._with_further(find_block(name)) if name == self._row.name else find_block(name)
+
         if self._row.make is None:
-            return find_block(self._row.name)(**self._attributes())
-        return self._ask(self._row.make, attributes=self._attributes(), find_block=find_block)
+            return find(self._row.name)(**self._attributes())
+        return self._ask(self._row.make, attributes=self._attributes(), find_block=find)
 
     def _call(self) -> Callable[..., Any]:
         """Of the block and the arrays."""
         if self._row.call is None:
             return lambda block, *arrays: block(*arrays)
-        return _bind(self._row.call, self._offered(), 1 + len(members.arguments(self)))
+        return bind(self._row.call, self._offered(), 1 + len(members.arguments(self)))
 
 
-class _RowHooks(Hooks):
+class RowHooks(Hooks):
     def __init__(self, row: Row, namespace: str = "") -> None:
         self.row, self.name = row, namespace + row.name
         self.aliases = [namespace + alias for alias in row.aliases]
@@ -320,7 +377,27 @@ class _RowHooks(Hooks):
         benchmark._count_cost(work)
 
     def has_reference(self, benchmark: _Tabled) -> bool:
-        return self.row.reference is not None
+        return self.row.reference is not None and not benchmark._unknown
+
+    def why_no_reference(self, benchmark: _Tabled) -> str | None:
+        return benchmark._unknown or None
+
+    def further_parameters(self) -> list[str]:
+        row = self.row
+        try:
+            target = None if row.composite else self.target()
+        except Unsupported:
+            return []
+        known = {*row.tensors, *row.attributes, *row.options}
+        return further_arguments.names(target, known, self.arrays_in_signature) if target else []
+
+    @property
+    def arrays_in_signature(self) -> int:
+        return len(self.row.tensors)
+
+    def target(self) -> Any:
+        """The function or class that the row stands for, or None where it passes no arguments on."""
+        raise NotImplementedError
 
     def comparable(self, benchmark: _Tabled, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
         return benchmark._on_values(self.row.comparable, arrays, outputs) or outputs
@@ -329,7 +406,10 @@ class _RowHooks(Hooks):
         return benchmark._on_values(self.row.loss, arrays)
 
 
-class _OperatorHooks(_RowHooks):
+class _OperatorHooks(RowHooks):
+    def target(self) -> Any:
+        return compat.find_operator(mx.nd, self.row.name)
+
     def write_out(self, benchmark: Operator, script: Script) -> None:
         if type(benchmark).build is not Operator.build or not self.row.in_plain_mxnet:
             super().write_out(benchmark, script)
@@ -351,7 +431,13 @@ class _OperatorHooks(_RowHooks):
         return mode
 
 
-class _BlockHooks(_RowHooks):
+class _BlockHooks(RowHooks):
+    arrays_in_signature = 0
+
+    def target(self) -> Any:
+        is_found = self.row.make is None or "find_block" in inspect.signature(self.row.make).parameters
+        return compat.find_block(self.row.name) if is_found else None
+
     def block_call(self, benchmark: Block) -> Callable[[], Any]:
         if self.row.call is None:
             return super().block_call(benchmark)

@@ -106,7 +106,7 @@ def _advice(precisions: Sequence[str]) -> str | None:
         return None
     may_saturate = "int8" in precisions and processor_has("avx2") and not processor_has("avx512_vnni")
     said = "This processor lacks VNNI, without which oneDNN's int8 sums can saturate. " * may_saturate
-    return f"{said}If the model's accuracy can bear this error, allow it with --tolerance {precisions[-1]}=ERROR."
+    return f"{said}If your model can bear this error, allow it with --tolerance {precisions[-1]}=ERROR."
 
 
 def _batches(rule: ModelOutputs) -> Iterator[tuple[dict[str, Any], int]]:

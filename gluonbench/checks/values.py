@@ -52,6 +52,10 @@ def _compared(
     dtypes = [case.work.parameters["dtype"] for case in (match.baseline, match.candidate)]
     tolerances = {**match.case.expectations.tolerance, **settings.tolerance}
     same_dtype = not any(key.endswith("dtype") for key in match.differing_parameters)
+    # Where `nd` gives indices and truth values as floats, `np` does not.
+    same_dtype &= match.baseline.work.benchmark.startswith("np") == match.candidate.work.benchmark.startswith(
+        "np"
+    )
     exported = None
     try:
         with tempfile.TemporaryDirectory(prefix="gluonbench-") as folder:

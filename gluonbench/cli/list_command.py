@@ -47,13 +47,24 @@ def execute(names: list[str], format: str, **flags: Any) -> int:
 
 def _benchmarks(descriptions: Sequence[Any], format: str) -> str:
     if format == "json":
-        keys = ("name", "default_parameters", "smoke_parameters", "aliases", "summary", "warmup", "runs")
+        keys = (
+            "name",
+            "default_parameters",
+            "smoke_parameters",
+            "aliases",
+            "summary",
+            "warmup",
+            "runs",
+            "further",
+        )
         return _json([{key: getattr(description, key) for key in keys} for description in descriptions])
     lines = []
     for description in descriptions:
         aliases = f" (also {', '.join(description.aliases)})" if description.aliases else ""
         lines.append(wrapped(f"{description.name}{aliases}  {description.summary}"))
         lines.append(_parameters(description.default_parameters))
+        if description.further:
+            lines.append(wrapped(f"passed on to MXNet: {' '.join(description.further)}", "    "))
     return "\n".join(lines) + "\n"
 
 

@@ -18,3 +18,10 @@ class Description:
     runs: int = 50
     error: str | None = None  # why its constructor could not state its defaults
     stands_for_file: bool = False  # of a file that cannot be imported, so that the cause gets a row
+    # Arguments that go to MXNet as they are, if they are given. They depend on its version.
+    further: list[str] = field(default_factory=list, compare=False)
+
+    @property
+    def accepted(self) -> dict[str, Any]:
+        """Every parameter that may be set, with its default."""
+        return {**self.default_parameters, **dict.fromkeys(self.further)}

@@ -86,7 +86,7 @@ def is_spec(defaults: Mapping[str, Any], key: str, value: Mapping[str, Any]) -> 
     """Whether a mapping describes a tensor, and is not a benchmark's own kind of value."""
     if key.endswith("initializer") or is_tensor(defaults, key):
         return True
-    return is_numeric(defaults[key]) or (defaults[key] is None and "shape" in value)
+    return is_numeric(defaults[key]) or (defaults[key] is None and bool({"shape", "values"} & set(value)))
 
 
 def _like(default: Any, value: Any) -> Any:

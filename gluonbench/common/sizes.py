@@ -8,10 +8,24 @@ from typing import Any, Sequence
 
 import numpy as np
 
+from gluonbench.common.tensor_spec import BFLOAT16
+
 
 def size(shape: Sequence[int]) -> int:
     return functools.reduce(operator.mul, map(int, np.ravel(shape)), 1)
 
 
 def size_in_bytes(shape: Sequence[int], dtype: Any) -> int:
-    return size(shape) * int(np.dtype(dtype).itemsize)
+    return size(shape) * (2 if dtype_name(dtype) == BFLOAT16 else int(np.dtype(dtype).itemsize))
+
+
+def dtype_name(dtype: Any) -> str:
+    """NumPy lacks bfloat16, so MXNet has it as a record with one field of that name."""
+    if isinstance(dtype, str):
+        return dtype
+    return str((np.dtype(dtype).names or [np.dtype(dtype).name])[0])
+
+
+def on_host(dtype: Any) -> Any:
+    """The NumPy dtype that holds its values."""
+    return np.dtype("float32" if dtype_name(dtype) == BFLOAT16 else dtype)

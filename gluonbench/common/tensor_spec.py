@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
 from dataclasses import dataclass, fields, replace
@@ -9,7 +10,8 @@ from typing import Any, Mapping
 
 from gluonbench.common.errors import UsageError, unknown
 
-FLOATS = ("float16", "float32", "float64")
+BFLOAT16 = "bfloat16"
+FLOATS = (BFLOAT16, "float16", "float32", "float64")
 LOWER_PRECISIONS = ("int8", "bfloat16", "float16")  # to which MXNet can convert a model
 DTYPES = (*FLOATS, "int8", "uint8", "int32", "int64", "bool")
 # The settings that each distribution takes. `distinct` is evenly spaced values in a random order.
@@ -19,6 +21,8 @@ DISTRIBUTIONS = {
     "randint": ("low", "high"),
     "distinct": ("low", "high"),
 }
+STORAGES = ("default", "csr", "row_sparse")
+_APART_FROM_VALUES = ("shape", "dtype", "sparsity", "seed", "grad", "stype")
 _SETTINGS = ("mean", "scale", "low", "high")
 
 
@@ -38,15 +42,17 @@ class TensorSpec:
     file: str | None = None
     seed: int | None = None
     grad: bool | None = None
+    stype: str | None = None
+    values: Any = None  # nested sequences of numbers
 
     @property
     def says_values(self) -> bool:
-        return self.distribution is not None or self.constant is not None or self.file is not None
+        return any(each is not None for each in (self.distribution, self.constant, self.file, self.values))
 
     def over(self, base: TensorSpec) -> TensorSpec:
         """This spec, completed from `base`. Two descriptions of the values are never mixed."""
         if self.says_values:
-            base = TensorSpec(base.shape, base.dtype, sparsity=base.sparsity, seed=base.seed, grad=base.grad)
+            base = TensorSpec(**{key: getattr(base, key) for key in _APART_FROM_VALUES})
         return replace(base, **{key: value for key, value in vars(self).items() if value is not None})
 
 
@@ -78,6 +84,12 @@ def parse_spec(value: Any) -> TensorSpec:
             raise UsageError(f"a tensor's {key} must be a finite number, not {said[key]!r}.")
     if "shape" in said:
         said["shape"] = parse_shape(said["shape"])
+    if "values" in said:
+        shape = _shape_of_values(said["values"]) or (1,)
+        if _product(said.setdefault("shape", shape)) != _product(shape):
+            raise UsageError(f"values of the shape {shape} cannot fill the shape {said['shape']}.")
+    if said.get("stype", "default") not in STORAGES:
+        raise unknown("stype", said["stype"], STORAGES)
     if "dtype" in said:
         said["dtype"] = parse_dtype(said["dtype"])
     if "distribution" not in said and any(key in said for key in _SETTINGS):
@@ -87,9 +99,22 @@ def parse_spec(value: Any) -> TensorSpec:
     return spec
 
 
+def _shape_of_values(values: Any) -> tuple[int, ...]:
+    if isinstance(values, (numbers.Real, bool)):
+        return ()
+    shapes = {_shape_of_values(item) for item in values} if isinstance(values, (list, tuple)) else set()
+    if len(shapes) != 1:
+        raise UsageError("a tensor's values are numbers, in lists of equal length, such as [[1, 2], [3, 4]].")
+    return (len(values), *shapes.pop())
+
+
+def _product(sides: tuple[int, ...]) -> int:
+    return functools.reduce(lambda product, side: product * side, sides, 1)
+
+
 def _check_consistent(spec: TensorSpec) -> None:
-    if sum(source is not None for source in (spec.distribution, spec.constant, spec.file)) > 1:
-        raise UsageError("a tensor takes one of a distribution, a constant and a file, not several.")
+    if sum(source is not None for source in (spec.distribution, spec.constant, spec.file, spec.values)) > 1:
+        raise UsageError("a tensor takes one of a distribution, a constant, a file and values, not several.")
     if spec.grad is not None and not isinstance(spec.grad, bool):
         raise UsageError(f"a tensor's grad must be true or false, not {spec.grad!r}.")
     if spec.sparsity is not None and not 0 <= spec.sparsity <= 1:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -50,6 +51,11 @@ def match(
     return [Match(*three) for three in zip(cases, baseline, candidate)]
 
 
+def counterpart_of(case: Case, selection: Selection) -> Case:
+    assert case.counterpart is not None
+    return dataclasses.replace(case.doing(_carried(case.work, case.counterpart, selection)), counterpart=None)
+
+
 def cautions(matches: Sequence[Match], sides: Sequence[Side]) -> list[str]:
     chosen = {key for side in sides for key in side.set}
     unasked = dict.fromkeys(key for each in matches for key in each.differing_parameters if key not in chosen)
@@ -63,7 +69,9 @@ def _on_side(
     if side.op is not None:
         other = _only_benchmark(cases, f"--{name}-op", side.op, library)
         cases = [case.doing(_carried(case.work, other, selection)) for case in cases]
-    known = dict.fromkeys(key for case in cases for key in case.work.description.default_parameters)
+    elif name == SIDES[1]:
+        cases = [counterpart_of(case, selection) if case.counterpart else case for case in cases]
+    known = dict.fromkeys(key for case in cases for key in case.work.description.accepted)
     for key in side.set:
         if key not in known:
             raise UsageError(f"the {name} has no parameter {key!r}.{did_you_mean(key, known)}")
@@ -87,7 +95,7 @@ def _carried(work: Work, other: Description, selection: Selection) -> Work:
     """For another benchmark, with all that was asked for, even where that equals the first one's default."""
     if other == work.description:
         return work
-    of_suite, known = selection.suite is not None, other.default_parameters
+    of_suite, known = selection.suite is not None, other.accepted
     asked = [key for key in work.given if of_suite or key in selection.set or key in selection.sweep]
     for key in asked:
         if key not in known:

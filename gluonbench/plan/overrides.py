@@ -27,7 +27,7 @@ class Variant:
     def former_id(self) -> str:
         """In 1.0.0 a tensor spec from a flag went into the id as it was typed."""
         work = self.case.work
-        defaults = work.description.default_parameters
+        defaults = work.description.accepted
         typed = {key: conform(work.benchmark, defaults, key, value) for key, value in self.overrides.items()}
         changed = {key: typed.get(key, value) for key, value in work.changed.items()}
         return identity.case_id(work.benchmark, changed, {"mode": work.mode, "env": work.env})
@@ -44,7 +44,7 @@ def _variants_of(origin: SuiteCase, selection: Selection) -> list[Variant]:
     """A value that is swept twice gives one."""
     axes = {**{key: [value] for key, value in selection.set.items()}, **selection.sweep}
     before = origin.case.work
-    axes = {key: values for key, values in axes.items() if key in before.description.default_parameters}
+    axes = {key: values for key, values in axes.items() if key in before.description.accepted}
     if not axes:
         return [Variant(origin, origin.case, {})]
     found = {}
@@ -59,7 +59,7 @@ def _variants_of(origin: SuiteCase, selection: Selection) -> list[Variant]:
 
 
 def _require_sound(origins: Sequence[SuiteCase], selection: Selection, warn: Callable[[str], None]) -> None:
-    parameters = {each.case.work.benchmark: each.case.work.description.default_parameters for each in origins}
+    parameters = {each.case.work.benchmark: each.case.work.description.accepted for each in origins}
     for key in [*selection.set, *selection.sweep]:
         if key in selection.set and key in selection.sweep:
             raise UsageError(f"{key!r} is both set and swept. Choose one.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -56,7 +57,9 @@ def make_plan(arguments: Arguments, describe: Describe, warn: Callable[[str], No
     else:
         from gluonbench.suites.suite import SuiteFile  # brings a YAML parser and pydantic
 
-        file = SuiteFile(selection.suite, library, selection.op)
+        file = SuiteFile(selection.suite, library, selection.op, selection.set)
+        plain = {key: value for key, value in selection.set.items() if key not in file.formulas}
+        selection = dataclasses.replace(selection, set=plain)
         origins = filters.tagged(filters.of_preset(file.cases(), selection.preset), selection.tag)
         library, problems, suite_file = file.library, file.problems, file.path
     variants = filters.named(overrides.variants(origins, selection, warn), selection.case)
@@ -65,6 +68,11 @@ def make_plan(arguments: Arguments, describe: Describe, warn: Callable[[str], No
     cases = repeats.merged(variants, problems, warn)
     if suite_file and arguments.settings.ctx.startswith("cpu"):
         cases = repeats.without_cudnn_repeats(cases)
+    if len(arguments.sides) == 1:  # a run has a row for each of the two
+        both = (
+            [case, matches.counterpart_of(case, selection)] if case.counterpart else [case] for case in cases
+        )
+        cases = list({case.id: case for pair in both for case in pair}.values())
     matched = matches.match(cases, arguments.sides, selection, library) if len(arguments.sides) == 2 else []
     by_id, cautions = {each.case.id: each for each in matched}, matches.cautions(matched, arguments.sides)
     return Plan(arguments, tuple(cases), by_id, suite_file, tuple(variants), warnings=tuple(cautions))

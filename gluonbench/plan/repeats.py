@@ -56,7 +56,9 @@ def _with_repeat(kept: Case, other: Case) -> Case:
         count=kept.labels.count + other.labels.count,
     )
     tolerance = _stricter(kept.expectations.tolerance, other.expectations.tolerance)
-    return Case(kept.work, labels, dataclasses.replace(kept.expectations, tolerance=tolerance))
+    return dataclasses.replace(
+        kept, labels=labels, expectations=dataclasses.replace(kept.expectations, tolerance=tolerance)
+    )
 
 
 def _stricter(ours: dict[str, float], theirs: dict[str, float]) -> dict[str, float]:

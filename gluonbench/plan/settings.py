@@ -10,7 +10,7 @@ from typing import Any
 from gluonbench.common.checks import require_among, require_count, require_positive
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import MODES
-from gluonbench.common.tensor_spec import FLOATS, LOWER_PRECISIONS
+from gluonbench.common.tensor_spec import FLOATS
 from gluonbench.plan.options import Kind, Options, option
 from gluonbench.results.comparison import DEFAULT_THRESHOLD
 from gluonbench.stats.paired import MOST_PAIRS
@@ -62,7 +62,7 @@ def _seed(name: str, seed: Any) -> Any:
 
 def _tolerances(name: str, given: Any) -> dict[str, float]:
     for dtype, tolerance in (given or {}).items():
-        require_among("dtype for a tolerance", dtype, list(dict.fromkeys([*FLOATS, *LOWER_PRECISIONS])))
+        require_among("dtype for a tolerance", dtype, (*FLOATS, "int8"))
         require_positive(name, tolerance)
     return dict(given or {})
 

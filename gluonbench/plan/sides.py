@@ -114,7 +114,7 @@ class Side(Options):
 
     def running(self, case: Case) -> Case:
         """`case` with this side's parameters and mode."""
-        known = case.work.description.default_parameters
+        known = case.work.description.accepted
         work = case.work.overridden({key: value for key, value in self.set.items() if key in known})
         return case.doing(dataclasses.replace(work, mode=self.mode or work.mode))
 

@@ -91,6 +91,6 @@ def _spaced(statements: Sequence[str]) -> str:
     """With an empty line around functions and other blocks."""
     text = statements[0]
     for previous, each in itertools.pairwise(statements):
-        is_block = any(re.match(r'(def|if|for|import|steps,) |[#"]', one) for one in (previous, each))
+        is_block = any(re.match(r'(class|def|if|for|import|steps,) |[#"]', one) for one in (previous, each))
         text += ("\n\n" if is_block else "\n") + each
     return text + "\n"

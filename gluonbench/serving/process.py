@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import importlib
 import os
 import signal
 import sys
@@ -12,7 +13,6 @@ import time
 from typing import IO, Any
 
 from gluonbench.common import wire
-from gluonbench.serving import protocol
 from gluonbench.worker.runtimes import installation
 
 
@@ -50,9 +50,9 @@ def _service(runtime: str, facts: installation.Installation) -> Any:
         return WholeModelService(installation.whole_model_runtime(runtime), facts.threads or 1)
     from gluonbench.serving.service import Service
 
-    service = Service()
-    service.answer(protocol.Describe(None))  # imports the catalog; an error shows when it is asked for
-    return service
+    with contextlib.suppress(Exception):  # it shows when a benchmark is asked for
+        importlib.import_module("gluonbench.catalog").benchmarks()
+    return Service()
 
 
 def _die_with(driver_pid: int) -> None:

@@ -24,7 +24,7 @@ from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.graphs import converting, reading
 from gluonbench.worker.graphs.exporting import export_zoo_model
 from gluonbench.worker.profiles import kernels, operators, symbols
-from gluonbench.worker.runtimes import compat, failures
+from gluonbench.worker.runtimes import compat, failures, numpy_mode
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import ANY_DTYPE
 from gluonbench.worker.scripts import statements
@@ -47,6 +47,7 @@ class Service:
         self._meter: Any = None
         self._damaged = False
         self._affinity = Affinity()
+        self._usual_mode = numpy_mode.current()
 
     def answer(self, request: protocol.Request[Any]) -> Any:
         try:
@@ -77,6 +78,8 @@ class Service:
             raise UsageError(f"{source or 'the catalog'} has no benchmark {benchmark} in this environment")
         values = with_universal({**cls.default_parameters, **parameters})
         self._hooks = hooks_of(cls)
+        numpy_mode.switch(self._usual_mode)
+        numpy_mode.switch(discovery.mode_for(cls, source))
         self._dtypes = {*self._hooks.dtypes, *members.dtypes(values)}
         build = functools.partial(discovery.construct, cls, self._ctx, parameters, request.seed)
         built = fitting.build_if_it_fits(build, self._ctx, values, is_built_in=source is None)
@@ -150,6 +153,7 @@ class Service:
     def release(self, request: protocol.Release) -> None:
         self._session, self._hooks, self._dtypes = None, Hooks(), set()
         self._affinity.unpin()
+        numpy_mode.switch(self._usual_mode)
         gc.collect()
         failures.drain()
         if self._ctx is not None:

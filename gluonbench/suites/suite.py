@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
+from typing import Any
 
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError, did_you_mean
@@ -42,8 +44,21 @@ def locate(suite: str | os.PathLike[str]) -> Path:
 
 
 class SuiteFile:
-    def __init__(self, suite: str | os.PathLike[str], library: Library, op: Sequence[str | type]) -> None:
+    def __init__(
+        self,
+        suite: str | os.PathLike[str],
+        library: Library,
+        op: Sequence[str | type],
+        given: Mapping[str, Any] = MappingProxyType({}),
+    ) -> None:
+        """Of the parameters `given`, those that begin with `=` are computed from a sheet's columns."""
         self.path, self._op = locate(suite), op
+        texts = {
+            key: value
+            for key, value in given.items()
+            if isinstance(value, str) and self.path.suffix.lower() in _SHEETS
+        }
+        self.formulas = {key: text[1:] for key, text in texts.items() if text.startswith("=")}
         self.library = library  # once the cases are read, with the classes that the suite loads
         self.problems = Problems(str(suite))
         self._found: dict[str | None, Sequence[Description] | UsageError] = {}
@@ -67,7 +82,9 @@ class SuiteFile:
     def _entries(self, text: str) -> list[Placed]:
         extension = self.path.suffix.lower()
         if extension in _SHEETS:
-            return csv_shapes.read(text, self._parameter_names(*self._from_op()), self.problems)
+            return csv_shapes.read(
+                text, self._parameter_names(*self._from_op()), self.problems, self.formulas
+            )
         if extension == ".py":
             raise self.problems.stop((), "a suite is YAML, JSON or CSV. Pass a Python file to --load.")
         data = (tree.parse_json if extension == ".json" else tree.parse_yaml)(text, self.problems)
@@ -86,8 +103,10 @@ class SuiteFile:
         return self._parameter_names()
 
     def _parameter_names(self, *more: Description) -> set[str]:
-        described = [*self.library.loaded, *self.library.describe(None), *more]
-        return set(map(folded, {key for each in described for key in each.default_parameters}))
+        # Not those that only mx.np has, such as M and N, or a table of sizes would seem to name parameters.
+        usual = [each for each in self.library.describe(None) if not each.name.startswith("np")]
+        described = [*self.library.loaded, *usual, *more]
+        return set(map(folded, {key for each in described for key in each.accepted}))
 
     def _paths(self, text: str) -> list[Path]:
         """`a.py, b.py` is two, unless a file has just that name."""

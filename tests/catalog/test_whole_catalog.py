@@ -65,7 +65,7 @@ def matches(name, patterns):
 
 @pytest.fixture(scope="module", params=["imperative", "hybrid"])
 def run(request, tmp_path_factory):
-    words = f"--op * --preset smoke --verify --warmup 1 --runs 2 --format json --mode {request.param}"
+    words = f"--op nd.* nn.* rnn.* loss.* graph.* --preset smoke --verify --warmup 1 --runs 2 --format json --mode {request.param}"
     finished = subprocess.run(
         [sys.executable, "-m", "gluonbench", *words.split()],
         cwd=tmp_path_factory.mktemp("catalog"),
@@ -80,7 +80,7 @@ def verdicts(rows):
     return {name: row["verification"]["status"] for name, row in rows.items() if row["status"] == "ok"}
 
 
-def test_the_glob_takes_every_benchmark(run):
+def test_the_globs_take_every_benchmark_outside_numpy(run):
     offered = {name for name in catalog.benchmarks() if name.startswith(("nd.", "nn.", "rnn.", "loss."))}
     assert offered - set(run[1]) == set()
 

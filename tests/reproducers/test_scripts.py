@@ -17,7 +17,7 @@ from gluonbench.common.errors import Unsupported
 from gluonbench.reproducers import script
 from gluonbench.worker.arrays import weights
 from gluonbench.worker.benchmarks import discovery
-from gluonbench.worker.runtimes import compat, failures
+from gluonbench.worker.runtimes import compat, failures, numpy_mode
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.scripts import statements
 from gluonbench.worker.scripts.tracing import BREAK, Trace, source_of, value_of
@@ -25,7 +25,7 @@ from gluonbench.worker.timing.session import Session
 from gluonbench.worker.values import probe
 
 WITHOUT_A_SCRIPT = {
-    *("nd.Custom", "nd.array", "nd.asnumpy", "nd.sparse.dot", "nn.QuantizedConv2D"),
+    *("nd.Custom", "nd.array", "nd.asnumpy", "nn.QuantizedConv2D"),
     *("nn.Lambda", "nn.HybridLambda", "nn.GroupNormChannelsLast", "nd.IdentityAttachKLSparseReg"),
 }
 
@@ -39,9 +39,12 @@ def run_alone(path, *words):
 
 
 @pytest.mark.parametrize("mode", ["imperative", "static"])
-def test_the_whole_catalog_computes_the_same_when_written_out(mode, tmp_path):
+def test_the_whole_catalog_computes_the_same_when_written_out(mode, tmp_path, request):
     refused, wrong = {}, []
+    usual = numpy_mode.current()
+    request.addfinalizer(lambda: numpy_mode.switch(usual))
     for name, cls in catalog.benchmarks().items():
+        numpy_mode.switch(numpy_mode.ON if cls.array_interface == "np" else usual)
         try:
             work = Session(discovery.construct(cls, mx.cpu(), cls.smoke_parameters, 0), mode).work
         except (Unsupported, mx.base.MXNetError):
@@ -53,7 +56,7 @@ def test_the_whole_catalog_computes_the_same_when_written_out(mode, tmp_path):
             refused[name] = str(error)
             continue
         names = dict(mx=mx, np=np, time=time, operator=operator, beside=lambda file: str(tmp_path / file))
-        with mx.util.np_array(mx.is_np_array()), mx.np_shape(mx.is_np_shape()):
+        with numpy_mode.kept():
             exec(code, names)
             for key, weight in compat.named_parameters(names["block"]).items() if "block" in names else ():
                 if compat.has_data(weight):

@@ -134,9 +134,12 @@ BENCHMARKS = [
         "Embedding",
         {
             "data": Tensor((64, 128), (4, 6), rules.embedding_indices, dtype="int32"),
-            "weight": Tensor(lambda input_dim, output_dim: (input_dim, output_dim)),
+            "weight": Tensor(
+                lambda input_dim, output_dim: (input_dim, output_dim),
+                has_sparse_gradient=lambda sparse_grad: sparse_grad,
+            ),
         },
-        dict(input_dim=10000, output_dim=256),
+        dict(input_dim=10000, output_dim=256, sparse_grad=False),
         smoke=dict(input_dim=20, output_dim=8),
         **rules.EMBEDDING,
     ),

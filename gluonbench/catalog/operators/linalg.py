@@ -13,21 +13,21 @@ from gluonbench.common.sizes import size
 # The domains turn normal values into well-conditioned matrices, so that float32 can be verified.
 
 
-def _near_identity(values: Any) -> Any:
+def near_identity(values: Any) -> Any:
     """Its determinant stays near 1 at every size."""
     return np.eye(*values.shape[-2:]) + values * (0.3 / np.sqrt(values.shape[-1]))
 
 
-def _positive_definite(values: Any) -> Any:
-    root = _near_identity(values)
+def positive_definite(values: Any) -> Any:
+    root = near_identity(values)
     return root @ turned(root)
 
 
 def _positive_diagonal(values: Any) -> Any:
-    return np.where(np.eye(values.shape[-1], dtype=bool), 1 + np.abs(values), _near_identity(values))
+    return np.where(np.eye(values.shape[-1], dtype=bool), 1 + np.abs(values), near_identity(values))
 
 
-def _spread_spectrum(values: Any) -> Any:
+def spread_spectrum(values: Any) -> Any:
     """Close eigenvalues would leave their eigenvectors undetermined."""
     basis = _each(np.linalg.qr, values.astype(np.float64))[0]
     return _symmetric(basis * np.linspace(-1, 1, values.shape[-1]) @ turned(basis))
@@ -210,7 +210,7 @@ BENCHMARKS = [
     ),
     _factorization(
         "potrf",
-        _square(_positive_definite),
+        _square(positive_definite),
         lambda A: np.linalg.cholesky(_symmetric(A)),
         flops=_cubic(1 / 3),
         bytes=_from_triangle,
@@ -222,12 +222,12 @@ BENCHMARKS = [
         flops=_cubic(2 / 3),
         bytes=_from_triangle,
     ),
-    _factorization("inverse", _square(_near_identity), lambda A: np.linalg.inv(A), flops=_cubic(2)),
-    _factorization("det", _square(_near_identity), lambda A: np.linalg.det(A), **_DETERMINANT),
-    _factorization("slogdet", _square(_near_identity), lambda A: list(np.linalg.slogdet(A)), **_DETERMINANT),
+    _factorization("inverse", _square(near_identity), lambda A: np.linalg.inv(A), flops=_cubic(2)),
+    _factorization("det", _square(near_identity), lambda A: np.linalg.det(A), **_DETERMINANT),
+    _factorization("slogdet", _square(near_identity), lambda A: list(np.linalg.slogdet(A)), **_DETERMINANT),
     _factorization(
         "gelqf",
-        {"A": Tensor((16, 128, 256), (3, 4, 6), transform=_near_identity)},
+        {"A": Tensor((16, 128, 256), (3, 4, 6), transform=near_identity)},
         gelqf,
         comparable=_lq_without_signs,
         flops=lambda A: 4 * size(A[:-1]) * A[-2] * (A[-1] - A[-2] / 3),
@@ -235,7 +235,7 @@ BENCHMARKS = [
     # It iterates, so it has no fixed count of operations.
     _factorization(
         "syevd",
-        _square(_spread_spectrum, (16, 64, 64)),
+        _square(spread_spectrum, (16, 64, 64)),
         syevd,
         comparable=_eigen_without_signs,
         bytes=_from_triangle,

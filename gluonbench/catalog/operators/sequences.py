@@ -6,23 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.blocks.recurrent_layers import no_float16
+from gluonbench.catalog.blocks.recurrent_layers import PROJECTION_REFUSALS, no_float16
 from gluonbench.catalog.references.recurrent import GATES, Stack
 from gluonbench.catalog.table import Tensor, operator
 from gluonbench.common.errors import unknown
 from gluonbench.common.sizes import size
 
 
-def stack(data: Any, mode: str, state_size: int, num_layers: int, bidirectional: bool) -> Stack:
+def stack(
+    data: Any, mode: str, state_size: int, num_layers: int, bidirectional: bool, projection_size: int | None
+) -> Stack:
     if mode not in GATES:
         raise unknown("RNN mode", mode, GATES)
-    return Stack(mode, data[2], state_size, num_layers, bidirectional, None)
+    return Stack(mode, data[2], state_size, num_layers, bidirectional, projection_size)
 
 
 def of_stack(answer: Any) -> Any:
     """A table function that asks `answer(stack, data)`."""
-    return lambda data, mode, state_size, num_layers, bidirectional: answer(
-        stack(data, mode, state_size, num_layers, bidirectional), data
+    return lambda data, mode, state_size, num_layers, bidirectional, projection_size: answer(
+        stack(data, mode, state_size, num_layers, bidirectional, projection_size), data
     )
 
 
@@ -33,6 +35,14 @@ def state(index: int) -> Tensor:
 def small_weights(state_size: int) -> dict[str, Any]:
     """They neither saturate the gates nor let a ReLU's state explode."""
     return dict(distribution="uniform", scale=state_size**-0.5)
+
+
+def untrainable(projection_size: int | None, ctx: Any) -> str | None:
+    return (
+        "MXNet trains an LSTM with a projection only on a GPU"
+        if projection_size and ctx.device_type == "cpu"
+        else None
+    )
 
 
 def rnn_backward_bytes(
@@ -52,11 +62,14 @@ def rnn(
     bidirectional: bool,
     p: float,
     state_outputs: bool,
+    projection_size: int | None,
     train_mode: bool,
 ) -> Any:
     if train_mode and p and num_layers > 1:
         return None
-    outputs = stack(data.shape, mode, state_size, num_layers, bidirectional).run(data, parameters, states)
+    outputs = stack(data.shape, mode, state_size, num_layers, bidirectional, projection_size).run(
+        data, parameters, states
+    )
     return outputs if state_outputs else outputs[0]
 
 
@@ -102,8 +115,10 @@ BENCHMARKS = [
              {"data": Tensor((25, 32, 256), (5, 3, 8)),
               "parameters": Tensor(of_stack(lambda layers, data: (layers.count(),)), domain=small_weights),
               "state": state(0), "state_cell": state(1)},
-             dict(mode="lstm", state_size=100, num_layers=1, bidirectional=False, p=0.0, state_outputs=False),
-             smoke=dict(state_size=6), reference=rnn, refuses=no_float16,
+             dict(mode="lstm", state_size=100, num_layers=1, bidirectional=False, p=0.0, state_outputs=False,
+                  projection_size=None),
+             smoke=dict(state_size=6), reference=rnn, refuses=no_float16, refusals=PROJECTION_REFUSALS,
+             forward_only=untrainable,
              flops=of_stack(Stack.flops), backward_flops=lambda forward_flops: 2 * forward_flops,
              backward_bytes=rnn_backward_bytes),
     operator("SequenceMask", PADDED, dict(BY_LENGTH, value=0.0), reference=mask),

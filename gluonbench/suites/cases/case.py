@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gluonbench.common import secrets
+from gluonbench.common.description import Description
 from gluonbench.results.result import Result
 from gluonbench.suites.cases.expectations import Expectations
 from gluonbench.suites.cases.work import Work
@@ -31,6 +32,7 @@ class Case:
     labels: Labels = field(default_factory=Labels)
     expectations: Expectations = field(default_factory=Expectations)
     skip_reason: str | None = None  # why it need not be measured
+    counterpart: Description | None = None  # the benchmark that its suite holds against it
 
     @property
     def id(self) -> str:

@@ -109,9 +109,7 @@ class _Expansion:
         given = self._parameters(description, names)
         for axis, value in point.items():
             with self._on_axis(axis):
-                if folded(axis) == "mode" and (
-                    folded(value) in MODES or "mode" not in description.default_parameters
-                ):
+                if folded(axis) == "mode" and (folded(value) in MODES or "mode" not in description.accepted):
                     mode = match_name("mode", value, MODES)
                 elif folded(axis) != "benchmark":
                     self._set_from_axis(description, axis, value, given)
@@ -122,6 +120,10 @@ class _Expansion:
         presets = self._words("preset", names)
         env, tags = self._env(names), list(dict.fromkeys([*self._words("tags", names), *presets]))
         expectations = self._expectations(names, {**description.default_parameters, **parameters})
+        counterpart = None
+        with self._at("candidate"):
+            if entry.candidate is not None:
+                [counterpart] = self._find(str(self._computed(entry.candidate, names)))
         with self._at("name"):
             name = formulas.case_name(entry, point, names)
         if not self._is_sound:
@@ -130,7 +132,9 @@ class _Expansion:
         labels = Labels(name, tags, entry.provenance, entry.primary, op, entry.count)
         located = {key: found for key, (value, found, _) in given.items() if found is not value}
         work = Work(description, parameters, mode, env, located)
-        return SuiteCase(Case(work, labels, expectations), presets, self._placed.place)
+        return SuiteCase(
+            Case(work, labels, expectations, counterpart=counterpart), presets, self._placed.place
+        )
 
     def _parameters(
         self, description: Description, names: dict[str, Any]
@@ -150,7 +154,7 @@ class _Expansion:
         return given
 
     def _is_column(self, description: Description, title: str, header: Place) -> bool:
-        defaults = description.default_parameters
+        defaults = description.accepted
         if title in defaults or folded(title) in map(folded, defaults):
             return True
         self._is_sound = False
@@ -165,7 +169,7 @@ class _Expansion:
         return False
 
     def _set_from_axis(self, description: Description, axis: str, value: Any, given: dict[str, Any]) -> None:
-        if axis in self._read_names and axis not in description.default_parameters:
+        if axis in self._read_names and axis not in description.accepted:
             return
         key = _parameter_name(description, axis)
         if key not in given or not given[key][2]:
@@ -241,7 +245,7 @@ class _Expansion:
 
 
 def _parameter_name(description: Description, written: str) -> str:
-    known = description.default_parameters
+    known = description.accepted
     if written in Entry.model_fields and written not in map(folded, known):
         raise UsageError(
             f"{written!r} is no parameter of {description.name}. It is a key of the case itself."

@@ -39,7 +39,7 @@ def hinting_at_equals(value: Any, names: Mapping[str, Any]) -> Iterator[None]:
 
 def names_read(entry: Entry) -> set[str]:
     """By the expressions that decide the work. An axis that none reads, and is no parameter, is a mistake."""
-    texts = _texts([entry.parameters, entry.vars, entry.env, entry.benchmark, entry.mode])
+    texts = _texts([entry.parameters, entry.vars, entry.env, entry.benchmark, entry.candidate, entry.mode])
     read = {name for text in texts if text.startswith("=") for name in names_in(text[1:])}
     # Beside other axes in one key, an axis may be only a label for the name.
     linked = {name.strip() for key in entry.matrix if "," in key for name in key.split(",")}

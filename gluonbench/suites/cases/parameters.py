@@ -33,7 +33,7 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 
 
 def read_parameter(description: Description, key: str, value: Any) -> Any:
-    defaults, is_built_in = description.default_parameters, description.source is None
+    defaults, is_built_in = description.accepted, description.source is None
     default, takes_shape = defaults[key], is_tensor(defaults, key)
     if isinstance(value, str):
         value = _from_text(description, key, value, takes_shape)
@@ -80,7 +80,7 @@ def _decimal(text: str) -> Any:
 
 
 def _from_text(description: Description, key: str, text: str, takes_shape: bool) -> Any:
-    default, word = description.default_parameters[key], text.strip().replace("\u2212", "-")
+    default, word = description.accepted[key], text.strip().replace("\u2212", "-")
     if key.endswith("_file"):
         return text
     if key == "dtype" or (description.source is None and key in WORD_KEYS):
@@ -110,7 +110,7 @@ def _from_text(description: Description, key: str, text: str, takes_shape: bool)
 
 
 def _decimal_or_pair(description: Description, key: str, word: str) -> Any:
-    default = description.default_parameters[key]
+    default = description.accepted[key]
     number, pair = float(word.replace(",", ".")), parse_value(word)
     is_per_axis = _PER_AXIS.search(key) or (description.source is None and key in _ALSO_SEVERAL)
     takes_pair = isinstance(default, list) or (not isinstance(default, float) and is_per_axis)

@@ -25,7 +25,7 @@ class Work:
     located: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        name, defaults = self.description.name, self.description.default_parameters
+        name, defaults = self.description.name, self.description.accepted
         is_built_in = self.description.source is None
         given = {key: canonical(name, defaults, key, value, is_built_in) for key, value in self.given.items()}
         object.__setattr__(self, "given", given)

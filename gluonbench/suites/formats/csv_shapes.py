@@ -6,13 +6,16 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+from types import MappingProxyType
 from typing import Any
 
 from gluonbench.common.errors import did_you_mean
-from gluonbench.common.parameters import MODES
+from gluonbench.common.parameters import MODES, whole
 from gluonbench.suites.formats.own_format import Placed, entry_from, require_few
+from gluonbench.suites.syntax.expressions import FUNCTIONS, evaluate, names_in
 from gluonbench.suites.syntax.problems import Place, Problems, folded
+from gluonbench.suites.syntax.values import as_data
 
 # The columns that are not parameters, with the keys that they fill.
 _FIELDS = {
@@ -27,9 +30,15 @@ _HEADER_WITHIN = 50
 Row = tuple[int, list[str]]  # its line, and its cells
 
 
-def read(text: str, parameters: Set[str], problems: Problems) -> list[Placed]:
-    """`parameters` are the folded names of all benchmarks' parameters, by which the header is recognized."""
-    known = {*parameters, *_FIELDS, "mode"}
+def read(
+    text: str, parameters: Set[str], problems: Problems, formulas: Mapping[str, str] = MappingProxyType({})
+) -> list[Placed]:
+    """`parameters` are the folded names of all benchmarks' parameters, by which the header is recognized.
+
+    `formulas` compute parameters from other columns.
+    """
+    read_names = {name for text in formulas.values() for name in names_in(text) - FUNCTIONS.keys()}
+    known = {*parameters, *_FIELDS, "mode", *map(folded, read_names)}
     problems.where = _where
     delimiter, (header_line, header) = _header(text, known, problems)
     _check_header(header, header_line, known, problems)
@@ -41,6 +50,11 @@ def read(text: str, parameters: Set[str], problems: Problems) -> list[Placed]:
     if not kept:
         raise problems.stop((header_line,), "there is no row below this header.")
     written = [(_entry(header, row, known, problems), row[:1]) for row in kept]
+    for data, place in written:
+        if data is not None and formulas:
+            _compute(data["parameters"], formulas, read_names, place, problems)
+    if formulas:
+        problems.refuse_if_any()
     entries = [(entry_from(data, place, problems), place) for data, place in written if data is not None]
     sound = [(entry, place) for entry, place in entries if entry is not None]
     # With several benchmarks, a column may be right for some rows, so the fault lies with the others.
@@ -48,10 +62,31 @@ def read(text: str, parameters: Set[str], problems: Problems) -> list[Placed]:
     return [Placed(entry, place, literal=True, header=shared) for entry, place in sound]
 
 
+def _compute(
+    parameters: dict[str, Any],
+    formulas: Mapping[str, str],
+    read_names: Set[str],
+    place: Place,
+    problems: Problems,
+) -> None:
+    """The columns that the formulas read are no parameters themselves."""
+    titles = {folded(title): title for title in parameters}
+    cells = {name: parameters[titles[folded(name)]] for name in read_names if folded(name) in titles}
+    names = {name: whole(as_data(re.sub(r"^(\d+),0{1,2}$", r"\1", cell))) for name, cell in cells.items()}
+    for name in names:
+        parameters.pop(titles[folded(name)], None)
+    for key, text in formulas.items():
+        with problems.at(place):
+            parameters[key] = evaluate(text, names)
+
+
 def shape_hint(tensors: Sequence[str] = ()) -> str:
     """For a wrong column, which is often one side of a shape, as in M, N and K."""
     columns = ", ".join(f"`{name}`" for name in tensors[:4]) or "such as `data`"
-    return f" Write a whole shape in one cell, such as 8x32, in a column named for its tensor ({columns})."
+    return (
+        f" Write a whole shape in one cell, such as 8x32, in a column named for its tensor ({columns}). "
+        f"Or compute it from the columns, as in --set '{tensors[0] if tensors else 'data'}==(M,K)'."
+    )
 
 
 def _where(place: Place) -> str:

@@ -57,6 +57,9 @@ class Entry(_Strict):
         default=None, description="`{axis}` stands for the value of an axis or a variable."
     )
     benchmark: str | None = Field(default=None, description="A built-in benchmark, or a class from `load`.")
+    candidate: str | None = Field(
+        default=None, description="The benchmark that a check's candidate runs instead."
+    )
     parameters: dict[str, Any] = Field(default={}, description="`gluonbench list NAME` shows a benchmark's.")
     vars: dict[str, Any] = Field(default={}, description="Variables for expressions, computed in order.")
     matrix: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(

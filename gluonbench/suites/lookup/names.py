@@ -29,9 +29,11 @@ class Names:
     def matching(self, pattern: str) -> list[Description]:
         if not is_glob(pattern):
             return [self.find(pattern)]
+        is_for_numpy = pattern == "*" or pattern.lower().startswith("np")
         found = [
             d
             for d in self._all
+            if is_for_numpy or not _is_of_numpy(d.name)
             if any(fnmatch.fnmatchcase(s, pattern.lower()) for s in _endings(d.name.lower()))
         ]
         if not found:
@@ -43,7 +45,13 @@ class Names:
         entries = self._by_spelling.get(name.strip().lower())
         if not entries:
             spellings = [spelling for entries in self._by_spelling.values() for spelling, _, _ in entries]
-            hint = did_you_mean(name, spellings)
+            in_numpy = [
+                s for s in spellings if _is_of_numpy(s) and s.lower().endswith(f".{name.strip().lower()}")
+            ]
+            family = name.partition(".")[0].lower() + "."
+            # `nd.Softmax` is spelled much like `npx.softmax`, and is another operator.
+            hint = did_you_mean(name, [s for s in spellings if s.lower().startswith(family)] or spellings)
+            hint = f" Did you mean {min(in_numpy, key=len)!r}?" if in_numpy else hint
             raise UsageError(f"unknown benchmark {name!r}.{hint} `gluonbench list` shows them all.")
         ranked = [((spelling != name, *rank), description) for spelling, description, rank in entries]
         best = min(rank for rank, _ in ranked)
@@ -54,9 +62,13 @@ class Names:
         return found[0]
 
 
+def _is_of_numpy(name: str) -> bool:
+    return name.startswith(("np.", "npx."))
+
+
 def _endings(name: str) -> list[str]:
-    """`nd.linalg.gemm2`, `linalg.gemm2` and `gemm2`."""
-    parts = name.split(".")
+    """`nd.linalg.gemm2`, `linalg.gemm2` and `gemm2`. `np.exp` has only its full name, as `exp` is `nd.exp`."""
+    parts = [name] if _is_of_numpy(name) else name.split(".")
     return [".".join(parts[start:]) for start in range(len(parts))]
 
 

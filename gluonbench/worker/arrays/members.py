@@ -6,6 +6,7 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 
+from gluonbench.common.sizes import dtype_name
 from gluonbench.common.tensor_spec import DTYPES
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
@@ -75,5 +76,5 @@ def parameters(benchmark: Any) -> dict[str, Any]:
 def dtypes(value: Any) -> set[str]:
     """Those of the arrays and weights in `value`, and those that it names."""
     holders = walk(value, (np.ndarray, mx.nd.NDArray, mx.gluon.Parameter))
-    held = {np.dtype(holder.dtype).name for _, holder in holders if holder.dtype is not None}
+    held = {dtype_name(holder.dtype) for _, holder in holders if holder.dtype is not None}
     return held | {word for _, word in walk(value, str) if word in DTYPES}

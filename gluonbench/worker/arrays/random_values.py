@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gluonbench.common.errors import UsageError
+from gluonbench.common.sizes import on_host
 from gluonbench.common.tensor_spec import TensorSpec, value_range
 
 _CHUNK = 1 << 20
@@ -24,11 +25,11 @@ def seed_of(*keys: object) -> int:
 
 
 def is_float(dtype: Any) -> bool:
-    return bool(np.dtype(dtype).kind == "f")
+    return bool(on_host(dtype).kind == "f")
 
 
 def draw(spec: TensorSpec, shape: tuple[int, ...], dtype: str, random: Any) -> Any:
-    values = np.empty(shape, dtype)
+    values = np.empty(shape, on_host(dtype))
     flat = values.reshape(-1)
     if spec.distribution == "distinct":
         low, high = value_range(spec)
@@ -68,5 +69,5 @@ def sample(spec: TensorSpec, count: int | tuple[int, ...], dtype: str, random: A
 
 def head_gradient(shape: tuple[int, ...], dtype: Any, index: int) -> Any:
     """Not ones: those give softmax and the norms a gradient of zero. A repeated block is random enough."""
-    block = generator("head", index).uniform(-1, 1, min(int(np.prod(shape)), 65537)).astype(dtype)
+    block = generator("head", index).uniform(-1, 1, min(int(np.prod(shape)), 65537)).astype(on_host(dtype))
     return np.resize(block, shape)

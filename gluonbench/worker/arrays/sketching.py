@@ -10,7 +10,7 @@ from typing import Any, Iterator
 from gluonbench.common import units
 from gluonbench.common.errors import DoesNotFit
 from gluonbench.common.sizes import size_in_bytes
-from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.compat import dtype_for, mx
 
 
 @dataclass
@@ -46,16 +46,22 @@ def sketching(sketch: Sketch) -> Iterator[None]:
         _SKETCH.reset(token)
 
 
-def stand_in(shape: tuple[int, ...], dtype: str, takes_gradient: bool) -> Any:
-    """Counts a tensor that is about to be drawn. Returns an array without values, or None to draw it."""
+def count(size: int, takes_gradient: bool) -> None:
+    """The bytes of a tensor that is about to be drawn."""
     sketch = _SKETCH.get()
-    if sketch is None:
-        return None
-    size = size_in_bytes(shape, dtype)
-    sketch.inputs += size
-    sketch.gradients += size if takes_gradient else 0
-    sketch.require()
-    if size < sketch.hollow_from:
+    if sketch is not None:
+        sketch.inputs += size
+        sketch.gradients += size if takes_gradient else 0
+        sketch.require()
+
+
+def stand_in(shape: tuple[int, ...], dtype: Any, takes_gradient: bool) -> Any:
+    """Counts a tensor that is about to be drawn. Returns an array without values, or None to draw it."""
+    sketch, size = _SKETCH.get(), size_in_bytes(shape, dtype)
+    count(size, takes_gradient)
+    if sketch is None or size < sketch.hollow_from:
         return None
     sketch.is_hollow = True
-    return mx.nd.empty(shape, ctx=sketch.ctx, dtype=dtype)  # its pages cost nothing until they are written
+    return mx.nd.empty(
+        shape, ctx=sketch.ctx, dtype=dtype_for(dtype)
+    )  # its pages cost nothing until they are written

@@ -10,10 +10,11 @@ import numpy as np
 
 from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.parameters import as_numpy, is_array, mxnet_function_name
-from gluonbench.common.tensor_spec import DISTRIBUTIONS, TensorSpec, parse_dtype, parse_spec
-from gluonbench.worker.arrays import sketching
+from gluonbench.common.sizes import dtype_name, on_host
+from gluonbench.common.tensor_spec import BFLOAT16, DISTRIBUTIONS, TensorSpec, parse_dtype, parse_spec
+from gluonbench.worker.arrays import sketching, sparse
 from gluonbench.worker.arrays.random_values import draw, generator, is_float
-from gluonbench.worker.runtimes.compat import as_ndarray, mx
+from gluonbench.worker.runtimes.compat import as_ndarray, dtype_for, mx
 
 _INITIALIZERS = {
     **{name: TensorSpec(distribution=name) for name in DISTRIBUTIONS},
@@ -86,37 +87,43 @@ def make_tensor(
         said = TensorSpec() if source is None else parse_spec(source)
         function = None if said.says_values else _resolve(initializer)
         spec = said.over(function.over(base) if isinstance(function, TensorSpec) else base)
-        if spec.file is not None:
+        if spec.values is not None:
+            values = np.array(spec.values).reshape(spec.shape).astype(on_host(spec.dtype))
+        elif spec.file is not None:
             values = _load(spec.file, said)
-            values = values.astype(said.dtype) if said.dtype else _as_given(values, base.dtype)
+            values = values.astype(on_host(said.dtype)) if said.dtype else _as_given(values, base.dtype)
         else:
-            hollow = _stand_in(spec, backward)
+            drawing = Drawing(spec, key if spec.seed is None else (int(spec.seed),), transform)
+            takes_gradient = backward and spec.grad is not False and is_float(spec.dtype)
+            if spec.stype not in (None, "default") and spec.shape and not (transform or callable(function)):
+                sketching.count(sparse.expected_bytes(spec), takes_gradient)
+                return _finished(sparse.drawn(spec, generator(*drawing.key), ctx), spec, backward)
+            hollow = spec.shape and sketching.stand_in(spec.shape, spec.dtype, takes_gradient)
             if hollow is not None:
                 return hollow
-            drawing = Drawing(spec, key if spec.seed is None else (int(spec.seed),), transform)
             values = _generate(spec, function, generator(*drawing.key), transform)
             note(drawing)
-    tensor = to_device(values, ctx)
-    if backward and spec.grad is not False and is_float(values.dtype):
+    return _finished(to_device(values, ctx, spec.dtype if is_float(values.dtype) else None), spec, backward)
+
+
+def _finished(tensor: Any, spec: TensorSpec, backward: bool) -> Any:
+    if spec.stype not in (None, tensor.stype):
+        tensor = tensor.tostype(spec.stype)
+    if backward and spec.grad is not False and is_float(tensor.dtype):
         tensor.attach_grad()
     return tensor
 
 
-def _stand_in(spec: TensorSpec, backward: bool) -> Any:
-    if spec.shape is None or spec.dtype is None:
-        return None
-    return sketching.stand_in(
-        spec.shape, spec.dtype, backward and spec.grad is not False and is_float(spec.dtype)
-    )
-
-
-def to_device(values: Any, ctx: Any) -> Any:
-    return mx.nd.array(values, ctx=ctx, dtype=values.dtype)
+def to_device(values: Any, ctx: Any, dtype: Any = None) -> Any:
+    """It keeps the dtype of `values`, unless `dtype` is bfloat16, which NumPy cannot hold."""
+    array = mx.nd.array(values, ctx=ctx, dtype=values.dtype)
+    is_lowered = dtype is not None and dtype_name(dtype) == BFLOAT16
+    return mx.nd.amp_cast(array, dtype=dtype_for(BFLOAT16)) if is_lowered else array
 
 
 def _as_given(values: Any, dtype: str | None) -> Any:
     """Floats follow the benchmark's dtype, as NumPy's float64 is rarely meant. Integers stay integers."""
-    return values.astype(dtype, copy=False) if is_float(values.dtype) else values
+    return values.astype(on_host(dtype), copy=False) if is_float(values.dtype) else values
 
 
 def _load(path: str, said: TensorSpec) -> Any:
@@ -140,7 +147,7 @@ def _generate(spec: TensorSpec, function: Any, random: Any, transform: Callable[
         values = as_ndarray(made).asnumpy() if hasattr(made, "asnumpy") else np.asarray(made)
     else:
         values = draw(spec, spec.shape, spec.dtype, random)
-    return np.asarray(transform(values) if transform else values).astype(spec.dtype, copy=False)
+    return np.asarray(transform(values) if transform else values).astype(on_host(spec.dtype), copy=False)
 
 
 def _resolve(initializer: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gluonbench.common.sizes import dtype_name, on_host
 from gluonbench.common.tensor_spec import TensorSpec
 from gluonbench.worker.arrays.random_values import draw, generator
 from gluonbench.worker.arrays.tensors import to_device
@@ -25,7 +26,7 @@ class SeededXavier(mx.init.Initializer):
 
     def __call__(self, description: Any, array: Any) -> None:
         started = time.perf_counter()
-        write(array, draw(self._spec(array.shape), array.shape, np.dtype(array.dtype).name, self._random))
+        write(array, draw(self._spec(array.shape), array.shape, dtype_name(array.dtype), self._random))
         self.seconds += time.perf_counter() - started
 
     def _spec(self, shape: tuple[int, ...]) -> TensorSpec:
@@ -40,7 +41,7 @@ class SeededXavier(mx.init.Initializer):
 def write(array: Any, values: Any) -> None:
     """Overwrites `array` in place, so that graphs and trainers that hold it see the new values."""
     target = compat.as_ndarray(array)
-    source = to_device(np.asarray(values, dtype=array.dtype), target.context)
+    source = to_device(np.asarray(values, dtype=on_host(array.dtype)), target.context, array.dtype)
     with mx.autograd.pause():
         copy_into(target, source if target.stype == "default" else source.tostype(target.stype))
     target.wait_to_read()
@@ -57,9 +58,9 @@ def copy_into(target: Any, source: Any) -> None:
 
 
 def cast(block: Any, dtype: str) -> None:
-    dtypes = {np.dtype(p.dtype).name for p in compat.named_parameters(block).values() if p.dtype is not None}
+    dtypes = {dtype_name(p.dtype) for p in compat.named_parameters(block).values() if p.dtype is not None}
     if dtype != "float32" and dtypes <= {"float32"}:
-        block.cast(dtype)
+        block.cast(compat.dtype_for(dtype))
 
 
 def initialize(parameters: dict[str, Any], ctx: Any, seed: int) -> dict[str, SeededXavier | None]:

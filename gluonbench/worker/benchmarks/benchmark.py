@@ -6,7 +6,7 @@ import abc
 import contextlib
 import contextvars
 import time
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable, ContextManager, Iterator, Mapping
 
 from gluonbench.common import identity
 from gluonbench.common.checks import require_count
@@ -16,7 +16,7 @@ from gluonbench.common.tensor_spec import TensorSpec, parse_dtype, parse_shape
 from gluonbench.results.result import Result
 from gluonbench.worker.arrays import tensors
 from gluonbench.worker.arrays.random_values import is_float
-from gluonbench.worker.runtimes import compat
+from gluonbench.worker.runtimes import compat, numpy_mode
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing.hooks import Hooks, State, hooks_of, name_of
 from gluonbench.worker.timing.session import Session
@@ -41,12 +41,17 @@ def constructing(seed: int = 0, describing: bool = False) -> Iterator[None]:
         _DESCRIBING.reset(describing_token)
 
 
+def _in_its_mode(cls: Any) -> ContextManager[None]:
+    return numpy_mode.kept(numpy_mode.ON) if cls.array_interface == "np" else contextlib.nullcontext()
+
+
 class _TimedConstruction(abc.ABCMeta):
     """Set-up ends when the subclass's constructor returns, which the base constructor cannot see."""
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         started = time.perf_counter()
-        benchmark = super().__call__(*args, **kwargs)
+        with _in_its_mode(cls):
+            benchmark = super().__call__(*args, **kwargs)
         if "__gluonbench__" not in vars(benchmark):
             raise UsageError(f"{cls.__name__}.__init__ must call super().__init__(ctx=ctx, ...).")
         mx.nd.waitall()
@@ -62,6 +67,7 @@ class Benchmark(metaclass=_TimedConstruction):
     warmup = 10
     runs = 50
     train_mode: bool | None = None  # None: train mode exactly when run_backward is true
+    array_interface = "nd"  # or "np", for mx.np arrays and NumPy mode
 
     block: Any
     ctx: Any
@@ -88,6 +94,10 @@ class Benchmark(metaclass=_TimedConstruction):
             raise Described(defaults, self.warmup, self.runs)
         self.ctx = compat.parse_context(ctx) if isinstance(ctx, str) else ctx or mx.current_context()
         overrides = {**(inputs or {}), **(custom_parameters or {})}
+        further = [
+            key for key in overrides if key not in defaults and key in hooks_of(self).further_parameters()
+        ]
+        defaults.update(dict.fromkeys(further))
         own = [getattr(type(self), name) is not getattr(Benchmark, name) for name in ("forward", "reference")]
         self.__gluonbench__ = State(_SEED.get(), plain(defaults), set(overrides), own[0], own[1])
         self.inputs = merge(name_of(type(self)), defaults, overrides)
@@ -118,6 +128,7 @@ class Benchmark(metaclass=_TimedConstruction):
         *,
         initializer: Any = None,
         grad: bool = True,
+        stype: str | None = None,
         transform: Callable[[Any], Any] | None = None,
     ) -> Any:
         """A seeded NDArray on `self.ctx`, from the parameter `name` and, where that is silent, the arguments.
@@ -131,12 +142,13 @@ class Benchmark(metaclass=_TimedConstruction):
         fallback = "randint" if own_dtype and not is_float(own_dtype) else self.inputs.get("initializer")
         chosen = [self.inputs.get(f"{name}_initializer"), initializer, fallback]
         try:
-            return tensors.make_tensor(
+            made = tensors.make_tensor(
                 self.inputs.get(name),
                 TensorSpec(
                     None if shape is None else parse_shape(shape),
                     own_dtype or self.inputs["dtype"],
                     grad=grad,
+                    stype=stype,
                 ),
                 next((choice for choice in chosen if choice is not None), None),
                 ctx=self.ctx,
@@ -147,32 +159,14 @@ class Benchmark(metaclass=_TimedConstruction):
             )
         except UsageError as error:
             raise UsageError(f"tensor {name!r}: {error}") from None
+        return made.as_np_ndarray() if self.array_interface == "np" and made.stype == "default" else made
 
     def run_benchmark(
         self, mode: str = "imperative", verify: bool = False, tolerance: Mapping[str, float] | None = None
     ) -> Result:
         """Measures in this process: exactly `warmup` calls, the first call among them, and then `runs`."""
-        state, own_name = self.__gluonbench__, name_of(type(self))
-        if state.last_work is not None:
-            state.last_work.reset()
-        session = Session(self, mode)
-        state.last_work = session.work
-        if self.warmup == 0:
-            later = session.sample(self.runs - 1).samples
-            samples = {
-                name: [first, *later.get(name, [])] for name, first in session.prepared.first_call_s.items()
-            }
-        else:
-            session.sample(self.warmup - 1)
-            samples = session.sample(self.runs).samples
-        changed = identity.changed_parameters(state.defaults, self.inputs)
-        case_id = identity.case_id(own_name, {key: self.inputs[key] for key in changed})
-        result = Result(case_id, own_name, plain(self.inputs), changed=changed, warmup=self.warmup)
-        result.record(session.prepared, samples)
-        if verify:
-            result.verification = verification.verify(session.work, tolerance)
-        state.last_result = result
-        return result
+        with _in_its_mode(self):
+            return _measured(self, mode, verify, tolerance)
 
     def get_benchmark_results(self) -> Result:
         result = self.__gluonbench__.last_result
@@ -184,3 +178,27 @@ class Benchmark(metaclass=_TimedConstruction):
         from gluonbench.report.run_table import results_table  # needs tabulate, which measuring does not
 
         print(results_table([self.get_benchmark_results()]))
+
+
+def _measured(benchmark: Benchmark, mode: str, verify: bool, tolerance: Mapping[str, float] | None) -> Result:
+    state, own_name = benchmark.__gluonbench__, name_of(type(benchmark))
+    if state.last_work is not None:
+        state.last_work.reset()
+    session = Session(benchmark, mode)
+    state.last_work = session.work
+    if benchmark.warmup == 0:
+        later = session.sample(benchmark.runs - 1).samples
+        samples = {
+            name: [first, *later.get(name, [])] for name, first in session.prepared.first_call_s.items()
+        }
+    else:
+        session.sample(benchmark.warmup - 1)
+        samples = session.sample(benchmark.runs).samples
+    changed = identity.changed_parameters(state.defaults, benchmark.inputs)
+    case_id = identity.case_id(own_name, {key: benchmark.inputs[key] for key in changed})
+    result = Result(case_id, own_name, plain(benchmark.inputs), changed=changed, warmup=benchmark.warmup)
+    result.record(session.prepared, samples)
+    if verify:
+        result.verification = verification.verify(session.work, tolerance)
+    state.last_result = result
+    return result

@@ -15,14 +15,22 @@ from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import plain, with_universal
 from gluonbench.worker.benchmarks.benchmark import Benchmark, Described, constructing
-from gluonbench.worker.runtimes import failures
+from gluonbench.worker.runtimes import failures, numpy_mode
 from gluonbench.worker.timing.hooks import hooks_of, name_of
+
+_MODES_OF_FILES: dict[str | None, numpy_mode.Mode] = {}  # a file may call npx.set_np(), for its own classes
+
+
+def mode_for(cls: type[Benchmark], source: str | None) -> numpy_mode.Mode:
+    return numpy_mode.ON if cls.array_interface == "np" else _MODES_OF_FILES.get(source, numpy_mode.current())
 
 
 @functools.lru_cache(maxsize=None)
 def classes_in(source: str) -> dict[str, type[Benchmark]]:
     """The benchmarks that the file `source` defines."""
-    module = _import_file(source)
+    with numpy_mode.kept():
+        module = _import_file(source)
+        _MODES_OF_FILES[source] = numpy_mode.current()
     found = [item for item in vars(module).values() if inspect.isclass(item) and issubclass(item, Benchmark)]
     return {name_of(cls): cls for cls in found if cls.__module__ == module.__name__}
 
@@ -62,7 +70,7 @@ def describe(cls: type[Benchmark], source: str | None = None) -> Description:
     """A class whose constructor fails is still described, so that it costs only its own row."""
     defaults, warmup, runs, error = with_universal({}), Benchmark.warmup, Benchmark.runs, None
     try:
-        with constructing(describing=True):
+        with constructing(describing=True), numpy_mode.kept():
             cls(**_accepted(cls, {"ctx": None}, only_required=True))
     except Described as stop:
         defaults, warmup, runs = stop.args
@@ -70,7 +78,18 @@ def describe(cls: type[Benchmark], source: str | None = None) -> Description:
         error = failures.explain(raised)[1]
     summary = (vars(cls).get("__doc__") or "").strip().partition("\n")[0]
     aliases, smoke = list(hooks_of(cls).aliases), dict(cls.smoke_parameters)
-    return Description(name_of(cls), plain(defaults), source, aliases, summary, smoke, warmup, runs, error)
+    return Description(
+        name_of(cls),
+        plain(defaults),
+        source,
+        aliases,
+        summary,
+        smoke,
+        warmup,
+        runs,
+        error,
+        further=hooks_of(cls).further_parameters(),
+    )
 
 
 def construct(cls: type[Benchmark], ctx: Any, parameters: Mapping[str, Any], seed: int) -> Benchmark:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import os
 from dataclasses import replace
@@ -19,6 +20,7 @@ from gluonbench.worker.runtimes import compat, precisions
 from gluonbench.worker.runtimes.compat import mx
 
 _OPSET, _IR_VERSION = 13, 7  # the newest that MXNet's exporter has translations for
+_ONE_TO_ONE = {"erf": "Erf", "sign": "Sign"}  # which it lacks; GELU needs the first
 
 
 def convert(
@@ -104,6 +106,8 @@ def _export(graph: Graph, symbol: Any, weights: dict[str, Any], inputs: Mapping[
     """As `mx.onnx.export_model`, which labels its file with onnx's newest opset, whatever it wrote."""
     onnx = importlib.import_module("onnx")
     exporter = importlib.import_module("mxnet.onnx.mx2onnx._export_onnx").MXNetGraph
+    for op, translation in _ONE_TO_ONE.items():
+        exporter.register(op, _OPSET)(functools.partial(_translated, onnx, translation))
     known = {op for translations in exporter.registry_.values() for op in translations}
     lacking = {node.op: node.name for node in reversed(graph.nodes) if node.op not in known}
     if lacking:
@@ -124,6 +128,11 @@ def _export(graph: Graph, symbol: Any, weights: dict[str, Any], inputs: Mapping[
     made.output.sort(key=lambda output: order.index(output.name))  # it lists them as they are computed
     opsets = [onnx.helper.make_opsetid("", _OPSET)]
     onnx.save(onnx.helper.make_model(made, opset_imports=opsets, ir_version=_IR_VERSION), path)
+
+
+def _translated(onnx: Any, op: str, node: dict[str, Any], **state: Any) -> list[Any]:
+    inputs = [state["outputs_lookup"][source][output].name for source, output, *_ in node["inputs"]]
+    return [onnx.helper.make_node(op, inputs, [node["name"]], node["name"])]
 
 
 def _node_in(error: BaseException) -> dict[str, Any] | None:

@@ -6,9 +6,8 @@ import warnings
 from dataclasses import replace
 from typing import Any, Mapping
 
-import numpy as np
-
 from gluonbench.common.errors import UsageError
+from gluonbench.common.sizes import dtype_name
 from gluonbench.worker.graphs.graph import Entry, Graph, Shapes
 from gluonbench.worker.graphs.loading import shape_convention, to_symbol
 from gluonbench.worker.runtimes import failures
@@ -50,7 +49,7 @@ def infer_dtypes(graph: Graph, given: Mapping[str, str], inputs: list[str]) -> d
                 found = dict(zip(entries, symbol.infer_type_partial(**known)[1] or [None] * len(entries)))
                 undecided = [name for name in undecided if found[variables[name], 0] is None]
                 if not undecided:
-                    return {entry: np.dtype(dtype or "float32").name for entry, dtype in found.items()}
+                    return {entry: dtype_name(dtype or "float32") for entry, dtype in found.items()}
             except mx.base.MXNetError as error:
                 if not undecided:
                     raise UsageError(

@@ -10,7 +10,11 @@ import sys
 import warnings
 from typing import Any, Callable, Sequence
 
+import numpy as np
+
 from gluonbench.common.errors import Unsupported
+from gluonbench.common.sizes import dtype_name
+from gluonbench.common.tensor_spec import BFLOAT16
 from gluonbench.worker.runtimes.importing import import_mxnet
 
 mx = import_mxnet()
@@ -87,12 +91,28 @@ def quantize(block: Any, data: Any, quantized_dtype: str) -> Any:
 
 def for_blocks(array: Any) -> Any:
     """A view of `array`, sharing its gradient, of the kind that Gluon blocks take."""
-    return array.as_np_ndarray() if GLUON_2 and array.stype == "default" else array
+    return array.as_np_ndarray() if (GLUON_2 or mx.is_np_array()) and array.stype == "default" else array
 
 
 def as_ndarray(array: Any) -> Any:
     """A view of `array` of the kind that nd operators take."""
     return array.as_nd_ndarray() if isinstance(array, mx.np.ndarray) else array
+
+
+def to_host(array: Any) -> Any:
+    """As a NumPy array, in which bfloat16 becomes float32."""
+    if dtype_name(array.dtype) == BFLOAT16:
+        array = mx.nd.amp_cast(as_ndarray(array), dtype="float32")
+    return array.asnumpy()
+
+
+def dtype_for(name: str) -> Any:
+    """As MXNet's functions take it."""
+    if name != BFLOAT16:
+        return name
+    if VERSION < (1, 7):
+        raise Unsupported("bfloat16 came with MXNet 1.7")
+    return np.dtype([(BFLOAT16, np.uint16)])
 
 
 _ARRAY_CLASSES = (mx.nd.NDArray, mx.np.ndarray, mx.nd.sparse.CSRNDArray, mx.nd.sparse.RowSparseNDArray)

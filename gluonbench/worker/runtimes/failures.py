@@ -12,6 +12,7 @@ from typing import AbstractSet, Sequence
 import numpy as np
 
 from gluonbench.common.errors import DoesNotFit, Unsupported, UsageError
+from gluonbench.common.tensor_spec import BFLOAT16
 from gluonbench.worker.runtimes import refusals
 from gluonbench.worker.runtimes.compat import mx
 
@@ -37,8 +38,21 @@ def explain(
         refusal = refusals.find([*shared, *own], error, dtypes)
         if refusal is not None:
             return "unsupported", refusal.reason or one_line(error)
+    if BFLOAT16 in dtypes and not dtypes >= refusals.ANY_DTYPE:  # which means that they are unknown
+        pattern = (
+            refusals.NO_BFLOAT16_KERNEL
+            if isinstance(error, mx.base.MXNetError)
+            else refusals.NO_BFLOAT16_ARRAY
+        )
+        if re.search(pattern, str(error)):
+            return "unsupported", "this build cannot compute it in bfloat16 on this processor"
     if isinstance(error, SystemExit):
         return "failed", f"it called sys.exit({error.code!r}){_place(error)}"
+    if "legacy ndarray" in str(error).lower():
+        return (
+            "failed",
+            f'it mixes NDArray and mx.np arrays{_place(error)}. Set array_interface = "np" in its class',
+        )
     kind = "" if isinstance(error, (UsageError, mx.base.MXNetError)) else f"{type(error).__name__}: "
     return "failed", f"{kind}{one_line(error)}{_place(error)}"
 

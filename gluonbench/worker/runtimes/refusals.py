@@ -43,6 +43,13 @@ UNSUPPORTED = (
     Refusal("only available (for|on) (GPU|gpu|CPU|cpu)|without lapack|MXNet build without"),
     Refusal("Inplace operations .* not supported when recording", "in-place operators have no backward pass"),
 )
+# MXNet's code knows bfloat16 in few places, and NumPy in none, so each fails in words of its own.
+NO_BFLOAT16_KERNEL = (
+    r"type_flag_|[Uu]nknown type|bfloat16|is_float|32-bit and 64-bit|primitive descriptor|integer inputs"
+)
+NO_BFLOAT16_ARRAY = (
+    r"bfloat16|numpy\.void|dtype\[void\]|not supported for the input types|data type not ordered"
+)
 # With one of these from its backward pass, a case keeps its forward time.
 NO_BACKWARD = (
     Refusal("non-differentiable because it didn't register FGradient", "MXNet defines no gradient for it"),

@@ -46,7 +46,9 @@ class Script:
         storage = "" if array.stype == "default" else f".tostype({array.stype!r})"
         self.statements.append(self.with_values(f"{name} = array({{}}){storage}", array.asnumpy()))
         if array.grad is not None:
-            self.statements.append(f"{name}.attach_grad()")
+            self.statements.append(
+                f"{name}.attach_grad({'' if array.grad.stype == array.stype else f'stype={array.grad.stype!r}'})"
+            )
 
     def with_values(self, template: str, values: Any) -> str:
         """The very numbers that were timed: drawn again where that can be written, else from a file."""

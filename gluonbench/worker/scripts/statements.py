@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from gluonbench.common.errors import Unsupported
-from gluonbench.worker.runtimes import failures
+from gluonbench.common.tensor_spec import BFLOAT16
+from gluonbench.worker.arrays import members, sparse
+from gluonbench.worker.runtimes import failures, numpy_mode
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.scripts.script import Script
 from gluonbench.worker.scripts.tracing import BREAK
@@ -31,6 +33,9 @@ heads = [mx.nd.array(random.uniform(-1, 1, each.shape), ctx, each.dtype) for eac
 def of_case(work: Workload, folder: str, shows_values: bool) -> list[str]:
     """Raises Unsupported, with the reason, where the case cannot be written out."""
     work.reset()
+    if BFLOAT16 in members.dtypes([work.state(), work.benchmark.inputs]):
+        raise Unsupported("NumPy has no bfloat16")
+    sparse.require_small_when_dense(work.state())
     try:
         statements = _written(Script(work, folder, shows_values))
         found = _outputs_of(statements, folder)
@@ -50,7 +55,12 @@ def _written(script: Script) -> list[str]:
     has_weights = script.has_block and bool(work.weights())
     statements = [
         f"ctx = mx.{work.ctx.device_type}({work.ctx.device_id})",
-        _ARRAY_FOR_BLOCKS if script.has_block else _ARRAY,
+        *(["mx.npx.set_np()", f"{_ARRAY}.as_np_ndarray()"] if work.benchmark.array_interface == "np" else []),
+        *(
+            [_ARRAY_FOR_BLOCKS if script.has_block else _ARRAY]
+            if work.benchmark.array_interface != "np"
+            else []
+        ),
         *script.statements,
         *_step(script),
         *([_values(script, has_weights)] if script.shows_values else []),
@@ -130,6 +140,6 @@ def _outputs_of(statements: list[str], folder: str) -> list[tuple[Any, str]]:
     """The statements hold only our own code and literals, so running them is safe."""
     names: dict[str, Any] = dict(mx=mx, np=np, time=time, operator=operator)
     names["beside"] = lambda name: os.path.join(folder, name)
-    with mx.util.np_array(mx.is_np_array()), mx.np_shape(mx.is_np_shape()):  # a script may switch these
+    with numpy_mode.kept():
         exec("\n".join(statements), names)
         return [(tuple(each.shape), np.dtype(each.dtype).name) for each in names["step"]()[0]]

@@ -82,6 +82,13 @@ class Hooks:
     def has_reference(self, benchmark: Any) -> bool:
         return benchmark.__gluonbench__.has_own_reference
 
+    def why_no_reference(self, benchmark: Any) -> str | None:
+        return None
+
+    def further_parameters(self) -> list[str]:
+        """Those that have no default, and count only where they are given."""
+        return []
+
     def comparable(self, benchmark: Any, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
         """NumPy outputs in a form that is unique, where several answers are right (ties, signs)."""
         return outputs

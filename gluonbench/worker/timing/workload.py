@@ -9,7 +9,8 @@ from typing import Any, Callable, ContextManager
 import numpy as np
 
 from gluonbench.common.errors import Unsupported, UsageError
-from gluonbench.worker.arrays import members, weights
+from gluonbench.common.sizes import dtype_name
+from gluonbench.worker.arrays import members, sparse, weights
 from gluonbench.worker.arrays.random_values import head_gradient, is_float
 from gluonbench.worker.arrays.tensors import to_device
 from gluonbench.worker.arrays.trainers import Trainers
@@ -131,13 +132,15 @@ class Workload(loop.Work):
                 f"it ran on {placed.pop()}, not on {self.ctx}. Create its arrays with ctx=self.ctx."
             )
         self.output_shapes = [tuple(output.shape) for output in outputs]
-        self.output_dtypes = [np.dtype(output.dtype).name for output in outputs]
+        self.output_dtypes = [dtype_name(output.dtype) for output in outputs]
         if not self.has_backward:
             return {}
         if not outputs:
             raise UsageError("forward() returned no array. Return its outputs, or set run_backward to false.")
         heads = {
-            index: to_device(head_gradient(output.shape, output.dtype, index), compat.context_of(output))
+            index: to_device(
+                head_gradient(output.shape, output.dtype, index), compat.context_of(output), output.dtype
+            )
             for index, output in enumerate(outputs)
             if is_float(output.dtype) and not any(output is array for array in self.arrays.values())
         }
@@ -154,12 +157,16 @@ class Workload(loop.Work):
     def first_call(self, guard_inputs: bool = True) -> dict[str, float]:
         """Times the cold step, and learns from it what later steps must restore or leave out."""
         held = members.arguments(self.benchmark)
-        before = {name: array.asnumpy() for name, array in self.arrays.items()} if guard_inputs else {}
+        before = {name: sparse.stored(array) for name, array in self.arrays.items() if guard_inputs}
+        copies = {
+            name: array.copy()
+            for name, array in self.arrays.items()
+            if name in before and sparse.is_sparse(array)
+        }
         initialized_s = self._initializing_s()
         times: dict[str, float] = {}
         try:
-            with self.collector:
-                loop.time_step(self, times)
+            self._cold_step(times)
         except mx.base.MXNetError as error:
             refusal = refusals.find(refusals.NO_BACKWARD, error) if "forward" in times else None
             if refusal is None:
@@ -168,31 +175,49 @@ class Workload(loop.Work):
             self._drop_backward(refusal.reason)
         self.deferred_setup_s = self._initializing_s() - initialized_s
         times["forward"] -= self.deferred_setup_s / self.repeats
-        if self.has_backward and not any(gradient.asnumpy().any() for gradient in self.gradients().values()):
+        if self.has_backward and not any(
+            sparse.stored(gradient).any() for gradient in self.gradients().values()
+        ):
             self.backward_writes_only_zeros = True
             self._drop_backward("backward only writes zeros")
             del times["backward"]
         self._rebound = {name: v for name, v in held.items() if getattr(self.benchmark, name, None) is not v}
         for name, values in before.items():
-            if not _same_bits(self.arrays[name].asnumpy(), values):
-                self._keep_pristine(self.arrays[name], values)
+            if not _same_bits(sparse.stored(self.arrays[name]), values):
+                self._keep_pristine(self.arrays[name], copies.get(name, values))
+        for index, head in (
+            self._fed.items() if guard_inputs and len(self._fed) == len(self.heads or {}) else ()
+        ):
+            values = head_gradient(head.shape, head.dtype, index)
+            if not np.allclose(compat.to_host(head).ravel()[:64], values.ravel()[:64], rtol=0.01):
+                self._keep_pristine(head, values)  # np.average divides it in place
         if guard_inputs and not self.recorded:
             self._guard_trained_weights()
         return times
+
+    def _cold_step(self, times: dict[str, float]) -> None:
+        def step() -> None:
+            with self.ctx, self.collector:
+                loop.time_step(self, times)
+
+        if not any(map(sparse.is_sparse, self.arrays.values())):
+            step()
+        elif sparse.falls_back(step):
+            self.notes.append("MXNet has no kernel for this storage, and falls back to dense arrays")
 
     def _guard_trained_weights(self) -> None:
         """A forward pass that wrote gradients is a training step, whose weights would drift from here."""
         state = self.state()
         for name, gradient in self.gradients().items():
-            if name in self.parameters and gradient.asnumpy().any():
-                self._keep_pristine(state[name], state[name].asnumpy())
+            if name in self.parameters and sparse.stored(gradient).any():
+                self._keep_pristine(state[name], compat.to_host(state[name]))
 
     def _keep_pristine(self, array: Any, values: Any) -> None:
         self._overwritten.add(id(array))
         target = compat.as_ndarray(array)
-        original = to_device(values, target.context)
+        original = values if sparse.is_sparse(values) else to_device(values, target.context, target.dtype)
         self._pristine.append(
-            (original if target.stype == "default" else original.tostype(target.stype), target)
+            (original if target.stype == original.stype else original.tostype(target.stype), target)
         )
 
     def _initializing_s(self) -> float:

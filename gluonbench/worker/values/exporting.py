@@ -11,7 +11,11 @@ from typing import Any, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from gluonbench.common.errors import Unsupported
+from gluonbench.common.sizes import on_host
+from gluonbench.common.tensor_spec import BFLOAT16
 from gluonbench.common.tolerance import largest_error, tolerance_for
+from gluonbench.worker.arrays import sparse
 from gluonbench.worker.arrays.random_values import generator, is_float
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.timing.workload import Workload
@@ -39,6 +43,10 @@ def export_values(
     inputs and weights a little, which parts the exact ties, and records the doubt that near ones leave.
     """
     found = Exported(work.shapes(), compat.GLUON_2, work.has_backward)
+    try:
+        sparse.require_small_when_dense(work.state())
+    except Unsupported as error:
+        return dataclasses.replace(found, obstacle=str(error))
     stepper, numbers = Stepper(work, Layout(found.shapes, other_shapes)), itertools.count()
 
     def saved(array: Any) -> str:
@@ -124,7 +132,9 @@ def load(path: str) -> Any:
 
 def _shared_by(values: Any, dtypes: Sequence[str]) -> Any:
     """Rounded so that the coarser side holds the very same numbers."""
-    coarsest = min((np.dtype(d) for d in dtypes if is_float(d)), key=lambda d: d.itemsize, default=None)
+    if BFLOAT16 in dtypes and values.dtype == np.float32:  # which is its first 16 bits
+        return (values.view(np.uint32) & np.uint32(0xFFFF0000)).view(np.float32)
+    coarsest = min((on_host(d) for d in dtypes if is_float(d)), key=lambda d: d.itemsize, default=None)
     if coarsest is None or values.dtype.name not in dtypes or not is_float(values.dtype):
         return values
     return values.astype(coarsest, copy=False).astype(values.dtype, copy=False)

@@ -8,9 +8,9 @@ from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 
-from gluonbench.worker.arrays import members, weights
+from gluonbench.worker.arrays import members, sparse, weights
 from gluonbench.worker.arrays.random_values import generator, is_float
-from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.compat import mx, to_host
 from gluonbench.worker.timing.workload import Workload
 
 
@@ -18,7 +18,8 @@ from gluonbench.worker.timing.workload import Workload
 def probing(work: Workload) -> Iterator[dict[str, Any]]:
     """Yields telling values for the arrays and weights, and puts the real ones back afterwards."""
     work.reset()
-    original = {name: array.asnumpy() for name, array in work.state().items()}
+    sparse.require_small_when_dense(work.state())
+    original = {name: to_host(array) for name, array in work.state().items()}
     state = dict(original)
     for index, name in enumerate(work.parameters):
         values = state.get(name)
@@ -35,7 +36,7 @@ def probing(work: Workload) -> Iterator[dict[str, Any]]:
 
 
 def _arrays_in(returned: Any) -> list[Any]:
-    return [output.asnumpy() for output in members.flatten(returned)]
+    return [to_host(output) for output in members.flatten(returned)]
 
 
 def evaluate(
@@ -85,5 +86,5 @@ def is_same(ours: Any, theirs: Any) -> bool:
 def _load(work: Workload, state: Mapping[str, Any]) -> None:
     for name, array in work.state().items():
         # Writing what is already there would disturb weights that oneDNN has reordered or cached.
-        if not np.array_equal(array.asnumpy(), state[name]):
+        if not np.array_equal(to_host(array), state[name]):
             weights.write(array, state[name])

@@ -5,15 +5,15 @@ from __future__ import annotations
 import numbers
 import zlib
 from dataclasses import dataclass
-from typing import Any, Dict, Iterator, Mapping, Tuple
+from typing import Any, Callable, Dict, Iterator, Mapping, Tuple
 
 import numpy as np
 
 from gluonbench.results.samples import Fingerprint
-from gluonbench.worker.arrays import members
+from gluonbench.worker.arrays import members, sparse
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.runtimes import failures
-from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.compat import mx, to_host
 from gluonbench.worker.timing.workload import Workload
 from gluonbench.worker.values import probe
 from gluonbench.worker.values.checksums import checksum
@@ -56,7 +56,7 @@ class Stepper:
             if work.train_mode and not (work.recorded or gradients):
                 _update_running_statistics(work)
             after = {**members.arrays(work.benchmark), **work.weights()}
-            after = {name: array.asnumpy() for name, array in after.items() if name in own}
+            after = {name: to_host(array) for name, array in after.items() if name in own}
         except Opaque:
             raise
         except (Exception, SystemExit) as error:
@@ -77,22 +77,22 @@ class Stepper:
 def fingerprint(work: Workload, with_inputs: bool) -> Fingerprint:
     """Of one more step as it was timed. It is the same in every process that computes the same."""
     work.reset()
-    inputs = checksum(array.asnumpy() for array in work.state().values()) if with_inputs else None
+    inputs = checksum(map(sparse.stored, work.state().values())) if with_inputs else None
     try:
         outputs = probe.evaluate(work, None, 0, _numeric_outputs)
     except Opaque:
         outputs = []
-    others = [*_gradients(work).values(), *(array.asnumpy() for array in work.overwritten())]
+    others = [*_gradients(work, sparse.stored).values(), *map(sparse.stored, work.overwritten())]
     floats = [values for values in [*outputs, *others] if is_float(values.dtype)]
     is_finite = all(np.isfinite(values).all() for values in floats)
     return Fingerprint(checksum(outputs), checksum(others), is_finite, inputs)
 
 
-def _gradients(work: Workload) -> dict[str, Any]:
+def _gradients(work: Workload, read: Callable[[Any], Any] = to_host) -> dict[str, Any]:
     """A forward pass that runs its own backward pass writes gradients too."""
     if work.recorded and not work.has_backward:
         return {}
-    found = {name: gradient.asnumpy() for name, gradient in work.gradients().items()}
+    found = {name: read(gradient) for name, gradient in work.gradients().items()}
     return found if work.recorded or any(values.any() for values in found.values()) else {}
 
 
@@ -124,7 +124,7 @@ def _numeric_outputs(returned: Any) -> list[Any]:
 def _arrays_in(value: Any) -> Iterator[Any]:
     items = list(value.values()) if isinstance(value, Mapping) else value
     if isinstance(value, mx.nd.NDArray):
-        yield value.asnumpy()
+        yield to_host(value)
     elif isinstance(value, (str, bytes)):
         yield np.array([zlib.crc32(ascii(value).encode())])
     elif isinstance(items, (list, tuple)) and not (

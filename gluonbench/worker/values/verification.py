@@ -11,10 +11,12 @@ from typing import Any, Callable, Mapping
 import numpy as np
 
 from gluonbench.common.errors import unknown
+from gluonbench.common.tensor_spec import BFLOAT16
 from gluonbench.common.tolerance import chunks, largest_error, tolerance_for
 from gluonbench.results.result import Verification
 from gluonbench.worker.arrays import members
 from gluonbench.worker.arrays.random_values import generator, is_float
+from gluonbench.worker.runtimes.compat import to_host
 from gluonbench.worker.timing.workload import Workload
 from gluonbench.worker.values import probe
 
@@ -47,8 +49,9 @@ class _Arrays(dict):
 def verify(work: Workload, tolerances: Mapping[str, float] | None = None) -> Verification:
     with probe.probing(work) as state:
         outputs = probe.evaluate(work, state)
-        gradients = {name: each.asnumpy() for name, each in work.gradients().items() if work.has_backward}
+        gradients = {name: to_host(each) for name, each in work.gradients().items() if work.has_backward}
     floats = [array.dtype.name for array in [*outputs, *state.values()] if is_float(array.dtype)]
+    floats += [name for name in [*work.output_dtypes, work.benchmark.inputs["dtype"]] if name == BFLOAT16]
     arrays = {
         name: values.astype(np.float64) if is_float(values.dtype) else values
         for name, values in state.items()
@@ -60,7 +63,7 @@ def verify(work: Workload, tolerances: Mapping[str, float] | None = None) -> Ver
         _check_finite({f"the gradient of {name}": values for name, values in gradients.items()})
         expected = _reference(work, arrays)
         if not expected:
-            return Verification("no reference")
+            return Verification("no reference", work.hooks.why_no_reference(work.benchmark))
         _check_outputs(work, arrays, outputs, expected, report)
         is_random = any(isinstance(item, Moments) for item in expected)
         del outputs, expected  # the finite differences need the room
@@ -177,7 +180,7 @@ def _slopes(work: Workload, arrays: dict[str, Any]) -> Callable[[str, Any], floa
     """Central differences of the sum that backward differentiates, along a direction in one array."""
     loss = functools.partial(work.hooks.loss, work.benchmark)
     has_loss = loss(arrays) is not None
-    heads = {} if has_loss else {index: head.asnumpy() for index, head in (work.heads or {}).items()}
+    heads = {} if has_loss else {index: to_host(head) for index, head in (work.heads or {}).items()}
 
     def slope_along(name: str, direction: Any) -> float:
         step = _STEP * (float(np.abs(arrays[name]).mean()) or 1.0)

@@ -1,0 +1,1 @@
+"""`mx.np` and `npx`, the interface of MXNet 2. rows.py explains their tables."""
