@@ -16,16 +16,20 @@ cases:
 - {name: sparse, benchmark: nd.Embedding, parameters: {sparse_grad: true}}
 - {name: lazy, benchmark: nd.adam_update, parameters: {weight: 8x8, lazy_update: false}}
 - {name: projected, benchmark: nd.RNN, parameters: {data: 3x2x4, projection_size: 16}}
-- {name: scaled, benchmark: nd.contrib.BilinearResize2D, parameters: {data: 1x2x5x5, scale_height: 2, scale_width: 3}}
+- {name: scaled, benchmark: nd.contrib.BilinearResize2D,
+   parameters: {data: 1x2x5x5, scale_height: 2, scale_width: 3}}
 - {name: sized, benchmark: Conv2D, parameters: {data: 1x8x16x16, in_channels: 8}}
 - {name: missized, benchmark: Conv2D, parameters: {data: 1x8x16x16, in_channels: 4}}
 - {name: ones, benchmark: Dense, parameters: {data: 4x32, in_units: 32, weight_initializer: ones}}
 - {name: offset, benchmark: np.linalg.pinv, parameters: {A: 4x6, hermitian: false}}
-- {name: literal, benchmark: nd.take, parameters: {a: {values: [[1, 2], [3, 4.5]]}, indices: {values: [1, 1, 0]}}}
-- {name: csr, benchmark: nd.dot, parameters: {lhs: {shape: 64x128, stype: csr, sparsity: 0.9}, run_backward: false}}
+- {name: literal, benchmark: nd.take,
+   parameters: {a: {values: [[1, 2], [3, 4.5]]}, indices: {values: [1, 1, 0]}}}
+- {name: csr, benchmark: nd.dot,
+   parameters: {lhs: {shape: 64x128, stype: csr, sparsity: 0.9}, run_backward: false}}
 - {name: dense, benchmark: nd.exp, parameters: {data: {shape: 8x8, stype: row_sparse, sparsity: 0.5}}}
 - {name: dense-again, benchmark: nd.exp, parameters: {data: {shape: 4x8, stype: row_sparse}}}
-- {name: huge, benchmark: nd.sparse.dot, parameters: {lhs: {shape: 4096x8000000, sparsity: 0.99999}, columns: 1}}
+- {name: huge, benchmark: nd.sparse.dot,
+   parameters: {lhs: {shape: 4096x8000000, sparsity: 0.99999}, columns: 1}}
 - {name: brain, benchmark: nd.broadcast_mul, parameters: {lhs: 2x3x4, dtype: bfloat16}}
 - {name: brainless, benchmark: nd.linalg.potrf, parameters: {A: 4x4, dtype: bfloat16}}
 """

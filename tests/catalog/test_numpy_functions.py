@@ -17,25 +17,32 @@ from gluonbench.worker.timing.hooks import hooks_of
 pytestmark = pytest.mark.skipif(compat.VERSION < (1, 9), reason="mx.np is covered from MXNet 1.9 on")
 
 NO_WORK_ON_ARRAYS = {
-    "reads shapes, types or addresses": "can_cast finfo iinfo result_type shape may_share_memory shares_memory",
-    "only allocates or wraps memory": "empty empty_like from_dlpack from_numpy to_dlpack_for_read to_dlpack_for_write",
+    "reads shapes, types or addresses": "can_cast finfo iinfo result_type "
+    "shape may_share_memory shares_memory",
+    "only allocates or wraps memory": "empty empty_like from_dlpack from_numpy "
+    "to_dlpack_for_read to_dlpack_for_write",
     "reads or writes a file": "genfromtxt load save savez",
-    "is a device or a setting": "cpu cpu_pinned gpu gpu_memory_info num_gpus get_cuda_compute_capability seed waitall "
-    "current_context current_device set_printoptions set_np reset_np is_np_array is_np_shape is_np_default_dtype "
+    "is a device or a setting": "cpu cpu_pinned gpu gpu_memory_info num_gpus "
+    "get_cuda_compute_capability seed waitall "
+    "current_context current_device set_printoptions set_np reset_np "
+    "is_np_array is_np_shape is_np_default_dtype "
     "set_np_default_dtype",
-    "is a helper that MXNet imported": "check_call classproperty with_metaclass reduce wrap_ctx_to_device_func "
+    "is a helper that MXNet imported": "check_call classproperty "
+    "with_metaclass reduce wrap_ctx_to_device_func "
     "wrap_data_api_linalg_func",
 }
 LEFT_OUT = {
     "runs a function of the user's, which decides its time": "npx.cond npx.foreach npx.while_loop",
     "takes what only MXNet's quantizer makes; check --candidate-precision int8 times the result": (
-        "npx.contrib_calibrate_entropy npx.quantized_conv npx.quantized_elemwise_add npx.quantized_elemwise_mul "
+        "npx.contrib_calibrate_entropy npx.quantized_conv "
+        "npx.quantized_elemwise_add npx.quantized_elemwise_mul "
         "npx.quantized_embedding npx.quantized_fully_connected npx.requantize"
     ),
     "its weights are in a layout that depends on the processor": (
         "npx.intgemm_fully_connected npx.intgemm_prepare_weight npx.intgemm_take_weight"
     ),
-    "has no row yet": "npx.box_encode npx.sldwin_atten_context npx.sldwin_atten_mask_like npx.sldwin_atten_score",
+    "has no row yet": "npx.box_encode npx.sldwin_atten_context "
+    "npx.sldwin_atten_mask_like npx.sldwin_atten_score",
 }
 # Those of docs/catalog.md.
 FAULTS = {f"np.{name}" for name in ("atleast_1d", "atleast_2d", "atleast_3d", "rot90", "std", "var")}
@@ -125,7 +132,8 @@ def test_a_class_can_ask_for_numpy_arrays_and_no_mode_leaks(tmp_path):
     (tmp_path / "mine.py").write_text(CLASSES)
     (tmp_path / "at_import.py").write_text(
         "import mxnet as mx, gluonbench\nmx.npx.set_np()\nclass AtImport(gluonbench.Benchmark):\n"
-        "    def build(self):\n        assert mx.is_np_array()\n        self.data = self.tensor('data', shape=(2,))\n"
+        "    def build(self):\n        assert mx.is_np_array()\n"
+        "        self.data = self.tensor('data', shape=(2,))\n"
         "        self.block = mx.gluon.nn.Activation('relu')\n"
     )
     for before in ("Asks", "Switches", "AtImport", "np.exp"):

@@ -6,7 +6,8 @@ from typing import Any
 
 from gluonbench.catalog.layer_rules import elementwise_cost
 from gluonbench.catalog.references.activations import activate, elu, gelu, leaky, prelu, selu, sigmoid
-from gluonbench.catalog.table import Tensor, block
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import block
 
 
 def _activation(name: str, reference: Any, **attributes: Any) -> Any:

@@ -9,7 +9,8 @@ import numpy as np
 from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references.activations import activate, dense
 from gluonbench.catalog.references.windows import per_axis
-from gluonbench.catalog.table import Tensor, block
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import block
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import Refusal

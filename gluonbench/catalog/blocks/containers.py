@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.references.activations import dense
-from gluonbench.catalog.table import Tensor, block
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import block
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 

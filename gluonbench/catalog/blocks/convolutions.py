@@ -7,7 +7,8 @@ from typing import Any
 from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references.activations import activate
 from gluonbench.catalog.references.convolution import convolution, deconvolution
-from gluonbench.catalog.table import Tensor, block
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import block
 
 _SMOKE_SHAPES = {1: (2, 4, 9), 2: (2, 4, 7, 8), 3: (2, 4, 5, 6, 7)}
 

@@ -8,7 +8,8 @@ from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references.activations import activate, sigmoid
 from gluonbench.catalog.references.convolution import convolution
 from gluonbench.catalog.references.deformable import deformable_convolution
-from gluonbench.catalog.table import Tensor, block
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import block
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
 

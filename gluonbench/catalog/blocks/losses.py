@@ -7,7 +7,8 @@ from typing import Any, Callable
 import numpy as np
 
 from gluonbench.catalog.references.losses import ctc, log_softmax, pick
-from gluonbench.catalog.table import PROBABILITY, Tensor, block
+from gluonbench.catalog.row import PROBABILITY, Tensor
+from gluonbench.catalog.table import block
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat

@@ -8,7 +8,8 @@ import numpy as np
 
 from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references import norms
-from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, block
+from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
+from gluonbench.catalog.table import block
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import Refusal

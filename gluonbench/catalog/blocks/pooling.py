@@ -6,7 +6,8 @@ from typing import Any
 
 from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references.pooling import pooling
-from gluonbench.catalog.table import Tensor, block
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import block
 
 _SMOKE_SHAPES = {1: (2, 3, 9), 2: (2, 3, 7, 8), 3: (2, 3, 5, 6, 7)}
 

@@ -19,7 +19,9 @@ from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references.activations import activate
 from gluonbench.catalog.references.convolution import convolution
 from gluonbench.catalog.references.windows import per_axis
-from gluonbench.catalog.table import Block, Tensor, block
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.row_benchmarks import Block
+from gluonbench.catalog.table import block
 from gluonbench.common.errors import Unsupported, unknown
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat

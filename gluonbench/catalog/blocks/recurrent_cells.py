@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, Callable, Mapping, Sequence
 
 from gluonbench.catalog.references.recurrent import step, unroll
-from gluonbench.catalog.table import Tensor, block
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import block
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal

@@ -9,7 +9,8 @@ from gluonbench.catalog.layer_rules import layout_refusal
 from gluonbench.catalog.references.convolution import convolution
 from gluonbench.catalog.references.recurrent import advance
 from gluonbench.catalog.references.windows import output_sides, per_axis, to_channels_first, to_layout
-from gluonbench.catalog.table import Tensor, block
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import block
 from gluonbench.common.sizes import size
 
 MODES = {"RNN": "rnn_tanh", "LSTM": "lstm", "GRU": "gru"}

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.references.recurrent import Stack
-from gluonbench.catalog.table import Tensor, block
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import block
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes.refusals import Refusal
 

@@ -9,7 +9,7 @@ import numpy as np
 from gluonbench.catalog.numpy_functions.rows import function, like, per_input
 from gluonbench.catalog.operators.array_rows import FEW_VALUES, MATRIX, POSITIVE, SMALL_MATRIX, matrix
 from gluonbench.catalog.operators.factors import factors
-from gluonbench.catalog.table import Tensor
+from gluonbench.catalog.row import Tensor
 from gluonbench.common.sizes import size
 
 FORWARD = dict(backward=False)
@@ -59,7 +59,8 @@ _SAMPLES = {"data": Tensor((256, 1000), SMALL_MATRIX, grad=False)}
 # fmt: off
 BENCHMARKS = [
     *(like(name, name) for name in _SAME_NAME.split()),
-    *(like(f"arc{name}", f"arc{name}", more=known_as(f"a{name}")) for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]),
+    *(like(f"arc{name}", f"arc{name}", more=known_as(f"a{name}")) for name in ["sin", "cos", "tan", "sinh",
+        "cosh", "tanh"]),
     like("abs", "abs", more=known_as("absolute")),
     like("fabs", "abs"),
     like("positive", "negative"),
@@ -68,7 +69,8 @@ BENCHMARKS = [
     like("around", "round", more=known_as("round", "round_"), decimals=0),
     like("clip", "clip", lambda f, data, a_min, a_max: f(data, a_min, a_max), a_min=-1.0, a_max=1.0),
     function("nan_to_num", matrix()),
-    *(function(name, matrix(), more=FORWARD) for name in ["isfinite", "isinf", "isnan", "isneginf", "isposinf"]),
+    *(function(name, matrix(), more=FORWARD) for name in ["isfinite", "isinf", "isnan", "isneginf",
+        "isposinf"]),
 
     like("add", "broadcast_add"),
     like("subtract", "broadcast_sub"),
@@ -83,7 +85,8 @@ BENCHMARKS = [
     like("ldexp", "broadcast_hypot", more=dict(reference=lambda lhs, rhs: lhs * 2**rhs)),
     *(like(name, f"broadcast_{nd}imum") for nd in ("max", "min") for name in (f"{nd}imum", f"f{nd}")),
     *(like(name, f"broadcast_{name.replace('less', 'lesser')}") for name in (
-        ["equal", "not_equal", "greater", "greater_equal", "less", "less_equal", "logical_and", "logical_or", "logical_xor"])),
+        ["equal", "not_equal", "greater", "greater_equal", "less", "less_equal", "logical_and", "logical_or",
+            "logical_xor"])),
     *(function(name, _integers("lhs", "rhs"), more=dict(FORWARD, **per_input()))
       for name in ("bitwise_and", "bitwise_or", "bitwise_xor")),
     *(function(name, _integers("lhs", "rhs"), more=FORWARD) for name in ("gcd", "lcm")),
@@ -111,23 +114,28 @@ BENCHMARKS = [
     like("sort", "sort", axis=-1),
     like("argsort", "argsort", more=dict(comparable=_ranked), axis=-1),
     function("median", _SAMPLES, more=FORWARD, axis=-1),
-    function("percentile", _SAMPLES, lambda f, data, q, axis: f(data, q, axis=axis), FORWARD, q=90.0, axis=-1),
+    function("percentile", _SAMPLES, lambda f, data, q, axis: f(data, q, axis=axis), FORWARD, q=90.0,
+        axis=-1),
     function("quantile", _SAMPLES, lambda f, data, q, axis: f(data, q, axis=axis), FORWARD, q=0.9, axis=-1),
     function("bincount", _COUNTING, more=FORWARD),
     function("histogram", _SAMPLES, more=FORWARD, bins=10, range=(-4.0, 4.0)),
     function("unique", _REPEATING, more=known_as("unique_values", **FORWARD)),
-    function("unique_inverse", _REPEATING, _as_list, dict(FORWARD, reference=lambda data: _everything_unique(data)[::2])),
+    function("unique_inverse", _REPEATING, _as_list,
+        dict(FORWARD, reference=lambda data: _everything_unique(data)[::2])),
     function("unique_all", _REPEATING, _as_list, dict(FORWARD, reference=_everything_unique)),
     function("nonzero", matrix(FEW_VALUES), _as_list, FORWARD),
     function("flatnonzero", matrix(FEW_VALUES), more=FORWARD),
 
     # MXNet has no kernel of its own for these.
     *(function(name, _SAMPLES, more=FORWARD, axis=-1) for name in (
-        ["count_nonzero", "nanmax", "nanmin", "nanargmax", "nanargmin", "nancumsum", "nanmedian", "ptp", "trapz", "unwrap"])),
-    *(function(name, {"data": Tensor((256, 1000), SMALL_MATRIX, {"low": 0.99, "high": 1.01})}, more=FORWARD, axis=-1)
+        ["count_nonzero", "nanmax", "nanmin", "nanargmax", "nanargmin", "nancumsum", "nanmedian", "ptp",
+            "trapz", "unwrap"])),
+    *(function(name, {"data": Tensor((256, 1000), SMALL_MATRIX, {"low": 0.99, "high": 1.01})}, more=FORWARD,
+        axis=-1)
       for name in ("cumprod", "nancumprod", "nanprod", "nansum", "nanstd", "nanvar")),
     *(function(name, _SAMPLES, more=FORWARD) for name in ("argwhere", "corrcoef", "cov", "i0", "signbit")),
     *(like(name, "broadcast_power", more=FORWARD) for name in ("float_power", "heaviside", "isclose")),
-    function("searchsorted", {"a": Tensor((1024,), (8,), transform=np.sort), "v": Tensor((2**16,), (32,))}, more=FORWARD),
+    function("searchsorted", {"a": Tensor((1024,), (8,), transform=np.sort), "v": Tensor((2**16,), (32,))},
+        more=FORWARD),
 ]
 # fmt: on

@@ -13,19 +13,23 @@ from gluonbench.catalog.operators.softmax import LOGITS
 from gluonbench.catalog.operators.unary import ABOVE_ONE, SEVERAL_UNITS, gammaln
 from gluonbench.catalog.references import norms
 from gluonbench.catalog.references.losses import log_softmax
-from gluonbench.catalog.table import Tensor
+from gluonbench.catalog.row import Tensor
 
 _SAME_NAME = (
-    "add_n batch_dot broadcast_greater broadcast_like cast erf erfinv gamma gammaln gather_nd log_softmax norm "
+    "add_n batch_dot broadcast_greater broadcast_like cast erf erfinv "
+    "gamma gammaln gather_nd log_softmax norm "
     "one_hot pad pick relu reshape_like shape_array sigmoid slice slice_like smooth_l1 softmax softsign "
     "stop_gradient topk"
 )
 _RENAMED = (
-    "activation:Activation batch_flatten:flatten batch_norm:BatchNorm convolution:Convolution ctc_loss:CTCLoss "
+    "activation:Activation batch_flatten:flatten batch_norm:BatchNorm "
+    "convolution:Convolution ctc_loss:CTCLoss "
     "deconvolution:Deconvolution dropout:Dropout embedding:Embedding fully_connected:FullyConnected "
-    "group_norm:GroupNorm instance_norm:InstanceNorm layer_norm:LayerNorm leaky_relu:LeakyReLU pooling:Pooling "
+    "group_norm:GroupNorm instance_norm:InstanceNorm layer_norm:LayerNorm "
+    "leaky_relu:LeakyReLU pooling:Pooling "
     "rnn:RNN roi_pooling:ROIPooling sequence_last:SequenceLast sequence_mask:SequenceMask "
-    "sequence_reverse:SequenceReverse slice_channel:split deformable_convolution:contrib.DeformableConvolution "
+    "sequence_reverse:SequenceReverse slice_channel:split "
+    "deformable_convolution:contrib.DeformableConvolution "
     "modulated_deformable_convolution:contrib.ModulatedDeformableConvolution "
     "multibox_detection:contrib.MultiBoxDetection multibox_prior:contrib.MultiBoxPrior "
     "multibox_target:contrib.MultiBoxTarget"
@@ -126,31 +130,42 @@ BENCHMARKS = [
     *(sharing(*pair.split(":")) for pair in _RENAMED.split()),
     *(sharing(name, f"contrib.{name}") for name in _OF_CONTRIB),
     _own("reshape", {"data": Tensor((32, 64, 28, 28), (2, 8, 4, 6))},
-         lambda data, newshape: data.reshape(len(data), -1) if newshape == (-2, -1) else None, newshape=(-2, -1)),
-    _own("arange_like", matrix(grad=False), lambda data: np.arange(data.size, dtype=float).reshape(data.shape), more=FORWARD),
+         lambda data, newshape: data.reshape(len(data), -1) if newshape == (-2, -1) else None,
+         newshape=(-2, -1)),
+    _own("arange_like", matrix(grad=False),
+        lambda data: np.arange(data.size, dtype=float).reshape(data.shape), more=FORWARD),
     _own("nonzero", matrix(FEW_VALUES), lambda data: np.argwhere(data), more=FORWARD),
-    _own("constraint_check", {"data": Tensor((1024, 1024), (8, 16), {"constant": 1}, dtype="bool")}, lambda data: data.all(),
+    _own("constraint_check", {"data": Tensor((1024, 1024), (8, 16), {"constant": 1}, dtype="bool")},
+        lambda data: data.all(),
          lambda f, data: f(data, "it must hold"), FORWARD),
-    _own("digamma", matrix(ABOVE_ONE), lambda data: (gammaln(data + 1e-3) - gammaln(data - 1e-3)) / 2e-3, more=FORWARD),
+    _own("digamma", matrix(ABOVE_ONE), lambda data: (gammaln(data + 1e-3) - gammaln(data - 1e-3)) / 2e-3,
+        more=FORWARD),
     # Forward alone, since their gradient is by design not the true one.
-    *(_own(f"{name}_ste", matrix(SEVERAL_UNITS), getattr(np, name), more=FORWARD) for name in ("round", "sign")),
+    *(_own(f"{name}_ste", matrix(SEVERAL_UNITS), getattr(np, name), more=FORWARD) for name in ("round",
+        "sign")),
     _own("masked_softmax", _MASKED, _masked, more=per_input(5)),
     # What it masks is minus infinity, which --verify takes for a fault. So by default nothing is masked.
-    _own("masked_log_softmax", {"data": LOGITS, "mask": Tensor(lambda data: data, domain={"constant": 1}, dtype="bool")},
+    _own("masked_log_softmax", {"data": LOGITS,
+        "mask": Tensor(lambda data: data, domain={"constant": 1}, dtype="bool")},
          lambda data, mask: np.log(_masked(data, mask)), more=per_input(5)),
     _own("index_add", _INDEXED, _indexed(np.add)),
     _own("index_update", _INDEXED, _indexed(lambda old, new: new)),
-    _own("batch_norm_with_relu", _NORMED, _normalized(lambda x: np.maximum(x, 0)), more=per_input(8), fix_gamma=False),
-    _own("sync_batch_norm", _NORMED, _normalized(lambda x: x), more=per_input(8), fix_gamma=False, key="norm"),
-    _own("box_decode", {"data": Tensor((8, 8732, 4), (2, 8, 4)), "anchors": Tensor(lambda data: (1, *data[1:]), domain=POSITIVE)},
+    _own("batch_norm_with_relu", _NORMED, _normalized(lambda x: np.maximum(x, 0)), more=per_input(8),
+        fix_gamma=False),
+    _own("sync_batch_norm", _NORMED, _normalized(lambda x: x), more=per_input(8), fix_gamma=False,
+        key="norm"),
+    _own("box_decode", {"data": Tensor((8, 8732, 4), (2, 8, 4)),
+        "anchors": Tensor(lambda data: (1, *data[1:]), domain=POSITIVE)},
          _decoded, more=FORWARD),
-    _own("bipartite_matching", {"data": Tensor((512, 64), (8, 6), {"distribution": "distinct"}, grad=False)}, _matched,
+    _own("bipartite_matching", {"data": Tensor((512, 64), (8, 6), {"distribution": "distinct"}, grad=False)},
+        _matched,
          more=FORWARD, threshold=0.1),
 
     _own("contrib_quantize", {**_STEPS, "low": _constant(-127), "high": _constant(127)},
          lambda data, low, high: [_to_int8(data, high), low, high], more=FORWARD, out_type="int8"),
     _own("contrib_quantize_v2", _STEPS,
-         lambda data, max_calib_range: [_to_int8(data, max_calib_range), -max_calib_range, max_calib_range], more=FORWARD,
+         lambda data, max_calib_range: [_to_int8(data, max_calib_range), -max_calib_range, max_calib_range],
+         more=FORWARD,
          out_type="int8", min_calib_range=-127.0, max_calib_range=127.0),
     _own("intgemm_maxabsolute", _STEPS, lambda data: np.abs(data).max(), more=FORWARD),
     _own("intgemm_prepare_data", {**_STEPS, "maxabs": _constant(127)}, _to_int8, more=FORWARD),
@@ -158,6 +173,7 @@ BENCHMARKS = [
     _keeping_range("quantized_flatten", lambda data: data.reshape(len(data), -1)),
     _keeping_range("quantized_reshape", lambda data: data.reshape(-1, 8), newshape=(-1, 8)),
     _keeping_range("quantized_transpose", lambda data: data.T),
-    _keeping_range("quantized_pooling", lambda data: data.max((2, 3), keepdims=True), pool_type="max", global_pool=True, kernel=(1, 1)),
+    _keeping_range("quantized_pooling", lambda data: data.max((2, 3), keepdims=True), pool_type="max",
+        global_pool=True, kernel=(1, 1)),
 ]
 # fmt: on

@@ -10,7 +10,7 @@ from gluonbench.catalog.numpy_functions.elementwise import FORWARD
 from gluonbench.catalog.numpy_functions.rows import function, like, per_input
 from gluonbench.catalog.operators.array_rows import matrix
 from gluonbench.catalog.operators.linalg import near_identity, positive_definite, spread_spectrum
-from gluonbench.catalog.table import Tensor
+from gluonbench.catalog.row import Tensor
 from gluonbench.common.sizes import size
 
 _MATRICES = {"lhs": Tensor((768, 768), (8, 16)), "rhs": Tensor(lambda lhs: lhs[::-1])}
@@ -66,8 +66,10 @@ BENCHMARKS = [
     like("matmul", "batch_dot"),
     function("inner", _ALIKE, more=_PRODUCT),
     function("tensordot", _MATRICES, more=_PRODUCT, axes=1),
-    function("einsum", _MATRICES, lambda f, lhs, rhs, subscripts, optimize: f(subscripts, lhs, rhs, optimize=optimize),
-             dict(flops=lambda lhs, out, subscripts: 2 * size(out) * lhs[-1] if subscripts == "ij,jk->ik" else None),
+    function("einsum", _MATRICES, lambda f, lhs, rhs, subscripts,
+        optimize: f(subscripts, lhs, rhs, optimize=optimize),
+             dict(flops=lambda lhs, out,
+                 subscripts: 2 * size(out) * lhs[-1] if subscripts == "ij,jk->ik" else None),
              subscripts="ij,jk->ik", optimize=True),
     function("vdot", _ALIKE, more=per_input(2)),
     function("outer", _VECTORS, more=_EACH_OUTPUT),
@@ -75,25 +77,32 @@ BENCHMARKS = [
     function("cross", _POINTS, more=per_input(3)),
 
     function("linalg.norm", matrix(), more=per_input(2), ord=None, axis=-1, keepdims=False),
-    function("linalg.vector_norm", matrix(), more=dict(per_input(2), reference=lambda data, axis: np.linalg.norm(data, axis=axis)), axis=-1),
-    function("linalg.matrix_norm", matrix(), more=dict(per_input(2), reference=lambda data: np.linalg.norm(data, axis=(-2, -1)))),
+    function("linalg.vector_norm", matrix(),
+        more=dict(per_input(2), reference=lambda data, axis: np.linalg.norm(data, axis=axis)), axis=-1),
+    function("linalg.matrix_norm", matrix(),
+        more=dict(per_input(2), reference=lambda data: np.linalg.norm(data, axis=(-2, -1)))),
     function("linalg.matrix_transpose", matrix(), more=dict(reference=lambda data: data.swapaxes(-1, -2))),
     function("linalg.diagonal", matrix(), more=dict(reference=lambda data: data.diagonal(0, -2, -1))),
     function("linalg.trace", matrix(), more=dict(reference=lambda data: data.trace(0, -2, -1))),
     function("linalg.cross", _POINTS, more=dict(per_input(3), reference=lambda lhs, rhs: np.cross(lhs, rhs))),
-    function("linalg.outer", _VECTORS, more=dict(_EACH_OUTPUT, reference=lambda lhs, rhs: np.outer(lhs, rhs))),
-    function("linalg.tensordot", _MATRICES, more=dict(_PRODUCT, reference=lambda lhs, rhs, axes: np.tensordot(lhs, rhs, axes)), axes=1),
+    function("linalg.outer", _VECTORS,
+        more=dict(_EACH_OUTPUT, reference=lambda lhs, rhs: np.outer(lhs, rhs))),
+    function("linalg.tensordot", _MATRICES,
+        more=dict(_PRODUCT, reference=lambda lhs, rhs, axes: np.tensordot(lhs, rhs, axes)), axes=1),
 
     like("linalg.inv", "linalg.inverse"),
     like("linalg.det", "linalg.det"),
     like("linalg.slogdet", "linalg.slogdet", _listed),
     function("linalg.cholesky", _square(positive_definite),
-             more=dict(reference=lambda A: np.linalg.cholesky(_symmetric(A)), flops=lambda A: size(A) * A[-1] / 3)),
+             more=dict(reference=lambda A: np.linalg.cholesky(_symmetric(A)),
+                 flops=lambda A: size(A) * A[-1] / 3)),
     function("linalg.solve", {**_square(), "B": Tensor(lambda A: A)},
              more=dict(flops=lambda A, B: 2 * size(A) * (A[-1] / 3 + B[-1]))),
     function("linalg.tensorinv", _PLAIN, more=dict(flops=lambda A: 2 * size(A) * A[-1]), ind=1),
-    function("linalg.tensorsolve", {**_PLAIN, "B": Tensor(lambda A: A[:1])}, more=dict(flops=lambda A: 2 * size(A) * A[-1] / 3)),
-    function("linalg.lstsq", {"A": Tensor((512, 128), (8, 4), transform=near_identity), "B": Tensor(lambda A: A[:1])},
+    function("linalg.tensorsolve", {**_PLAIN, "B": Tensor(lambda A: A[:1])},
+        more=dict(flops=lambda A: 2 * size(A) * A[-1] / 3)),
+    function("linalg.lstsq", {"A": Tensor((512, 128), (8, 4), transform=near_identity),
+        "B": Tensor(lambda A: A[:1])},
              lambda f, A, B: f(A, B, rcond=None)[0], FORWARD),
     # With their defaults for these last arguments, the next two kill MXNet 2.0.0b1.
     function("linalg.pinv", _WIDE, lambda f, A, rcond: f(A, rcond), FORWARD, rcond=1e-15),
@@ -102,10 +111,13 @@ BENCHMARKS = [
     function("linalg.matrix_rank", _WIDE, more=FORWARD),
     function("linalg.qr", _square(), _listed, dict(reference=_qr, flops=lambda A: 4 * size(A) * A[-1] / 3)),
     function("linalg.svd", _WIDE, _listed,
-             dict(FORWARD, reference=lambda A: list(np.linalg.svd(A, full_matrices=False)), comparable=_product_of_factors)),
+             dict(FORWARD, reference=lambda A: list(np.linalg.svd(A, full_matrices=False)),
+                 comparable=_product_of_factors)),
     function("linalg.svdvals", _WIDE, more=dict(reference=lambda A: np.linalg.svd(A, compute_uv=False))),
-    *(function(f"linalg.{name}", _SPECTRAL, _listed, dict(FORWARD, comparable=_with_eigenvectors)) for name in ("eig", "eigh")),
-    *(function(f"linalg.{name}", _SPECTRAL, more=dict(FORWARD, comparable=lambda outputs, A: [np.sort(outputs[0])]))
+    *(function(f"linalg.{name}", _SPECTRAL, _listed,
+        dict(FORWARD, comparable=_with_eigenvectors)) for name in ("eig", "eigh")),
+    *(function(f"linalg.{name}", _SPECTRAL,
+        more=dict(FORWARD, comparable=lambda outputs, A: [np.sort(outputs[0])]))
       for name in ("eigvals", "eigvalsh")),
     function("linalg.matrix_power", _PLAIN, lambda f, A, n: f(A, n), FORWARD, n=3),
 ]

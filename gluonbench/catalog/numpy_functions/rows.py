@@ -15,7 +15,10 @@ from typing import Any, Callable, Mapping
 import numpy as np
 
 from gluonbench.catalog import row_scripts
-from gluonbench.catalog.table import Operator, Row, RowHooks, Tensor, define
+from gluonbench.catalog.row import Row, Tensor
+from gluonbench.catalog.row_benchmarks import Operator
+from gluonbench.catalog.row_hooks import RowHooks
+from gluonbench.catalog.table import define
 from gluonbench.common.sizes import size
 from gluonbench.worker.arrays import members
 from gluonbench.worker.benchmarks.benchmark import Benchmark
@@ -60,9 +63,8 @@ def like(name: str, nd_name: str, call: Any = None, more: Any = None, **attribut
 def sharing(name: str, nd_name: str, **changes: Any) -> type[Benchmark]:
     """`npx.NAME`, which is an `nd` operator under another name."""
     row = _nd_rows()[nd_name]
-    call = row.call and functools.wraps(row.call)(
-        lambda f, *args, **kwargs: row.call(_Only(f), *args, **kwargs)
-    )  # type: ignore[misc]
+    own = row.call
+    call = own and functools.wraps(own)(lambda f, *args, **kwargs: own(_Only(f), *args, **kwargs))
     return _define(
         dataclasses.replace(row, **{"name": f"npx.{name}", "aliases": (), "call": call, **changes})
     )

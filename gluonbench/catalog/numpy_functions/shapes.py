@@ -7,7 +7,7 @@ from typing import Any
 from gluonbench.catalog.numpy_functions.elementwise import FORWARD, known_as
 from gluonbench.catalog.numpy_functions.rows import function, like
 from gluonbench.catalog.operators.array_rows import SMALL_MATRIX, matrix
-from gluonbench.catalog.table import Tensor
+from gluonbench.catalog.row import Tensor
 from gluonbench.common.sizes import size
 
 _CUBE = {"data": Tensor((64, 128, 128), (4, 6, 8))}
@@ -58,7 +58,8 @@ BENCHMARKS = [
     like("flip", "flip", axis=0),
     like("tile", "tile", _in_order, reps=(2, 2)),
     like("repeat", "repeat", repeats=2, axis=-1),
-    *(function(name, matrix()) for name in ["ravel", "copy", "fliplr", "flipud", "rot90", "atleast_1d", "atleast_2d", "atleast_3d"]),
+    *(function(name, matrix()) for name in ["ravel", "copy", "fliplr", "flipud", "rot90", "atleast_1d",
+        "atleast_2d", "atleast_3d"]),
     *(function(name, matrix(), k=0) for name in ("tril", "triu", "diag")),
     function("diagflat", _VECTOR, k=0),
     function("diagonal", _CUBE, offset=0, axis1=0, axis2=1),
@@ -66,10 +67,12 @@ BENCHMARKS = [
     function("moveaxis", _CUBE, _in_order, source=0, destination=-1),
     function("rollaxis", _CUBE, _in_order, axis=2, start=0),
     function("roll", matrix(), shift=3, axis=0),
-    function("resize", matrix(), _in_order, dict(FORWARD, smoke=dict(new_shape=(5, 40))), new_shape=(2048, 1000)),
+    function("resize", matrix(), _in_order, dict(FORWARD, smoke=dict(new_shape=(5, 40))),
+        new_shape=(2048, 1000)),
     function("broadcast_to", {"data": Tensor((32, 1, 1024), (2, 1, 8))}, _in_order,
              dict(smoke=dict(shape=(2, 3, 8))), shape=(32, 32, 1024)),
-    function("broadcast_arrays", {"data": Tensor((1024, 1), (8, 1)), "data1": Tensor((1, 1024), (1, 6))}, _listing),
+    function("broadcast_arrays", {"data": Tensor((1024, 1), (8, 1)), "data1": Tensor((1, 1024), (1, 6))},
+        _listing),
     function("meshgrid", _VECTORS, _listing, FORWARD),
     function("pad", matrix(), lambda f, data, pad_width, mode: f(data, ((pad_width,) * 2,) * 2, mode),
              pad_width=1, mode="constant"),
@@ -79,7 +82,8 @@ BENCHMARKS = [
     function("vstack", _TWO, _joining, known_as("row_stack")),
     *(function(name, _TWO, _joining) for name in ("hstack", "dstack", "column_stack")),
     function("append", _TWO, axis=0),
-    *(function(name, matrix(), _listing, indices_or_sections=4, axis=-1) for name in ("split", "array_split")),
+    *(function(name, matrix(), _listing, indices_or_sections=4, axis=-1) for name in ("split",
+        "array_split")),
     *(function(name, _CUBE, _listing, indices_or_sections=2) for name in ("hsplit", "vsplit", "dsplit")),
     function("delete", matrix(), _in_order, FORWARD, obj=1, axis=0),
     function("insert", {**matrix(), "values": Tensor(lambda data: data[1:])},
@@ -88,7 +92,8 @@ BENCHMARKS = [
     like("take", "take", axis=0, mode="clip"),
     like("where", "where"),
     function("fill_diagonal", _SQUARE, _filling_diagonal, dict(FORWARD, hybrid=False), val=0.5),
-    function("unravel_index", {"indices": Tensor((2**18,), (16,), dict(distribution="randint", low=0, high=600), dtype="int64")},
+    function("unravel_index", {"indices": Tensor((2**18,), (16,),
+        dict(distribution="randint", low=0, high=600), dtype="int64")},
              lambda f, indices, shape: list(f(indices, shape)), dict(FORWARD, hybrid=False), shape=(20, 30)),
     *(function(name, _SQUARE, _listing,
                dict(FORWARD, hybrid=False, bytes=lambda outs: 8 * sum(map(size, outs))))
@@ -98,8 +103,8 @@ BENCHMARKS = [
       for name in ("zeros_like", "ones_like")),
     function("full_like", matrix(grad=False), _in_order, FORWARD, fill_value=0.5),
     function("array", matrix(grad=False), more=known_as("asarray", **FORWARD, hybrid=False)),
-    *(_made(name, _SMALL_SHAPE, **_SHAPE) for name in ("zeros", "ones")),
-    _made("full", _SMALL_SHAPE, **_SHAPE, fill_value=0.5),
+    *(_made(name, _SMALL_SHAPE, True, **_SHAPE) for name in ("zeros", "ones")),
+    _made("full", _SMALL_SHAPE, True, **_SHAPE, fill_value=0.5),
     *(_made(name, dict(N=8), N=1024) for name in ("eye", "tri")),
     _made("identity", dict(n=8), n=1024),
     _made("arange", dict(stop=16), start=0, stop=2**20),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any, Callable
 
-from gluonbench.catalog.table import Tensor
+from gluonbench.catalog.row import Tensor
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 from gluonbench.worker.arrays.random_values import is_float

@@ -17,7 +17,8 @@ from gluonbench.catalog.operators.array_rows import (
     per_output,
     several,
 )
-from gluonbench.catalog.table import Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 

@@ -8,7 +8,8 @@ from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references.convolution import convolution, deconvolution
 from gluonbench.catalog.references.deformable import deformable_convolution
 from gluonbench.catalog.references.windows import is_channels_last, output_sides, per_axis
-from gluonbench.catalog.table import Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 

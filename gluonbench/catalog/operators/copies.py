@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.operators.array_rows import MATRIX, SMALL_MATRIX, matrix, output_bytes
-from gluonbench.catalog.table import Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.errors import Unsupported
 from gluonbench.common.sizes import size_in_bytes
 from gluonbench.common.tensor_spec import parse_dtype

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.references import boxes
-from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator
+from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
 
 _CLASSES = 20

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Callable, Mapping
 
 from gluonbench.catalog.operators.array_rows import MATRIX, SMALL_MATRIX
-from gluonbench.catalog.table import Tensor
+from gluonbench.catalog.row import Tensor
 from gluonbench.common.tensor_spec import parse_spec
 from gluonbench.worker.arrays.random_values import generator
 

@@ -8,7 +8,8 @@ from typing import Any, Callable
 import numpy as np
 
 from gluonbench.catalog.operators.array_rows import MATRIX, SMALL_MATRIX, on_floats, per_output
-from gluonbench.catalog.table import Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 

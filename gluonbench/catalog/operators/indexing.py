@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.operators.array_rows import MATRIX, SMALL_MATRIX, WITHOUT_GRADIENT, axis_length
-from gluonbench.catalog.table import Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 

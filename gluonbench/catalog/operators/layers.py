@@ -10,7 +10,8 @@ from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references import activations
 from gluonbench.catalog.references.convolution import deconvolution
 from gluonbench.catalog.references.pooling import pooling
-from gluonbench.catalog.table import Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
 from gluonbench.worker.values.verification import Moments
 

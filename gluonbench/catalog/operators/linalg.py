@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.operators.products import product_backward, turned
-from gluonbench.catalog.table import Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
 
 # The domains turn normal values into well-conditioned matrices, so that float32 can be verified.

@@ -9,7 +9,8 @@ import numpy as np
 
 from gluonbench.catalog.operators.softmax import LOGITS, counts, softmax
 from gluonbench.catalog.references.losses import log_softmax, pick
-from gluonbench.catalog.table import PROBABILITY, Tensor, operator
+from gluonbench.catalog.row import PROBABILITY, Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
 from gluonbench.worker.arrays.random_values import head_gradient
 from gluonbench.worker.runtimes import compat

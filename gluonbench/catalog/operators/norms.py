@@ -6,7 +6,8 @@ from typing import Any
 
 from gluonbench.catalog import layer_rules as rules
 from gluonbench.catalog.references import norms
-from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator
+from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
 

@@ -11,7 +11,9 @@ import numpy as np
 
 from gluonbench.catalog.operators.array_rows import POSITIVE
 from gluonbench.catalog.references import updates
-from gluonbench.catalog.table import ONLY_FLOAT32, Operator, Tensor, operator
+from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
+from gluonbench.catalog.row_benchmarks import Operator
+from gluonbench.catalog.table import operator
 from gluonbench.common.checks import require_count
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size

@@ -7,7 +7,8 @@ from typing import Any, Callable
 
 import numpy as np
 
-from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator
+from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from gluonbench.catalog.references import resampling
 from gluonbench.catalog.references.windows import output_sides
-from gluonbench.catalog.table import ONLY_FLOAT32, Tensor, operator
+from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
 
 

@@ -7,7 +7,8 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from gluonbench.catalog.table import Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat

@@ -15,7 +15,8 @@ from gluonbench.catalog.operators.array_rows import (
     per_output,
 )
 from gluonbench.catalog.operators.factors import factors
-from gluonbench.catalog.table import Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.worker.runtimes import compat
 
 

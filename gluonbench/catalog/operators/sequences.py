@@ -8,7 +8,8 @@ import numpy as np
 
 from gluonbench.catalog.blocks.recurrent_layers import PROJECTION_REFUSALS, no_float16
 from gluonbench.catalog.references.recurrent import GATES, Stack
-from gluonbench.catalog.table import Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.errors import unknown
 from gluonbench.common.sizes import size
 

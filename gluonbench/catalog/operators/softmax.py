@@ -8,7 +8,8 @@ import numpy as np
 
 from gluonbench.catalog.blocks.losses import float32_ctc
 from gluonbench.catalog.references.losses import ctc, log_softmax, pick
-from gluonbench.catalog.table import Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.table import Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.table import operator
 from gluonbench.worker.runtimes import compat
 
 

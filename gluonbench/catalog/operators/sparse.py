@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.operators.products import dot
-from gluonbench.catalog.table import Operator, Tensor, operator
+from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.row_benchmarks import Operator
+from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
 from gluonbench.worker.arrays import members, sparse
 

@@ -67,7 +67,7 @@ def _is_of_numpy(name: str) -> bool:
 
 
 def _endings(name: str) -> list[str]:
-    """`nd.linalg.gemm2`, `linalg.gemm2` and `gemm2`. `np.exp` has only its full name, as `exp` is `nd.exp`."""
+    """`nd.linalg.gemm2`, `linalg.gemm2` and `gemm2`. `np.exp` has only its full name: `exp` is `nd.exp`."""
     parts = [name] if _is_of_numpy(name) else name.split(".")
     return [".".join(parts[start:]) for start in range(len(parts))]
 

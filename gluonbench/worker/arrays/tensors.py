@@ -88,7 +88,7 @@ def make_tensor(
         function = None if said.says_values else _resolve(initializer)
         spec = said.over(function.over(base) if isinstance(function, TensorSpec) else base)
         if spec.values is not None:
-            values = np.array(spec.values).reshape(spec.shape).astype(on_host(spec.dtype))
+            values = np.array(spec.values).reshape(spec.shape or -1).astype(on_host(spec.dtype))
         elif spec.file is not None:
             values = _load(spec.file, said)
             values = values.astype(on_host(said.dtype)) if said.dtype else _as_given(values, base.dtype)

@@ -47,7 +47,7 @@ class Script:
         self.statements.append(self.with_values(f"{name} = array({{}}){storage}", array.asnumpy()))
         if array.grad is not None:
             self.statements.append(
-                f"{name}.attach_grad({'' if array.grad.stype == array.stype else f'stype={array.grad.stype!r}'})"
+                f"{name}.attach_grad({f'stype={array.grad.stype!r}' * (array.grad.stype != array.stype)})"
             )
 
     def with_values(self, template: str, values: Any) -> str:
