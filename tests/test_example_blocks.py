@@ -48,9 +48,9 @@ def test_runs_and_verifies(name, mode):
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
 def test_uses_only_the_public_api(path):
     imports = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)]
-    [ours] = [node for node in imports if node.module.startswith("gluonbench")]
-    assert ours.module == "gluonbench"
-    assert {alias.name for alias in ours.names} <= set(gluonbench.__all__)
+    for ours in (node for node in imports if node.module.startswith("gluonbench")):
+        assert ours.module == "gluonbench"
+        assert {alias.name for alias in ours.names} <= set(gluonbench.__all__)
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
@@ -64,6 +64,7 @@ def test_the_command_in_its_docstring_runs(path, cli):
     document = json.loads(finished.stdout)
     if document["kind"] == "check":  # either may be the quicker
         assert document["comparisons"][0]["verdict"] in ("same", "faster", "slower", "inconclusive")
+        assert {each["values"]["status"] for each in document["comparisons"]} == {"agree"}
     else:
         assert finished.returncode == 0, finished.stderr
         assert {row["status"] for row in document["results"]} == {"ok"}
@@ -87,10 +88,8 @@ def test_attention_does_not_depend_on_the_order_of_tokens_or_on_other_samples():
     np.testing.assert_allclose(alone_and_reversed[0, ::-1], encoder.forward().asnumpy()[0], atol=1e-5)
 
 
-def test_a_training_step_lowers_the_loss():
-    step = small("TrainingStep", optimizer="sgd")
-    before, after = (step.forward().mean().asscalar() for _ in range(2))
-    assert after < before
+def test_the_training_step_has_three_phases():
+    assert list(small("TrainingStep").run_benchmark().phases) == ["forward", "backward", "update"]
 
 
 @pytest.mark.parametrize(

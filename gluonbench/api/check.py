@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,14 +26,15 @@ from gluonbench.reproducers import folder
 from gluonbench.results.observation import SIDES
 from gluonbench.store.recorder import Recorder
 
-Named = str | os.PathLike[str] | type
+Named = str | os.PathLike[str] | Callable[..., Any]
 
 
 @with_keywords
-def check(baseline: Named = "current", candidate: Named = "current", **flags: Any) -> Check:
-    """Measures two sides in turns, and judges. A side is an environment, or a class to run in this one.
+def check(baseline: Named = "current", candidate: Named | Sequence[Named] = "current", **flags: Any) -> Check:
+    """Measures two sides in turns, and judges.
 
-    The keywords are the command's flags; `values=False` is `--no-values`.
+    A side is an environment, or a class, function or block to run in this one. The candidate may be a list
+    of those. The keywords are the command's flags; `values=False` is `--no-values`.
     """
     arguments = Arguments.of("check", {"baseline": baseline, "candidate": candidate, **flags})
     accepted = accept_file.read(arguments.settings.accept)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from gluonbench import report
+from gluonbench.api.keywords import outputs_of
 from gluonbench.results import capacity, documents, model
 
 
@@ -25,6 +27,15 @@ class _Shown(documents.Document):
             if self.kind in report.SHEETS:  # whose table begins with its outcome
                 raise AssertionError(repr(self))
             raise AssertionError(f"{overview.outcome(self)[1]}\n\n{self!r}")
+
+    def save(self, *paths: str | os.PathLike[str]) -> None:
+        """Writes it as --output does. A name that ends in .svg gets the charts."""
+        outputs_of({"output": paths}).save(self)
+
+    def _repr_html_(self) -> str:
+        from gluonbench.report.html import notebook
+
+        return str(notebook.render(self))
 
     def __repr__(self) -> str:
         return report.render(self, "table").rstrip("\n")

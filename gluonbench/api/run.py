@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 from gluonbench.api import targets
@@ -18,8 +17,11 @@ from gluonbench.store.recorder import Recorder
 
 
 @with_keywords
-def run(op: str | type | Sequence[str | type] | None = None, **flags: Any) -> Run:
-    """Measures benchmarks, given as names, globs or classes. The keywords are the command's flags."""
+def run(op: Any = None, **flags: Any) -> Run:
+    """Measures benchmarks, given as names, globs, classes, functions or blocks.
+
+    The keywords are the command's flags.
+    """
     arguments = Arguments.of("run", {"op": op, **flags})
     outputs = outputs_of(flags, read=[arguments.selection.suite])
     folder.require_usable(arguments.settings.reproducer)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from gluonbench.common import wire
 from gluonbench.common.errors import CaseError
@@ -47,11 +49,25 @@ def _threads_of(targets: Sequence[Target]) -> int:
 def _local_classes(arguments: Arguments) -> dict[str, type] | None:
     """None where all can go to a worker process. Otherwise the classes, by source, to measure in this one."""
     selection, sides = arguments.selection, arguments.sides
-    named = [*selection.op, *(side.op for side in sides)]
-    classes = {sources.source_of(cls): cls for cls in named if isinstance(cls, type)}
-    local = {source: cls for source, cls in classes.items() if sources.is_local(source)}
+    named = [*selection.op, *(op for side in sides for op in side.ops)]
+    given = {sources.source_of(each): each for each in named if callable(each)}
+    local = _as_classes({source: each for source, each in given.items() if sources.is_local(source)})
     try:
         wire.encode([selection.set, selection.sweep, *(side.set for side in sides)])
     except TypeError:
         return local
     return local or None
+
+
+def _as_classes(given: Mapping[str, Any]) -> dict[str, type]:
+    """Two blocks of one type, or two lambdas, are told apart by a number."""
+    classes, seen = {}, Counter[str]()
+    for source, each in given.items():
+        if not isinstance(each, type):
+            from gluonbench.worker.benchmarks.adapters import benchmark_of  # imports MXNet
+
+            name = sources.name_of(each)
+            seen[name] += 1
+            each = benchmark_of(each, name if seen[name] == 1 else f"{name}_{seen[name]}")
+        classes[source] = each
+    return classes

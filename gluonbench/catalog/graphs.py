@@ -9,7 +9,7 @@ import types
 from typing import Any, Callable, Mapping, Sequence
 
 from gluonbench.common.errors import Unsupported, UsageError
-from gluonbench.worker.arrays import members, weights
+from gluonbench.worker.arrays import members, training, weights
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.graphs import costs, execution, layers, loading, scripts
@@ -59,6 +59,16 @@ class _GraphHooks(Hooks):
         benchmark._write_out(script)
 
 
+class _ModelHooks(_GraphHooks):
+    def further_parameters(self) -> list[str]:
+        return ["optimizer"]
+
+    def update_call(self, benchmark: Model) -> Callable[[], Any] | None:
+        optimizer, inputs = benchmark.inputs.get("optimizer"), benchmark._whole.input_names
+        learning = [a for name, a in benchmark.variables.items() if a.grad is not None and name not in inputs]
+        return training.update_of_arrays(str(optimizer), learning) if optimizer else None
+
+
 class _OfGraph(Benchmark):
     __gluonbench_hooks__ = _GraphHooks()
     block: Callable[[], Any]
@@ -106,6 +116,7 @@ def _network(said: str, until: str | None, *_versions: int) -> Network:
 class Model(_OfGraph):
     """An exported network as a whole."""
 
+    __gluonbench_hooks__ = _ModelHooks()
     default_parameters = {**_SHARED, "fusion": False}
     runs = 50  # enough for a 99th percentile over three processes
 

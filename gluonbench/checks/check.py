@@ -38,7 +38,7 @@ def carry_out(
     renamed = plan.former_ids() if accepted else {}
     accepted = [entry.model_copy(update={"case": renamed.get(entry.case, entry.case)}) for entry in accepted]
     ours = [case.id for case in plan.cases]
-    seeks_gain = any(side.precision or side.is_onnx_runtime for side in plan.arguments.sides)
+    seeks_gain = any(side.precision or side.is_onnx_runtime or side.ops[1:] for side in plan.arguments.sides)
     checker = Checker(targets, list(plan.matches.values()), plan.settings, accepted, seeks_gain)
     for observation in recorder.begin(document, plan.former_ids):
         if observation.id not in plan.matches:
@@ -51,7 +51,9 @@ def carry_out(
         document.observations, document.comparisons = checker.observations, checker.comparisons()
         for each in document.comparisons:
             each.explanation = _still_holding(earlier.get(each.id), each)
-            each.command = commands.command_for(plan.matches[each.id], plan.arguments)
+            match = plan.matches[each.id]
+            each.command = commands.command_for(match, plan.arguments)
+            each.baseline_id = match.baseline.id if match.origin else None
         document.warnings += accept_file.unneeded(accepted, document)
         return document
 

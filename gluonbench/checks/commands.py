@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import shlex
 from collections.abc import Mapping
@@ -38,7 +39,7 @@ def command_for(match: Match, arguments: Arguments) -> str | None:
     try:
         words = [word for named in zip(SIDES, sides, works) for word in _side(*named)]
         if arguments.network.model is None:
-            words += _selecting(match, arguments.selection, has_own_op=any(side.op for side in sides))
+            words += _selecting(match, arguments.selection, has_own_op=any(side.ops for side in sides))
         elif match.outputs is None:  # a layer is timed only after its whole
             return None
         else:
@@ -52,7 +53,9 @@ def command_for(match: Match, arguments: Arguments) -> str | None:
 def run_command_for(case: Case, arguments: Arguments) -> str | None:
     try:
         words = _selecting(Match(case, case, case), arguments.selection, has_own_op=False)
-        return shlex.join(["gluonbench", *words, *_settings(arguments)])
+        return shlex.join(
+            ["gluonbench", *words, *_flag("--threads", case.work.threads), *_settings(arguments)]
+        )
     except _Untypable:
         return None
 
@@ -76,7 +79,7 @@ def _side(name: str, side: Side, work: Work) -> list[str]:
     own = {key: value for key, value in side.set.items() if key in work.parameters}
     return [
         *_flag(f"--{name}", None if python == "current" else python),
-        *_flag(f"--{name}-op", side.op and work.benchmark),
+        *_flag(f"--{name}-op", work.benchmark if side.ops else None),
         *([f"--{name}-env", *variables] if variables else []),
         *_assignments(f"--{name}-set", own),
         *_flag(f"--{name}-mode", side.mode),
@@ -110,7 +113,7 @@ def _network(choice: NetworkChoice) -> list[str]:
 
 
 def _selecting(match: Match, selection: Selection, has_own_op: bool) -> list[str]:
-    case = match.case
+    case = match.origin or match.case
     files = [each.work.description.source for each in (case, match.baseline, match.candidate)]
     if any(file and sources.is_local(file) for file in files):
         raise _Untypable
@@ -128,7 +131,7 @@ def _selecting(match: Match, selection: Selection, has_own_op: bool) -> list[str
             *(["--tag", *selection.tag] if selection.tag else []),
             *_assignments("--set", selection.set),
             *(["--sweep", *sweeps] if sweeps else []),
-            *_flag("--case", case.id),
+            *_flag("--case", dataclasses.replace(case.work, env=case.work.own_env, threads=None).id),
         ]
     # The other benchmark has other defaults, and a small size of its own.
     asked = {key: case.work.parameters[key] for key in (*selection.set, *selection.sweep) if has_own_op}

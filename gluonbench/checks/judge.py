@@ -133,7 +133,7 @@ def _add_reach(found: Comparison, observations: Sequence[Observation]) -> None:
 
 def calls_wanted(observations: Sequence[Observation]) -> bool:
     """Whether the candidate has yet to make enough calls for slow ones to show."""
-    calls = [seen.phases["forward"].calls for seen in observations if "forward" in seen.phases]
+    calls = [max(pair.calls for pair in seen.phases.values()) for seen in observations if seen.phases]
     return sum(calls) < _CALLS_TO_RULE_OUT_A_TAIL or max(calls) < times.CALLS_FOR_A_TAIL
 
 

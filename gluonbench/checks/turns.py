@@ -78,7 +78,7 @@ class Player:
 
     def go_on_to(self, calls: int) -> None:
         """Outside the turns, so these count only for the slow calls among them."""
-        lacking = calls - len(self.samples.get("forward", ()))
+        lacking = calls - max(map(len, self.samples.values()), default=0)
         if lacking > 0 and sum(median(times) for times in self.samples.values()) <= _MOST_WATCHING_S:
             self._watched(lacking, None)
 

@@ -39,8 +39,12 @@ def execute(names: list[str], format: str, **flags: Any) -> int:
             printing.write(_cases(make_plan(arguments, target.describe, messages.warn).cases, format))
             return 0
         library = Library.of(target.describe, sources.python_files(arguments.selection.load))
-        wanted = arguments.selection.op or ([] if library.loaded else ["*"])
-        found = [each for name in wanted for each in library.matching(name)] or library.loaded
+        wanted = arguments.selection.op or ([] if library.loaded or library.functions else ["*"])
+        found = (
+            [each for name in wanted for each in library.matching(name)]
+            or library.loaded
+            or library.functions
+        )
         printing.write(_benchmarks(list({each.name: each for each in found}.values()), format))
     return 0
 

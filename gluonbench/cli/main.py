@@ -15,6 +15,7 @@ from gluonbench.api.keywords import options_of
 from gluonbench.cli import flags
 from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.messages import say
+from gluonbench.plan.options import Option
 
 COMMANDS = {
     "run": "measure benchmarks (the default)",
@@ -33,8 +34,13 @@ _STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") i
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         _, is_unknown, rest = message.partition("unrecognized arguments: ")
-        flags = [flag for action in self._actions for flag in action.option_strings]
-        hint = did_you_mean(rest.split()[0].partition("=")[0], flags) if is_unknown and rest.strip() else ""
+        word = next((each for each in rest.split() if each.startswith("-")), "").partition("=")[0]
+        own = [
+            flag.lstrip("-") for action in self._actions for flag in action.option_strings if flag[1] == "-"
+        ]
+        homes = [name for name in COMMANDS if any(each.flag == word for each in _options(name))]
+        hint = did_you_mean(word.lstrip("-"), own, "--") if is_unknown and word else ""
+        hint = f" {word} is a flag of {', '.join(homes)}." if homes else hint
         raise UsageError(f"{message}.{hint} See `{self.prog} --help`.")
 
 
@@ -92,15 +98,17 @@ def _dispatch(words: list[str]) -> int:
     parser.add_argument("--version", action="version", version=f"gluonbench {__version__}")
     parser.add_argument("--debug", action="store_true", help="show tracebacks, and what workers print")
     getattr(command, "add_own_arguments", lambda parser: None)(parser)
-    flags.add(
-        parser, [*options_of(name), *(each for each in flags.PRINTING if name in each.commands.split())]
-    )
+    flags.add(parser, _options(name))
     if not words:
         parser.print_help()
         return 2
     options = vars(parser.parse_args(words[1:] if is_named else words))
     del options["debug"]
     return command.execute(**{name: value for name, value in options.items() if value is not None})
+
+
+def _options(command: str) -> list[Option]:
+    return [*options_of(command), *(each for each in flags.PRINTING if command in each.commands.split())]
 
 
 def _show_finished_part(ending: BaseException) -> None:

@@ -16,11 +16,14 @@ class Unsupported(Exception):
     """Raised by a benchmark to say that this build or device cannot run it."""
 
 
-def did_you_mean(word: object, choices: Iterable[str]) -> str:
-    """A sentence naming the nearest choice, with a leading space; empty when none is near."""
+def did_you_mean(word: object, choices: Iterable[str], prefix: str = "") -> str:
+    """A sentence naming the nearest choice, with a leading space; empty when none is near.
+
+    `prefix` is what the word and the choices all began with, which must not make them seem alike.
+    """
     by_lower_case = {choice.lower(): choice for choice in choices}
-    nearest = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=0.6)
-    return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+    nearest = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=0.7)
+    return f" Did you mean {prefix + by_lower_case[nearest[0]]!r}?" if nearest else ""
 
 
 def unknown(what: str, word: object, choices: Iterable[str]) -> UsageError:

@@ -26,7 +26,7 @@ def case_id(benchmark: str, changed: Mapping[str, Any], settings: Mapping[str, A
     if not parts and not declared:
         return benchmark
     words = [_word(value) for _, value in sorted(parts.items())]
-    if None not in words and set(declared) <= {"mode"}:
+    if None not in words and set(declared) <= {"mode", "threads"}:
         pairs = [f"{key}={word}" for key, word in zip(sorted(parts), words)]
         text = ",".join([*pairs, *declared.values()])
         if _READABLE.fullmatch(text):

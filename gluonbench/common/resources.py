@@ -7,11 +7,16 @@ import math
 import os
 import re
 import sys
+import time
 from pathlib import Path
 
 # For each version of control groups: the controller, its limit, and the usage that cannot give way.
 _MEMORY_LIMITS = (("", "memory.max", "anon"), ("memory", "memory.limit_in_bytes", "total_rss"))
 _UNLIMITED = 2**62  # version 1 writes a number above this
+
+
+def thread_variables(count: int) -> dict[str, str]:
+    return dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(count))
 
 
 def usable_cores(root: str = "") -> int:
@@ -21,6 +26,23 @@ def usable_cores(root: str = "") -> int:
         quotas.append([read_text(f"{group}/cpu.cfs_{name}_us") for name in ("quota", "period")])
     limits = [int(quota[0]) / int(quota[1]) for quota in quotas if quota and quota[0].isdigit()]
     return max(1, math.floor(min([allowed, *limits])))
+
+
+class IdleCores:
+    """How many of this process's cores nobody has used, on average, since it was made."""
+
+    def __init__(self) -> None:
+        self._began, self._idle_s = time.monotonic(), self._so_far()
+
+    def count(self) -> float | None:
+        idle_s = self._so_far()
+        return round((idle_s - self._idle_s) / (time.monotonic() - self._began), 2) if idle_s else None
+
+    @staticmethod
+    def _so_far() -> float:
+        rows = re.findall(r"^cpu(\d+) \d+ \d+ \d+ (\d+)", read_text("/proc/stat"), re.MULTILINE)
+        ours = [int(ticks) for core, ticks in rows if int(core) in os.sched_getaffinity(0)]
+        return sum(ours) / os.sysconf("SC_CLK_TCK") if ours else 0.0
 
 
 def available_memory(root: str = "") -> int:

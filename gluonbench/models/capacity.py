@@ -13,12 +13,13 @@ from typing import Any
 from gluonbench.common import messages, resources
 from gluonbench.common.archives import save_arrays
 from gluonbench.common.errors import CaseError
+from gluonbench.common.resources import thread_variables
 from gluonbench.models import inputs, load
 from gluonbench.models.cases import make_cases
 from gluonbench.models.options import thread_counts
 from gluonbench.models.reading import Reader
 from gluonbench.plan.arguments import Arguments
-from gluonbench.processes.target import Target, thread_variables
+from gluonbench.processes.target import Target
 from gluonbench.results.capacity import Capacity, Configuration
 from gluonbench.stats.summary import quantile
 from gluonbench.store.recorder import Recorder

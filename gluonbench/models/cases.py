@@ -21,13 +21,18 @@ def shared_parameters(network: Network, names: Mapping[str, str]) -> dict[str, A
 
 
 def make_cases(
-    network: Network, names: Mapping[str, str], mode: str, catalog: Sequence[Description]
+    network: Network,
+    names: Mapping[str, str],
+    mode: str,
+    catalog: Sequence[Description],
+    optimizer: str | None = None,
 ) -> list[Case]:
     """The whole comes first."""
     whole, layer = (next(each for each in catalog if each.name == name) for name in (WHOLE, LAYER))
     shared = shared_parameters(network, names)
     located = {key: str(path) for key, path in network.files.items()}
-    cases = [Case(Work(whole, shared, mode, located=located), Labels("whole model", primary=True))]
+    trained = {**shared, "optimizer": optimizer} if optimizer else shared
+    cases = [Case(Work(whole, trained, mode, located=located), Labels("whole model", primary=True))]
     for found in network.facts.layers:
         parameters = {**shared, "layer": found["name"], "repeats": found["repeats"]}
         provenance = plain({key: found[key] for key in ("input_shapes", "weight_shapes", "attributes")})

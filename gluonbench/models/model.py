@@ -9,6 +9,7 @@ from typing import Any
 
 from gluonbench.common import messages
 from gluonbench.common.file_digest import file_digest
+from gluonbench.common.resources import IdleCores
 from gluonbench.models import suite_file, summary
 from gluonbench.models.cases import make_cases
 from gluonbench.models.inputs import parse_inputs
@@ -40,7 +41,7 @@ def carry_out(
             network, inputs, choice.params, choice.cut, choice.train
         )
         names = suite_file.file_names(found, Path(folder), suite)
-        every = make_cases(found, names, settings.mode or "hybrid", target.describe(None))
+        every = make_cases(found, names, settings.mode or "hybrid", target.describe(None), choice.optimizer)
         plan = Plan(arguments, tuple(every if choice.layers else every[:1]))
         whole, *layers = cases = plan.cases
         document, ids = _blank(found, environment, plan), {case.id for case in cases}
@@ -55,10 +56,13 @@ def carry_out(
             suite_file.save(suite, found, names, cases, spared)
             messages.note(f"wrote the suite {suite}")
 
+        idle = IdleCores()
+
         def finish() -> Model:
             document.whole = results.get(whole.id)
             document.results = [results[case.id] for case in layers if case.id in results]
             document.environment["cores_used"] = document.whole and document.whole.cores_used
+            document.environment["cores_idle"] = idle.count()
             document.complete = all(case.id in results for case in cases)
             document.warnings += [*found.facts.warnings, *summary.summarize(document)]
             return document

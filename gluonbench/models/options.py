@@ -6,10 +6,10 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from gluonbench.common.resources import thread_variables
 from gluonbench.common.units import counted
 from gluonbench.explain.switches import KEEP_MEMORY, NAIVE_ENGINE
 from gluonbench.plan.sides import Side
-from gluonbench.processes.target import thread_variables
 from gluonbench.suites.cases.case import Case
 
 _FUSION = "subgraph fusion"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gluonbench.common import units
-from gluonbench.results.model import Model, seconds_in_model
+from gluonbench.results.model import Model, seconds_in_layers, seconds_in_model
 from gluonbench.results.result import Result
 from gluonbench.stats.summary import quantile
 
@@ -23,6 +23,7 @@ def summarize(model: Model) -> list[str]:
     whole_s = seconds_in_model(model.whole)
     model.latency_s = latency_percentiles(model.whole)
     model.samples_per_s = model.batch / whole_s
+    whole_s = seconds_in_layers(model.whole)
     if model.complete and model.layers_s and abs(model.layers_s / whole_s - 1) > LARGEST_GAP:
         warnings.append(
             f"the sum of the layers is {model.layers_s / whole_s:.0%} of the whole model, and not within "

@@ -36,7 +36,12 @@ class Arguments:
 
     @classmethod
     def of(cls, command: str, given: Mapping[str, Any]) -> Arguments:
-        selection, settings = Selection.of(command, given), Settings.of(command, given)
+        selection = Selection.of(command, given)
+        if command == "run" and isinstance(given.get("threads"), list | tuple | range):
+            counts = tuple(dict.fromkeys(Settings(threads=each).threads or 1 for each in given["threads"]))
+            selection = dataclasses.replace(selection, thread_counts=counts if len(counts) > 1 else ())
+            given = {**given, "threads": counts[0] if len(counts) == 1 else None}
+        settings = Settings.of(command, given)
         network = NetworkChoice.of(command, given)
         if command == "check":
             sides = tuple(Side.named(name, given) for name in SIDES)
@@ -45,6 +50,8 @@ class Arguments:
             return cls(
                 command, selection if has_model else _with_default(selection, sides), settings, sides, network
             )
+        if network.optimizer and not network.train:
+            raise UsageError("--optimizer times the update of a training step. Pass --train too.")
         if selection.preset == "smoke" and settings.max_time is None:
             settings = dataclasses.replace(settings, max_time=SMOKE_MAX_TIME_S)
         return cls(command, selection, settings, (Side(python=settings.python),), network)
@@ -53,7 +60,7 @@ class Arguments:
 def _require_one_subject(selection: Selection, network: NetworkChoice, sides: tuple[Side, ...]) -> None:
     """A check is of a model, or of benchmarks."""
     if network.model is not None:
-        stray = [*_flags_given(selection), *(f"--{name}-op" for name, side in zip(SIDES, sides) if side.op)]
+        stray = [*_flags_given(selection), *(f"--{name}-op" for name, side in zip(SIDES, sides) if side.ops)]
         if stray:
             raise UsageError(f"{stray[0]} chooses among benchmarks, and so does not go with --model.")
         return
@@ -78,7 +85,7 @@ def _flags_given(options: Options) -> list[str]:
 def _with_default(selection: Selection, sides: tuple[Side, ...]) -> Selection:
     if selection.op or selection.suite is not None:
         return selection
-    own = [side.op for side in sides if side.op is not None]
+    own = [side.ops[0] for side in sides if side.ops]
     if len(own) == 1:
         raise UsageError("only one side has a benchmark. Name the other's with --op, or with its own flag.")
     if own:

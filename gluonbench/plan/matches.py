@@ -33,6 +33,7 @@ class Match:
     baseline: Case
     candidate: Case
     outputs: ModelOutputs | None = None
+    origin: Case | None = None  # the one that was selected, where several candidates give it a case each
 
     @property
     def differing_parameters(self) -> list[str]:
@@ -47,8 +48,27 @@ class Match:
 def match(
     cases: Sequence[Case], sides: Sequence[Side], selection: Selection, library: Library
 ) -> list[Match]:
-    baseline, candidate = (_on_side(cases, *named, selection, library) for named in zip(SIDES, sides))
-    return [Match(*three) for three in zip(cases, baseline, candidate)]
+    baselines = _on_side(cases, SIDES[0], sides[0], selection, library)
+    if len(sides[1].ops) <= 1:
+        return [
+            Match(*three)
+            for three in zip(cases, baselines, _on_side(cases, SIDES[1], sides[1], selection, library))
+        ]
+    found = {}
+    for op in sides[1].ops:
+        own = _on_side(cases, SIDES[1], dataclasses.replace(sides[1], op=op), selection, library)
+        for origin, baseline, candidate in zip(cases, baselines, own):
+            shown = _doing(origin, _only_benchmark(cases, "--candidate-op", op, library), selection)
+            found[shown.id] = Match(shown, baseline, candidate, origin=origin)
+    if len(found) < len(cases) * len(sides[1].ops):
+        raise UsageError("two of the candidates have the same name. Rename one, or leave it out.")
+    return list(found.values())
+
+
+def _doing(case: Case, other: Description, selection: Selection) -> Case:
+    name = case.labels.name and f"{case.labels.name}, {other.name}"
+    named = dataclasses.replace(case, labels=dataclasses.replace(case.labels, name=name))
+    return named.doing(_carried(case.work, other, selection))
 
 
 def counterpart_of(case: Case, selection: Selection) -> Case:
@@ -78,7 +98,7 @@ def _on_side(
     return [side.running(case) for case in cases]
 
 
-def _only_benchmark(cases: Sequence[Case], flag: str, op: str | type, library: Library) -> Description:
+def _only_benchmark(cases: Sequence[Case], flag: str, op: Any, library: Library) -> Description:
     found = library.matching(op)
     if len(found) > 1:
         raise UsageError(f"{flag} {op} matches {len(found)} benchmarks. Name one.")

@@ -51,6 +51,7 @@ class NetworkChoice(Options):
     cut: str | None = _of(_ALL, None, "end the graph at this layer", metavar="NAME")
     layers: bool = _of("model check", True, "time only the whole model")
     train: bool = _of("model", False, "forward in train mode, and backward")
+    optimizer: str | None = _of("model", None, "with --train, time the update too: sgd, adam", metavar="NAME")
     tune: bool = _of("model", False, "look for faster settings; takes minutes")
     save_suite: Path | None = _of(
         "model", None, "write the layers and the whole as a suite", read=path, metavar="FILE"

@@ -16,6 +16,12 @@ from gluonbench.plan.selection import Selection
 from gluonbench.suites.cases.case import Case, SuiteCase
 from gluonbench.suites.syntax.limits import MOST_CASES
 
+_FLAGS = {
+    "threads": "--threads 1 2 4, which gives a row to each count",
+    "mode": "--mode, or compare two modes with `check --candidate-mode`",
+    "ctx": "--ctx",
+}
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -66,6 +72,8 @@ def _require_sound(origins: Sequence[SuiteCase], selection: Selection, warn: Cal
         lacking = [benchmark for benchmark, defaults in parameters.items() if key not in defaults]
         if len(lacking) == len(parameters):
             known = dict.fromkeys(name for defaults in parameters.values() for name in defaults)
+            if key in _FLAGS:
+                raise UsageError(f"{key!r} is no parameter of a benchmark. Use {_FLAGS[key]}.")
             if len(lacking) == 1:
                 raise unknown(f"{lacking[0]} parameter", key, known)
             raise UsageError(f"no selected benchmark has a parameter {key!r}.{did_you_mean(key, known)}")

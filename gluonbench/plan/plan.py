@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gluonbench.common.errors import UsageError, unknown
+from gluonbench.common.resources import usable_cores
+from gluonbench.common.units import counted
 from gluonbench.plan import filters, matches, overrides, repeats
 from gluonbench.plan.arguments import Arguments
 from gluonbench.plan.matches import Match
@@ -73,9 +75,21 @@ def make_plan(arguments: Arguments, describe: Describe, warn: Callable[[str], No
             [case, matches.counterpart_of(case, selection)] if case.counterpart else [case] for case in cases
         )
         cases = list({case.id: case for pair in both for case in pair}.values())
+    if selection.thread_counts:
+        cases = _for_each_count(cases, selection.thread_counts, warn)
     matched = matches.match(cases, arguments.sides, selection, library) if len(arguments.sides) == 2 else []
+    cases = [each.case for each in matched] or cases
     by_id, cautions = {each.case.id: each for each in matched}, matches.cautions(matched, arguments.sides)
     return Plan(arguments, tuple(cases), by_id, suite_file, tuple(variants), warnings=tuple(cautions))
+
+
+def _for_each_count(cases: list[Case], counts: tuple[int, ...], warn: Callable[[str], None]) -> list[Case]:
+    if max(counts) > (cores := usable_cores()):
+        warn(f"this process may use {counted(cores, 'core')}, so {max(counts)} threads have to share them")
+    found = (
+        dataclasses.replace(case, work=case.work.with_threads(count)) for case in cases for count in counts
+    )
+    return list({case.id: case for case in found}.values())
 
 
 def _of_benchmarks(selection: Selection, library: Library) -> list[SuiteCase]:
@@ -84,6 +98,12 @@ def _of_benchmarks(selection: Selection, library: Library) -> list[SuiteCase]:
         raise UsageError("--tag picks among the cases of a suite. Pass --suite too.")
     found = [description for wanted in selection.op for description in library.matching(wanted)]
     unique = list({(each.source, each.name): each for each in found or library.loaded}.values())
+    if not unique and library.functions:
+        names = [each.name for each in library.functions]
+        raise UsageError(
+            "there is no subclass of gluonbench.Benchmark to run. "
+            f"Name a function or block with --op: {', '.join(names)}."
+        )
     if not unique:
         raise UsageError("nothing is selected. Pass --op NAME, --suite NAME or --load FILE; see --help.")
     names = [description.name for description in unique]

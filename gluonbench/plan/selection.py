@@ -52,7 +52,7 @@ def _several(text: str, metavar: str) -> Any:
 
 @dataclass(frozen=True)
 class Selection(Options):
-    op: list[str | type] = _several("benchmarks, by name or glob: Dense, nd.dot, 'Conv*'", "NAME")
+    op: list[Any] = _several("benchmarks, by name or glob: Dense, nd.dot, 'Conv*'", "NAME")
     suite: str | os.PathLike[str] | None = _one(
         "a built-in suite, or a YAML, JSON or CSV file", metavar="NAME_OR_FILE"
     )
@@ -70,6 +70,7 @@ class Selection(Options):
     )
     dtype: Any = _one("float32 by default")
     shard: tuple[int, int] | None = _one("take the Kth of N parts of the cases", read=_shard, metavar="K/N")
+    thread_counts: tuple[int, ...] = ()  # where --threads has several
 
     def __post_init__(self) -> None:
         super().__post_init__()

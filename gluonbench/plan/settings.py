@@ -91,7 +91,10 @@ class Settings(Options):
         f"{_MEASURING} capacity",
         "where",
         **count(1),
-        differs_in={"capacity": dict(help="try only this many threads in a process")},
+        differs_in={
+            "capacity": dict(help="try only this many threads in a process"),
+            "run": dict(help="by default, MXNet's own choice; several counts give a row each", many=True),
+        },
     )
 
     mode: str | None = option(

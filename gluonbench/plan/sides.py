@@ -14,10 +14,11 @@ from gluonbench.common import secrets
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import MODES, plain
 from gluonbench.common.tensor_spec import LOWER_PRECISIONS
-from gluonbench.plan.options import Option, Options, option, path
+from gluonbench.plan.options import Option, Options, listed, option, path
 from gluonbench.plan.selection import PARAMETERS
 from gluonbench.plan.settings import ENV_FORMS, count
 from gluonbench.results.observation import SIDES
+from gluonbench.suites.lookup import sources
 
 if TYPE_CHECKING:
     from gluonbench.suites.cases.case import Case
@@ -35,6 +36,12 @@ def _environment(name: str, python: Any) -> Any:
 
 def _variables(name: str, given: Mapping[str, Any] | None) -> dict[str, str]:
     return {key: str(value) for key, value in (given or {}).items()}
+
+
+def _benchmarks(name: str, given: Any) -> Any:
+    """A list only where there are several."""
+    found = listed(name, given)
+    return found if len(found) > 1 else next(iter(found), None)
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,15 @@ class Side(Options):
         example="MXNET_MKLDNN_ENABLED=0",
     )
     set: dict[str, Any] = option(None, "parameters", "check", "", **PARAMETERS)
-    op: str | type | None = option(None, "the benchmark that this side runs", "check", "", metavar="NAME")
+    op: Any = option(
+        None,
+        "the benchmark that this side runs; several candidates are ranked",
+        "check",
+        "",
+        read=_benchmarks,
+        metavar="NAME",
+        many=True,
+    )
     mode: str | None = option(None, "in place of --mode and a case's own", "check", "", choices=MODES)
     threads: int | None = option(None, "in place of --threads", "check", "", **count(1))
     params: Path | None = option(
@@ -74,6 +89,10 @@ class Side(Options):
         read=path,
         metavar="FILE",
     )
+
+    @property
+    def ops(self) -> list[Any]:
+        return listed("op", self.op)
 
     @property
     def is_onnx_runtime(self) -> bool:
@@ -96,10 +115,12 @@ class Side(Options):
     @classmethod
     def named(cls, name: str, given: Mapping[str, Any]) -> Side:
         own = {key: given.get(each.keyword, each.default) for key, each in cls.options_of(name).items()}
-        if isinstance(own["python"], type):
+        if all(map(callable, listed(name, own["python"]) or [None])):
             if own["op"] is not None:
                 raise UsageError(f"the {name} is given both as a class and as {name}_op. Choose one.")
             own.update(python="current", op=own["python"])
+        if name == SIDES[0] and len(listed(name, own["op"])) > 1:
+            raise UsageError("a check has one baseline. Give the other benchmarks as candidates.")
         if own["onnx"] is not None and own["python"] == "current":
             own["python"] = "onnxruntime"
         if own["onnx"] is not None and not is_onnx_runtime(own["python"]):
@@ -123,7 +144,7 @@ def records(baseline: Side, candidate: Side) -> dict[str, Any]:
     """For the result file."""
     found = {
         name: {
-            "op": plain(side.op),
+            "op": _benchmarks("op", [op if isinstance(op, str) else sources.name_of(op) for op in side.ops]),
             "set": plain(side.set),
             "env": secrets.masked(side.env),
             "mode": side.mode,

@@ -12,6 +12,7 @@ from gluonbench.common import messages
 from gluonbench.common.description import Description
 from gluonbench.common.errors import CaseError, UsageError
 from gluonbench.common.parameters import with_universal
+from gluonbench.common.resources import thread_variables
 from gluonbench.environments import diagnosis, machine
 from gluonbench.environments.interpreters import Interpreter
 from gluonbench.plan.settings import Settings
@@ -22,10 +23,6 @@ from gluonbench.serving import protocol
 from gluonbench.suites.cases.work import Work
 
 _LEAST_IMPORT_PATIENCE_S = 10.0
-
-
-def thread_variables(count: int) -> dict[str, str]:
-    return dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(count))
 
 
 @dataclass

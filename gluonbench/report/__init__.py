@@ -17,15 +17,23 @@ FORMATS = {
     "csv": "csv_file",
     "markdown": "markdown",
     "html": "html.page",
+    "svg": "html.picture",
     "junit": "junit",
     "github-benchmark": "github_benchmark",
 }
 SHEETS = ("capacity", "history")  # the kinds of document that sheets/ renders
-EXTENSIONS = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".xml": "junit"}
+EXTENSIONS = {
+    ".json": "json",
+    ".csv": "csv",
+    ".md": "markdown",
+    ".html": "html",
+    ".svg": "svg",
+    ".xml": "junit",
+}
 
 
 def render(document: Document, format_name: str) -> str:
-    if document.kind in SHEETS and format_name != "json":
+    if document.kind in SHEETS and format_name not in ("json", "svg"):
         return importlib.import_module(f"{__name__}.sheets.sheet").render(document, format_name)
     return importlib.import_module(f"{__name__}.{FORMATS[format_name]}").render(document)
 

@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from gluonbench.common import units
 from gluonbench.common.text import printable
-from gluonbench.report import causes, check_text, environment, model_text, overview
+from gluonbench.report import causes, check_text, environment, model_text, overview, ranking
 from gluonbench.report.columns import Row, fitted
 from gluonbench.report.text import command_text, some_of, wrapped
 from gluonbench.results import sides
@@ -49,6 +49,10 @@ def sections(check: Check) -> list[str]:
         "\n".join([*_remarks(told, named), *map(wrapped, [*unshown, *check_text.advice(check)])]),
         "\n".join(map(wrapped, [_counts(check), check_text.scope(check)])),
         _sides(check),
+        *(
+            "\n".join([wrapped(first), *(wrapped(text, "  ") for text in others)])
+            for first, *others in ranking.rankings(check)
+        ),
     ]
 
 

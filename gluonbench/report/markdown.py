@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from gluonbench.common import units
-from gluonbench.report import causes, check_text, model_text, overview, roofline
+from gluonbench.report import causes, check_text, model_text, overview, ranking, roofline, thread_scaling
 from gluonbench.report.markdown_text import Part, Row, code_block, joined, literal, table
 from gluonbench.report.text import command_text, number_text
 from gluonbench.results import sides
@@ -52,7 +52,9 @@ def _check(check: Check) -> list[Part]:
         {"Setting": literal(key), "Baseline": literal(old), "Candidate": literal(new)}
         for key, old, new in sides.differences(check)
     ]
-    parts = [Part("", [f"- {literal(text)}" for text in model_text.sentences(check)])]
+    parts = [
+        Part("", [f"- {literal(text)}" for text in [*model_text.sentences(check), *ranking.sentences(check)]])
+    ]
     parts.append(Part(check_text.scope(check) if check.comparisons else ""))
     if groups := causes.groups(check):
         parts.append(table(list(map(_group_row, groups)), _TEXT_COLUMNS).under("### Causes"))
@@ -100,8 +102,9 @@ def _comparison_row(check: Check, label: str, case: Comparison) -> Row:
 
 def _results(document: Document) -> list[Part]:
     named, ceilings = overview.by_interest(document), getattr(document, "ceilings", None)
-    findings = [_result_row(label, result, ceilings) for label, result in named if result.is_finding]
-    others = [_result_row(label, result, ceilings) for label, result in named if not result.is_finding]
+    gains = thread_scaling.gains([result for _, result in named])
+    findings = [_result_row(label, result, ceilings, gains) for label, result in named if result.is_finding]
+    others = [_result_row(label, result, ceilings, gains) for label, result in named if not result.is_finding]
     parts = [table(findings, _TEXT_COLUMNS).under("### Findings")] if findings else []
     if isinstance(document, Model):
         parts += _model(document)
@@ -120,14 +123,14 @@ def _results(document: Document) -> list[Part]:
     return parts + (_roofline(ceilings, named) if ceilings else [])
 
 
-def _result_row(label: str, result: Result, ceilings: Ceilings | None) -> Row:
+def _result_row(label: str, result: Result, ceilings: Ceilings | None, gains: thread_scaling.Gains) -> Row:
     status = overview.status_of(result)
     row = {"Case": literal(label) + " (primary)" * result.primary, "Status": _word(status) * (status != "ok")}
     row.update({"Operator": literal(result.op), "Count": str(result.count) if result.op else ""})
     for name in PHASES:
         phase = result.phases.get(name)
         spread = f" &plusmn;{phase.spread:.1%}" if phase and len(phase.samples_s) > 1 else ""
-        row[name.capitalize()] = (
+        row[overview.phase_title(name)] = (
             f"{units.seconds(phase.median_s)}{spread}{' (noisy)' * phase.noisy}" if phase else ""
         )
     phases = [phase for phase in result.phases.values() if phase.median_s]
@@ -138,6 +141,7 @@ def _result_row(label: str, result: Result, ceilings: Ceilings | None) -> Row:
     texts = [f"{_share(each)} ({each.bound})" if each else "-" for each in limits]
     return {
         **row,
+        **thread_scaling.joined_cells(gains, result),
         "Of limit": " / ".join(texts) if any(limits) else "",
         "Peak": "" if result.peak_memory_bytes is None else units.memory(result.peak_memory_bytes),
         "Growth": units.memory(result.memory_growth_bytes) if result.memory_growth_bytes else "",
@@ -146,7 +150,7 @@ def _result_row(label: str, result: Result, ceilings: Ceilings | None) -> Row:
         "Metrics": "<br>".join(
             f"{literal(overview.metric_title(key))} {number_text(v)}" for key, v in result.metrics.items()
         ),
-        "Remarks": _remarks([overview.reason_of(result), *result.notes]),
+        "Remarks": _remarks([overview.reason_of(result), overview.reported(result), *result.notes]),
     }
 
 

@@ -32,7 +32,7 @@ def sections(model: Model) -> list[str]:
     named = overview.named_results(model)
     layers = [(label, layer) for label, layer in named if layer is not model.whole]
     total_s = sum(map(seconds_in_model, model.results))
-    hint = None if model.tuning else environment.idle_cores_hint(model.environment)
+    hint = None if model.tuning else environment.idle_cores_hint(model.environment, model.results)
     return [
         "\n".join(map(wrapped, heading)),
         _layers(layers, total_s),

@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from gluonbench.common import units
+from gluonbench.common.text import value_text
 from gluonbench.report import check_text, environment
-from gluonbench.report.text import command_text, labels, number_text
+from gluonbench.report.text import command_text, labels, number_text, shortened
 from gluonbench.results.comparison import (
     CLEARED,
     FINDING,
@@ -21,7 +22,7 @@ from gluonbench.results.comparison import (
     Tail,
 )
 from gluonbench.results.documents import Check, Document, Run
-from gluonbench.results.model import Model, Tuning, results_of, seconds_in_model
+from gluonbench.results.model import Model, Tuning, results_of, seconds_in_layers, seconds_in_model
 from gluonbench.results.result import FAULTS, NOT_VERIFIED, PHASES, STATUSES, WRONG_VALUES, Result
 
 EXPECTED_FAILURE = "expected failure"
@@ -118,6 +119,14 @@ def reason_of(case: Result | Comparison) -> str | None:
     return case.reason or (case.verification.reason if case.verification and is_amiss else None)
 
 
+def reported(result: Result) -> str | None:
+    figures = [
+        f"{name} = {number_text(value) if type(value) is float else shortened(value_text(value), 200)}"
+        for name, value in result.reported.items()
+    ]
+    return f"by its own timing, {', '.join(figures)}" if figures else None
+
+
 def notable_error(result: Result) -> str:
     """The relative error of the outputs, where it is part of the price of the speed."""
     error = result.verification.error if result.verification else None
@@ -168,7 +177,7 @@ def title(document: Document) -> str:
 
 def setting(document: Document) -> list[tuple[str, str]]:
     """Where it was measured, a line for each side."""
-    where = ("Where", environment.summary(document.environment))
+    where = ("Where", environment.summary(document.environment, results_of(document)))
     if isinstance(document, Model):
         inputs = [inputs_text(document.inputs)] * bool(document.inputs)
         return [
@@ -184,7 +193,8 @@ def setting(document: Document) -> list[tuple[str, str]]:
 
 
 def phase_names(check: Check) -> list[str]:
-    return [*PHASES, *([FIRST_CALL] * any(FIRST_CALL in case.phases for case in check.comparisons))]
+    found = {name for case in check.comparisons for name in case.phases}
+    return [name for name in (*PHASES, FIRST_CALL) if name in {*found, *PHASES[:2]}]
 
 
 def phase_title(name: str) -> str:
@@ -233,7 +243,12 @@ def _position(name: str) -> int:
 def model_figures(model: Model) -> list[tuple[str, str]]:
     whole_s = seconds_in_model(model.whole) if model.whole else 0.0
     layers_s = sum(map(seconds_in_model, model.results))
-    share = f" ({layers_s / whole_s:.0%} of the whole)" if whole_s else ""
+    but = " without its update" * bool(model.whole and "update" in model.whole.phases)
+    share = (
+        f" ({layers_s / seconds_in_layers(model.whole):.0%} of the whole{but})"
+        if model.whole and whole_s
+        else ""
+    )
     figures = {
         "Whole model": whole_s and units.seconds(whole_s),
         **{

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonbench.common.text import value_text
-from gluonbench.report import check_text, overview, roofline
+from gluonbench.report import check_text, overview, roofline, thread_scaling
 from gluonbench.report.text import labels
 from gluonbench.results.ceilings import Ceilings
 from gluonbench.results.comparison import Comparison, PhaseComparison
@@ -37,12 +37,15 @@ def columns(document: Document) -> list[str]:
 def _result_rows(document: Document) -> list[Row]:
     named, ceilings = overview.named_results(document), getattr(document, "ceilings", None)
     chosen = _chosen_parameters([result for _, result in named])
+    gains = thread_scaling.gains([result for _, result in named])
     return [
         {
             **_result_row(label, result, name, phase),
             **(_layer(document, result, phase) if isinstance(document, Model) else {}),
             **(_limit(ceilings, result, phase) if ceilings else {}),
             **{f"metric_{key}": value for key, value in result.metrics.items() if name == "forward"},
+            **(_fields(gains.get((result.id, name or "")), "speedup", "efficiency") if gains else {}),
+            **{f"reported_{key}": _flat(value) for key, value in result.reported.items()},
             **_parameters(result, chosen),
         }
         for label, result in named
@@ -83,6 +86,7 @@ def _result_row(label: str, result: Result, name: str | None, phase: Phase | Non
         **_fields(result.verification, "error", "gradient_error"),
         **_fields(result, "primary", "expected_failure"),
         **_description(result),
+        "threads": result.threads,
     }
 
 
@@ -152,8 +156,8 @@ def _chosen_parameters(cases: Sequence[Result | Comparison]) -> list[str]:
 
 
 def _parameters(case: Result | Comparison, chosen: Sequence[str]) -> Row:
-    values = {key: case.parameters.get(key) for key in chosen}
-    return {
-        f"param_{key}": value_text(v) if isinstance(v, list | tuple | dict) else v
-        for key, v in values.items()
-    }
+    return {f"param_{key}": _flat(case.parameters.get(key)) for key in chosen}
+
+
+def _flat(value: Any) -> Any:
+    return value_text(value) if isinstance(value, list | tuple | dict) else value

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from gluonbench.common import units
-from gluonbench.report import causes, environment, overview, roofline
+from gluonbench.report import causes, environment, overview, roofline, thread_scaling
 from gluonbench.report.columns import Row, fitted
 from gluonbench.report.text import labels, number_text, shortened, some_of, wrapped
 from gluonbench.results.ceilings import Ceilings
@@ -15,7 +15,7 @@ from gluonbench.results.result import NOT_VERIFIED, STATUSES, Phase, Result
 
 Named = Sequence[tuple[str, Result]]
 _COLUMNS = (
-    *("Phase", "Median", "Spread", "Runs", "First", "Set-up", "GFLOP/s", "GB/s"),
+    *("Phase", "Median", "Spread", "Speed-up", "Efficiency", "Runs", "First", "Set-up", "GFLOP/s", "GB/s"),
     *("Of limit", "Bound", "Peak", "Growth", "Values", "Error"),
 )
 _EXPENDABLE = ("Set-up", "First", "Runs", "GB/s", "GFLOP/s")
@@ -27,8 +27,10 @@ _NAMED_AT_MOST = 3
 
 def sections(run: Run) -> list[str]:
     modes = {result.mode for result in run.results if result.status == "ok"} - {None}
-    heading = environment.summary(run.environment) + (f", {modes.pop()}" if len(modes) == 1 else "")
-    hint = environment.idle_cores_hint(run.environment)
+    heading = environment.summary(run.environment, run.results) + (
+        f", {modes.pop()}" if len(modes) == 1 else ""
+    )
+    hint = environment.idle_cores_hint(run.environment, run.results)
     closing = [counts(run.results), *([hint] if hint else [])]
     limits = _roofline(run.ceilings, _named(run.results)) if run.ceilings else []
     return [
@@ -55,9 +57,10 @@ def results_table(results: Sequence[Result], ceilings: Ceilings | None = None) -
     # Many refusals say more summed up by reason than row by row.
     is_crowded = sum(result.status in _NOT_TRIED for result in results) > 10
     shown = [(label, result) for label, result in named if not (is_crowded and result.status in _NOT_TRIED)]
-    groups = [(label, _rows(result, ceilings)) for label, result in shown]
+    gains = thread_scaling.gains(results)
+    groups = [(label, _rows(result, ceilings, gains)) for label, result in shown]
     table = fitted("Case", groups, _COLUMNS, left=("Phase", "Bound", "Values"), expendable=_EXPENDABLE)
-    parts = [table if groups else "", *_metrics_tables(named), "\n".join(remarks(named))]
+    parts = [table if groups else "", *_metrics_tables(named), _reported(named), "\n".join(remarks(named))]
     return "\n\n".join(part for part in parts if part)
 
 
@@ -65,6 +68,12 @@ def _named(results: Sequence[Result]) -> Named:
     return [
         (label + " (primary)" * result.primary, result) for label, result in zip(labels(results), results)
     ]
+
+
+def _reported(named: Named) -> str:
+    return "\n".join(
+        wrapped(f"{label}: {text}") for label, each in named if (text := overview.reported(each))
+    )
 
 
 def _metrics_tables(named: Named) -> list[str]:
@@ -117,12 +126,13 @@ def counts(results: Sequence[Result]) -> str:
     return f"{text}." + (f" Values: {values}." if values else "")
 
 
-def _rows(result: Result, ceilings: Ceilings | None) -> list[Row]:
+def _rows(result: Result, ceilings: Ceilings | None, gains: thread_scaling.Gains) -> list[Row]:
     if not result.phases:
         return [{"Phase": result.status}]
     rows = [
         {
             **_phase_row(name, phase, result.cut_short),
+            **thread_scaling.cells(gains, result, name),
             **_limit_cells(roofline.standing(ceilings, result, phase)),
         }
         for name, phase in result.phases.items()
@@ -144,7 +154,7 @@ def _phase_row(name: str, phase: Phase, cut_short: bool) -> Row:
         return units.three_digits(amount / phase.median_s / 1e9) if amount and phase.median_s else ""
 
     return {
-        "Phase": name,
+        "Phase": name.replace("_", " "),
         "Median": units.seconds(phase.median_s),
         "Spread": f"{'!' if phase.noisy else ''}{phase.spread:.1%}" if len(phase.samples_s) > 1 else "",
         "Runs": f"{'*' if cut_short else ''}{len(phase.samples_s)}",

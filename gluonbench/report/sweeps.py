@@ -11,10 +11,12 @@ from typing import Any
 from gluonbench.common.text import value_text
 from gluonbench.results.result import Result
 
+_MOST_CURVES = 8
+
 
 @dataclass
 class Sweep:
-    benchmark: str
+    benchmarks: list[str]
     axis: str
     # By what else tells the cases apart: each point's size, and the index of its result.
     curves: dict[str, list[tuple[float, int]]]
@@ -27,7 +29,25 @@ def sweeps(results: Sequence[Result]) -> list[Sweep]:
         if result.phases and all(phase.median_s > 0 for phase in result.phases.values()):
             by_benchmark[result.benchmark][index] = result
     found = [sweep for name, members in by_benchmark.items() for sweep in _sweeps_of(name, members)]
-    return sorted(found, key=lambda sweep: -max(map(len, sweep.curves.values())))
+    alike = defaultdict(list)
+    for sweep in found:
+        alike[sweep.axis, frozenset(size for curve in sweep.curves.values() for size, _ in curve)].append(
+            sweep
+        )
+    joined = [sweep for variants in alike.values() for sweep in _joined(variants)]
+    return sorted(joined, key=lambda sweep: -max(map(len, sweep.curves.values())))
+
+
+def _joined(variants: list[Sweep]) -> list[Sweep]:
+    """Benchmarks over the same sweep share a chart, as long as it has a colour for each curve."""
+    curves = {
+        f"{each.benchmarks[0]} {name}".strip(): curve
+        for each in variants
+        for name, curve in each.curves.items()
+    }
+    if len(variants) == 1 or len(curves) > _MOST_CURVES:
+        return variants
+    return [Sweep([each.benchmarks[0] for each in variants], variants[0].axis, curves)]
 
 
 def _sweeps_of(benchmark: str, members: dict[int, Result]) -> list[Sweep]:
@@ -36,7 +56,7 @@ def _sweeps_of(benchmark: str, members: dict[int, Result]) -> list[Sweep]:
     varying = [key for key in keys if len({each.get(key) for each in words.values()}) > 1]
     found = []
     for key in varying:
-        axis, sizes = _sizes(key, {index: result.parameters.get(key) for index, result in members.items()})
+        axis, sizes = _sizes(key, {index: _traits(result).get(key) for index, result in members.items()})
         curves = defaultdict(list)
         for index, size in sizes.items():
             rest = [words[index][other] for other in varying if other != key and other in words[index]]
@@ -44,12 +64,16 @@ def _sweeps_of(benchmark: str, members: dict[int, Result]) -> list[Sweep]:
         # Two shapes of one size would draw a vertical line, which is no scaling.
         usable = {name: sorted(p) for name, p in curves.items() if 1 < len(p) == len({x for x, _ in p})}
         if usable:
-            found.append(Sweep(benchmark, axis, usable))
+            found.append(Sweep([benchmark], axis, usable))
     return found
 
 
+def _traits(result: Result) -> dict[str, Any]:
+    return {"threads": result.threads, **result.parameters}
+
+
 def _words(result: Result) -> dict[str, str]:
-    pairs = {**result.parameters, **result.env}
+    pairs = {**_traits(result), **result.env}
     return {**{key: f"{key}={value_text(v)}" for key, v in pairs.items()}, "(mode)": result.mode or ""}
 
 

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonbench.common.text import printable, value_text
+from gluonbench.common.units import counted
 
 WIDTH = 100
-_MODE = "(mode)"  # some operators have a parameter named mode
+_MODE, _THREADS = "(mode)", "(threads)"  # a benchmark may have parameters of these names
 
 
 def shortened(text: str, most: int) -> str:
@@ -61,7 +62,7 @@ def labels(cases: Sequence[Any]) -> list[str]:
     for case in cases:
         traits = _traits(case)
         details = [
-            traits[key] if key == _MODE else f"{key}={value_text(traits[key])}"
+            traits[key] if key in (_MODE, _THREADS) else f"{key}={value_text(traits[key])}"
             for key in telling[case.benchmark, case.name]
             if key in traits
         ]
@@ -70,14 +71,17 @@ def labels(cases: Sequence[Any]) -> list[str]:
 
 
 def _traits(case: Any) -> dict[str, Any]:
-    return {**case.parameters, **case.env, **({_MODE: case.mode} if case.mode else {})}
+    ours = {_MODE: case.mode, _THREADS: getattr(case, "threads", None) and counted(case.threads, "thread")}
+    return {**case.parameters, **case.env, **{key: text for key, text in ours.items() if text}}
 
 
 def _telling_keys(peers: Sequence[Any]) -> list[str]:
     traits = [_traits(case) for case in peers]
     keys = dict.fromkeys(key for each in traits for key in each)
     differing = [key for key in keys if any(each.get(key) != traits[0].get(key) for each in traits)]
-    # A case that never ran may have no mode, which is no difference.
+    # A case that never ran may have no mode and no threads, which is no difference.
+    if len({each[_THREADS] for each in traits if _THREADS in each}) <= 1:
+        differing = [key for key in differing if key != _THREADS]
     if len(differing) > 1 and len({case.mode for case in peers if case.mode or case.phases}) == 1:
         differing = [key for key in differing if key != _MODE]
     if differing or peers[0].name:

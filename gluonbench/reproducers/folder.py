@@ -16,9 +16,10 @@ from packaging.version import Version
 from gluonbench.checks import commands
 from gluonbench.common import messages, secrets, units
 from gluonbench.common.errors import CaseError, UsageError
+from gluonbench.common.resources import thread_variables
 from gluonbench.plan.plan import Plan, in_order_of_variables
 from gluonbench.processes.deadline import Deadline
-from gluonbench.processes.target import Target, thread_variables
+from gluonbench.processes.target import Target
 from gluonbench.reproducers import bug_report, script
 from gluonbench.results.comparison import FINDING, FIRST_CALL, MEMORY, VALUES, Comparison
 from gluonbench.results.documents import Check, Run

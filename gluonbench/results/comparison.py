@@ -119,6 +119,7 @@ class Comparison:
     near_floor: bool = False
     too_few_calls: bool = False  # for slow ones among them to show
     explanation: Explanation | None = None
+    baseline_id: str | None = None  # where several candidates are held against one case
 
     DERIVED = ("gate",)
 

@@ -82,3 +82,8 @@ def results_of(document: Document) -> list[Result]:
 def seconds_in_model(result: Result) -> float:
     """All phases of a layer, as often as it occurs."""
     return result.count * sum(phase.median_s for phase in result.phases.values())
+
+
+def seconds_in_layers(whole: Result) -> float:
+    """What the layers should add up to, since none of them is timed with its update."""
+    return sum(phase.median_s for name, phase in whole.phases.items() if name != "update")

@@ -10,7 +10,8 @@ from gluonbench.results.profile import Profile
 from gluonbench.results.samples import Prepared
 from gluonbench.stats import summary
 
-PHASES = ("forward", "backward")
+WHOLE_CALL = "whole_call"  # the only phase of a class with its own run_benchmark()
+PHASES = ("forward", "backward", "update", WHOLE_CALL)
 STATUSES = ("ok", "unsupported", "skipped", "failed", "crashed", "timeout")
 FAULTS = ("failed", "crashed", "timeout")
 WRONG_VALUES = "wrong values"  # what people are shown for a case that is ok, but fails --verify
@@ -35,6 +36,13 @@ class Phase:
         spread = summary.spread(samples)
         noisy = spread > summary.NOISY_SPREAD
         return cls(median(medians), samples, spread, noisy, process_medians_s=medians, **details)
+
+    @property
+    def interval_s(self) -> tuple[float, float]:
+        """The range of the processes' medians. With one process, the 95% interval of its own."""
+        if len(self.process_medians_s) > 1:
+            return min(self.process_medians_s), max(self.process_medians_s)
+        return summary.median_interval(self.samples_s or [self.median_s])
 
     def joined(self, other: Phase) -> Phase:
         """With the samples of another process."""
@@ -70,12 +78,14 @@ class Result:
     verification: Verification | None = None
     phases: dict[str, Phase] = field(default_factory=dict)
     profile: dict[str, Profile] = field(default_factory=dict)  # by phase
+    reported: dict[str, Any] = field(default_factory=dict)  # by its own run_benchmark(), in its own units
 
     changed: list[str] = field(default_factory=list)  # the parameters that differ from the defaults
     mode: str | None = None  # as it really ran: an author may have hybridized the block
     setup_s: float | None = None
     warmup: int | None = None
     cut_short: bool = False
+    threads: int | None = None
     cores_used: float | None = None
     is_pinned: bool = False  # it was held to one core
     notes: list[str] = field(default_factory=list)
@@ -115,6 +125,7 @@ class Result:
         self.mode, self.setup_s = prepared.mode, prepared.setup_s
         self.output_shapes, self.output_dtypes = prepared.output_shapes, prepared.output_dtypes
         self.notes += prepared.notes
+        self.reported = prepared.reported
         for name, times in samples.items():
             cost: dict[str, Any] = prepared.cost.get(name, {})
             self.phases[name] = Phase.of(times, first_call_s=prepared.first_call_s[name], **cost)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass
@@ -18,6 +19,7 @@ class Prepared:
     cost: dict[str, dict[str, int]] = field(default_factory=dict)
     shapes: dict[str, list[int]] = field(default_factory=dict)  # of its arrays and weights
     has_reference: bool = False
+    reported: dict[str, Any] = field(default_factory=dict)  # by its own run_benchmark()
     is_first: bool = False  # of the cases in its process
 
 

@@ -9,7 +9,7 @@ from gluonbench.processes import cores
 from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
 from gluonbench.processes.workers import Worker
-from gluonbench.results.result import NOT_VERIFIED, Result, Verification
+from gluonbench.results.result import NOT_VERIFIED, WHOLE_CALL, Result, Verification
 from gluonbench.results.samples import Batch, Prepared
 from gluonbench.serving import protocol
 from gluonbench.stats.stopping import WARMUP_SHARE, StoppingRule
@@ -40,7 +40,10 @@ def _attempt(target: Target, case: Case, settings: Settings, progress: Progress)
     try:
         worker = target.worker(case.work.env)
         deadline = Deadline(settings.timeout)
-        prepared = worker.ask(target.preparing(case.work, settings), deadline.left())
+        request = target.preparing(case.work, settings)
+        request.counts = {key: n for key in ("warmup", "runs") if (n := getattr(settings, key)) is not None}
+        prepared = worker.ask(request, deadline.left())
+        result.threads = worker.facts().threads
         pinnable = target.ctx if settings.pin else None
         sampling = _Sampling(worker, _rule(case, settings), deadline, progress, pinnable)
         sampling.fill(result, prepared)
@@ -89,6 +92,9 @@ class _Sampling:
 
     def fill(self, result: Result, prepared: Prepared) -> None:
         rule, first_call = self._rule, prepared.first_call_s
+        if WHOLE_CALL in first_call:  # which has done its own warming up and repeating
+            result.record(prepared, {WHOLE_CALL: [first_call[WHOLE_CALL]]})
+            return
         self._elapsed_s = sum(first_call.values())
         is_cold = rule.exact_warmup and rule.warmup == 0
         samples = {phase: [elapsed] if is_cold else [] for phase, elapsed in first_call.items()}

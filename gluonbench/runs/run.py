@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from gluonbench.common.resources import IdleCores
 from gluonbench.plan import digests
 from gluonbench.plan.plan import Plan
 from gluonbench.processes.target import Target
@@ -25,11 +26,14 @@ def carry_out(plan: Plan, target: Target, environment: dict[str, Any], recorder:
     _require_same_labels(plan, results, recorder)
     document.ceilings = recorder.earlier and recorder.earlier.ceilings
 
+    idle = IdleCores()
+
     def finish() -> Run:
         # Results of a resumed file that are no longer selected stay in it.
         document.results = [results[key] for key in {**ids, **results} if key in results]
         used = [result.cores_used for result in document.results if result.cores_used]
         document.environment["cores_used"] = max(used, default=None)
+        document.environment["cores_idle"] = idle.count()
         return document
 
     with recorder.saving(finish):

@@ -59,7 +59,7 @@ def run_cases(
 
 
 def _processes(result: Result) -> int:
-    return len(result.phases["forward"].process_medians_s) if result.phases else 1
+    return max((len(phase.process_medians_s) for phase in result.phases.values()), default=1)
 
 
 def _joined(earlier: Result, later: Result) -> Result:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Dict, Generic, List, Optional, TypeVar
 
 from gluonbench.common import wire
@@ -50,6 +50,7 @@ class Prepare(Request[Prepared]):
     ctx: str = "cpu"
     mode: str = "imperative"
     seed: int = 0
+    counts: dict[str, int] = field(default_factory=dict)  # `warmup` and `runs`, for a loop of its own
 
 
 @dataclass

@@ -84,6 +84,8 @@ class Service:
         build = functools.partial(discovery.construct, cls, self._ctx, parameters, request.seed)
         built = fitting.build_if_it_fits(build, self._ctx, values, is_built_in=source is None)
         self._dtypes |= members.dtypes([vars(built), members.parameters(built)])
+        if built.__gluonbench__.has_own_loop:
+            vars(built).update(request.counts)
         self._session = Session(built, request.mode, guard_inputs)
         return dataclasses.replace(self._session.prepared, is_first=is_first)
 

@@ -24,7 +24,13 @@ def spread(samples: Sequence[float]) -> float:
 
 
 def median_uncertainty(samples: Sequence[float]) -> float:
-    """Half the width of the median's 95% interval, as a share of the median.
+    """Half the width of the median's interval, as a share of the median."""
+    (low, high), middle = median_interval(samples), median(samples)
+    return (high - low) / 2 / middle if middle else 0.0
+
+
+def median_interval(samples: Sequence[float]) -> tuple[float, float]:
+    """The median's 95% interval.
 
     The interval lies between two order statistics (the sign test, in its normal approximation), so
     it assumes nothing about the distribution. Below 6 samples no such interval exists, and the
@@ -32,5 +38,4 @@ def median_uncertainty(samples: Sequence[float]) -> float:
     """
     ordered = sorted(samples)
     rank = max(0, math.floor((len(ordered) - 1) / 2 - 0.98 * math.sqrt(len(ordered))))
-    middle = median(ordered)
-    return (ordered[-1 - rank] - ordered[rank]) / 2 / middle if middle else 0.0
+    return ordered[rank], ordered[-1 - rank]

@@ -8,7 +8,7 @@ from typing import Any
 
 from gluonbench.common import units
 from gluonbench.common.text import printable, value_text
-from gluonbench.report import causes, check_text, overview, roofline
+from gluonbench.report import causes, check_text, overview, roofline, thread_scaling
 from gluonbench.report.html import forest
 from gluonbench.report.text import command_text, number_text, shortened
 from gluonbench.results.comparison import FIRST_CALL, OPEN, Comparison, PhaseComparison
@@ -28,8 +28,9 @@ _LONGEST_DETAIL = 2000
 
 
 def of_results(document: Document, named: Sequence[tuple[str, Result]]) -> dict[str, Any]:
+    gains = thread_scaling.gains([result for _, result in named])
     return _table(
-        [_result_row(document, label, result) for label, result in named],
+        [_result_row(document, label, result, gains) for label, result in named],
         [overview.status_of(result) for _, result in named],
     )
 
@@ -89,7 +90,7 @@ def _table(rows: Sequence[Row], statuses: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _result_row(document: Document, label: str, result: Result) -> Row:
+def _result_row(document: Document, label: str, result: Result, gains: thread_scaling.Gains) -> Row:
     status, verification, origin = overview.status_of(result), result.verification, result.provenance
     is_primary = result.primary and not isinstance(document, Model)
     badge = [status, tone_of(status)] if status != "ok" else ["primary", "series0"] if is_primary else None
@@ -100,7 +101,8 @@ def _result_row(document: Document, label: str, result: Result) -> Row:
         cells["Count"] = _figure(str(result.count), result.count) if is_layer else None
         total_s = seconds_in_model(result)
         cells["In the model"] = _figure(units.seconds(total_s), total_s) if total_s else None
-    cells.update({name.capitalize(): _time(result.phases.get(name)) for name in PHASES})
+    cells.update({overview.phase_title(name): _time(result.phases.get(name)) for name in PHASES})
+    cells.update({name: {"text": text} for name, text in thread_scaling.joined_cells(gains, result).items()})
     phases = [phase for phase in result.phases.values() if phase.median_s > 0]
     for column, work in (("GFLOP/s", "flops"), ("GB/s", "bytes")):
         rates = [(getattr(phase, work) or 0) / phase.median_s / 1e9 for phase in phases]
@@ -120,8 +122,9 @@ def _result_row(document: Document, label: str, result: Result) -> Row:
     )
     details = {
         **_description(result),
-        **{name.capitalize(): _distribution(phase) for name, phase in result.phases.items()},
+        **{overview.phase_title(name): _distribution(phase) for name, phase in result.phases.items()},
         **{f"{name.capitalize()} profile": _profile(profile) for name, profile in result.profile.items()},
+        "Reported": overview.reported(result),
         "Set-up": result.setup_s and units.seconds(result.setup_s),
         "Outputs": " ".join(map(value_text, result.output_shapes)),
         "Cut short": result.cut_short and "by --max-time, while more samples were wanted",

@@ -23,7 +23,7 @@ from gluonbench.common.text import printable
 
 WIDE, NARROW = 960, 340  # in CSS pixels, at which size the text is as large as the page's
 SERIES = [f"series{number}" for number in range(8)]
-MARKERS = {"forward": "o", "backward": "D", "first_call": "s"}
+MARKERS = {"forward": "o", "backward": "D", "update": "^", "first_call": "s"}
 # Stand-ins, each replaced with the CSS variable of its name.
 COLOURS = {
     name: f"#0100{number:02x}"

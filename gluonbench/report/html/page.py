@@ -13,7 +13,7 @@ from markupsafe import Markup
 from gluonbench import __version__
 from gluonbench.common import units
 from gluonbench.common.text import printable, value_text
-from gluonbench.report import causes, check_text, model_text, overview, roofline
+from gluonbench.report import causes, check_text, model_text, overview, ranking, roofline
 from gluonbench.report.html import bars, case_table, forest, roofline_chart, scaling
 from gluonbench.report.text import command_text, shortened
 from gluonbench.results import sides
@@ -21,7 +21,7 @@ from gluonbench.results.comparison import FINDING, OPEN
 from gluonbench.results.documents import Check, Document, Run
 from gluonbench.results.model import Model
 
-_TEMPLATES = Path(__file__).parent.with_name("templates")
+TEMPLATES = Path(__file__).parent.with_name("templates")
 _MOST_FINDINGS = 20  # spelled out; the table has all
 
 
@@ -43,7 +43,7 @@ def of_sheet(document: Document, sheet: Any) -> str:
 
 def _page(document: Document, template: str, **parts: Any) -> str:
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,
@@ -55,7 +55,7 @@ def _page(document: Document, template: str, **parts: Any) -> str:
     templates.filters.update(
         seconds=units.seconds, tone=case_table.tone_of, command=command_text, shortened=shortened
     )
-    script, style = ((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("table.js", "page.css"))
+    script, style = ((TEMPLATES / name).read_text(encoding="utf-8") for name in ("table.js", "page.css"))
     return templates.get_template(f"{template}.html").render(
         document=document,
         overview=overview,
@@ -77,6 +77,7 @@ def _check(check: Check) -> dict[str, Any]:
         "check_text": check_text,
         "causes": causes,
         "about_model": model_text.sentences(check),
+        "rankings": ranking.sentences(check),
         "groups": causes.groups(check),
         "forest": forest.chart(check, ranked),
         "differences": sides.differences(check),

@@ -13,6 +13,7 @@ from gluonbench.report.sweeps import Sweep, sweeps
 from gluonbench.report.text import shortened
 from gluonbench.results.result import PHASES, Result
 
+INTERVALS = "A bar is the median's 95% interval, or with several processes the range of their medians."
 _MOST_CHARTS = 12
 _MOST_MARKS = 24  # on a curve; more would only thicken it
 
@@ -29,8 +30,8 @@ def _chart(sweep: Sweep, named: Sequence[tuple[str, Result]]) -> Chart:
     phases = [
         item for _, points in curves.values() for _, row in points for item in named[row][1].phases.items()
     ]
-    times, tips = [phase.median_s for _, phase in phases], {}
-    title = printable(f"{sweep.benchmark} by {sweep.axis}")
+    times, tips = [bound for _, phase in phases for bound in phase.interval_s if bound > 0], {}
+    title = printable(f"{shortened(', '.join(sweep.benchmarks), 80)} by {sweep.axis}")
     with drawing.canvas(drawing.NARROW, 240, 54, 18, 8, 44) as axes:
         if sizes[0] > 0:
             drawing.log_axis(axes, "x", sizes[0] / 1.1, sizes[-1] * 1.1, drawing.round_number, 5)
@@ -39,21 +40,23 @@ def _chart(sweep: Sweep, named: Sequence[tuple[str, Result]]) -> Chart:
         drawing.log_axis(axes, "y", min(times) / 1.3, max(times) * 1.3, drawing.round_seconds, 7)
         axes.set_xlabel(shortened(sweep.axis, 36))
         for series, (_, points) in curves.items():
-            for name, dashes, fill in zip(PHASES, ("-", "--"), (series, "card")):
+            for name, dashes, fill in zip(PHASES, ("-", "--", ":", "-"), (series, "card", "card", series)):
                 rows = [(size, row) for size, row in points if name in named[row][1].phases]
                 x, y = [size for size, _ in rows], [named[row][1].phases[name].median_s for _, row in rows]
                 axes.plot(x, y, dashes, color=COLOURS[series], linewidth=1.6)
                 if 0 < len(rows) <= _MOST_MARKS:
+                    lows, highs = zip(*(named[row][1].phases[name].interval_s for _, row in rows))
+                    axes.vlines(x, lows, highs, color=COLOURS[series], linewidth=1.2)
                     dots = axes.scatter(x, y, 26, COLOURS[fill], edgecolors=COLOURS[series], zorder=3)
                     dots.set_urls([f"#case-{row}" for _, row in rows])
             tips.update({f"#case-{row}": _tip(*named[row]) for _, row in points})
         picture = drawing.svg(axes, title, tips)
     legend = [(series, shortened(name, 80)) for series, (name, _) in curves.items() if name]
-    legend += [(f"{name}-line", name) for name in PHASES if name in dict(phases)]
+    legend += [(f"{name}-line", name.replace("_", " ")) for name in PHASES if name in dict(phases)]
     caption = (
         f"Shown: {len(curves)} of {len(sweep.curves):,} curves." if len(curves) < len(sweep.curves) else ""
     )
-    return Chart(title, picture, None, legend, caption)
+    return Chart(title, picture, None, legend, f"{INTERVALS} {caption}".strip())
 
 
 def _are_apart(sizes: Sequence[float]) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from gluonbench.common import identity
 from gluonbench.common.description import Description
 from gluonbench.common.parameters import canonical, plain
+from gluonbench.common.resources import thread_variables
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Work:
     env: Mapping[str, str] = field(default_factory=dict)
     # Parameters with their paths made absolute. The id keeps the relative ones, which hold anywhere.
     located: Mapping[str, Any] = field(default_factory=dict)
+    threads: int | None = None  # where it is one of several counts, and so among `env`
 
     def __post_init__(self) -> None:
         name, defaults = self.description.name, self.description.accepted
@@ -41,7 +43,20 @@ class Work:
 
     @functools.cached_property
     def id(self) -> str:
-        return identity.case_id(self.benchmark, self.changed, {"mode": self.mode, "env": self.env})
+        declared = {
+            "mode": self.mode,
+            "env": self.own_env,
+            "threads": self.threads and f"{self.threads}-thread",
+        }
+        return identity.case_id(self.benchmark, self.changed, declared)
+
+    @property
+    def own_env(self) -> dict[str, str]:
+        ours = thread_variables(self.threads) if self.threads else {}
+        return {name: value for name, value in self.env.items() if name not in ours}
+
+    def with_threads(self, count: int) -> Work:
+        return dataclasses.replace(self, env={**self.env, **thread_variables(count)}, threads=count)
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from typing import Any
 
+from gluonbench.common import messages
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError
 from gluonbench.suites.lookup import sources
@@ -15,29 +17,37 @@ Describe = Callable[[str | None], list[Description]]
 
 class Library:
     def __init__(self, describe: Describe, loaded: Sequence[Description] = ()) -> None:
-        self.describe, self.loaded = describe, loaded
+        self.describe, self._described = describe, loaded
+        self.loaded = [each for each in loaded if not each.is_adapted]  # functions count only when named
+        self.functions = [each for each in loaded if each.is_adapted]
 
     @classmethod
     def of(cls, describe: Describe, files: Sequence[str] = ()) -> Library:
         library = cls(functools.cache(describe)).with_files(files)
-        if files and not library.loaded:
+        if files and not library._described:
             raise UsageError(f"there is no subclass of gluonbench.Benchmark in {', '.join(files)}.")
         return library
 
     def with_files(self, files: Sequence[str]) -> Library:
-        return Library(self.describe, [*(d for file in files for d in self.describe(file)), *self.loaded])
+        return Library(self.describe, [*(d for file in files for d in self.describe(file)), *self._described])
 
     @functools.cached_property
     def names(self) -> Names:
-        return Names([*self.loaded, *self.describe(None)])
+        return Names([*self._described, *self.describe(None)])
 
-    def matching(self, wanted: str | type) -> list[Description]:
-        """`wanted` is a name, a glob or a class."""
+    def matching(self, wanted: Any) -> list[Description]:
+        """`wanted` is a name, a glob, a class, a function or a block."""
         if isinstance(wanted, str):
-            return self.names.matching(wanted)
-        if not isinstance(wanted, type):
-            raise UsageError(f"expected a benchmark's name or class, not {wanted!r}.")
-        found = [found for found in self.describe(sources.source_of(wanted)) if found.name == wanted.__name__]
+            found = self.names.matching(wanted)
+            if any(each.name == wanted and each not in found for each in self.functions):
+                messages.warn(f"{wanted} means {found[0].name}. To time your function, give it another name.")
+            return found
+        if not callable(wanted):
+            raise UsageError(f"expected a benchmark's name, a class, a function or a block, not {wanted!r}.")
+        source = sources.source_of(wanted)
+        found = [
+            each for each in self.describe(source) if sources.is_local(source) or each.name == wanted.__name__
+        ]
         if not found:
             raise UsageError(f"{wanted.__name__} has nothing to run. Give it a build or a forward method.")
         return found

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError, did_you_mean
 
+_HELPER = 3  # the lowest rank
+
 
 def is_glob(pattern: str) -> bool:
     return any(character in pattern for character in "*?[")
@@ -20,10 +22,11 @@ def is_like(case: str, pattern: str) -> bool:
 
 class Names:
     def __init__(self, descriptions: Sequence[Description]) -> None:
-        self._all = descriptions
+        self._all = [each for each in descriptions if not each.is_adapted]
+        has_classes = any(each.source for each in self._all)
         self._by_spelling: dict[str, list[tuple[str, Description, tuple[int, ...]]]] = {}
         for description in descriptions:
-            for spelling, rank in _spellings(description):
+            for spelling, rank in _spellings(description, has_classes):
                 self._by_spelling.setdefault(spelling.lower(), []).append((spelling, description, rank))
 
     def matching(self, pattern: str) -> list[Description]:
@@ -48,12 +51,18 @@ class Names:
             in_numpy = [
                 s for s in spellings if _is_of_numpy(s) and s.lower().endswith(f".{name.strip().lower()}")
             ]
-            family = name.partition(".")[0].lower() + "."
             # `nd.Softmax` is spelled much like `npx.softmax`, and is another operator.
-            hint = did_you_mean(name, [s for s in spellings if s.lower().startswith(family)] or spellings)
+            family = name[: name.find(".") + 1]
+            within = [s[len(family) :] for s in spellings if s.lower().startswith(family.lower())]
+            hint = (
+                did_you_mean(name[len(family) :], within, family) if within else did_you_mean(name, spellings)
+            )
             hint = f" Did you mean {min(in_numpy, key=len)!r}?" if in_numpy else hint
             raise UsageError(f"unknown benchmark {name!r}.{hint} `gluonbench list` shows them all.")
-        ranked = [((spelling != name, *rank), description) for spelling, description, rank in entries]
+        ranked = [
+            ((rank[0] == _HELPER, spelling != name, *rank), description)
+            for spelling, description, rank in entries
+        ]
         best = min(rank for rank, _ in ranked)
         found = list({(d.source, d.name): d for rank, d in ranked if rank == best}.values())
         if len(found) > 1:
@@ -72,8 +81,10 @@ def _endings(name: str) -> list[str]:
     return [".".join(parts[start:]) for start in range(len(parts))]
 
 
-def _spellings(description: Description) -> list[tuple[str, tuple[int, ...]]]:
+def _spellings(description: Description, has_classes: bool) -> list[tuple[str, tuple[int, ...]]]:
     kind = 0 if description.source else 2 if description.name.startswith("nd.") else 1
+    if description.is_adapted and has_classes:  # more likely their helper, which must not hide a built-in one
+        kind = _HELPER
     return [
         (spelling, (kind, dropped, is_alias))
         for is_alias, names in enumerate(([description.name], description.aliases))

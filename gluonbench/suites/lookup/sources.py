@@ -1,12 +1,14 @@
-"""Where users' benchmark classes come from: files, folders, or class objects."""
+"""Where users' benchmarks come from: files, folders, or classes, functions and blocks as objects."""
 
 from __future__ import annotations
 
+import inspect
 import os
 import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from gluonbench.common.errors import UsageError
 
@@ -29,21 +31,29 @@ def python_files(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
     return list(dict.fromkeys(str(path.resolve()) for path in found))
 
 
-def source_of(cls: type) -> str:
-    """The file from which a worker can import `cls`, or else a name for it within this process."""
-    if not any(base.__name__ == "Benchmark" for base in cls.__mro__[1:]):
-        raise UsageError(f"{cls.__name__} is not a subclass of gluonbench.Benchmark.")
-    module = sys.modules.get(cls.__module__)
+def source_of(given: Any) -> str:
+    """The file from which a worker can import it, or else a name for it within this process."""
+    if isinstance(given, type) and not any(base.__name__ == "Benchmark" for base in given.__mro__[1:]):
+        is_block = any(base.__name__ == "Block" for base in given.__mro__)
+        hint = f" For a block, pass an instance: {given.__name__}(...)." * is_block
+        raise UsageError(f"{given.__name__} is not a subclass of gluonbench.Benchmark.{hint}")
+    module, name = sys.modules.get(getattr(given, "__module__", "")), getattr(given, "__qualname__", "_")
     file = getattr(module, "__file__", None) or ""
-    importable = (
-        file.endswith(".py") and os.path.isfile(file) and getattr(module, cls.__qualname__, None) is cls
-    )
-    if importable and cls.__module__ == "__main__":
+    importable = file.endswith(".py") and os.path.isfile(file) and getattr(module, name, None) is given
+    if importable and given.__module__ == "__main__":
         # Importing a script runs it, unless it keeps its work under the usual guard.
         text = Path(file).read_text(encoding="utf-8", errors="replace")
         is_guarded = re.search(r"^if __name__ == ['\"]__main__['\"]", text, re.MULTILINE)
-        importable = bool(is_guarded and re.search(rf"^class {cls.__name__}\b", text, re.MULTILINE))
-    return os.path.realpath(file) if importable and cls.__name__[0] != "_" else f"{_LOCAL} {id(cls)}"
+        importable = bool(is_guarded and re.search(rf"^(class|def) {name}\b", text, re.MULTILINE))
+    is_plain = isinstance(given, type) or (
+        inspect.isfunction(given) and not given.__module__.startswith("mxnet")
+    )
+    return os.path.realpath(file) if importable and is_plain and name[0] != "_" else f"{_LOCAL} {id(given)}"
+
+
+def name_of(given: Any) -> str:
+    inner = getattr(given, "func", given)  # of a functools.partial
+    return getattr(inner, "__name__", type(inner).__name__).strip("<>_")
 
 
 def is_local(source: str) -> bool:

@@ -7,7 +7,22 @@ import copy
 from typing import Any, Iterator, Mapping
 
 from gluonbench.worker.arrays import members
-from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.compat import is_initialized, mx
+
+
+@contextlib.contextmanager
+def made_early() -> Iterator[None]:
+    """Lets a Trainer be made for weights that gluonbench has yet to initialize, on their one device."""
+    check = mx.gluon.Trainer._check_contexts
+
+    def contexts(trainer: Any) -> Any:
+        return check(trainer) if all(map(is_initialized, trainer._params)) else [mx.current_context()]
+
+    mx.gluon.Trainer._check_contexts = contexts
+    try:
+        yield
+    finally:
+        mx.gluon.Trainer._check_contexts = check
 
 
 class Trainers:
@@ -15,12 +30,16 @@ class Trainers:
 
     def __init__(self, benchmark: Any) -> None:
         self._benchmark = benchmark
+        for trainer in self.all:
+            if all(map(is_initialized, trainer._params)):
+                trainer._contexts = trainer._check_contexts()  # `made_early` could only guess
         self._beginnings = {id(trainer): _copied(vars(trainer._optimizer)) for trainer in self.all}
 
     @property
     def all(self) -> list[Any]:
         """Also those that the first step made."""
-        return [each for _, each in members.walk(members.attributes(self._benchmark), mx.gluon.Trainer)]
+        found = members.walk(members.attributes(self._benchmark), mx.gluon.Trainer)
+        return list({id(each): each for _, each in found}.values())
 
     @contextlib.contextmanager
     def restarted(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import contextlib
 import contextvars
+import inspect
 import time
 from typing import Any, Callable, ContextManager, Iterator, Mapping
 
@@ -14,12 +15,13 @@ from gluonbench.common.errors import UsageError, unknown
 from gluonbench.common.parameters import merge, plain, with_universal
 from gluonbench.common.tensor_spec import TensorSpec, parse_dtype, parse_shape
 from gluonbench.results.result import Result
-from gluonbench.worker.arrays import tensors
+from gluonbench.worker.arrays import tensors, trainers
 from gluonbench.worker.arrays.random_values import is_float
+from gluonbench.worker.arrays.training import LOSS, Training
 from gluonbench.worker.runtimes import compat, numpy_mode
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing.hooks import Hooks, State, hooks_of, name_of
-from gluonbench.worker.timing.session import Session
+from gluonbench.worker.timing.session import Session, reported
 from gluonbench.worker.values import verification
 
 # A constructor that a user wrote passes neither of these on to ours.
@@ -50,7 +52,7 @@ class _TimedConstruction(abc.ABCMeta):
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         started = time.perf_counter()
-        with _in_its_mode(cls):
+        with _in_its_mode(cls), trainers.made_early():
             benchmark = super().__call__(*args, **kwargs)
         if "__gluonbench__" not in vars(benchmark):
             raise UsageError(f"{cls.__name__}.__init__ must call super().__init__(ctx=ctx, ...).")
@@ -100,6 +102,9 @@ class Benchmark(metaclass=_TimedConstruction):
         defaults.update(dict.fromkeys(further))
         own = [getattr(type(self), name) is not getattr(Benchmark, name) for name in ("forward", "reference")]
         self.__gluonbench__ = State(_SEED.get(), plain(defaults), set(overrides), own[0], own[1])
+        if _overriding_loops(type(self)) and not hasattr(self, "results"):
+            self.results: Any = {}
+        self.__gluonbench__.has_own_loop = not all(map(_only_wraps, _overriding_loops(type(self))))
         self.inputs = merge(name_of(type(self)), defaults, overrides)
         tensors.restart_random_streams(self.__gluonbench__.seed)
         with self.ctx:
@@ -161,6 +166,18 @@ class Benchmark(metaclass=_TimedConstruction):
             raise UsageError(f"tensor {name!r}: {error}") from None
         return made.as_np_ndarray() if self.array_interface == "np" and made.stype == "default" else made
 
+    def train_with(self, loss: Callable[..., Any], optimizer: Any, **optimizer_parameters: Any) -> None:
+        """Call it in `build()` to time a training step: forward with the loss, backward, and update.
+
+        `loss` gets the output and `self.label`. `optimizer` is a name, an Optimizer or a Trainer.
+        """
+        if inspect.isclass(loss) or not callable(loss):
+            raise UsageError(f"the loss must be a block or a function, such as L2Loss(), not {loss!r}.")
+        if optimizer_parameters and not isinstance(optimizer, str):
+            raise UsageError("an optimizer's parameters go with its name, and not with one that is made.")
+        setattr(self, LOSS, loss)
+        self.__gluonbench__.training = Training(optimizer, optimizer_parameters)
+
     def run_benchmark(
         self, mode: str = "imperative", verify: bool = False, tolerance: Mapping[str, float] | None = None
     ) -> Result:
@@ -168,8 +185,11 @@ class Benchmark(metaclass=_TimedConstruction):
         with _in_its_mode(self):
             return _measured(self, mode, verify, tolerance)
 
-    def get_benchmark_results(self) -> Result:
+    def get_benchmark_results(self) -> Any:
+        """The last Result, or `self.results` where the class has a `run_benchmark()` of its own."""
         result = self.__gluonbench__.last_result
+        if result is None and self.__gluonbench__.has_own_loop and self.results:
+            return self.results
         if result is None:
             raise UsageError("there is no result yet. Call run_benchmark() first.")
         return result
@@ -177,14 +197,39 @@ class Benchmark(metaclass=_TimedConstruction):
     def print_benchmark_results(self) -> None:
         from gluonbench.report.run_table import results_table  # needs tabulate, which measuring does not
 
-        print(results_table([self.get_benchmark_results()]))
+        found, name = self.get_benchmark_results(), name_of(type(self))
+        if not isinstance(found, Result):
+            found = Result(name, name, plain(self.inputs), reported=reported(found))
+        print(results_table([found]))
+
+
+def _overriding_loops(cls: type) -> list[Any]:
+    return [
+        vars(each)["run_benchmark"]
+        for each in cls.__mro__
+        if each is not Benchmark and "run_benchmark" in vars(each)
+    ]
+
+
+def _only_wraps(run_benchmark: Any) -> bool:
+    """By the names that its code uses, so that nothing has to run."""
+    codes = [getattr(inspect.unwrap(run_benchmark), "__code__", None)]
+    names: set[str] = set()
+    for code in codes:
+        names.update(getattr(code, "co_names", ()))
+        codes += filter(inspect.iscode, getattr(code, "co_consts", ()))
+    return "run_benchmark" in names and "results" not in names
 
 
 def _measured(benchmark: Benchmark, mode: str, verify: bool, tolerance: Mapping[str, float] | None) -> Result:
     state, own_name = benchmark.__gluonbench__, name_of(type(benchmark))
     if state.last_work is not None:
         state.last_work.reset()
-    session = Session(benchmark, mode)
+    is_own, state.has_own_loop = state.has_own_loop, False  # that loop has asked for ours
+    try:
+        session = Session(benchmark, mode)
+    finally:
+        state.has_own_loop = is_own
     state.last_work = session.work
     if benchmark.warmup == 0:
         later = session.sample(benchmark.runs - 1).samples

@@ -14,6 +14,7 @@ from typing import Any, Mapping
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import plain, with_universal
+from gluonbench.worker.benchmarks import adapters
 from gluonbench.worker.benchmarks.benchmark import Benchmark, Described, constructing
 from gluonbench.worker.runtimes import failures, numpy_mode
 from gluonbench.worker.timing.hooks import hooks_of, name_of
@@ -27,18 +28,24 @@ def mode_for(cls: type[Benchmark], source: str | None) -> numpy_mode.Mode:
 
 @functools.lru_cache(maxsize=None)
 def classes_in(source: str) -> dict[str, type[Benchmark]]:
-    """The benchmarks that the file `source` defines."""
+    """The benchmarks, functions and blocks that the file `source` defines."""
     with numpy_mode.kept():
         module = _import_file(source)
         _MODES_OF_FILES[source] = numpy_mode.current()
     found = [item for item in vars(module).values() if inspect.isclass(item) and issubclass(item, Benchmark)]
-    return {name_of(cls): cls for cls in found if cls.__module__ == module.__name__}
+    classes = {name_of(cls): cls for cls in found if cls.__module__ == module.__name__}
+    for name, item in vars(module).items():
+        is_own = not inspect.isfunction(item) or item.__module__ == module.__name__
+        if adapters.is_adaptable(item) and is_own:
+            classes.setdefault(name, adapters.benchmark_of(item, name))
+    return classes
 
 
 def is_offered(cls: type[Benchmark]) -> bool:
     """False for a private or abstract class, and for a base class with nothing to run."""
     is_empty = all(
-        getattr(cls, name) is getattr(Benchmark, name) for name in ("__init__", "build", "forward")
+        getattr(cls, name) is getattr(Benchmark, name)
+        for name in ("__init__", "build", "forward", "run_benchmark")
     )
     return not (cls.__name__.startswith("_") or inspect.isabstract(cls) or is_empty)
 
@@ -89,6 +96,7 @@ def describe(cls: type[Benchmark], source: str | None = None) -> Description:
         runs,
         error,
         further=hooks_of(cls).further_parameters(),
+        is_adapted=hooks_of(cls).is_adapted,
     )
 
 

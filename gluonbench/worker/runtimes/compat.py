@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
 import os
 import re
 import sys
 import warnings
+import weakref
 from typing import Any, Callable, Sequence
 
 import numpy as np
@@ -178,9 +180,38 @@ def hybrid_blocks(block: Any) -> list[Any]:
     """The outermost hybridizable blocks in `block`."""
     if isinstance(block, mx.gluon.HybridBlock):
         return [block]
-    # 2.0 holds its children by weak reference.
-    children = [child if isinstance(child, mx.gluon.Block) else child() for child in block._children.values()]
-    return [found for child in children for found in hybrid_blocks(child)]
+    return [found for child in _children(block) for found in hybrid_blocks(child)]
+
+
+def within(block: Any) -> list[Any]:
+    """The block and all that it holds."""
+    return [block, *(found for child in _children(block) for found in within(child))]
+
+
+def _children(block: Any) -> list[Any]:
+    """2.0 holds them by weak reference."""
+    return [child if isinstance(child, mx.gluon.Block) else child() for child in block._children.values()]
+
+
+def has_run_as_graph(block: Any) -> bool:
+    return isinstance(block, mx.gluon.SymbolBlock) or getattr(block, "_cached_op", None) is not None
+
+
+def copy_of(block: Any, ctx: Any) -> Any:
+    """With weights of its own on `ctx`. Cached graphs and a Trainer cannot be copied, and are left out."""
+    blocks, weights = within(block), list(block.collect_params().values())
+    unshared = [*(getattr(each, "_cached_op", None) for each in blocks), *(each._trainer for each in weights)]
+    copies: dict[int, Any] = {id(each): None for each in unshared if each is not None}
+    for each in blocks:
+        twin = copy.deepcopy(each, copies)
+        if GLUON_2:  # a weak reference is copied as it is
+            for name, child in zip(each._children, _children(each)):
+                twin._children[name] = weakref.ref(copy.deepcopy(child, copies))
+        if isinstance(twin, mx.gluon.HybridBlock):
+            twin._clear_cached_op()
+    for weight in filter(is_initialized, (copies[id(each)] for each in weights)):
+        weight.reset_ctx(ctx)  # which also gives the copy its gradient
+    return copies[id(block)]
 
 
 def mode_of(hybrid_block: Any) -> str:

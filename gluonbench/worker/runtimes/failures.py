@@ -48,6 +48,11 @@ def explain(
             return "unsupported", "this build cannot compute it in bfloat16 on this processor"
     if isinstance(error, SystemExit):
         return "failed", f"it called sys.exit({error.code!r}){_place(error)}"
+    if re.search("AGInfo: ?:IsNone", str(error)):
+        return "failed", (
+            f"it calls backward() or writes into an array while autograd records{_place(error)}. If "
+            "forward() is a whole training step, set run_backward to false, or use self.train_with()"
+        )
     if "legacy ndarray" in str(error).lower():
         return (
             "failed",

@@ -14,6 +14,7 @@ from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.results.result import Result
 from gluonbench.worker.arrays import members, weights
 from gluonbench.worker.arrays.tensors import Drawing
+from gluonbench.worker.arrays.training import LABEL, Training
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import Refusal
 from gluonbench.worker.timing.loop import Work
@@ -28,6 +29,8 @@ class State:
     overridden: set[str]
     has_own_forward: bool
     has_own_reference: bool
+    has_own_loop: bool = False  # a run_benchmark() that does its own timing
+    training: Training | None = None
     notes: Sequence[str] = ()
     repeats: int = 1  # how many times one call does the work
     construction_s: float = 0.0
@@ -43,11 +46,21 @@ class Hooks:
     aliases: Sequence[str] = ()
     refusals: Sequence[Refusal] = ()
     dtypes: AbstractSet[str] = frozenset()  # those it may use, though no parameter or array shows them
+    is_adapted = False  # from a function or a block
     tolerance = 0.0  # for work that is inexact by design
 
     def forward_call(self, benchmark: Any) -> Callable[[], Any]:
         """With the arguments looked up beforehand, outside the clock."""
-        return benchmark.forward if benchmark.__gluonbench__.has_own_forward else self.block_call(benchmark)
+        state = benchmark.__gluonbench__
+        if state.has_own_loop:
+            return benchmark.run_benchmark
+        call = benchmark.forward if state.has_own_forward else self.block_call(benchmark)
+        return state.training.with_loss(call, benchmark) if state.training else call
+
+    def update_call(self, benchmark: Any) -> Callable[[], Any] | None:
+        """The last phase of a training step. The weights are initialized by now."""
+        training = benchmark.__gluonbench__.training
+        return training.update_call(benchmark) if training else None
 
     def block_call(self, benchmark: Any) -> Callable[[], Any]:
         name, block = name_of(type(benchmark)), getattr(benchmark, "block", None)
@@ -56,6 +69,8 @@ class Hooks:
         if inspect.isclass(block):
             raise UsageError(f"self.block is a class. Make an instance: {block.__name__}(...).")
         arguments = members.arguments(benchmark)
+        if benchmark.__gluonbench__.training:
+            arguments.pop(LABEL, None)
         if not arguments and _needs_arguments(getattr(block, "forward", block)):
             raise UsageError(
                 f"{name} has no NDArray to call self.block on. Keep one in an attribute, "
@@ -70,7 +85,9 @@ class Hooks:
         """
         blocks = members.blocks(benchmark).values()
         is_graph = blocks and all(isinstance(block, mx.gluon.HybridBlock) for block in blocks)
-        return self.forward_call(benchmark)() if is_graph else None
+        return (
+            self.forward_call(benchmark)() if is_graph and not benchmark.__gluonbench__.has_own_loop else None
+        )
 
     def hybridize(self, benchmark: Any, mode: str) -> str | None:
         """Returns the mode that it now runs in, or None if nothing can be hybridized."""

@@ -15,11 +15,13 @@ LONG_STEP_S = 1e-3
 
 
 class Work(abc.ABC):
-    """Asynchronous work in one or two phases. Only `forward`, `backward` and `wait` are ever timed."""
+    """Asynchronous work in up to three phases. Only those and `wait` are ever timed."""
 
     forward: Callable[[], Any]
     wait: Callable[[], None]
     collector: Collector
+    update: Callable[[], Any] | None = None  # of the weights, after the backward pass
+    first_phase = "forward"
     repeats = 1  # how many times one call does the work; times are for one of them
 
     @abc.abstractmethod
@@ -50,13 +52,19 @@ def time_step(
         started = clock()
         outputs = forward()  # held until the clock has stopped: freeing them is not the operator's work
         wait()
-        times["forward"] = (clock() - started) / work.repeats
+        times[work.first_phase] = (clock() - started) / work.repeats
     backward = work.backward_for(outputs)
     if backward is not None:
         started = clock()
         backward()
         wait()
         times["backward"] = (clock() - started) / work.repeats
+    update = work.update
+    if backward is not None and update is not None:
+        started = clock()
+        update()
+        wait()
+        times["update"] = (clock() - started) / work.repeats
 
 
 def sample(

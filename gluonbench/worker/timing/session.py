@@ -8,7 +8,7 @@ import time
 from typing import Any, Mapping
 
 from gluonbench.common.errors import UsageError, unknown
-from gluonbench.common.parameters import MODES
+from gluonbench.common.parameters import MODES, plain
 from gluonbench.results.result import PHASES
 from gluonbench.results.samples import Batch, Prepared
 from gluonbench.worker.runtimes.compat import mx
@@ -39,6 +39,7 @@ class Session:
             _checked_cost(benchmark.cost()),
             work.shapes(),
             work.hooks.has_reference(benchmark),
+            reported(benchmark.results) if benchmark.__gluonbench__.has_own_loop else {},
         )
 
     def sample(self, count: int, seconds: float | None = None) -> Batch:
@@ -48,7 +49,7 @@ class Session:
             samples = loop.sample(self.work, count, seconds)
         wall_s = time.perf_counter() - started
         cpu_s = time.process_time() - cpu_started
-        faults_per_step = (heap.page_faults() - faults) / max(len(samples.get("forward", ())), 1)
+        faults_per_step = (heap.page_faults() - faults) / max(len(samples.get(self.work.first_phase, ())), 1)
         is_churning = heap.is_churning(self.work, faults_per_step)
         return Batch(samples, wall_s, cpu_s, is_churning)
 
@@ -62,6 +63,10 @@ class Session:
                 work.wait()
                 samples.append(time.perf_counter() - started)
         return statistics.median(samples) / work.repeats
+
+
+def reported(results: Any) -> dict[str, Any]:
+    return plain(results if isinstance(results, Mapping) else {"results": results})
 
 
 def _checked_cost(cost: Any) -> dict[str, dict[str, int]]:

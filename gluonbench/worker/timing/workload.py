@@ -10,13 +10,14 @@ import numpy as np
 
 from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.common.sizes import dtype_name
+from gluonbench.results.result import WHOLE_CALL
 from gluonbench.worker.arrays import members, sparse, weights
 from gluonbench.worker.arrays.random_values import head_gradient, is_float
 from gluonbench.worker.arrays.tensors import to_device
 from gluonbench.worker.arrays.trainers import Trainers
 from gluonbench.worker.runtimes import compat, failures, refusals
 from gluonbench.worker.runtimes.compat import mx
-from gluonbench.worker.timing import loop
+from gluonbench.worker.timing import lazy, loop
 from gluonbench.worker.timing.collector import Collector
 from gluonbench.worker.timing.hooks import State, hooks_of
 
@@ -27,10 +28,13 @@ class Workload(loop.Work):
         self.benchmark, self.hooks = benchmark, hooks_of(benchmark)
         self.ctx = benchmark.ctx
         self.notes: list[str] = list(state.notes)
-        self.recorded = bool(benchmark.inputs["run_backward"])
+        self.recorded = bool(benchmark.inputs["run_backward"]) and not state.has_own_loop
         self.has_backward = self.recorded
         self.backward_writes_only_zeros = False
         self.train_mode = self.recorded if benchmark.train_mode is None else benchmark.train_mode
+        if state.has_own_loop:
+            self.first_phase, self.train_mode = WHOLE_CALL, False
+            self.notes.append("it has a run_benchmark() of its own, so whole calls of that are timed")
         self.output_shapes: list[tuple[int, ...]] = []
         self.output_dtypes: list[str] = []
         self.heads: dict[int, Any] | None = None  # by position among the outputs
@@ -53,6 +57,7 @@ class Workload(loop.Work):
             for name, value in members.attributes(benchmark).items():
                 if members.flatten(value):
                     setattr(benchmark, name, members.map_arrays(value, compat.for_blocks))
+        self.update = self.hooks.update_call(benchmark) if self.recorded else None
         self.arrays, self.trainers = members.arrays(benchmark), Trainers(benchmark)
         self.mode = self._enter_mode(mode)
         self.forward = self.hooks.forward_call(benchmark)
@@ -113,6 +118,7 @@ class Workload(loop.Work):
 
     def backward_for(self, outputs: Any) -> Callable[[], Any] | None:
         if self.heads is None:
+            lazy.refuse(outputs)
             self.heads = self._meet_outputs(members.flatten(outputs))
             self._fed = _one_head_an_array(members.flatten(outputs), self.heads)
             self.wait()
@@ -174,13 +180,14 @@ class Workload(loop.Work):
             failures.drain()
             self._drop_backward(refusal.reason)
         self.deferred_setup_s = self._initializing_s() - initialized_s
-        times["forward"] -= self.deferred_setup_s / self.repeats
+        times[self.first_phase] -= self.deferred_setup_s / self.repeats
+        self._require_graph()
         if self.has_backward and not any(
             sparse.stored(gradient).any() for gradient in self.gradients().values()
         ):
             self.backward_writes_only_zeros = True
             self._drop_backward("backward only writes zeros")
-            del times["backward"]
+            times = {"forward": times["forward"]}
         self._rebound = {name: v for name, v in held.items() if getattr(self.benchmark, name, None) is not v}
         for name, values in before.items():
             if not _same_bits(sparse.stored(self.arrays[name]), values):
@@ -191,9 +198,16 @@ class Workload(loop.Work):
             values = head_gradient(head.shape, head.dtype, index)
             if not np.allclose(compat.to_host(head).ravel()[:64], values.ravel()[:64], rtol=0.01):
                 self._keep_pristine(head, values)  # np.average divides it in place
-        if guard_inputs and not self.recorded:
+        if guard_inputs and (self.update or not self.recorded):
             self._guard_trained_weights()
         return times
+
+    def _require_graph(self) -> None:
+        """Hybridizing a block does nothing for code that goes around it."""
+        blocks = [each for block in members.blocks(self.benchmark).values() for each in compat.within(block)]
+        if self.mode != "imperative" and blocks and not any(map(compat.has_run_as_graph, blocks)):
+            self.notes.append(f"runs imperatively and not in {self.mode} mode: no hybridized block is called")
+            self.mode = "imperative"
 
     def _cold_step(self, times: dict[str, float]) -> None:
         def step() -> None:
@@ -206,7 +220,7 @@ class Workload(loop.Work):
             self.notes.append("MXNet has no kernel for this storage, and falls back to dense arrays")
 
     def _guard_trained_weights(self) -> None:
-        """A forward pass that wrote gradients is a training step, whose weights would drift from here."""
+        """A step that wrote gradients may have trained, and its weights would then drift from here."""
         state = self.state()
         for name, gradient in self.gradients().items():
             if name in self.parameters and sparse.stored(gradient).any():

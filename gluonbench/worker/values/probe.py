@@ -44,6 +44,7 @@ def evaluate(
     state: Mapping[str, Any] | None,
     seed: int = 0,
     read: Callable[[Any], list[Any]] = _arrays_in,
+    with_update: bool = False,
 ) -> list[Any]:
     """One step from `state`, or from what is timed. Returns the outputs as NumPy arrays."""
     work.reset()
@@ -58,6 +59,10 @@ def evaluate(
         backward = work.backward_for(returned)
         if backward is not None:
             backward()
+        # Made anew, so that a graph's optimizer starts alike on both sides.
+        update = work.hooks.update_call(work.benchmark) if with_update and work.update and backward else None
+        if update is not None:
+            update()
     return outputs
 
 

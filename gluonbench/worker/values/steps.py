@@ -50,7 +50,7 @@ class Stepper:
             with work.trainers.restarted():
                 # A momentum shows only in the second step.
                 for _ in range(2 if work.trainers.all else 1):
-                    outputs = probe.evaluate(work, own, seed, _numeric_outputs)
+                    outputs = probe.evaluate(work, own, seed, _numeric_outputs, with_update=True)
                 kept = work.trainers.states(work.parameters)
             gradients = _gradients(work)
             if work.train_mode and not (work.recorded or gradients):
