@@ -50,6 +50,7 @@ setup(
         "pydantic>=2.5",
         "pyyaml>=6",
         "rich>=13",
+        "ruptures>=1.1.9",
         # Later ones would lift NumPy past 1.23, and so break a user's plain `import mxnet`.
         'scipy>=1.9,<1.16; python_version < "3.12"',
         'scipy>=1.9; python_version >= "3.12"',

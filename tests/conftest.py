@@ -7,7 +7,7 @@ import pytest
 
 LONGEST_FILES = ("test_check.py", "test_docs.py", "test_signals.py", "test_faults.py")
 WITHOUT_MXNET = [
-    *(f"{folder}/*" for folder in ("common", "stats", "plan", "store", "runs")),
+    *(f"{folder}/*" for folder in ("common", "stats", "plan", "store", "runs", "history")),
     *(
         f"report/test_{name}.py"
         for name in ("charts", "*_table", "ma*", "outcome", "report_command", "samples")

@@ -11,6 +11,7 @@ import pydantic
 
 from gluonbench.results.comparison import CLEARED, FAILING, FAULTS, FINDING, OPEN, TIME, VALUES, Comparison
 from gluonbench.results.documents import Check
+from gluonbench.results.result import Result
 from gluonbench.suites.lookup.names import is_like
 from gluonbench.suites.syntax.problems import Problems
 from gluonbench.suites.syntax.text_file import read_text
@@ -40,7 +41,7 @@ class Accepted(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
             )
         return self
 
-    def is_about(self, comparison: Comparison) -> bool:
+    def is_about(self, comparison: Comparison | Result) -> bool:
         benchmark = comparison.benchmark
         names = [comparison.id, comparison.name or "", benchmark, benchmark.rpartition(".")[2]]
         return any(is_like(name, self.case) for name in names if name)

@@ -18,7 +18,9 @@ from gluonbench.plan.networks import NetworkChoice
 from gluonbench.plan.selection import Selection
 from gluonbench.plan.settings import Settings
 from gluonbench.plan.sides import Side
+from gluonbench.results.comparison import Comparison
 from gluonbench.results.observation import SIDES
+from gluonbench.results.result import Result
 from gluonbench.suites.cases.case import Case
 from gluonbench.suites.cases.work import Work
 from gluonbench.suites.lookup import sources
@@ -30,7 +32,7 @@ class _Untypable(Exception):
 
 
 # These would hide the finding, change no verdict, or are an average over many cases.
-_NOT_REPEATED = ("accept", "strict", "max_time", "explain", "reproducer")
+_NOT_REPEATED = ("accept", "strict", "max_time", "explain", "reproducer", "label")
 
 
 def command_for(match: Match, arguments: Arguments) -> str | None:
@@ -58,6 +60,15 @@ def run_command_for(case: Case, arguments: Arguments) -> str | None:
         )
     except _Untypable:
         return None
+
+
+def selecting_saved(case: Result | Comparison) -> list[str] | None:
+    """The flags for a case of a result file, which need not have its suite."""
+    try:
+        changed = _assignments("--set", {key: case.parameters.get(key) for key in case.changed})
+    except _Untypable:
+        return None
+    return ["--op", case.benchmark, *changed, *_flag("--mode", case.mode != "imperative" and case.mode)]
 
 
 def _settings(arguments: Arguments) -> list[str]:

@@ -46,9 +46,20 @@ def compare_saved(old: Saved, new: Saved, settings: Settings) -> Check:
     check.comparisons = [
         _compare(before.get(key), after.get(key), rule, settings.memory) for key in {**after, **before}
     ]
+    for comparison in check.comparisons if len(check.timing) > 1 else ():
+        _withdraw_speedup(comparison)
     lacking = [text for age, saved in (("old", old), ("new", new)) if (text := _lack(age, saved, shard))]
     check.complete, check.warnings = not lacking, [*_cautions(old, new), *lacking]
     return check
+
+
+def _withdraw_speedup(comparison: Comparison) -> None:
+    """A corrected way of timing reads lower, whatever the build."""
+    judged: list[Comparison | PhaseComparison] = [comparison, *comparison.phases.values()]
+    seeming = [each for each in judged if each.verdict == "faster"]
+    for each in seeming:
+        each.verdict = "inconclusive"
+    comparison.notes += ["it reads faster, but the two files were timed in different ways"] * bool(seeming)
 
 
 def _lack(age: str, saved: Saved, shard: tuple[int, int] | None) -> str | None:

@@ -22,6 +22,7 @@ COMMANDS = {
     "list": "show the benchmarks with their parameters, or a suite's cases",
     "check": "measure two builds or settings in turns, and judge",
     "compare": "judge two saved runs",
+    "history": "find the night on which saved results got slower",
     "model": "time a network, whole and layer by layer",
     "capacity": "find the batch size, processes and threads that serve a network best",
     "report": "render saved results again, and join shards",

@@ -49,6 +49,7 @@ def header_of(plan: Plan) -> dict[str, Any]:
     if plan.suite_file:
         sources["the suite"] = content(str(plan.suite_file))
     return {
+        "label": arguments.settings.label,
         "settings": settings,
         "shard": arguments.selection.shard,
         "selection": hashlib.sha256(ascii(sorted(digests)).encode()).hexdigest()[:16],

@@ -203,14 +203,34 @@ class Settings(Options):
     threshold: float = option(
         DEFAULT_THRESHOLD,
         "the least change that counts (5)",
-        _JUDGING,
+        f"{_JUDGING} history",
         "verdict",
         Kind.JUDGEMENT,
         **_positive("PERCENT", percent, optional=False),
     )
     strict: bool = option(False, "exit 1 on an undecided check too", _JUDGING, "verdict", Kind.JUDGEMENT)
     accept: Any = option(
-        None, "known changes, each with a reason and a limit", _JUDGING, "verdict", metavar="FILE"
+        None,
+        "known changes, each with a reason and a limit",
+        f"{_JUDGING} history",
+        "verdict",
+        metavar="FILE",
+    )
+    fail_within: float | None = option(
+        None,
+        "exit 1 on a slowdown that began within this many days of the newest file",
+        "history",
+        "verdict",
+        Kind.JUDGEMENT,
+        **_positive("DAYS"),
+    )
+    label: str | None = option(
+        None,
+        "what was measured, such as a commit; `history` shows it",
+        _MEASURING,
+        "output",
+        read=lambda name, text: None if text is None else str(text),
+        metavar="TEXT",
     )
 
     def record(self, command: str) -> dict[str, Any]:

@@ -27,6 +27,7 @@ class Document:
     format: int = FORMAT
     kind: str = ""
     created: str = field(default_factory=_now)
+    label: str | None = None  # the user's, such as a commit
     environment: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     timing: list[int] = field(default_factory=lambda: [TIMING])  # several, where a file mixes them

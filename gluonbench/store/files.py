@@ -14,21 +14,34 @@ from typing import Any, TypeVar
 from gluonbench.common.errors import UsageError
 from gluonbench.results.capacity import Capacity
 from gluonbench.results.documents import FORMAT, Check, Document, Run
+from gluonbench.results.history import History
 from gluonbench.results.model import Model
 from gluonbench.store import migrations
 
-KINDS: dict[str, type[Document]] = {"run": Run, "check": Check, "model": Model, "capacity": Capacity}
+KINDS: dict[str, type[Document]] = {
+    "run": Run,
+    "check": Check,
+    "model": Model,
+    "capacity": Capacity,
+    "history": History,
+}
 Record = TypeVar("Record")
 
 
-def load(path: str | os.PathLike[str]) -> Document:
+def load(path: str | os.PathLike[str], with_samples: bool = True) -> Document:
     try:
-        data = json.loads(Path(path).read_bytes())
+        data = json.loads(Path(path).read_bytes(), object_hook=None if with_samples else _without_samples)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is damaged, or is not JSON: {error}.") from None
     return document_from(data, str(path))
+
+
+def _without_samples(record: dict[str, Any]) -> dict[str, Any]:
+    record.pop("samples_s", None)
+    record.pop("observations", None)
+    return record
 
 
 def document_from(data: Any, origin: str) -> Document:

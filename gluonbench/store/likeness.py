@@ -1,4 +1,4 @@
-"""Whether two measurements may be resumed, joined or compared. This is the only place that says so."""
+"""Whether two measurements may be resumed, joined, compared or put in one series. Only this says so."""
 
 from __future__ import annotations
 
@@ -47,6 +47,8 @@ _ENVIRONMENT: dict[str, Kind | Trait] = {
     **dict.fromkeys(("processor", "gpu", "cores", "threads"), Trait.MACHINE),
     "host": Trait.HOST,
 }
+# A case records its own mode, and the others leave its median as it is.
+_BESIDE_THE_TIMES = ("mode", "runs", "seed", "verify", "values", "tolerance", "memory", "first_call")
 _NAMED_AT_MOST = 5
 TIMING_CHANGE = (
     "the way of timing has changed: gluonbench 1.0.0 read imperative blocks of many small operators "
@@ -65,6 +67,32 @@ def objections(purpose: Purpose, earlier: Document, later: Document) -> Objectio
     for trait, text in dict.fromkeys(_differences(earlier, later)):
         said[_POLICY[trait][purpose]].append(text)
     return Objections(said[_REFUSE], said[_WARN])
+
+
+def conditions(document: Document) -> dict[str, Any]:
+    """What the files of one series share. The build is what varies, and each case has its own work."""
+    kinds = {each.keyword: each.kind for each in [*Settings.declared(), *Settings.declared(document.kind)]}
+    usual = {each.keyword: each.default for each in Settings.declared(document.kind)}
+    found: dict[str, Any] = {"kind": document.kind, "way of timing": document.timing}
+    for key, value in document.settings.items():
+        is_telling = (kinds.get(key) or Kind.MEASUREMENT) is Kind.MEASUREMENT and key not in _BESIDE_THE_TIMES
+        found.update({key: value} if is_telling and value != usual.get(key) else {})
+    for key, trait in _ENVIRONMENT.items():
+        if trait in (Trait.MACHINE, Trait.HOST) or key == "ctx":
+            found[key] = document.environment.get(key)
+        if isinstance(document, Check) and (trait is Trait.BUILD or key == "threads"):
+            found[f"baseline's {key}"] = document.baseline_environment.get(key)
+    if isinstance(side := document.settings.get("candidate"), Mapping):  # a path may name the night's build
+        own = {name: value for name, value in (side.get("env") or {}).items() if not name.endswith("PATH")}
+        found["candidate"] = {**side, "env": own}
+    return found
+
+
+def software(document: Document) -> dict[str, Any]:
+    """What may change within a series, and could explain a step."""
+    return {
+        key: document.environment.get(key) for key, trait in _ENVIRONMENT.items() if trait is Trait.SOFTWARE
+    }
 
 
 def _differences(earlier: Document, later: Document) -> Iterator[tuple[Kind | Trait, str]]:

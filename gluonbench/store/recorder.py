@@ -72,6 +72,7 @@ class Recorder:
             document.expectations.update(
                 {key: earlier.expectations[key]} if key in earlier.expectations else {}
             )
+        document.label = document.label or earlier.label
         document.sources = {**earlier.sources, **document.sources}
         self._record_timing(earlier.timing)
         cases = units.counted(len({entry.id for entry in entries}), "case")

@@ -1,0 +1,137 @@
+"""How well `history` finds planted steps in seeded series, and what a long history costs.
+
+python benchmarks/harness/history_steps.py found      # 200 cases over 60 nights, without files
+python benchmarks/harness/history_steps.py cost       # 400 cases over up to 365 nights, from files
+python benchmarks/harness/history_steps.py real       # twenty real runs, with a step planted halfway
+"""
+
+import argparse
+import datetime
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import gluonbench
+from gluonbench import report
+from gluonbench.history.history import history_of
+from gluonbench.history.nights import Heap, Key, Measured
+from gluonbench.plan.settings import Settings
+from gluonbench.results.documents import Run
+from gluonbench.results.result import Phase, Result
+
+FIRST_NIGHT = datetime.datetime(2026, 1, 1, tzinfo=datetime.timezone.utc)
+STEP = 1.2
+PLANTED = """
+import os
+import gluonbench
+from mxnet import nd
+
+class Planted(gluonbench.Benchmark):
+    default_parameters = {"data": (128, 128), "run_backward": False}
+
+    def build(self):
+        self.data = self.tensor("data")
+
+    def forward(self):
+        return [nd.dot(self.data, self.data) for _ in range(int(os.environ["PRODUCTS"]))]
+"""
+
+
+def seeded(seed, cases, nights, planted):
+    """4% noise a case, 8% a night, and 1% of values 1.3 to 3 times too high. With each step's first night."""
+    random = np.random.RandomState(seed)
+    logs = random.uniform(-10, -3, (cases, 1)) + random.normal(0, 0.04, (cases, nights))
+    logs += random.normal(0, 0.08, nights)
+    logs += (random.rand(cases, nights) < 0.01) * np.log(random.uniform(1.3, 3, (cases, nights)))
+    places = {f"case{row}": random.randint(3, nights - 2) for row in range(planted)}
+    for row, place in enumerate(places.values()):
+        logs[row, place:] += np.log(STEP)
+    return np.exp(logs), places
+
+
+def heap_of(times):
+    keys = [Key(f"case{row}", "forward", "s", None, 1, "") for row in range(len(times))]
+    heap = Heap(cases={key: Result(key.id, key.id) for key in keys})
+    for night, values in enumerate(times.T):
+        created, parts = FIRST_NIGHT + datetime.timedelta(days=night), {str(night): dict(zip(keys, values))}
+        heap.nights.append(Measured(created, None, None, {"ctx": "cpu", "threads": 1}, {}, [], None, parts))
+    return heap
+
+
+def found(options):
+    for planted in (0, 20):
+        hits = false = 0
+        for seed in range(options.histories):
+            times, places = seeded(seed + 1000 * planted, 200, 60, planted)
+            history = history_of(heap_of(times), Settings())
+            near = [each for each in history.steps if abs(int(each.after) - places.get(each.id, -9)) <= 1]
+            hits += len(near)
+            stray = [each for each in history.changes if each.id not in places]
+            false += bool(stray) or len(history.steps) > len({each.id for each in history.steps})
+        print(
+            f"{options.histories} histories with {planted} steps each: {hits} of "
+            f"{planted * options.histories} found within a night; {false} with a false step, shift or drift"
+        )
+
+
+def cost(options):
+    times, _ = seeded(0, 400, 365, 20)
+    jitter = np.random.RandomState(0).uniform(0.95, 1.05, 50)
+    with tempfile.TemporaryDirectory() as folder:
+        for night, values in enumerate(times.T):
+            run = Run(created=(FIRST_NIGHT + datetime.timedelta(days=night)).isoformat())
+            for row, value in enumerate(values):
+                phases = {
+                    "forward": Phase(value, list(value * jitter)),
+                    "backward": Phase(2 * value, list(2 * value * jitter)),
+                }
+                run.results.append(Result(f"case{row}", f"case{row}", phases=phases))
+            Path(folder, f"{night:03}.json").write_text(report.render(run, "json"))
+        for nights in (91, 182, 365):
+            files, started = sorted(Path(folder).glob("*.json"))[:nights], time.perf_counter()
+            command = [
+                sys.executable,
+                "-m",
+                "gluonbench",
+                "history",
+                *files,
+                "--output",
+                f"{folder}/history.html",
+            ]
+            _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+            assert status == 0
+            print(f"{nights} nights: {time.perf_counter() - started:.1f} s, {usage.ru_maxrss / 1024:.0f} MiB")
+
+
+def real(options):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "planted.py").write_text(PLANTED)
+        others = ["Dense", "Conv2D", "BatchNorm", "LayerNorm", "dot", "softmax", "exp", "sum", "LSTM", "relu"]
+        for night in range(20):
+            os.environ["PRODUCTS"] = "10" if night < 10 else "13"
+            flags = dict(load=f"{folder}/planted.py", preset="smoke", label=f"night-{night}")
+            gluonbench.run(["Planted", *others], output=f"{folder}/{night:02}.json", **flags)
+        command = [sys.executable, "-m", "gluonbench", "history", folder, "--format", "json"]
+        history = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    print("planted: Planted forward 1.30 at night-10")
+    for kind in ("steps", "shifts", "drifts"):
+        for each in history[kind]:
+            print(
+                "{} {id} {phase} {ratio:.2f} ({low:.2f} to {high:.2f}) at {after_label}".format(kind, **each)
+            )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("part", choices=["found", "cost", "real"])
+    parser.add_argument("--histories", type=int, default=100)
+    arguments = parser.parse_args()
+    globals()[arguments.part](arguments)

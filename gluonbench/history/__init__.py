@@ -1,0 +1,1 @@
+"""Finds out when saved results got slower."""

@@ -1,0 +1,40 @@
+"""The command with which `git bisect run` narrows a step down to a commit."""
+
+from __future__ import annotations
+
+import shlex
+
+from gluonbench.checks import commands
+from gluonbench.history.nights import Measured
+from gluonbench.results.comparison import Comparison
+from gluonbench.results.history import MEMORY, Change
+from gluonbench.results.result import Result
+
+OLD_BUILD, OWN_FILE = "OLD_BUILD", "YOUR_FILE.py"  # for the user to fill in
+
+
+def command(
+    change: Change, case: Result | Comparison, before: Measured, after: Measured, is_own_class: bool
+) -> str | None:
+    """It fails from the step on, so the sides are swapped for a speed-up."""
+    selecting = commands.selecting_saved(case)
+    if selecting is None:
+        return None
+    old = before.build if before.build not in (None, "current", after.build) else OLD_BUILD
+    baseline, candidate = (str(old), ".") if change.ratio > 1 else (".", str(old))
+    words = [
+        "--baseline",
+        baseline,
+        "--candidate",
+        candidate,
+        *["--load", OWN_FILE] * is_own_class,
+        *selecting,
+    ]
+    for name, value in case.env.items():
+        words += ["--baseline-env", f"{name}={value}", "--candidate-env", f"{name}={value}"]
+    words += ["--ctx", str(after.setup["ctx"])] * (after.setup["ctx"] not in (None, "cpu"))
+    threads = getattr(case, "threads", None) or after.setup["threads"]
+    words += ["--threads", str(threads)] * bool(threads)
+    words += {MEMORY: ["--memory"], "first_call": ["--first-call"]}.get(change.phase, [])
+    halfway = 50 * (max(change.ratio, 1 / change.ratio) - 1)
+    return shlex.join(["gluonbench", "check", *words, "--threshold", f"{max(halfway, 1):.0f}", "--bisect"])

@@ -1,0 +1,162 @@
+"""From a heap of result files to nights, each with its figures and the setup that it was measured in."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gluonbench.common.errors import UsageError
+from gluonbench.results.comparison import Comparison
+from gluonbench.results.documents import Check, Document, Run
+from gluonbench.results.history import MEMORY
+from gluonbench.results.model import Model, results_of
+from gluonbench.results.result import Result
+from gluonbench.store import files, likeness
+
+_LONGEST_NIGHT = timedelta(hours=12)  # from its first shard to its last
+_LEAST_PEAK = 2**21  # the meter is exact only from here up
+
+
+class Key(NamedTuple):
+    """Of a series within its setup."""
+
+    id: str
+    phase: str
+    unit: str
+    mode: str | None
+    threads: int | None
+    work: str
+
+
+@dataclass
+class Measured:
+    """A file, or the shards of one night, without what a history does not need."""
+
+    created: datetime
+    label: str | None
+    build: str | None  # as --python or --candidate named it
+    setup: dict[str, Any]
+    software: dict[str, Any]
+    shards: list[tuple[int, int]]
+    selection: str | None
+    parts: dict[str, dict[Key, float]] = field(default_factory=dict)  # by file
+
+    def file_of(self, key: Key) -> str:
+        return next((name for name, figures in self.parts.items() if key in figures), next(iter(self.parts)))
+
+
+@dataclass
+class Heap:
+    nights: list[Measured] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    cases: dict[Key, Result | Comparison] = field(default_factory=dict)  # one record of each
+    own_classes: set[str] = field(default_factory=set)
+    _keys: dict[Key, Key] = field(default_factory=dict)
+
+    def add(self, name: str) -> None:
+        try:
+            document = files.load(name, with_samples=False)
+            created = _usable_since(document, name)
+        except UsageError as error:
+            self.left_out[name] = str(error)
+            return
+        figures = {}
+        for case, key, value in _figures(document):
+            if 0 < value < math.inf:
+                self.cases.setdefault(key, case)
+                figures[self._keys.setdefault(key, key)] = value  # one key for all nights saves memory
+        if not figures and not document.shard:
+            self.left_out[name] = f"{name} has no times."
+            return
+        self.own_classes.update(document.sources)
+        about = document.environment.get("label"), likeness.conditions(document), likeness.software(document)
+        shards = [document.shard] if document.shard else []
+        self.nights.append(
+            Measured(created, document.label, *about, shards, document.selection, {name: figures})
+        )
+
+
+def read(sources: Sequence[str | os.PathLike[str]], spared: Iterable[Path] = ()) -> Heap:
+    heap, seen = Heap(), {path.resolve() for path in spared}
+    for source in map(Path, sources):
+        if not source.exists():
+            raise UsageError(f"there is no file or folder {source}.")
+        for path in sorted(source.rglob("*.[jJ][sS][oO][nN]")) if source.is_dir() else [source]:
+            if path.resolve() not in seen:
+                seen.add(path.resolve())
+                heap.add(str(path))
+    heap.nights = _joined(sorted(heap.nights, key=lambda each: each.created))
+    # A host that is met only once is one of a pool, as in hosted CI, where every night has a new one.
+    hosts = Counter(str(each.setup["host"]) for each in heap.nights)
+    for each in heap.nights:
+        each.setup["host"] = each.setup["host"] if hosts[str(each.setup["host"])] > 1 else None
+    return heap
+
+
+def _usable_since(document: Document, name: str) -> datetime:
+    if not isinstance(document, Run | Model | Check) or getattr(document, "method", None) == "saved":
+        raise UsageError(f"{name} is not from `run`, `model` or `check`.")
+    if not (document.complete or document.awaits_other_shards):
+        raise UsageError(f"{name} is unfinished.")
+    try:
+        created = datetime.fromisoformat(document.created.replace("Z", "+00:00"))
+    except ValueError:
+        raise UsageError(f"{name} is damaged: `created` is no date.") from None
+    return created.replace(tzinfo=created.tzinfo or timezone.utc).astimezone(timezone.utc)
+
+
+def _figures(document: Document) -> Iterator[tuple[Result | Comparison, Key, float]]:
+    case: Result | Comparison
+    for case in document.comparisons if isinstance(document, Check) else results_of(document):
+        work = document.work.get(case.id) or json.dumps(
+            [case.parameters, document.sources.get(case.benchmark)]
+        )
+        about = case.mode, getattr(case, "threads", None) or document.environment.get("threads"), work
+        if isinstance(case, Comparison):
+            yield from (
+                (case, Key(case.id, n, "ratio", *about), p.worst.ratio) for n, p in case.phases.items()
+            )
+            peak = case.memory.peak.candidate_bytes if case.memory else None
+        else:
+            yield from ((case, Key(case.id, n, "s", *about), p.median_s) for n, p in case.phases.items())
+            peak = case.peak_memory_bytes
+        if peak is not None:
+            yield case, Key(case.id, MEMORY, "bytes", *about), max(peak, _LEAST_PEAK)
+
+
+def _joined(ordered: Sequence[Measured]) -> list[Measured]:
+    nights: list[Measured] = []
+    recent: list[Measured] = []
+    for each in ordered:
+        recent = [night for night in recent if each.created - night.created <= _LONGEST_NIGHT]
+        night = next((night for night in reversed(recent) if _belongs(each, night)), None)
+        if night is None:
+            nights.append(each)
+            recent.append(each)
+        else:
+            night.parts.update(each.parts)
+            night.shards += each.shards
+    return nights
+
+
+def _belongs(file: Measured, night: Measured) -> bool:
+    """As another shard of it, or as a copy: a folder may hold both the shards and what joined them."""
+    if {**file.setup, "host": None} != {**night.setup, "host": None} or file.label != night.label:
+        return False
+    [figures] = file.parts.values()
+    if file.shards and file.shards[0] not in night.shards and file.selection == night.selection:
+        if night.shards and file.shards[0][1] == night.shards[0][1]:
+            return True
+        return all(
+            any(part.get(key) == value for part in night.parts.values()) for key, value in figures.items()
+        )
+    return file.created == night.created and any(
+        part.items() <= figures.items() for part in night.parts.values()
+    )

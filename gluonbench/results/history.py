@@ -1,0 +1,74 @@
+"""Saved results over time, and where they changed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from gluonbench.results.documents import Document
+
+EVERYTHING = "everything"  # the id of what all cases of a night share
+MEMORY = "memory"  # the phase of a series of peaks
+
+
+@dataclass
+class Night:
+    """One run or check, at whatever hour, with all its shards."""
+
+    created: str
+    label: str | None
+    files: list[str]
+    setup: int  # its place among the history's
+
+
+@dataclass
+class Series:
+    id: str
+    phase: str
+    unit: str  # s, bytes or ratio
+    nights: list[int]  # their places among the history's
+    values: list[float]  # as measured
+    corrected: list[float] = field(default_factory=list)  # without what all cases shared in that night
+    name: str | None = None
+
+
+@dataclass
+class Change:
+    id: str
+    phase: str
+    ratio: float
+    low: float  # the 95% interval
+    high: float
+    before: str  # the last file on the old level, or the first of a drift
+    after: str
+    before_label: str | None
+    after_label: str | None
+    created: str  # of the file after it
+    series: int  # its place among the history's
+    start: int  # the places in that series of the nights before and after
+    end: int
+    is_undone: bool = False  # a later change took it back
+    accepted: str | None = None
+    fails: bool = False
+    command: str | None = None  # for git bisect
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(repr=False)
+class History(Document):
+    kind: str = "history"
+    steps: list[Change] = field(default_factory=list)  # the newest first
+    shifts: list[Change] = field(default_factory=list)  # steps of everything at once
+    drifts: list[Change] = field(default_factory=list)
+    setups: list[dict[str, Any]] = field(default_factory=list)  # a series never goes from one to another
+    nights: list[Night] = field(default_factory=list)
+    series: list[Series] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)  # files, each with the reason
+
+    @property
+    def changes(self) -> list[Change]:
+        return [*self.steps, *self.shifts, *self.drifts]
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if any(each.fails for each in self.changes) else 0 if self.series else 2
