@@ -17,7 +17,17 @@ MXNET_NEEDS = [
 CUDA_WHEELS = [
     *(
         f"nvidia-{name}-cu11"
-        for name in ("cuda-runtime", "cublas", "cufft", "curand", "cusolver", "cuda-nvrtc", "nvtx", "nccl")
+        for name in (
+            "cuda-runtime",
+            "cublas",
+            "cufft",
+            "curand",
+            "cusolver",
+            "cusparse",
+            "cuda-nvrtc",
+            "nvtx",
+            "nccl",
+        )
     ),
     "nvidia-cudnn-cu11<9",
 ]
@@ -45,6 +55,7 @@ setup(
         "matplotlib>=3.6",
         f"numpy<2; {RUNS_MXNET}",
         'numpy; python_version >= "3.13"',
+        "nvidia-ml-py>=11.5",
         "packaging>=22",
         "platformdirs>=3",
         "pydantic>=2.5",
@@ -54,6 +65,7 @@ setup(
         # Later ones would lift NumPy past 1.23, and so break a user's plain `import mxnet`.
         'scipy>=1.9,<1.16; python_version < "3.12"',
         'scipy>=1.9; python_version >= "3.12"',
+        "shtab>=1.6",
         "simpleeval>=1.0.5",
         "tabulate>=0.10",
         "uv>=0.5",

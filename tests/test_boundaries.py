@@ -14,6 +14,7 @@ WORKER_ROOMS = ("worker.", "catalog.", "serving.")
 WITHOUT_MXNET = {
     "worker.runtimes.installation",
     "worker.runtimes.importing",
+    "worker.runtimes.cuda",
     "worker.values.departure",
     "worker.values.exported",
     "serving.protocol",

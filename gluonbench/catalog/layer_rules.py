@@ -40,6 +40,17 @@ def per_group(channels: int, groups: int) -> int:
     return channels // groups
 
 
+DEFORMABLE_REFUSALS = [
+    Refusal(
+        "num_filter must divide deformable group size", "MXNet needs the offset groups to divide the filters"
+    ),
+    Refusal(
+        "must be smaller than or divide im2col_step",
+        "past 64 samples, MXNet needs a multiple of its im2col_step",
+    ),
+]
+
+
 def windowed(name: str, keys: Sequence[str]) -> Callable[..., Any]:
     """A call of the operator `name`, in which one number for any of `keys` holds for every spatial axis."""
 

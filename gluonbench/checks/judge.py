@@ -20,10 +20,9 @@ from gluonbench.results.comparison import (
     ValueComparison,
 )
 from gluonbench.results.observation import SIDES, Fault, Observation
-from gluonbench.results.result import Result
+from gluonbench.results.result import NEAR_FLOOR, Result
 from gluonbench.stats import paired
 
-_NEAR_FLOOR = 2
 _CALLS_TO_RULE_OUT_A_TAIL = 60  # slow calls that come by chance, one in 20, then show 19 times in 20
 
 
@@ -123,7 +122,7 @@ def _add_reach(found: Comparison, observations: Sequence[Observation]) -> None:
     if floors and steady:
         found.floor_s = median(floors)
         slowest_s = max(max(phase.baseline_s or 0, phase.candidate_s or 0) for phase in steady)
-        found.near_floor = slowest_s <= _NEAR_FLOOR * found.floor_s
+        found.near_floor = slowest_s <= NEAR_FLOOR * found.floor_s
     if found.near_floor:
         found.notes.append("within twice the time of a call that does nothing, so it measures MXNet's engine")
     found.too_few_calls = bool(floors) and calls_wanted(observations)

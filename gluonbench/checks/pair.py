@@ -13,6 +13,7 @@ from gluonbench.checks.values import compare_values
 from gluonbench.common.errors import CaseError
 from gluonbench.plan.matches import Match
 from gluonbench.plan.settings import Settings
+from gluonbench.processes import gpus
 from gluonbench.processes.target import Target
 from gluonbench.results.comparison import FIRST_CALL, ValueComparison
 from gluonbench.results.observation import SIDES, Fault, Observation, PairTimes
@@ -40,7 +41,8 @@ def observe(targets: Sequence[Target], match: Match, settings: Settings, errand:
         _retire(targets)
     first = _attempt(targets, match, settings, errand)
     statuses = [fault.status for fault in first.faults.values()]
-    if "crashed" not in statuses and statuses != ["failed"]:
+    lacks_memory = "skipped" in statuses and targets[0].is_on_gpu
+    if "crashed" not in statuses and statuses != ["failed"] and not lacks_memory:
         return first
     # An earlier case may have damaged the process, and this one must not take the blame.
     _retire(targets)
@@ -134,14 +136,16 @@ def _add_values(
             said = "the timed step gives NaN or infinite values on the candidate alone"
             seen.values = ValueComparison("differ", said)
             return
+        usual_tolerances = gpus.tolerances([baseline.uses_tf32, candidate.uses_tf32])
+        tolerances = {**usual_tolerances, **match.case.expectations.tolerance, **baseline.settings.tolerance}
         if match.outputs is None:
-            seen.values = compare_values(baseline, candidate, match, baseline.settings)
+            seen.values = compare_values(
+                baseline, candidate, match, dataclasses.replace(baseline.settings, tolerance=tolerances)
+            )
         else:
             from gluonbench.checks import model_outputs  # brings NumPy
 
-            seen.values = model_outputs.compare(
-                baseline, candidate, match.outputs, baseline.settings.tolerance
-            )
+            seen.values = model_outputs.compare(baseline, candidate, match.outputs, tolerances)
         if compared and seen.values.status == "differ":
             seen.values.reason = f"{seen.values.reason}, though not in every process"
 
@@ -177,4 +181,4 @@ def _notes(baseline: Player, candidate: Player) -> list[str]:
         for note in side.prepared.notes
         if note not in shared
     ]
-    return [*shared, *own]
+    return [*shared, *own, *dict.fromkeys([*baseline.watch.notes(), *candidate.watch.notes()])]

@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import median
 
 from gluonbench.common.errors import CaseError
+from gluonbench.environments.nvml import ClockWatch
 from gluonbench.plan.settings import Settings
-from gluonbench.processes import cores
+from gluonbench.processes import cores, gpus
 from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
 from gluonbench.processes.workers import Worker
+from gluonbench.results.observation import SIDES
 from gluonbench.results.samples import Batch, Prepared
 from gluonbench.serving import protocol
 from gluonbench.serving.protocol import Reply, Request
+from gluonbench.stats.stopping import StoppingRule
 from gluonbench.stats.turns import is_precise, time_of_turn
 from gluonbench.suites.cases.case import Case
 
 TURN_S = 0.004  # short, so that both sides meet the same weather
 _MOST_IN_A_TURN = 200
 _LEAST_TURNS = 4
+_GPU_SETTLING_S = 2.0
 _SLOW_TURNS_S = 2.0  # two turns that take this long are enough
 _MOST_WATCHING_S = 0.1  # for each call that is wanted; slower cases are not watched for slow calls
 
@@ -41,6 +46,8 @@ class Player:
     batches: list[Batch] = field(default_factory=list)  # one a turn
     samples: dict[str, list[float]] = field(default_factory=dict)  # every call after the warm-up, by phase
     is_fresh: bool = False  # its process had served no other case
+    uses_tf32: bool = False
+    watch: ClockWatch = field(default_factory=lambda: ClockWatch(None))
     _warming: list[Batch] = field(default_factory=list)
     _worker: Worker | None = None
     _awake_s: float = 0.0
@@ -50,15 +57,23 @@ class Player:
             self._worker = self.target.worker(self.case.work.env)
             self._worker.pause()
             self.is_fresh = not self._worker.has_served
+            if self.target.is_on_gpu:
+                self.uses_tf32 = gpus.uses_tf32(self._worker.facts(), self.target.ctx, self.case.work)
+                self.watch = gpus.clock_watch(self._worker.facts(), self.target.ctx)
 
     def prepare(self) -> None:
         if self.fault is None:
             with self.noting_fault():
-                self.prepared = self.ask(self.target.preparing(self.case.work, self.settings))
+                request = self.target.preparing(self.case.work, self.settings)
+                self.prepared = self.ask(dataclasses.replace(request, sharers=len(SIDES)))
 
     def warm_up(self) -> None:
         exact = self.settings.warmup
-        if exact is None:
+        if exact is None and self.target.is_on_gpu:  # whose clocks and algorithms take a while to settle
+            rule, steps_s = StoppingRule(self.case.work.description.warmup, 1, _GPU_SETTLING_S), list[float]()
+            while self.fault is None and (wanted := rule.warmups_wanted(steps_s)):
+                steps_s += [step for batch in self._sample(wanted, rule.warmup_s) for step in batch.steps_s]
+        elif exact is None:
             self._warming = self._sample(self.case.work.description.warmup or 1, 2 * TURN_S)
         elif exact > 1:  # the first call was one
             self._warming = self._sample(exact - 1, None)
@@ -73,6 +88,7 @@ class Player:
     def take_turn(self, count: int | None) -> None:
         for batch in self._watched(count or _MOST_IN_A_TURN, None if count else TURN_S):
             self.batches.append(batch)
+            self.watch.read()
             for phase, times in batch.samples.items():
                 self.turns.setdefault(phase, []).append(time_of_turn(times))
 

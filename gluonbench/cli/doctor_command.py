@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 from typing import Any
 
+from gluonbench import __version__
 from gluonbench.cli import printing
 from gluonbench.common.errors import CaseError
 from gluonbench.common.text import printable
 from gluonbench.plan.settings import Settings
-from gluonbench.worker.runtimes.installation import Installation, cuda_devices
+from gluonbench.worker.runtimes.cuda import cuda_devices
+from gluonbench.worker.runtimes.installation import Installation
 
-USAGE = "[--python ENV] [--ctx DEVICE]"
+USAGE = "[--python ENV] [--ctx DEVICE] [--self-test]"
 EXAMPLES = """\
   gluonbench doctor
   gluonbench doctor --ctx gpu --python ~/venvs/serving
+  gluonbench doctor --self-test
 """
 
 
-def execute(python: str = "current", ctx: str = "cpu") -> int:
+def add_own_arguments(parser: argparse.ArgumentParser) -> None:
+    text = "run trials with known answers, to see how far to trust this machine; takes about a minute"
+    parser.add_argument("--self-test", action="store_true", help=text)
+
+
+def execute(python: str = "current", ctx: str = "cpu", self_test: bool = False) -> int:
     from tabulate import tabulate
 
     from gluonbench.environments import interpreters
@@ -36,12 +45,28 @@ def execute(python: str = "current", ctx: str = "cpu") -> int:
     printing.write(
         "".join(f"Problem: {problem}\n" for problem in problems) or f"Ready to measure on {ctx}.\n"
     )
+    if self_test and not any(problem.blocks for problem in problems):
+        return _self_test(python, ctx) or int(bool(problems))
     return 1 if problems else 0
+
+
+def _self_test(python: str, ctx: str) -> int:
+    from tabulate import tabulate
+
+    from gluonbench.api import self_test
+
+    done = list(self_test.trials(python, ctx))
+    rows = [[printable(cell) for cell in trial] for trial in done]
+    table = tabulate(rows, ("Trial", "Outcome", "Measured"), maxcolwidths=[None, None, 60])
+    printing.write(
+        f"\nSelf-test of gluonbench {__version__} on {ctx}\n\n{table}\n\n{self_test.conclusion(done)}\n"
+    )
+    return int(any(trial.outcome == self_test.FAILED for trial in done))
 
 
 def _findings(facts: Installation) -> list[tuple[str, Any]]:
     from gluonbench.common.resources import usable_cores
-    from gluonbench.environments import machine
+    from gluonbench.environments import machine, nvml
 
     cuda = facts.cuda or cuda_devices()
     gpus = ", ".join(f"{gpu['name']} ({'.'.join(map(str, gpu['capability']))})" for gpu in cuda["gpus"])
@@ -55,5 +80,10 @@ def _findings(facts: Installation) -> list[tuple[str, Any]]:
         ("Processor", f"{machine.processor()}, {usable_cores()} usable cores"),
         ("Threads", facts.threads),
         ("GPU", gpus or ("none" if cuda["driver"] else "no NVIDIA driver")),
+        (
+            "Driver",
+            cuda["driver"] and f"{nvml.driver_version() or 'unknown'}, for CUDA up to {cuda['newest_cuda']}",
+        ),
+        ("CUDA", ", ".join(f"{name} {version}" for name, version in facts.cuda_versions.items())),
         ("Variables", " ".join(f"{name}={value}" for name, value in facts.variables.items())),
     ]

@@ -5,14 +5,15 @@ from __future__ import annotations
 import argparse
 import importlib
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from gluonbench import __version__, report
 from gluonbench.api.keywords import options_of
-from gluonbench.cli import flags
+from gluonbench.cli import flags, printing
 from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.messages import say
 from gluonbench.plan.options import Option
@@ -86,7 +87,38 @@ def _dispatch(words: list[str]) -> int:
     if name not in COMMANDS:
         hint = did_you_mean(name, COMMANDS) or f" To measure a benchmark, write --op {name}."
         raise UsageError(f"unknown command {name!r}.{hint} See `gluonbench --help`.")
-    command = importlib.import_module(f"gluonbench.cli.{name}_command")
+    parser = _parser(name, is_named)
+    if not words:
+        parser.print_help()
+        return 2
+    options = vars(parser.parse_args(words[1:] if is_named else words))
+    del options["debug"]
+    if shell := options.pop("completion", None):
+        printing.write(_completion(shell))
+        return 0
+    return _command(name).execute(**{name: value for name, value in options.items() if value is not None})
+
+
+def _command(name: str) -> Any:
+    return importlib.import_module(f"gluonbench.cli.{name}_command")
+
+
+def _completion(shell: str) -> str:
+    import shtab
+
+    whole = _parser("run", is_named=False)
+    commands = whole.add_subparsers()
+    for name, job in COMMANDS.items():
+        commands.add_parser(name, help=job, parents=[_parser(name, is_named=True)], add_help=False)
+    for parser in [whole, *commands.choices.values()]:
+        for action in parser._actions:
+            if re.search(r"FILE|DIR|ENV|\.json", str(action.metavar)):
+                action.complete = shtab.FILE  # type: ignore[attr-defined]
+    return shtab.complete(whole, shell)
+
+
+def _parser(name: str, is_named: bool) -> argparse.ArgumentParser:
+    command = _command(name)
     overview = "commands:\n" + "\n".join(f"  {each:10}{job}" for each, job in COMMANDS.items())
     parser = _Parser(
         prog=f"gluonbench {name}" if is_named else "gluonbench",
@@ -100,12 +132,13 @@ def _dispatch(words: list[str]) -> int:
     parser.add_argument("--debug", action="store_true", help="show tracebacks, and what workers print")
     getattr(command, "add_own_arguments", lambda parser: None)(parser)
     flags.add(parser, _options(name))
-    if not words:
-        parser.print_help()
-        return 2
-    options = vars(parser.parse_args(words[1:] if is_named else words))
-    del options["debug"]
-    return command.execute(**{name: value for name, value in options.items() if value is not None})
+    if not is_named:
+        parser.add_argument(
+            "--completion",
+            choices=("bash", "zsh", "tcsh"),
+            help="print a script that completes commands and flags",
+        )
+    return parser
 
 
 def _options(command: str) -> list[Option]:

@@ -60,6 +60,15 @@ def available_memory(root: str = "") -> int:
     return max(0, min(room))
 
 
+def largest_cache(root: Path = Path("/sys/devices/system/cpu/cpu0/cache")) -> int | None:
+    """In bytes. Only Linux tells."""
+    try:
+        sizes = [re.fullmatch(r"(\d+)K\s*", path.read_text()) for path in root.glob("index*/size")]
+    except OSError:
+        return None
+    return max((int(size[1]) * 1024 for size in sizes if size), default=None)
+
+
 def resident_peak() -> int:
     return 1024 * (_number("VmHWM:", "/proc/self/status") or 0)
 

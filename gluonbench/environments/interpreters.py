@@ -13,7 +13,7 @@ from pathlib import Path
 from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
 from gluonbench.common.secrets import without_credentials
-from gluonbench.worker.runtimes.installation import cuda_devices
+from gluonbench.worker.runtimes.cuda import cuda_devices
 
 DEFAULT_CPU, DEFAULT_GPU = "mxnet==1.9.1", "mxnet-cu112==1.9.1"
 _FORMS = (

@@ -11,7 +11,10 @@ from typing import Any
 from gluonbench import __version__
 from gluonbench.common.file_digest import file_digest
 from gluonbench.common.resources import read_text, usable_cores
+from gluonbench.environments import nvml
 from gluonbench.worker.runtimes.installation import Installation
+
+FORK = "github.com/smolix/mxnet"
 
 
 def environment_record(facts: Installation, label: str, ctx: str, threads: int | None) -> dict[str, Any]:
@@ -27,12 +30,45 @@ def environment_record(facts: Installation, label: str, ctx: str, threads: int |
         "threads_asked": threads,
         "ctx": ctx,
         "gpu": gpus[device_index(ctx)]["name"] if gpus else None,
+        **(_gpu_record(facts, ctx) if gpus else {}),
         "processor": processor(),
         "cores": usable_cores(),
         "system": platform.platform(),
         "host": hashlib.sha256(platform.node().encode()).hexdigest()[:8],  # tells machines apart, names none
         "gluonbench": __version__,
     }
+
+
+def _gpu_record(facts: Installation, ctx: str) -> dict[str, Any]:
+    return {"driver": nvml.driver_version(), **facts.cuda_versions, "tf32": has_tf32(facts, ctx)}
+
+
+def gpu_of(facts: Installation, ctx: str) -> dict[str, Any] | None:
+    gpus = (facts.cuda or {}).get("gpus", []) if ctx.startswith("gpu") else []
+    return gpus[device_index(ctx)] if device_index(ctx) < len(gpus) else None
+
+
+def has_tf32(facts: Installation, ctx: str) -> bool:
+    """Whether float32 products keep only ten bits of their inputs, by the rule of MXNet's own tests."""
+    gpu = gpu_of(facts, ctx)
+    return bool(gpu and gpu["capability"][0] >= 8 and facts.variables.get("NVIDIA_TF32_OVERRIDE") != "0")
+
+
+def platform_advice() -> str:
+    """With a leading space, and empty where MXNet's wheels simply work."""
+    is_arm = platform.machine().lower() in ("arm64", "aarch64")
+    if platform.system() == "Windows":
+        return " MXNet 1.9.1 has no wheel for Windows. Run gluonbench in WSL 2."
+    if platform.system() == "Darwin" and is_arm:
+        return (
+            f" MXNet 1.9.1 has no wheel for Apple Silicon. The fork at {FORK} has one; pass it to --python."
+        )
+    if is_arm:
+        return (
+            " MXNet's wheel for aarch64 needs Arm Performance Libraries on LD_LIBRARY_PATH. "
+            "Install those, or build MXNet and pass the tree to --python."
+        )
+    return ""
 
 
 def device_index(ctx: str) -> int:

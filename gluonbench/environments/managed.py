@@ -24,12 +24,22 @@ from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
 from gluonbench.common.file_digest import file_digest
 from gluonbench.common.secrets import without_credentials
-from gluonbench.environments import package_index
+from gluonbench.environments import machine, package_index
 
 CUDA_WHEELS = [
     *(
         f"nvidia-{name}-cu11"
-        for name in ("cuda-runtime", "cublas", "cufft", "curand", "cusolver", "cuda-nvrtc", "nvtx", "nccl")
+        for name in (
+            "cuda-runtime",
+            "cublas",
+            "cufft",
+            "curand",
+            "cusolver",
+            "cusparse",
+            "cuda-nvrtc",
+            "nvtx",
+            "nccl",
+        )
     ),
     "nvidia-cudnn-cu11<9",
 ]
@@ -38,7 +48,11 @@ _SUPPORT = [
     'numpy<2; python_version >= "3.12"',
     'setuptools; python_version >= "3.12"',  # for distutils
 ]
-_READY = "gluonbench-ready"
+READY = "gluonbench-built"  # a file in a finished environment
+# These are a project's choices, and would put another NumPy or Python beside MXNet.
+_NOT_INHERITED = re.compile(
+    r"PYTHONPATH|VIRTUAL_ENV|UV_(OVERRIDE|\w*CONSTRAINT|EXCLUDE\w*|PYTHON|PROJECT\w*|WORKING_DIR\w*|REQUIRE_HASHES)"
+)
 
 
 def cache_folder() -> Path:
@@ -77,7 +91,7 @@ def for_wheel(wheel: Path) -> str:
 
 
 def for_source_tree() -> str:
-    return _ensure("source trees", ["requests", "graphviz<0.9"], key="source tree")
+    return _ensure("source trees", ["requests", "graphviz<0.9", "packaging"], key="source tree")
 
 
 def for_onnx_runtime(requirement: str) -> str:
@@ -90,7 +104,12 @@ def for_exporter() -> str:
 
 
 def _cuda_for(name: str) -> list[str]:
-    return CUDA_WHEELS if canonicalize_name(name).startswith("mxnet-cu11") else []
+    return CUDA_WHEELS if takes_cuda_wheels(name) else []
+
+
+def takes_cuda_wheels(name: str) -> bool:
+    """NVIDIA's wheels have the library names of CUDA 11.2 and later."""
+    return bool(re.fullmatch(r"mxnet-cu11[2-9]", canonicalize_name(name)))
 
 
 def _ensure(
@@ -102,7 +121,7 @@ def _ensure(
     executable = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
     def is_ready() -> bool:  # the interpreter that the environment links to may be gone
-        return (folder / _READY).exists() and executable.exists()
+        return (folder / READY).exists() and executable.exists()
 
     if is_ready():
         return str(executable)
@@ -114,7 +133,7 @@ def _ensure(
                 shutil.rmtree(folder, ignore_errors=True)
                 _create(folder, python or _suitable_python(), label)
                 _install(executable, [*packages, *support], label)
-                (folder / _READY).touch()
+                (folder / READY).touch()
     except OSError as error:
         raise UsageError(
             f"cannot build {folder}: {error}. Set GLUONBENCH_CACHE to a writable folder."
@@ -166,17 +185,17 @@ def _install(executable: Path, packages: list[str], label: str) -> None:
     if done.returncode:
         raise UsageError(
             f"cannot install {label}. Check the name and version (1.7 is 1.7.0.post2, 1.8 is 1.8.0.post0) "
-            f"and the network, or pass an interpreter that already has it.\n{_tail(done)}"
+            f"and the network, or pass an interpreter that already has it."
+            f"{machine.platform_advice()}\n{_tail(done)}"
         )
 
 
 def _uv(*arguments: str) -> subprocess.CompletedProcess[str]:
-    inherited = {
-        name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")
-    }
+    inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
     return subprocess.run(
         [uv.find_uv_bin(), *arguments],
         env={**package_index.uv_variables(), **inherited},
+        cwd=Path.cwd().anchor,  # uv would obey a pyproject.toml in this folder or above it
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

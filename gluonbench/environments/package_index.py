@@ -17,9 +17,9 @@ def uv_variables() -> dict[str, str]:
     """As variables, since a URL's credentials would show in the process list."""
     pip = _pip_settings()
     found = {
-        "UV_FIND_LINKS": ",".join(pip.get("find-links", "").split()),
+        "UV_FIND_LINKS": ",".join(map(_anchored, pip.get("find-links", "").split())),
         "UV_INSECURE_HOST": " ".join(pip.get("trusted-host", "").split()),
-        "SSL_CERT_FILE": pip.get("cert", ""),
+        "SSL_CERT_FILE": _anchored(pip.get("cert", "")),
     }
     if not any(name in os.environ for name in _UV_INDEX_VARIABLES):
         found["UV_INDEX_URL"] = pip.get("index-url", "")
@@ -27,6 +27,11 @@ def uv_variables() -> dict[str, str]:
         # As pip does: an extra index that has some other NumPy must not hide the one we need.
         found["UV_INDEX_STRATEGY"] = "unsafe-best-match" if found["UV_EXTRA_INDEX_URL"] else ""
     return {name: value for name, value in found.items() if value}
+
+
+def _anchored(place: str) -> str:
+    """uv runs in another folder."""
+    return os.path.abspath(place) if os.path.exists(place) else place
 
 
 def uv_arguments() -> list[str]:

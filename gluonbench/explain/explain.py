@@ -12,6 +12,7 @@ from gluonbench.explain import causes, remedies, sentences, switches
 from gluonbench.explain.pairs import Pair, profile_pair
 from gluonbench.explain.remedies import Slowdown
 from gluonbench.plan.plan import Plan, in_order_of_variables
+from gluonbench.processes import gpus
 from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
 from gluonbench.results.comparison import FINDING, Comparison
@@ -119,9 +120,10 @@ class _Explainer:
         assert found.values is not None
         match, settings = self.plan.matches[found.id], self.plan.settings
         for name, target, case in zip(SIDES, self.targets, (match.baseline, match.candidate)):
-            request = protocol.Verify({**case.expectations.tolerance, **settings.tolerance})
             try:
                 with target.holding(case.work, settings) as worker:
+                    usual = gpus.tolerances([gpus.uses_tf32(worker.facts(), target.ctx, case.work)])
+                    request = protocol.Verify({**usual, **case.expectations.tolerance, **settings.tolerance})
                     explanation.reference[name] = worker.ask(
                         request, Deadline(settings.timeout).left()
                     ).status

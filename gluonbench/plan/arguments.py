@@ -42,6 +42,8 @@ class Arguments:
             selection = dataclasses.replace(selection, thread_counts=counts if len(counts) > 1 else ())
             given = {**given, "threads": counts[0] if len(counts) == 1 else None}
         settings = Settings.of(command, given)
+        if settings.roofline and selection.thread_counts:
+            raise UsageError("--roofline measures its ceilings for one count of threads. Give --threads one.")
         network = NetworkChoice.of(command, given)
         if command == "check":
             sides = tuple(Side.named(name, given) for name in SIDES)

@@ -186,6 +186,9 @@ class Settings(Options):
         # There it reaches both sides alike, so pairs with it and without it measure one ratio.
         differs_in={"check": dict(default=True, help="do not hold both sides to one core", kind=Kind.EFFORT)},
     )
+    cold_cache: bool = option(
+        False, "empty the processor's or GPU's cache before each call", "run check", "how", Kind.MEASUREMENT
+    )
     roofline: bool = option(False, "hold each case against the machine's limits", "run", "how")
     profile: bool = option(False, "show each case's operators and kernels", "run", "looking deeper")
     explain: bool = option(

@@ -53,6 +53,10 @@ class Target:
     def is_mxnet(self) -> bool:
         return self.interpreter.runtime == "mxnet"
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return self.ctx.startswith("gpu")
+
     def __enter__(self) -> Target:
         return self
 
@@ -88,7 +92,13 @@ class Target:
     def preparing(self, work: Work, settings: Settings) -> protocol.Prepare:
         mode = work.mode or settings.mode or "imperative"
         return protocol.Prepare(
-            work.benchmark, work.description.source, work.overrides, self.ctx, mode, settings.seed
+            work.benchmark,
+            work.description.source,
+            work.overrides,
+            self.ctx,
+            mode,
+            settings.seed,
+            cold_cache=settings.cold_cache,
         )
 
     @contextlib.contextmanager
@@ -126,7 +136,7 @@ class Target:
             return [
                 diagnosis.Problem(cause, "It must be Python 3.7 or later. --debug shows what it printed.")
             ]
-        if self.ctx.startswith("gpu") and not any(problem.blocks for problem in found):
+        if self.is_on_gpu and not any(problem.blocks for problem in found):
             found += self._device_problems(worker)
         return found
 

@@ -24,6 +24,8 @@ def summary(environment: dict[str, Any], results: Sequence[Result] = ()) -> str:
             "" if environment.get("threads_asked") or _threads_are_set(environment) else " (MXNet's default)"
         )
         parts.append(f"{counted(environment['threads'], 'thread')}{origin}")
+    if environment.get("tf32"):
+        parts.append("TF32 on")
     if environment.get("in_process"):
         parts.append("measured in the calling process")
     return ", ".join(parts)

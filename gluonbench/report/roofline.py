@@ -47,7 +47,11 @@ class Standing:
 
 def standing(ceilings: Ceilings | None, result: Result, phase: Phase) -> Standing | None:
     """None where the work or the ceiling for it is unknown. FLOPs alone cannot tell which ceiling binds."""
-    ceiling = ceilings.dtypes.get(arithmetic_of(result.benchmark, result.parameters)) if ceilings else None
+    ceiling = (
+        ceilings.dtypes.get(arithmetic_of(result.benchmark, result.parameters, result.uses_tf32))
+        if ceilings
+        else None
+    )
     has_own_threads = any("THREADS" in name for name in result.env)
     if not (ceilings and ceiling) or has_own_threads or phase.median_s <= 0 or phase.bytes is None:
         return None

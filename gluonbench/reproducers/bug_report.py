@@ -17,7 +17,19 @@ from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check
 
 _HEADLINES = {"slower": "is slower", "differs": "gives other values", "broke": "no longer runs"}
-_ALWAYS_SHOWN = ("mxnet", "python", "numpy", "ctx", "gpu", "threads", "processor", "system")
+_ALWAYS_SHOWN = (
+    "mxnet",
+    "python",
+    "numpy",
+    "ctx",
+    "gpu",
+    "driver",
+    "cuda",
+    "cudnn",
+    "threads",
+    "processor",
+    "system",
+)
 
 
 @dataclass

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Mapping
 
+TF32 = "tf32"
+
 
 @dataclass
 class Ceiling:
@@ -19,6 +21,8 @@ class Ceilings:
     cache_bytes: int | None = None  # the largest cache, where it is known
 
 
-def arithmetic_of(benchmark: str, parameters: Mapping[str, Any]) -> str:
+def arithmetic_of(benchmark: str, parameters: Mapping[str, Any], uses_tf32: bool = False) -> str:
     """The dtype whose ceiling applies. A quantized block takes float32, but does not compute in it."""
-    return "int8" if "quantized" in benchmark.lower() else str(parameters.get("dtype", "float32"))
+    if "quantized" in benchmark.lower():
+        return "int8"
+    return TF32 if uses_tf32 else str(parameters.get("dtype", "float32"))

@@ -12,6 +12,7 @@ from gluonbench.stats import summary
 
 WHOLE_CALL = "whole_call"  # the only phase of a class with its own run_benchmark()
 PHASES = ("forward", "backward", "update", WHOLE_CALL)
+NEAR_FLOOR = 2  # times a call that does nothing
 STATUSES = ("ok", "unsupported", "skipped", "failed", "crashed", "timeout")
 FAULTS = ("failed", "crashed", "timeout")
 WRONG_VALUES = "wrong values"  # what people are shown for a case that is ok, but fails --verify
@@ -87,6 +88,9 @@ class Result:
     cut_short: bool = False
     threads: int | None = None
     cores_used: float | None = None
+    uses_tf32: bool = False
+    clock_mhz: list[int] = field(default_factory=list)  # the GPU's lowest and highest
+    floor_s: float | None = None  # on a GPU, the time of a call that does nothing
     is_pinned: bool = False  # it was held to one core
     notes: list[str] = field(default_factory=list)
 

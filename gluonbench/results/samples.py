@@ -46,3 +46,7 @@ class Batch:
     wall_s: float
     cpu_s: float = 0.0
     is_churning: bool = False  # every step took new pages from the kernel
+
+    @property
+    def steps_s(self) -> list[float]:
+        return [sum(phases) for phases in zip(*self.samples.values())]

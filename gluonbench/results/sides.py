@@ -13,6 +13,7 @@ _COMPARED = (
     "threads",
     "ctx",
     "gpu",
+    *("driver", "cuda", "cudnn", "nvrtc", "tf32"),
     "processor",
     "cores",
     "python",
@@ -43,7 +44,7 @@ def _traits(environment: dict[str, Any], other: dict[str, Any], settings: dict[s
     return {
         **{key: environment.get(key) for key in _COMPARED},
         "library hash": (environment.get("library_sha256") or "")[:12] or None,
-        "own features": " ".join(own_features) or None,
+        "features that only it has": " ".join(own_features) or None,
         **environment.get("variables", {}),
         **settings.get("env", {}),
         "benchmark": settings.get("op"),

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from gluonbench.common import messages, resources
 from gluonbench.common.sizes import size_in_bytes
+from gluonbench.environments import machine
 from gluonbench.plan.settings import Settings
+from gluonbench.processes import gpus
 from gluonbench.processes.target import Target
-from gluonbench.results.ceilings import Ceiling, Ceilings, arithmetic_of
+from gluonbench.results.ceilings import TF32, Ceiling, Ceilings, arithmetic_of
 from gluonbench.results.result import Result
 from gluonbench.runs.measurement import measure
 from gluonbench.suites.cases.case import Case
@@ -24,13 +24,21 @@ _LEAST_COPY_BYTES = 128 * 2**20
 def measure_ceilings(target: Target, cases: Sequence[Case], known: Ceilings | None) -> Ceilings:
     """For each dtype among `cases`, but for those `known` from the run that this one resumes."""
     by_name = {description.name: description for description in target.describe(None)}
-    cache_bytes = None if target.ctx.startswith("gpu") else largest_cache()
+    cache_bytes = None if target.is_on_gpu else resources.largest_cache()
     ceilings = Ceilings(dict(known.dtypes) if known else {}, cache_bytes)
     side, copy_bytes = _sizes(target, cache_bytes)
     results: dict[str, Result] = {}
+    facts = target.worker().facts()
 
     def probe(name: str, dtype: str, **parameters: Any) -> Result:
-        case = Case(Work(by_name[name], {**parameters, "dtype": dtype, "run_backward": False}))
+        # With TF32 on, a float32 product would give the ceiling of the tensor cores.
+        env = (
+            {"NVIDIA_TF32_OVERRIDE": "0"}
+            if dtype == "float32" and machine.has_tf32(facts, target.ctx)
+            else {}
+        )
+        given = {**parameters, "dtype": "float32" if dtype == TF32 else dtype, "run_backward": False}
+        case = Case(Work(by_name[name], given, env=env))
         if case.id not in results:
             progress.begin(f"[ceiling] {case.id}")
             results[case.id] = measure(target, case, _SETTINGS, progress)
@@ -49,12 +57,19 @@ def measure_ceilings(target: Target, cases: Sequence[Case], known: Ceilings | No
 
     with messages.progress() as progress:
         for dtype in dict.fromkeys(
-            arithmetic_of(case.work.benchmark, case.work.parameters) for case in cases
+            arithmetic_of(
+                case.work.benchmark, case.work.parameters, gpus.uses_tf32(facts, target.ctx, case.work)
+            )
+            for case in cases
         ):
             if dtype not in ceilings.dtypes:
-                flops, product_ids = _best("flops", dtype, products(dtype) if "float" in dtype else [])
+                flops, product_ids = _best(
+                    "flops", dtype, products(dtype) if "float" in dtype or dtype == TF32 else []
+                )
                 # Bytes move as fast whatever they hold, but MXNet's copy of narrow ones can be far slower.
-                moved, copy_ids = _best("bytes", dtype, [copy(dtype), copy("float32")])
+                moved, copy_ids = _best(
+                    "bytes", dtype, [copy("float32" if dtype == TF32 else dtype), copy("float32")]
+                )
                 ceilings.dtypes[dtype] = Ceiling(flops, moved, product_ids + copy_ids)
     target.retire()  # the run's own cases start in a fresh worker, as they do without a roofline
     return ceilings
@@ -74,17 +89,8 @@ def _best(work: str, dtype: str, results: Sequence[Result]) -> tuple[float | Non
 
 def _sizes(target: Target, cache_bytes: int | None) -> tuple[int, int]:
     """The side of the matrices, and the bytes of each of the copy's arrays, far more than the cache holds."""
-    if target.ctx.startswith("gpu"):
+    if target.is_on_gpu:
         return 8192, 2**29
     side = 2048 if (target.threads or resources.usable_cores()) <= 4 else 4096
     wanted_bytes = max(_LEAST_COPY_BYTES, min(4 * (cache_bytes or 0), 2**30))
     return side, min(wanted_bytes, resources.available_memory() // 8)
-
-
-def largest_cache(root: Path = Path("/sys/devices/system/cpu/cpu0/cache")) -> int | None:
-    """In bytes. Only Linux tells."""
-    try:
-        sizes = [re.fullmatch(r"(\d+)K\s*", path.read_text()) for path in root.glob("index*/size")]
-    except OSError:
-        return None
-    return max((int(size[1]) * 1024 for size in sizes if size), default=None)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from gluonbench.common.errors import CaseError
 from gluonbench.common.messages import Progress
+from gluonbench.environments.nvml import ClockWatch
 from gluonbench.plan.settings import DEFAULT_MAX_TIME_S, Settings
-from gluonbench.processes import cores
+from gluonbench.processes import cores, gpus
 from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
 from gluonbench.processes.workers import Worker
-from gluonbench.results.result import NOT_VERIFIED, WHOLE_CALL, Result, Verification
+from gluonbench.results.result import NEAR_FLOOR, NOT_VERIFIED, WHOLE_CALL, Result, Verification
 from gluonbench.results.samples import Batch, Prepared
 from gluonbench.serving import protocol
-from gluonbench.stats.stopping import WARMUP_SHARE, StoppingRule
+from gluonbench.stats.stopping import StoppingRule
 from gluonbench.suites.cases.case import Case
 
 _BATCH_S = 0.5  # how often the worker comes up for air, so that progress can be shown
@@ -22,6 +23,9 @@ def measure(target: Target, case: Case, settings: Settings, progress: Progress) 
     if case.skip_reason:
         return case.blank_result()
     result = _attempt(target, case, settings, progress)
+    if result.status == "skipped" and target.is_on_gpu:  # an earlier case may still hold the memory
+        target.retire()
+        return _attempt(target, case, settings, progress)
     if result.status == "crashed":
         # An earlier case may have damaged the heap. The worker is gone, so this one starts clean.
         first, result = result, _attempt(target, case, settings, progress)
@@ -45,15 +49,21 @@ def _attempt(target: Target, case: Case, settings: Settings, progress: Progress)
         prepared = worker.ask(request, deadline.left())
         result.threads = worker.facts().threads
         pinnable = target.ctx if settings.pin else None
-        sampling = _Sampling(worker, _rule(case, settings), deadline, progress, pinnable)
+        watch = gpus.clock_watch(worker.facts(), target.ctx)
+        sampling = _Sampling(worker, _rule(case, settings), deadline, progress, pinnable, watch)
         sampling.fill(result, prepared)
+        result.uses_tf32 = gpus.uses_tf32(worker.facts(), target.ctx, case.work)
+        if target.is_on_gpu:
+            _add_reach(result, watch, worker.ask(protocol.MeasureFloor(), deadline.left()))
         if target.leftovers.may_have_slowed(case.id, prepared, sampling.batches):
             target.retire()
             return _attempt(target, case, settings, progress)
         if settings.verify:
             progress.detail("verifying")
             result.verification = _verify(
-                worker, deadline, {**case.expectations.tolerance, **settings.tolerance}
+                worker,
+                deadline,
+                {**gpus.tolerances([result.uses_tf32]), **case.expectations.tolerance, **settings.tolerance},
             )
     except CaseError as error:
         result = case.blank_result()
@@ -61,6 +71,14 @@ def _attempt(target: Target, case: Case, settings: Settings, progress: Progress)
         result.reason = deadline.reason if deadline and error.status == "timeout" else error.reason
     target.release()
     return result
+
+
+def _add_reach(result: Result, watch: ClockWatch, floor_s: float | None) -> None:
+    """Says what a GPU's times cannot show."""
+    result.floor_s, result.clock_mhz = floor_s, watch.range_mhz
+    result.notes += watch.notes()
+    if floor_s and all(phase.median_s <= NEAR_FLOOR * floor_s for phase in result.phases.values()):
+        result.notes.append("within twice the time of a call that does nothing, so it measures the launch")
 
 
 def _rule(case: Case, settings: Settings) -> StoppingRule:
@@ -82,10 +100,16 @@ def _verify(worker: Worker, deadline: Deadline, tolerances: dict[str, float]) ->
 
 class _Sampling:
     def __init__(
-        self, worker: Worker, rule: StoppingRule, deadline: Deadline, progress: Progress, pin_on: str | None
+        self,
+        worker: Worker,
+        rule: StoppingRule,
+        deadline: Deadline,
+        progress: Progress,
+        pin_on: str | None,
+        watch: ClockWatch,
     ) -> None:
         """`pin_on` is the device, where the case is to be held to one core."""
-        self._pin_on = pin_on
+        self._pin_on, self._watch = pin_on, watch
         self._worker, self._rule, self._deadline, self._progress = worker, rule, deadline, progress
         self._elapsed_s = 0.0
         self.batches: list[Batch] = []
@@ -95,7 +119,6 @@ class _Sampling:
         if WHOLE_CALL in first_call:  # which has done its own warming up and repeating
             result.record(prepared, {WHOLE_CALL: [first_call[WHOLE_CALL]]})
             return
-        self._elapsed_s = sum(first_call.values())
         is_cold = rule.exact_warmup and rule.warmup == 0
         samples = {phase: [elapsed] if is_cold else [] for phase, elapsed in first_call.items()}
         result.warmup = 0 if is_cold else self._warm_up()
@@ -109,6 +132,7 @@ class _Sampling:
         while wanted := rule.samples_wanted(samples, self._elapsed_s):
             self._progress.detail(f"sample {len(samples['forward']) + 1}")
             batch = self._batch(wanted, rule.max_time_s)
+            self._watch.read()
             for phase, times in batch.samples.items():
                 samples[phase] += times
             cpu_s, wall_s = cpu_s + batch.cpu_s, wall_s + batch.wall_s
@@ -118,11 +142,12 @@ class _Sampling:
         result.cores_used = round(cpu_s / wall_s, 2) if wall_s >= 0.05 else None
 
     def _warm_up(self) -> int:
-        done = 1
-        while wanted := self._rule.warmups_wanted(done, self._elapsed_s):
-            self._progress.detail(f"warm-up {done + 1}")
-            done += len(self._batch(wanted, WARMUP_SHARE * self._rule.max_time_s).samples["forward"])
-        return done
+        steps_s: list[float] = []
+        while wanted := self._rule.warmups_wanted(steps_s):
+            self._progress.detail(f"warm-up {len(steps_s) + 2}")
+            steps_s += self._batch(wanted, self._rule.warmup_s).steps_s
+        self._elapsed_s = min(self._elapsed_s, self._rule.warmup_s)  # slow early calls must not cost samples
+        return 1 + len(steps_s)
 
     def _batch(self, count: int, until_s: float) -> Batch:
         left_s = until_s - self._elapsed_s

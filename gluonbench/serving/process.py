@@ -13,6 +13,7 @@ import time
 from typing import IO, Any
 
 from gluonbench.common import wire
+from gluonbench.serving import protocol  # noqa: F401 (registers what may travel)
 from gluonbench.worker.runtimes import installation
 
 

@@ -50,6 +50,8 @@ class Prepare(Request[Prepared]):
     ctx: str = "cpu"
     mode: str = "imperative"
     seed: int = 0
+    cold_cache: bool = False
+    sharers: int = 1  # the workers that hold a case on this device at once
     counts: dict[str, int] = field(default_factory=dict)  # `warmup` and `runs`, for a loop of its own
 
 

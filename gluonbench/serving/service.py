@@ -82,11 +82,15 @@ class Service:
         numpy_mode.switch(discovery.mode_for(cls, source))
         self._dtypes = {*self._hooks.dtypes, *members.dtypes(values)}
         build = functools.partial(discovery.construct, cls, self._ctx, parameters, request.seed)
-        built = fitting.build_if_it_fits(build, self._ctx, values, is_built_in=source is None)
+        built = fitting.build_if_it_fits(build, self._ctx, values, source is None, request.sharers)
         self._dtypes |= members.dtypes([vars(built), members.parameters(built)])
         if built.__gluonbench__.has_own_loop:
             vars(built).update(request.counts)
         self._session = Session(built, request.mode, guard_inputs)
+        if request.cold_cache:
+            self._session.work.chill()
+        if request.sharers > 1 and self._ctx.device_type == "gpu":
+            self._ctx.empty_cache()  # or the pool keeps the workspaces of cuDNN's autotuning
         return dataclasses.replace(self._session.prepared, is_first=is_first)
 
     def sample(self, request: protocol.Sample) -> Batch:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 from gluonbench.stats.summary import median_uncertainty
 
 LEAST_SAMPLES = 3
 MOST_SAMPLES = 5000
 CERTAIN_WITHIN = 0.02
-WARMUP_SHARE = 0.25
+_WARMUP_SHARE = 0.25
+_SETTLING = 4  # times that share, while the times still fall
+_FALLING = 0.9
 
 Samples = Mapping[str, Sequence[float]]
 
@@ -25,11 +28,16 @@ class StoppingRule:
     exact_warmup: bool = False
     exact_runs: bool = False
 
-    def warmups_wanted(self, done: int, elapsed_s: float) -> int:
-        """The first call is among those done."""
-        if not self.exact_warmup and elapsed_s >= WARMUP_SHARE * self.max_time_s:
-            return 0
-        return max(0, self.warmup - done)
+    def warmups_wanted(self, steps_s: Sequence[float]) -> int:
+        """`steps_s` are those after the first call, which counts as one but is not charged to the time."""
+        lacking, spent = max(0, self.warmup - 1 - len(steps_s)), sum(steps_s) / self.warmup_s
+        if self.exact_warmup or (lacking and spent < 1):
+            return lacking
+        return max(1, len(steps_s) // 3) if is_falling(steps_s) and spent < _SETTLING else 0
+
+    @property
+    def warmup_s(self) -> float:
+        return _WARMUP_SHARE * self.max_time_s
 
     def samples_wanted(self, samples: Samples, elapsed_s: float) -> int:
         done = len(samples.get("forward", ()))
@@ -44,6 +52,12 @@ class StoppingRule:
     def was_cut_short(self, samples: Samples) -> bool:
         """Whether the time ran out while more samples were wanted."""
         return self.samples_wanted(samples, elapsed_s=0) > 0
+
+
+def is_falling(steps_s: Sequence[float]) -> bool:
+    """Whether the last third is clearly quicker than the third before it."""
+    third = max(1, len(steps_s) // 3)
+    return len(steps_s) > 1 and median(steps_s[-third:]) < _FALLING * median(steps_s[-2 * third : -third])
 
 
 def _is_certain(samples: Samples) -> bool:

@@ -43,7 +43,7 @@ _POLICY: dict[Kind | Trait, dict[str, str]] = {
 _ENVIRONMENT: dict[str, Kind | Trait] = {
     **dict.fromkeys(("mxnet", "library_sha256"), Trait.BUILD),
     **dict.fromkeys(("ctx", "threads_asked"), Kind.MEASUREMENT),
-    **dict.fromkeys(("python", "numpy", "variables"), Trait.SOFTWARE),
+    **dict.fromkeys(("python", "numpy", "variables", "driver", "cuda", "cudnn", "tf32"), Trait.SOFTWARE),
     **dict.fromkeys(("processor", "gpu", "cores", "threads"), Trait.MACHINE),
     "host": Trait.HOST,
 }

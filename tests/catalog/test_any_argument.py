@@ -29,7 +29,7 @@ cases:
 - {name: dense, benchmark: nd.exp, parameters: {data: {shape: 8x8, stype: row_sparse, sparsity: 0.5}}}
 - {name: dense-again, benchmark: nd.exp, parameters: {data: {shape: 4x8, stype: row_sparse}}}
 - {name: huge, benchmark: nd.sparse.dot,
-   parameters: {lhs: {shape: 4096x8000000, sparsity: 0.99999}, columns: 1}}
+   parameters: {lhs: {shape: 4096x500000, sparsity: 0.9999}, columns: 1}}
 - {name: brain, benchmark: nd.broadcast_mul, parameters: {lhs: 2x3x4, dtype: bfloat16}}
 - {name: brainless, benchmark: nd.linalg.potrf, parameters: {A: 4x4, dtype: bfloat16}}
 """
@@ -70,6 +70,9 @@ def test_every_argument_on_offer_belongs_to_a_row_that_passes_it_on():
 
         __str__ = __repr__
 
+        def __radd__(self, other):
+            raise Reached
+
     lost = []
     for name, cls in catalog.benchmarks().items():
         further = hooks_of(cls).further_parameters()
@@ -91,7 +94,7 @@ def test_a_wrong_argument_is_still_refused():
 
 def test_sparse_tensors_are_counted_as_sparse_and_a_fallback_is_said(ran):
     huge = ran["huge"]
-    assert huge.status == "ok" and huge.phases["forward"].flops == pytest.approx(2 * 327_680, rel=0.02)
+    assert huge.status == "ok" and huge.phases["forward"].flops == pytest.approx(2 * 204_800, rel=0.02)
     assert huge.phases["forward"].bytes < 10**7 and "dense arrays" in huge.verification.reason
     assert ran["csr"].phases["forward"].flops is None
     falling = {

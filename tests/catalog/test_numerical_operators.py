@@ -136,7 +136,7 @@ def test_matrix_references_agree_with_scipy():
 
 
 def test_the_sign_of_an_eigenvector_does_not_count_but_its_direction_does():
-    matrix = linalg._spread_spectrum(RANDOM.normal(size=(5, 5)))
+    matrix = linalg.spread_spectrum(RANDOM.normal(size=(5, 5)))
     rows, values = linalg.syevd(matrix)
     np.testing.assert_allclose(rows.T * values @ rows, matrix, atol=1e-12)
     same, flipped, swapped = (

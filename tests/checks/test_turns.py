@@ -21,6 +21,8 @@ from gluonbench.suites.cases.work import Work
 
 
 class FakeTarget:
+    is_on_gpu = False
+
     """Is its own worker. `seconds(benchmark, process)` is the time of a step."""
 
     ctx, preparing = "cpu", Target.preparing

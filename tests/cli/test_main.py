@@ -11,7 +11,7 @@ import pytest
 
 import gluonbench
 from gluonbench.cli.main import COMMANDS, main
-from gluonbench.worker.runtimes.installation import cuda_devices
+from gluonbench.worker.runtimes.cuda import cuda_devices
 
 SMOKE = ["--op", "Dense", "--preset", "smoke", "--runs", "2"]
 PROGRAM = [sys.executable, "-m", "gluonbench"]
@@ -161,3 +161,23 @@ def test_the_oldest_python_and_mxnet():
     run = gluonbench.run(["Dense", "batch_dot"], preset="smoke", python=python, mode="hybrid", verify=True)
     assert (run.environment["python"][:4], run.environment["mxnet"]) == ("3.7.", "1.6.0")
     assert [result.verification.status for result in run.results] == ["passed", "passed"]
+
+
+def test_the_self_test_finds_nothing_wrong(cli):
+    done = cli("doctor", "--self-test")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "A planted slowdown of 1.5x" in done.stdout and "12 of 12 agree with NumPy" in done.stdout
+
+
+def test_bash_completes_commands_flags_and_choices(cli):
+    def completed(line):
+        words = line.split()
+        call = f"COMP_WORDS=({line}); COMP_CWORD={len(words) - 1}; _shtab_gluonbench; echo ${{COMPREPLY[*]}}"
+        return subprocess.run(
+            ["bash"], input=f"{script}\n{call}", capture_output=True, text=True
+        ).stdout.split()
+
+    script = cli("--completion", "bash").stdout
+    assert completed("gluonbench his") == ["history"] and completed("gluonbench --veri") == ["--verify"]
+    assert completed("gluonbench check --expl") == ["--explain"]
+    assert completed("gluonbench run --mode hy") == ["hybrid"]

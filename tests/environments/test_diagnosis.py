@@ -24,7 +24,11 @@ def lacking(library):
 
 def with_gpus(*capabilities, driver=True):
     gpus = [{"name": "Card", "capability": capability} for capability in capabilities]
-    return {"features": ["CUDA"], "distributions": ["mxnet-cu112"], "cuda": {"driver": driver, "gpus": gpus}}
+    return {
+        "features": ["CUDA"],
+        "distributions": ["mxnet-cu112"],
+        "cuda": {"driver": driver, "gpus": gpus, "newest_cuda": "11.4"},
+    }
 
 
 @pytest.mark.parametrize(
@@ -38,7 +42,29 @@ def with_gpus(*capabilities, driver=True):
         ({"import_error": "No module named 'distutils'"}, "cpu", "distutils", "install setuptools"),
         ({"import_error": "Odd: thing"}, "cpu", "Odd: thing", "--force-reinstall"),
         (lacking("libquadmath.so.0"), "cpu", "system library libquadmath.so.0", "install libquadmath0"),
-        (lacking("libcudnn.so.8"), "cpu", "CUDA library libcudnn.so.8", "'nvidia-cudnn-cu11<9'"),
+        ({"mxnet": "1.5.1", "import_error": "no attribute 'runtime'"}, "cpu", "too old", "mxnet==1.6.0"),
+        (
+            {"import_error": "x", "has_pip": False, "installed_version": "1.8.0"},
+            "cpu",
+            "x",
+            "--python '/my env",
+        ),
+        ({"import_error": "x", "installed_version": "1.8.0"}, "cpu", "x", "mxnet==1.8.0"),
+        (
+            lacking("libnvrtc.so.11.0") | {"distributions": ["mxnet-cu110"]},
+            "cpu",
+            "libnvrtc",
+            "cannot work with",
+        ),
+        (lacking("libcusparse.so.11") | with_gpus(), "cpu", "libcusparse", "nvidia-cusparse-cu11"),
+        (with_gpus([8, 0]) | {"cuda_versions": {"nvrtc": "11.8"}}, "gpu", "up to 11.4", "520"),
+        (with_gpus([9, 0]), "gpu", "too new", "smolix/mxnet"),
+        (
+            lacking("libcudnn.so.8") | with_gpus(),
+            "cpu",
+            "CUDA library libcudnn.so.8",
+            "'nvidia-cudnn-cu11<9'",
+        ),
         (lacking("libcuda.so.1") | with_gpus(driver=False), "gpu", "no NVIDIA driver", "--gpus all"),
         ({"asked_library": "/typo.so"}, "cpu", "not /typo.so", "MXNET_LIBRARY_PATH"),
         (with_gpus(), "gpu", "finds no GPU", "CUDA_VISIBLE_DEVICES"),
@@ -59,3 +85,17 @@ def test_each_fault_gets_one_cause_and_its_fix(facts, ctx, cause, fix):
 )
 def test_a_sound_installation_has_no_problem(facts, ctx):
     assert diagnose(Installation(**SOUND | facts), ctx) == []
+
+
+@pytest.mark.parametrize(
+    ("system", "processor", "facts", "fix"),
+    [
+        ("Windows", "AMD64", {"has_mxnet": False, "import_error": "x"}, "WSL 2"),
+        ("Darwin", "arm64", {"has_mxnet": False, "import_error": "x"}, "Apple Silicon"),
+        ("Linux", "aarch64", lacking("libarmpl_lp64_mp.so"), "Arm Performance Libraries"),
+    ],
+)
+def test_other_platforms_are_told_what_they_can_do(monkeypatch, system, processor, facts, fix):
+    monkeypatch.setattr("platform.system", lambda: system)
+    monkeypatch.setattr("platform.machine", lambda: processor)
+    assert fix in diagnose(Installation(**SOUND | facts), "cpu")[0].fix

@@ -37,7 +37,15 @@ def wheels(tmp_path, monkeypatch):
     """The only source of packages, configured as a user configures pip."""
     folder = tmp_path / "wheels"
     folder.mkdir()
-    for name in ("mxnet 1.0", "numpy 1.23.5", "numpy 2.0", "setuptools 1", "requests 1", "graphviz 0.8"):
+    for name in (
+        "mxnet 1.0",
+        "numpy 1.23.5",
+        "numpy 2.0",
+        "setuptools 1",
+        "requests 1",
+        "graphviz 0.8",
+        "packaging 1",
+    ):
         make_wheel(folder, *name.split())
     for name in [name for name in os.environ if name.startswith(("PIP_", "UV_"))]:
         monkeypatch.delenv(name)
@@ -50,6 +58,19 @@ def wheels(tmp_path, monkeypatch):
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))
     return folder
+
+
+def test_a_projects_uv_settings_do_not_reach_it_but_the_users_index_does(tmp_path, monkeypatch, wheels):
+    (tmp_path / "pyproject.toml").write_text('[tool.uv]\noverride-dependencies = ["numpy==2.0"]\n')
+    (tmp_path / "overrides.txt").write_text("numpy==2.0")
+    (tmp_path / "home" / "uv").mkdir(parents=True)
+    (tmp_path / "home" / "uv" / "uv.toml").write_text(f"find-links = [{str(wheels)!r}]")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("UV_OVERRIDE", str(tmp_path / "overrides.txt"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "home"))
+    for name in ("UV_NO_CONFIG", "PIP_FIND_LINKS"):
+        monkeypatch.delenv(name)
+    assert says(interpreters.resolve("mxnet==1.0"), "numpy") == "1.23.5"
 
 
 def test_an_environment_is_built_once_with_a_numpy_that_suits_it(capsys):

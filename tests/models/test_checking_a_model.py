@@ -78,7 +78,7 @@ def test_onnx_runtime_gives_the_same_outputs_in_their_order(model, convnet, save
         check.environment["onnxruntime"]
         and check.environment["threads"] == check.baseline_environment["threads"]
     )
-    assert "ONNX Runtime" in repr(check) and "a speed-up of" in repr(check)
+    assert "ONNX Runtime" in repr(check) and "a speed-up of" in " ".join(repr(check).split())
 
     # The kept file is for batches of five.
     check = gluonbench.check(candidate_onnx=tmp_path / "kept.onnx", **model, **BRIEF, batch=4)

@@ -93,7 +93,7 @@ def test_an_interrupted_model_keeps_its_layers_and_resumes(saved, convnet, tmp_p
     assert ([layer.name for layer in partial.results], partial.complete) == (["conv0"], False)
     with pytest.raises(UsageError, match="cannot resume"):
         gluonbench.model(path, IMAGE, cut="pool", output=output, resume=True, **QUICK)
-    with pytest.raises(UsageError, match="--save-suite, have changed"):
+    with pytest.raises(UsageError, match="--save-suite or --no-layers, have changed"):
         gluonbench.model(path, IMAGE, save_suite=tmp_path / "s.yaml", output=output, resume=True, **QUICK)
     assert not (tmp_path / "s.yaml").exists()
     found = gluonbench.model(path, IMAGE, output=output, resume=True, **QUICK)

@@ -2,6 +2,7 @@ import pytest
 
 import gluonbench
 from gluonbench import report
+from gluonbench.common import resources
 from gluonbench.plan.settings import Settings
 from gluonbench.report import roofline
 from gluonbench.results.ceilings import Ceiling, Ceilings
@@ -67,11 +68,11 @@ def test_the_terminal_lists_the_most_to_gain_and_explains_the_cache(timed):
 
 
 def test_the_largest_cache_is_read(tmp_path):
-    assert measuring.largest_cache(tmp_path) is None
+    assert resources.largest_cache(tmp_path) is None
     for index, size in enumerate(["48K\n", "32768K\n"]):
         (tmp_path / f"index{index}").mkdir()
         (tmp_path / f"index{index}" / "size").write_text(size)
-    assert measuring.largest_cache(tmp_path) == 32 * 2**20
+    assert resources.largest_cache(tmp_path) == 32 * 2**20
 
 
 def test_ceilings_are_measured_for_the_runs_dtype_and_survive_a_resume(tmp_path, monkeypatch):

@@ -15,10 +15,14 @@ from gluonbench.serving import protocol
 from gluonbench.suites.cases.case import Case
 from gluonbench.suites.cases.expectations import Expectations
 from gluonbench.suites.cases.work import Work
+from gluonbench.worker.runtimes.installation import Installation
 
 
 class SteadyTarget:
-    ctx, preparing = "cpu", Target.preparing
+    ctx, is_on_gpu, preparing = "cpu", False, Target.preparing
+
+    def facts(self):
+        return Installation("3", "python", True, [])
 
     def __init__(self, step_s):
         self.step_s, self.steps, self.leftovers = step_s, 0, Leftovers()
@@ -42,12 +46,12 @@ class SteadyTarget:
     ("step_s", "settings", "warmup", "runs", "cut_short"),
     [
         (0.001, {}, 5, 25, False),
-        (7, {}, 1, 3, True),
+        (7, {}, 2, 3, True),
         (7, {"max_time": 1000}, 5, 25, False),
         (7, {"warmup": 4, "runs": 6}, 4, 6, False),
-        (7, {"runs": 1}, 1, 1, False),
+        (7, {"runs": 1}, 2, 1, False),
         (7, {"warmup": 0, "runs": 2}, 0, 2, False),
-        (0.25, {}, 3, 9, True),
+        (0.25, {}, 4, 9, True),
     ],
 )
 def test_counts(step_s, settings, warmup, runs, cut_short):

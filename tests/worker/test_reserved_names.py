@@ -17,7 +17,8 @@ TEMPTING_NAMES = """
     _Benchmark__session _Benchmark__result _state _hooks
 """.split()  # noqa: SIM905
 PUBLIC = """
-    default_parameters smoke_parameters warmup runs train_mode ctx inputs build forward reference cost tensor
+    default_parameters smoke_parameters warmup runs train_mode array_interface train_with
+    ctx inputs build forward reference cost tensor
     run_benchmark get_benchmark_results print_benchmark_results
 """.split()  # noqa: SIM905
 

@@ -60,6 +60,7 @@ def _deformable(name: str, modulated: bool) -> Any:
         smoke=dict(channels=6),
         make=make,
         refuses=lambda: _refusal(name),
+        refusals=rules.DEFORMABLE_REFUSALS,
         reference=reference,
         flops=lambda out, offset_weight, deformable_conv_weight: _products(
             out, offset_weight, deformable_conv_weight

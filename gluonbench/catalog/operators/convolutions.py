@@ -84,6 +84,17 @@ def _unmodulated(
     return deformable_convolution(data, offset, None, weight, bias, stride, pad, dilate, num_group, dtype)
 
 
+def _stepped(name: str) -> Any:
+    """MXNet takes a batch in steps of 64 samples, and refuses one that those do not divide."""
+
+    def call(F: Any, *tensors: Any, attributes: Any, data: Shape) -> Any:
+        step = max(count for count in range(1, 65) if data[0] % count == 0)
+        own = {"im2col_step": step} if data[0] > 64 and step != 64 else {}
+        return rules.windowed(name, _WINDOW)(F, *tensors, attributes={**attributes, **own}, data=data)
+
+    return call
+
+
 def _deformable(name: str, reference: Any, **mask: Tensor) -> Any:
     offset = Tensor(_per_sampling_point(2))
     return operator(
@@ -97,7 +108,8 @@ def _deformable(name: str, reference: Any, **mask: Tensor) -> Any:
         },
         dict(_SETTINGS, num_deformable_group=1),
         smoke=dict(num_filter=6),
-        call=rules.windowed(name, _WINDOW),
+        call=_stepped(name) if mask else rules.windowed(name, _WINDOW),
+        refusals=rules.DEFORMABLE_REFUSALS,
         reference=reference,
         # The matrix products alone, as for any convolution. The data and the offsets share one in backward.
         flops=rules.CONVOLUTION_COST["flops"],

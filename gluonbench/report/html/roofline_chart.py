@@ -55,7 +55,7 @@ def charts(ceilings: Ceilings, named: Sequence[tuple[str, Result]]) -> list[Char
 def _points(ceilings: Ceilings, dtype: str, named: Sequence[tuple[str, Result]]) -> list[_Point]:
     points = []
     for row, (label, result) in enumerate(named):
-        if arithmetic_of(result.benchmark, result.parameters) != dtype:
+        if arithmetic_of(result.benchmark, result.parameters, result.uses_tf32) != dtype:
             continue
         limits = {name: roofline.standing(ceilings, result, phase) for name, phase in result.phases.items()}
         tip = f"{label}: " + ", ".join(f"{name} {each.text}" for name, each in limits.items() if each)

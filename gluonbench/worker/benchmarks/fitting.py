@@ -20,14 +20,18 @@ _LARGE_SHARE = 64  # a tensor is large when this many of it would fill the memor
 
 
 def build_if_it_fits(
-    build: Callable[[], Benchmark], ctx: Any, parameters: Mapping[str, Any], is_built_in: bool
+    build: Callable[[], Benchmark],
+    ctx: Any,
+    parameters: Mapping[str, Any],
+    is_built_in: bool,
+    sharers: int = 1,
 ) -> Benchmark:
     """Raises DoesNotFit. Tracing spoils a benchmark, so one that may not fit is built a second time.
 
     A built-in one is cheap to build without values, and is traced unless all its numbers together are
     small. Building a user's may be slow or have effects, so that takes a stronger sign.
     """
-    room = _room(ctx)
+    room = _room(ctx, sharers)
     magnitudes = list(_magnitudes(parameters))
     is_suspect = is_built_in and sum(map(math.log, magnitudes)) > math.log(max(1, room / _LARGE_SHARE))
     sketch = Sketch(ctx, room, hollow_from=0 if is_suspect else room // _LARGE_SHARE)
@@ -48,9 +52,12 @@ def build_if_it_fits(
     return build()
 
 
-def _room(ctx: Any) -> int:
+def _room(ctx: Any, sharers: int) -> int:
     if ctx.device_type == "gpu":
-        return int(mx.context.gpu_memory_info(ctx.device_id)[0])
+        free, total = mx.context.gpu_memory_info(ctx.device_id)
+        return int(
+            min(free, total // sharers)
+        )  # the side that is prepared first must leave room for the other
     return resources.available_memory()
 
 

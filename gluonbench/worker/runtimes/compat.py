@@ -48,6 +48,11 @@ SDML_LOSS_BUILDS_NDARRAYS = not GLUON_2  # so it has no graph, and its constants
 SORTING_FLOAT16_ABORTS = VERSION < (1, 7)  # later versions raise an error
 
 
+def waits_for_gpu(engine: str) -> bool:
+    """Whether `waitall` does. These engines of 2.0 count an operator as done once it is launched."""
+    return not (GLUON_2 and (engine == "NaiveEngine" or engine.endswith("Async")))
+
+
 def onednn_name() -> str | None:
     """What this build calls oneDNN, as a feature and as a backend for fusion. None where it has none."""
     features = mx.runtime.Features()

@@ -23,6 +23,11 @@ _NOT_THE_USERS = (
     sysconfig.get_paths()["stdlib"] + os.sep,
     "<",
 )
+# In the words of MXNet 1.x, of 2.0, of CUDA, and of cuDNN and cuBLAS.
+_OUT_OF_MEMORY = (
+    r"cudaMalloc retry failed|Memory allocation failed|(CUDA|cudaMalloc failed): out of memory"
+    r"|_STATUS_ALLOC_FAILED"
+)
 
 
 def explain(
@@ -31,9 +36,11 @@ def explain(
     """`own` are the refusals of one benchmark alone, and `dtypes` those that the case has."""
     if isinstance(error, DoesNotFit):
         return "skipped", one_line(error)
+    if re.search(_OUT_OF_MEMORY, str(error)):
+        return "skipped", f"it ran out of memory: {one_line(error)}"
     if isinstance(error, Unsupported):
         return "unsupported", one_line(error)
-    if isinstance(error, (mx.base.MXNetError, NotImplementedError, AssertionError)):
+    if isinstance(error, (mx.base.MXNetError, NotImplementedError, AssertionError, ValueError)):
         shared = refusals.UNSUPPORTED if isinstance(error, mx.base.MXNetError) else ()
         refusal = refusals.find([*shared, *own], error, dtypes)
         if refusal is not None:
@@ -63,8 +70,8 @@ def explain(
 
 
 def damages_worker(error: BaseException) -> bool:
-    """oneDNN gives up with work still in its queue, which then runs on freed memory in a later case."""
-    return re.search(refusals.ONEDNN_TYPE, str(error)) is not None
+    """oneDNN gives up with work still in its queue, and a failed allocation leaves arrays without memory."""
+    return re.search(f"{refusals.ONEDNN_TYPE}|{_OUT_OF_MEMORY}", str(error)) is not None
 
 
 def drain() -> None:

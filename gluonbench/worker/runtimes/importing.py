@@ -18,6 +18,7 @@ _CUDA_LIBRARIES = (
     "cublas/lib/libcublas.so.11",
     "cufft/lib/libcufft.so.10",
     "curand/lib/libcurand.so.10",
+    "cusparse/lib/libcusparse.so.11",
     "cusolver/lib/libcusolver.so.11",
     "cuda_nvrtc/lib/libnvrtc-builtins.so.11*",
     "cuda_nvrtc/lib/libnvrtc.so.11*",

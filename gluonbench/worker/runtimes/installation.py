@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import glob
 import importlib.util
 import os
@@ -13,10 +12,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gluonbench.common.secrets import relevant_variables
+from gluonbench.worker.runtimes.cuda import cuda_devices, library_versions
 from gluonbench.worker.runtimes.importing import import_mxnet
 
 WHOLE_MODEL_RUNTIMES = {"onnxruntime": "onnx_runtime"}  # with their modules
-_COMPUTE_CAPABILITY_MAJOR, _COMPUTE_CAPABILITY_MINOR = 75, 76  # CUdevice_attribute, from cuda.h
 
 
 @dataclass
@@ -29,24 +28,30 @@ class Installation:
     cuda: dict[str, Any] = field(default_factory=dict)  # as cuda_devices says, where a GPU was asked for
     numpy: str | None = None
     import_error: str | None = None
+    has_pip: bool = True
+    installed_version: str | None = None  # of MXNet, even where it does not import
 
     # Of an MXNet that imports.
     mxnet: str = ""
     features: list[str] = field(default_factory=list)
     library: str = ""
+    cuda_versions: dict[str, str] = field(default_factory=dict)
     asked_library: str | None = None
     threads: int | None = None
     other_runtime: dict[str, str] = field(default_factory=dict)  # its version by its name, in place of MXNet
 
 
 def inspect(ctx: str, runtime: str = "mxnet") -> Installation:
+    distributions = _mxnet_distributions()
     facts = Installation(
         platform.python_version(),
         sys.executable,
         "mxnet" in sys.modules or importlib.util.find_spec("mxnet") is not None,
-        _mxnet_distributions(),
+        sorted(distributions),
         relevant_variables(os.environ),
         cuda_devices() if ctx.startswith("gpu") else {},
+        has_pip=importlib.util.find_spec("pip") is not None,
+        installed_version=distributions[max(distributions)] if distributions else None,
     )
     try:
         facts.numpy = importlib.import_module("numpy").__version__
@@ -72,22 +77,26 @@ def _describe_build(mx: Any, facts: Installation) -> None:
     facts.asked_library = os.environ.get("MXNET_LIBRARY_PATH") or (
         packaged[0] if len(packaged) == 1 else None
     )
+    facts.cuda_versions = library_versions(library) if "CUDA" in facts.features else {}
     with contextlib.suppress(AttributeError):  # a build without OpenMP
         facts.threads = library.omp_get_max_threads()
 
 
-def _mxnet_distributions() -> list[str]:
-    """Such as `mxnet-cu112`. From the folders' names, since Python 3.7 has no importlib.metadata."""
-    found = set()
+def _mxnet_distributions() -> dict[str, str]:
+    """Versions by name. From the folders' names, since Python 3.7 has no importlib.metadata."""
+    found = {}
     for folder in sys.path:
         names = [
             os.path.basename(p) for p in glob.glob(os.path.join(glob.escape(folder), "mxnet*.dist-info"))
         ]
         owners = [name for name in names if _owns_the_package(os.path.join(folder, name))]
-        found = {name.split("-")[0].replace("_", "-") for name in owners}
+        found = {
+            name.split("-")[0].replace("_", "-"): name[: -len(".dist-info")].partition("-")[2]
+            for name in owners
+        }
         if found:
             break
-    return sorted(found)
+    return found
 
 
 def _owns_the_package(dist_info: str) -> bool:
@@ -96,24 +105,3 @@ def _owns_the_package(dist_info: str) -> bool:
             return any(line.startswith("mxnet/__init__.py,") for line in record)
     except OSError:
         return False
-
-
-def cuda_devices() -> dict[str, Any]:
-    """Asks NVIDIA's driver itself, which answers even where MXNet cannot use the GPU."""
-    try:
-        cuda = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
-        return {"driver": False, "gpus": []}
-    count = ctypes.c_int(0)
-    if cuda.cuInit(0) == 0:
-        cuda.cuDeviceGetCount(ctypes.byref(count))
-    gpus = []
-    for index in range(count.value):
-        device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
-        name = ctypes.create_string_buffer(256)
-        cuda.cuDeviceGet(ctypes.byref(device), index)
-        cuda.cuDeviceGetName(name, len(name), device)
-        cuda.cuDeviceGetAttribute(ctypes.byref(major), _COMPUTE_CAPABILITY_MAJOR, device)
-        cuda.cuDeviceGetAttribute(ctypes.byref(minor), _COMPUTE_CAPABILITY_MINOR, device)
-        gpus.append({"name": name.value.decode(errors="replace"), "capability": [major.value, minor.value]})
-    return {"driver": True, "gpus": gpus}

@@ -35,6 +35,10 @@ def of_case(work: Workload, folder: str, shows_values: bool) -> list[str]:
     work.reset()
     if BFLOAT16 in members.dtypes([work.state(), work.benchmark.inputs]):
         raise Unsupported("NumPy has no bfloat16")
+    if work.fill_cache is not None or work.wait is not mx.nd.waitall:
+        raise Unsupported(
+            "a plain script would neither empty the cache nor wait for the GPU as this case does"
+        )
     sparse.require_small_when_dense(work.state())
     try:
         statements = _written(Script(work, folder, shows_values))

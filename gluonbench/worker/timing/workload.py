@@ -17,7 +17,7 @@ from gluonbench.worker.arrays.tensors import to_device
 from gluonbench.worker.arrays.trainers import Trainers
 from gluonbench.worker.runtimes import compat, failures, refusals
 from gluonbench.worker.runtimes.compat import mx
-from gluonbench.worker.timing import lazy, loop
+from gluonbench.worker.timing import devices, lazy, loop
 from gluonbench.worker.timing.collector import Collector
 from gluonbench.worker.timing.hooks import State, hooks_of
 
@@ -40,7 +40,8 @@ class Workload(loop.Work):
         self.heads: dict[int, Any] | None = None  # by position among the outputs
         self.deferred_setup_s = 0.0
         self.repeats = state.repeats
-        self.wait = mx.nd.waitall
+        self.wait = devices.waiter(self.ctx)
+        self.fill_cache: Callable[[], Any] | None = None
         self.collector = Collector(compat.live_arrays)
         self._tiny = mx.nd.zeros(1, ctx=self.ctx)
         self._pristine: list[tuple[Any, Any]] = []
@@ -104,7 +105,14 @@ class Workload(loop.Work):
         vars(self.benchmark).update(self._rebound)
         for original, array in self._pristine:
             weights.copy_into(array, original)
+        if self.fill_cache is not None:
+            self.fill_cache()
         self.wait()
+
+    def chill(self) -> None:
+        """From now on, every step begins with none of its data in the cache."""
+        self.fill_cache = devices.cache_filler(self.ctx)
+        self.notes.append("each call began with a cold cache")
 
     def finish_freeing(self) -> None:
         """MXNet frees the last step's outputs later, on the thread that runs the next operator."""

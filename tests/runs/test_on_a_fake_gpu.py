@@ -1,0 +1,197 @@
+"""The driver's side of a GPU case, against a worker and an NVML that only pretend."""
+
+import itertools
+from types import SimpleNamespace
+
+import pytest
+
+from gluonbench.api import self_test
+from gluonbench.checks.pair import Errand, observe
+from gluonbench.common.description import Description
+from gluonbench.common.errors import CaseError
+from gluonbench.common.messages import Progress
+from gluonbench.environments import machine, nvml
+from gluonbench.plan.matches import Match
+from gluonbench.plan.settings import Settings
+from gluonbench.processes.leftovers import Leftovers
+from gluonbench.processes.target import Target
+from gluonbench.results import sides
+from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
+from gluonbench.results.documents import Check
+from gluonbench.results.result import Result, Verification
+from gluonbench.results.samples import Batch, Fingerprint, Prepared
+from gluonbench.runs.ceilings import measure_ceilings
+from gluonbench.runs.measurement import measure
+from gluonbench.serving import protocol
+from gluonbench.suites.cases.case import Case
+from gluonbench.suites.cases.work import Work
+from gluonbench.worker.runtimes.installation import Installation
+
+TRUE_S, FLOOR_S = 5.35e-3, 2e-5
+
+
+class Card:
+    """A target and its worker in one. Its first call takes four seconds."""
+
+    ctx, is_on_gpu, threads, has_served, preparing = "gpu", True, None, False, Target.preparing
+
+    def __init__(self, early=(), step_s=TRUE_S, capability=8, lacking_memory=0, cudnn="8.9.6"):
+        self.early, self.step_s, self.capability, self.cudnn = early, step_s, capability, cudnn
+        self.lacking_memory, self.leftovers, self.asked, self.retired, self.env = (
+            lacking_memory,
+            Leftovers(),
+            [],
+            0,
+            {},
+        )
+
+    def worker(self, variables=None):
+        self.env = dict(variables or {})
+        return self
+
+    launch = worker
+
+    def facts(self):
+        cuda = {"gpus": [{"name": "Card", "capability": [self.capability, 0], "bus": "0000:01:00.0"}]}
+        return Installation(
+            "3", "", True, [], self.env, cuda, library=__file__, cuda_versions={"cudnn": self.cudnn}
+        )
+
+    def describe(self, source):
+        keys = "lhs data units activation use_bias data_initializer other_initializer dtype run_backward"
+        return [
+            Description(name, dict.fromkeys(keys.split())) for name in ("nd.dot", "nn.Dense", "nd.copyto")
+        ]
+
+    def retire(self):
+        self.retired += 1
+
+    def release(self):
+        pass
+
+    pause = release
+
+    def ask(self, request, timeout):
+        self.asked.append(request)
+        if isinstance(request, protocol.Prepare):
+            if self.retired < self.lacking_memory:
+                raise CaseError("skipped", "it ran out of memory")
+            self.steps = itertools.chain(self.early, itertools.repeat(self.step_s * (8 if self.env else 1)))
+            return Prepared(
+                "imperative", 0, {"forward": 4.0}, cost={"forward": {"flops": 10**9, "bytes": 10**6}}
+            )
+        if isinstance(request, protocol.Sample):
+            times = []
+            while len(times) < request.count and sum(times) < (request.seconds or 1e9):
+                times.append(next(self.steps))
+            return Batch({"forward": times}, sum(times))
+        replies = {
+            protocol.Verify: Verification("passed"),
+            protocol.MeasureFloor: FLOOR_S,
+            protocol.TakeFingerprint: Fingerprint(0),
+            protocol.ExportValues: SimpleNamespace(jump=0),
+            protocol.CompareValues: ValueComparison("agree"),
+        }
+        return replies[type(request)]
+
+    def last(self, kind):
+        return [each for each in self.asked if isinstance(each, kind)][-1]
+
+
+def case(name="nn.Conv2D", **more):
+    return Case(Work(Description(name, {"dtype": "float32"}), **more))
+
+
+def measured(card, of=None, **settings):
+    return measure(card, of or case(), Settings(**settings), Progress())
+
+
+SLOW_STARTS = [[0.0505] * 4, [3.0, 0.05], [0.05 * 0.93**n for n in range(31)]]
+
+
+@pytest.mark.parametrize("early", SLOW_STARTS)
+def test_autotuning_and_rising_clocks_are_not_sampled(early):
+    result = measured(Card(early))
+    assert result.phases["forward"].median_s == TRUE_S and not result.cut_short
+    seen = observe([Card(early[-20:]), Card()], Match(case(), case(), case()), Settings(), Errand(0.1))
+    assert seen.phases["forward"].ratio == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("card", "of", "settings", "expected"),
+    [
+        (Card(), case(), {}, {"float32": 1e-2}),
+        (Card(), case(), {"tolerance": {"float32": 1e-3}}, {"float32": 1e-3}),
+        (Card(), case("nd.relu"), {}, {}),
+        (Card(), case(env={"NVIDIA_TF32_OVERRIDE": "0"}), {}, {}),
+        (Card(capability=7), case(), {}, {}),
+    ],
+)
+def test_tf32_has_a_tolerance_of_its_own(card, of, settings, expected):
+    measured(card, of, verify=True, **settings)
+    assert card.last(protocol.Verify).tolerances == expected
+    observe([card, Card(capability=7)], Match(of, of, of), Settings(**settings), Errand(0.1))
+    assert (
+        card.last(protocol.ExportValues).tolerances == expected and card.last(protocol.Prepare).sharers == 2
+    )
+
+
+def test_tf32_has_a_ceiling_of_its_own():
+    ceilings = measure_ceilings(Card(), [case(), case("nd.relu")], None).dtypes
+    assert ceilings["tf32"].flops_per_s == pytest.approx(8 * ceilings["float32"].flops_per_s)
+
+
+@pytest.mark.parametrize(("lacking", "status"), [(1, "ok"), (9, "skipped")])
+def test_a_lack_of_memory_gets_a_fresh_worker(lacking, status):
+    assert measured(Card(lacking_memory=lacking)).status == status
+    seen = observe(
+        [Card(), Card(lacking_memory=lacking)], Match(case(), case(), case()), Settings(), Errand(0.1)
+    )
+    assert [fault.status for fault in seen.faults.values()] == ["skipped"] * (status != "ok")
+
+
+@pytest.fixture
+def moving_clock(monkeypatch):
+    clocks = itertools.cycle([1400, 1100])
+    library = SimpleNamespace(
+        NVML_CLOCK_SM=1,
+        nvmlSystemGetDriverVersion=lambda: "535.1",
+        nvmlDeviceGetHandleByPciBusId=lambda bus: "card",
+        nvmlDeviceGetClockInfo=lambda card, kind: next(clocks),
+        nvmlDeviceGetCurrentClocksThrottleReasons=lambda card: 0x21,
+    )
+    monkeypatch.setattr(nvml, "_started", lambda: library)
+
+
+def test_clocks_throttling_and_the_floor_are_said(moving_clock):
+    result = measured(Card(step_s=0.02))
+    assert result.clock_mhz == [1100, 1400] and result.floor_s == FLOOR_S
+    assert [word in " ".join(result.notes) for word in ("heat", "clock moved", "launch")] == [
+        True,
+        True,
+        False,
+    ]
+    assert "measures the launch" in measured(Card(step_s=3e-5)).notes[-1]
+
+
+def test_versions_are_recorded_and_shown_where_they_differ(moving_clock):
+    old, new = (
+        machine.environment_record(Card(cudnn=v).facts(), "", "gpu", None) for v in ("8.1.0", "8.9.6")
+    )
+    assert (new["driver"], new["tf32"]) == ("535.1", True)
+    assert sides.differences(Check(baseline_environment=old, environment=new)) == [
+        ("cudnn", "8.1.0", "8.9.6")
+    ]
+
+
+def test_each_trial_of_the_self_test_can_fail():
+    def judged(verdict, **more):
+        return Comparison("a", "a", verdict, phases={"forward": PhaseComparison(1, 1, 1, verdict)}, **more)
+
+    cases = [judged("same"), judged("inconclusive", doubts={"time": ""}), judged("slower")]
+    assert [self_test.identical_sides([each]).outcome for each in cases] == ["passed", "unsure", "FAILED"]
+    assert [self_test.planted_slowdown(each).outcome for each in cases] == ["FAILED", "unsure", "passed"]
+    loops = [[Result("a", "a", reported={"ratio": ratio, "seconds": 1})] for ratio in (1.01, 0.9, 2)]
+    assert [self_test.bare_loop(each).outcome for each in loops] == ["passed", "unsure", "FAILED"]
+    runs = [[Result("a", "a", verification=Verification(s))] for s in ("passed", "no reference", "failed")]
+    assert [self_test.verified(each).outcome for each in runs] == ["passed", "unsure", "FAILED"]
