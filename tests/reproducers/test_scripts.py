@@ -58,6 +58,7 @@ def test_the_whole_catalog_computes_the_same_when_written_out(mode, tmp_path, re
         names = dict(mx=mx, np=np, time=time, operator=operator, beside=lambda file: str(tmp_path / file))
         with numpy_mode.kept():
             exec(code, names)
+            names["step"]()  # some weights get their shape only now
             for key, weight in compat.named_parameters(names["block"]).items() if "block" in names else ():
                 if compat.has_data(weight):
                     twin = compat.named_parameters(work.benchmark.block)[key]

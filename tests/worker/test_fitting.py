@@ -47,10 +47,10 @@ def prepare(benchmark, **parameters):
 @pytest.mark.parametrize(
     ("chosen", "parameters", "estimate"),
     [
-        ("nn.Dense", {"data": (4096, 2048)}, "at least 96.0 MiB"),  # the input, its gradient and its copy
+        ("nn.Dense", {"data": (4096, 2048)}, "at least 128 MiB"),  # the input, its gradient and two copies
         ("nn.Dense", {"data": (10**12, 10**12)}, "at least"),
-        ("nn.Dense", {"data": (1024, 1024), "units": 4096, "use_bias": False}, "about 76.0 MiB"),
-        (Wide, {"data": (1024, 1024), "units": 4096}, "about 76.0 MiB"),  # 3 x 4, and 2 x (16 + 16)
+        ("nn.Dense", {"data": (1024, 1024), "units": 4096, "use_bias": False}, "about 80.0 MiB"),
+        (Wide, {"data": (1024, 1024), "units": 4096}, "about 80.0 MiB"),  # 4 x 4, and 2 x (16 + 16)
         ("nd.broadcast_add", {"lhs": (4096, 1), "rhs": (1, 4096)}, "about 128 MiB"),
     ],
 )

@@ -9,6 +9,7 @@ import numpy as np
 from gluonbench.catalog.numpy_functions.rows import function, like, per_input
 from gluonbench.catalog.operators.array_rows import FEW_VALUES, MATRIX, POSITIVE, SMALL_MATRIX, matrix
 from gluonbench.catalog.operators.factors import factors
+from gluonbench.catalog.operators.reductions import extreme_ranks
 from gluonbench.catalog.row import Tensor
 from gluonbench.common.sizes import size
 
@@ -100,7 +101,7 @@ BENCHMARKS = [
              more=known_as("product", **per_input(), fixed=dict(exclude=False)), **_LAST),
     *(function(name, matrix(), more=per_input(4), **_LAST) for name in ("std", "var")),
     function("average", matrix(), more=per_input(), axis=-1),
-    *(like(name, name, axis=-1) for name in ("argmax", "argmin")),
+    *(like(name, name, more=dict(comparable=extreme_ranks), axis=-1) for name in ("argmax", "argmin")),
     function("all", matrix(FEW_VALUES), more=FORWARD, **_LAST),
     function("any", matrix(FEW_VALUES), more=known_as("sometrue", **FORWARD), **_LAST),
     like("cumsum", "cumsum", _accumulating, axis=-1),

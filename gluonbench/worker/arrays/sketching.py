@@ -20,13 +20,15 @@ class Sketch:
     hollow_from: int  # a tensor of this many bytes or more gets no values
     is_hollow: bool = False
     inputs: int = 0
+    largest_input: int = 0
     gradients: int = 0
 
     def require(self, weights: int = 0, outputs: int = 0, is_whole: bool = False) -> None:
         """Counts only what is alive at once for certain, so that a case that fits is never refused."""
         on_host = self.ctx.device_type != "gpu"
-        # The first call keeps a copy of the inputs on the host, to see whether they change.
-        needed = self.inputs * (2 if on_host else 1) + self.gradients + weights + outputs
+        # To see whether the inputs change, the first call keeps a copy on the host, and reads each again.
+        copies = self.inputs + self.largest_input if on_host else 0
+        needed = self.inputs + copies + self.gradients + weights + outputs
         if needed > self.room:
             raise DoesNotFit(
                 f"it needs {'about' if is_whole else 'at least'} {units.memory(needed)} of "
@@ -51,6 +53,7 @@ def count(size: int, takes_gradient: bool) -> None:
     sketch = _SKETCH.get()
     if sketch is not None:
         sketch.inputs += size
+        sketch.largest_input = max(sketch.largest_input, size)
         sketch.gradients += size if takes_gradient else 0
         sketch.require()
 
@@ -62,6 +65,5 @@ def stand_in(shape: tuple[int, ...], dtype: Any, takes_gradient: bool) -> Any:
     if sketch is None or size < sketch.hollow_from:
         return None
     sketch.is_hollow = True
-    return mx.nd.empty(
-        shape, ctx=sketch.ctx, dtype=dtype_for(dtype)
-    )  # its pages cost nothing until they are written
+    # Its pages cost nothing until they are written.
+    return mx.nd.empty(shape, ctx=sketch.ctx, dtype=dtype_for(dtype))

@@ -55,9 +55,8 @@ def build_if_it_fits(
 def _room(ctx: Any, sharers: int) -> int:
     if ctx.device_type == "gpu":
         free, total = mx.context.gpu_memory_info(ctx.device_id)
-        return int(
-            min(free, total // sharers)
-        )  # the side that is prepared first must leave room for the other
+        # The side that is prepared first must leave room for the other.
+        return int(min(free, total // sharers))
     return resources.available_memory()
 
 
