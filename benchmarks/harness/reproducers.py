@@ -37,7 +37,8 @@ def ratios(folder: Path, name: str) -> dict[str, float]:
     """The script's time over that of `run`, for each phase above a millisecond."""
     document = run(folder, "--case", name)
     [script] = folder.glob("*.py")
-    command = [document["environment"]["executable"], script]
+    environment = Path(document["environment"]["library"]).parents[4]
+    command = [environment / "bin" / "python", script]
     printed = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
     read = dict(re.findall(r"^(\w+) ([\d.]+) ms$", printed, re.MULTILINE))
     return {

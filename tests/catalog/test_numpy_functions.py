@@ -151,7 +151,7 @@ def test_measuring_in_this_process_leaves_its_mode():
 
 
 def test_the_two_interfaces_agree_in_their_values():
-    flags = dict(suite="nd-np", case=["greater", "argmax", "matmul"], runs=2, max_pairs=5, threshold=5000)
+    flags = dict(suite="nd-np", case=["greater", "argmax", "argsort"], runs=2, max_pairs=5, threshold=5000)
     check = gluonbench.check(**flags)
     assert [each.values.status for each in check.comparisons] == ["agree"] * 3 and not check.warnings
 

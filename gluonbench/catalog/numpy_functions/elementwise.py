@@ -9,7 +9,6 @@ import numpy as np
 from gluonbench.catalog.numpy_functions.rows import function, like, per_input
 from gluonbench.catalog.operators.array_rows import FEW_VALUES, MATRIX, POSITIVE, SMALL_MATRIX, matrix
 from gluonbench.catalog.operators.factors import factors
-from gluonbench.catalog.operators.reductions import extreme_ranks
 from gluonbench.catalog.row import Tensor
 from gluonbench.common.sizes import size
 
@@ -32,11 +31,6 @@ def _integers(*names: str) -> dict[str, Tensor]:
         names[0]: first,
         **{name: Tensor(lambda lhs: lhs, domain=_WHOLE, dtype="int32") for name in names[1:]},
     }
-
-
-def _ranked(outputs: list[Any], data: Any, axis: int) -> list[Any]:
-    """Equal elements may come in any order."""
-    return [np.take_along_axis(data, outputs[0].astype(int), axis)]
 
 
 def _accumulating(f: Any, array: Any, a: Any, axis: int | None) -> Any:
@@ -101,7 +95,7 @@ BENCHMARKS = [
              more=known_as("product", **per_input(), fixed=dict(exclude=False)), **_LAST),
     *(function(name, matrix(), more=per_input(4), **_LAST) for name in ("std", "var")),
     function("average", matrix(), more=per_input(), axis=-1),
-    *(like(name, name, more=dict(comparable=extreme_ranks), axis=-1) for name in ("argmax", "argmin")),
+    *(like(name, name, axis=-1) for name in ("argmax", "argmin")),
     function("all", matrix(FEW_VALUES), more=FORWARD, **_LAST),
     function("any", matrix(FEW_VALUES), more=known_as("sometrue", **FORWARD), **_LAST),
     like("cumsum", "cumsum", _accumulating, axis=-1),
@@ -113,7 +107,7 @@ BENCHMARKS = [
                         "fp": Tensor(lambda xp: xp)}, more=FORWARD),
 
     like("sort", "sort", axis=-1),
-    like("argsort", "argsort", more=dict(comparable=_ranked), axis=-1),
+    like("argsort", "argsort", axis=-1),
     function("median", _SAMPLES, more=FORWARD, axis=-1),
     function("percentile", _SAMPLES, lambda f, data, q, axis: f(data, q, axis=axis), FORWARD, q=90.0,
         axis=-1),

@@ -50,9 +50,8 @@ def function(
 def like(name: str, nd_name: str, call: Any = None, more: Any = None, **attributes: Any) -> type[Benchmark]:
     """`np.NAME` on the tensors of an `nd` operator, with its cost, so that `check` can pair the two."""
     row = _nd_rows()[nd_name]
-    shared = {
-        key: getattr(row, key) for key in ("flops", "backward_flops", "bytes", "backward_bytes", "backward")
-    }
+    costs = ("flops", "backward_flops", "bytes", "backward_bytes")
+    shared = {key: getattr(row, key) for key in (*costs, "backward", "comparable")}
     # What its shapes and its cost may ask for.
     unused = {key: value for key, value in {**row.attributes, **row.options}.items() if key not in attributes}
     smoke = {key: value for key, value in row.smoke.items() if key in attributes}

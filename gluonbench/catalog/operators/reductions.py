@@ -56,7 +56,7 @@ def reduction(
     )
 
 
-def extreme_ranks(outputs: list[Any], data: Any, axis: int | None = 1) -> list[Any]:
+def _extreme_ranks(outputs: list[Any], data: Any, axis: int | None = 1) -> list[Any]:
     """Any of several equal extremes is a right answer."""
     if axis is None:
         data, axis = data.ravel(), 0
@@ -76,7 +76,7 @@ def position(name: str, function: Any) -> type[Benchmark]:
         matrix(),
         dict(axis=-1, keepdims=False),
         reference=reference,
-        comparable=extreme_ranks,
+        comparable=_extreme_ranks,
         flops=lambda data: size(data),
         backward=False,
     )
@@ -109,7 +109,7 @@ BENCHMARKS = [
         "argmax_channel",
         matrix(),
         reference=lambda data: data.argmax(1) if data.ndim == 2 else None,
-        comparable=extreme_ranks,
+        comparable=_extreme_ranks,
         flops=lambda data: size(data),
         **WITHOUT_GRADIENT,
     ),

@@ -46,6 +46,13 @@ def untrainable(projection_size: int | None, ctx: Any) -> str | None:
     )
 
 
+def fused(f: Any, *arrays: Any, attributes: dict[str, Any]) -> Any:
+    """The CPU's kernel keeps a projection in the output state, and writes to a null pointer without one."""
+    if attributes.get("projection_size") and not attributes.get("state_outputs"):
+        return f.RNN(*arrays, **{**attributes, "state_outputs": True})[0]
+    return f.RNN(*arrays, **attributes)
+
+
 def rnn_backward_bytes(
     data: Any, parameters: Any, state: Any, state_cell: Any, outs: Any, itemsize: int
 ) -> int:
@@ -119,7 +126,7 @@ BENCHMARKS = [
              dict(mode="lstm", state_size=100, num_layers=1, bidirectional=False, p=0.0, state_outputs=False,
                   projection_size=None),
              smoke=dict(state_size=6), reference=rnn, refuses=no_float16, refusals=PROJECTION_REFUSALS,
-             forward_only=untrainable,
+             call=fused, forward_only=untrainable,
              flops=of_stack(Stack.flops), backward_flops=lambda forward_flops: 2 * forward_flops,
              backward_bytes=rnn_backward_bytes),
     operator("SequenceMask", PADDED, dict(BY_LENGTH, value=0.0), reference=mask),

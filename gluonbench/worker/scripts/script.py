@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import keyword
 import os
+import re
 import tempfile
 from typing import Any, Callable, Sequence
 
@@ -19,7 +20,11 @@ from gluonbench.worker.arrays.tensors import Drawing
 from gluonbench.worker.scripts.tracing import Trace, source_of, value_of
 from gluonbench.worker.timing.workload import Workload
 
-_TAKEN = {"array", "block", "ctx", "forward", "graph", "heads", "mx", "np", "operator", "step", "time"}
+# What a script defines or imports itself, and the names in its functions that would hide an array.
+_TAKEN = re.compile(
+    "array|beside|block|ctx|forward|graph|heads|originals|random|step|values|mx|np|operator|os"
+    "|resource|sys|time|each|first|found|name|numbers|phase|place|size|steps|until|warm"
+)
 
 
 class Script:
@@ -35,7 +40,7 @@ class Script:
         """Makes the case's arrays. Returns their names, nested as the benchmark holds them."""
         names = []
         for name, held in members.arguments(self.work.benchmark).items():
-            name += "_" * (name in _TAKEN or keyword.iskeyword(name))
+            name += "_" * bool(_TAKEN.fullmatch(name) or keyword.iskeyword(name))
             for index, array in enumerate(members.flatten(held)):
                 self._array(f"{name}_{index}" if isinstance(held, list) else name, array)
             names.append(members.map_arrays(held, lambda array: self.sources[id(array)]))
