@@ -33,7 +33,7 @@ class _Shown(documents.Document):
         outputs_of({"output": paths}).save(self)
 
     def _repr_html_(self) -> str:
-        from gluonbench.report.html import notebook
+        from gluonbench.report import notebook
 
         return str(notebook.render(self))
 

@@ -23,14 +23,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class Destination(Options):
     output: list[Any] = option(
         (),
-        f"files to write, by extension: {' '.join(report.EXTENSIONS)}",
+        f"write these files; the extension picks the format: {' '.join(report.EXTENSIONS)}",
         "run check model capacity compare history report",
         "output",
         read=listed,
         metavar="FILE",
         many=True,
     )
-    resume: bool = option(False, "go on with the .json named by --output", "run check model", "output")
+    resume: bool = option(
+        False, "continue from the .json file that --output names", "run check model", "output"
+    )
 
 
 def options_of(command: str) -> list[Option]:

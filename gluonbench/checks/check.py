@@ -87,7 +87,7 @@ def _still_holding(earlier: Comparison | None, now: Comparison) -> Explanation |
 
 def _cautions(plan: Plan, document: Check) -> list[str]:
     found = list(plan.warnings)
-    if not sides.differences(document):
+    if not sides.differences(document) and all(match.is_same_work for match in plan.matches.values()):
         found.append("both sides load the very same library, with the same settings")
     if document.environment["in_process"]:
         found.append(

@@ -15,14 +15,14 @@ from gluonbench.suites.syntax.values import split_assignment
 PRINTING = [
     Option(
         False,
-        "exit 125 where git bisect should skip",
+        "exit with 125 if git bisect should skip this commit",
         "check compare",
         "verdict",
         keyword="bisect",
     ),
     Option(
         "table",
-        "for standard output",
+        "the format of standard output (default: table)",
         "run check model capacity compare history report",
         "output",
         choices=tuple(report.FORMATS),

@@ -20,7 +20,7 @@ EXAMPLES = """\
 
 
 def add_own_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="NAME", help="as --op")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="benchmarks, by name or glob")
     parser.add_argument("--format", choices=("table", "json"), default="table")
 
 

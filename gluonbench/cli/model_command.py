@@ -17,7 +17,9 @@ EXAMPLES = """\
 
 
 def add_own_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("network", metavar="NAME_OR_FILE", help="in Gluon's model zoo, or a -symbol.json")
+    parser.add_argument(
+        "network", metavar="NAME_OR_FILE", help="a name in Gluon's model zoo, or a -symbol.json"
+    )
 
 
 def execute(format: str = "table", **arguments: Any) -> int:

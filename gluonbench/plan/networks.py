@@ -43,23 +43,41 @@ def _latency_limits(name: str, given: Mapping[str, Any] | None) -> dict[str, flo
 
 @dataclass(frozen=True)
 class NetworkChoice(Options):
-    model: Any = _of("check", None, "a name in Gluon's model zoo, or a -symbol.json", metavar="NAME_OR_FILE")
-    input: Any = _of(
-        _ALL, None, "an input's shape, or a .npy file", metavar="NAME=SHAPE", example="data=1,3,224,224"
+    model: Any = _of(
+        "check",
+        None,
+        "check this network: a name in Gluon's model zoo, or a -symbol.json",
+        metavar="NAME_OR_FILE",
     )
-    params: Path | None = _of(_ALL, None, "real weights, in place of random ones", read=path, metavar="FILE")
+    input: Any = _of(
+        _ALL,
+        None,
+        "give an input its shape, or its values from a .npy file",
+        metavar="NAME=SHAPE",
+        example="data=1,3,224,224",
+    )
+    params: Path | None = _of(
+        _ALL, None, "load these weights in place of random ones", read=path, metavar="FILE"
+    )
     cut: str | None = _of(_ALL, None, "end the graph at this layer", metavar="NAME")
     layers: bool = _of("model check", True, "time only the whole model")
-    train: bool = _of("model", False, "forward in train mode, and backward")
-    optimizer: str | None = _of("model", None, "with --train, time the update too: sgd, adam", metavar="NAME")
+    train: bool = _of("model", False, "time the forward pass in train mode, and the backward pass")
+    optimizer: str | None = _of(
+        "model", None, "with --train, also time the update by this optimizer, such as sgd", metavar="NAME"
+    )
     tune: bool = _of("model", False, "look for faster settings; takes minutes")
     save_suite: Path | None = _of(
-        "model", None, "write the layers and the whole as a suite", read=path, metavar="FILE"
+        "model", None, "save the model and its layers as a suite", read=path, metavar="FILE"
     )
 
-    batch: int | None = _of("check", None, "time this many of a file's samples, and compare all", **count(1))
+    batch: int | None = _of(
+        "check",
+        None,
+        "the batch size for an input file; outputs are compared for all its samples",
+        **count(1),
+    )
     calibration: Path | None = _of(
-        "check", None, "samples from which int8 takes its ranges", read=path, metavar="FILE.npy"
+        "check", None, "calibrate int8 on these samples", read=path, metavar="FILE.npy"
     )
     save_converted: Path | None = _of(
         "check", None, "keep the ONNX file, or the model in its lower precision", read=path, metavar="FILE"
@@ -68,7 +86,7 @@ class NetworkChoice(Options):
     latency: dict[str, float] = _of(
         "capacity",
         None,
-        "the most that a batch may take",
+        "the limit on the time of a batch, such as p99=50ms",
         read=_latency_limits,
         metavar="PERCENTILE=TIME",
         example="p99=50ms",
@@ -76,7 +94,7 @@ class NetworkChoice(Options):
     batches: list[int] = _of(
         "capacity",
         None,
-        "the batch sizes to try (1, 2, 4 and so on)",
+        "the batch sizes to try (default: 1, 2, 4 and so on)",
         read=_batches,
         parse=int,
         many=True,

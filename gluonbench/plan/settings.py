@@ -72,14 +72,14 @@ class Settings(Options):
     # These three are recorded as what they led to, in the file's `environment`.
     python: Any = option(
         "current",
-        f"the MXNet to measure: {ENV_FORMS}",
+        f"the MXNet to measure: {ENV_FORMS} (default: current)",
         "run model capacity list doctor",
         "where",
         metavar="ENV",
     )
     ctx: str = option(
         "cpu",
-        "cpu (the default), cpu:N, gpu or gpu:N",
+        "the device: cpu, cpu:N, gpu or gpu:N (default: cpu)",
         f"{_MEASURING} capacity doctor",
         "where",
         read=_device,
@@ -87,47 +87,59 @@ class Settings(Options):
     )
     threads: int | None = option(
         None,
-        "by default, MXNet's own choice",
+        "the number of threads (default: MXNet's own choice)",
         f"{_MEASURING} capacity",
         "where",
         **count(1),
         differs_in={
-            "capacity": dict(help="try only this many threads in a process"),
-            "run": dict(help="by default, MXNet's own choice; several counts give a row each", many=True),
+            "capacity": dict(help="try only this number of threads in each process"),
+            "run": dict(help="the number of threads; several numbers give a row each", many=True),
         },
     )
 
     mode: str | None = option(
         None,
-        "by default a case's own, or imperative",
+        "whether to hybridize; static also allocates statically (default: imperative)",
         f"{_MEASURING} capacity",
         "where",
         Kind.MEASUREMENT,
         choices=MODES,
         differs_in={
-            name: dict(default="hybrid", help="hybrid by default", choices=MODES[1:])
+            name: dict(
+                default="hybrid", help="static also allocates statically (default: hybrid)", choices=MODES[1:]
+            )
             for name in ("model", "capacity")
         },
     )
     seed: int = option(
-        0, "of inputs and weights (0)", _MEASURING, "how", Kind.MEASUREMENT, _seed, parse=int, metavar="N"
+        0,
+        "the seed of random inputs and weights (default: 0)",
+        _MEASURING,
+        "how",
+        Kind.MEASUREMENT,
+        _seed,
+        parse=int,
+        metavar="N",
     )
     warmup: int | None = option(
-        None, "exactly this many calls before the samples", _MEASURING, "how", Kind.MEASUREMENT, **count(0)
+        None, "make exactly this many calls before timing", _MEASURING, "how", Kind.MEASUREMENT, **count(0)
     )
     runs: int | None = option(
-        None, "exactly this many samples in each process", _MEASURING, "how", Kind.MEASUREMENT, **count(1)
+        None, "time exactly this many calls in each process", _MEASURING, "how", Kind.MEASUREMENT, **count(1)
     )
     max_time: float | None = option(
         None,
-        "seconds to spend on a case (3, or 0.25 with --preset smoke)",
+        "seconds to spend on a case (default: 3, or 0.25 with --preset smoke)",
         _MEASURING,
         "how",
         Kind.EFFORT,
         **_positive("S"),
         differs_in={
-            "check": dict(help="seconds to spend on a case, on average; three pairs are always run"),
-            "model": dict(default=MODEL_MAX_TIME_S, help="seconds for the whole (1.5); a layer gets 1/25"),
+            "check": dict(help="seconds to spend on a case, on average (default: 3)"),
+            "model": dict(
+                default=MODEL_MAX_TIME_S,
+                help="seconds to spend on the whole model in each process (default: 1.5)",
+            ),
         },
     )
     timeout: float | None = option(
@@ -140,26 +152,28 @@ class Settings(Options):
     )
     processes: int = option(
         1,
-        "repeat every case in N processes (1)",
+        "repeat every case in N processes (default: 1)",
         "run model",
         "how",
         Kind.EFFORT,
         **count(1, optional=False),
-        differs_in={"model": dict(default=3, help="repeat every case in N processes (3)")},
+        differs_in={"model": dict(default=3, help="repeat every case in N processes (default: 3)")},
     )
     max_pairs: int = option(
         MOST_PAIRS,
-        f"the most pairs of processes for a case ({MOST_PAIRS})",
+        f"leave a case open after this many pairs of processes (default: {MOST_PAIRS})",
         "check",
         "how",
         Kind.EFFORT,
         **count(_LEAST_MAX_PAIRS, optional=False),
     )
     verify: bool = option(False, "check outputs and gradients against NumPy", "run", "how", Kind.MEASUREMENT)
-    values: bool = option(True, "compare times alone", "check", "how", Kind.MEASUREMENT)
+    values: bool = option(
+        True, "compare only times, and not outputs or gradients", "check", "how", Kind.MEASUREMENT
+    )
     tolerance: dict[str, float] = option(
         None,
-        "the relative error allowed in values",
+        "allow this relative error in outputs of this dtype",
         "run check",
         "how",
         Kind.MEASUREMENT,
@@ -174,9 +188,13 @@ class Settings(Options):
         "run check compare",
         "how",
         Kind.MEASUREMENT,
-        differs_in={name: dict(help="judge peak memory and its growth too") for name in _JUDGING.split()},
+        differs_in={
+            name: dict(help="also compare peak memory, and look for leaks") for name in _JUDGING.split()
+        },
     )
-    first_call: bool = option(False, "judge the first call too", "check", "how", Kind.MEASUREMENT)
+    first_call: bool = option(
+        False, "also compare the time of each case's first call", "check", "how", Kind.MEASUREMENT
+    )
     pin: bool = option(
         False,
         "hold a case with one thread to one core, which makes its times steadier",
@@ -189,7 +207,9 @@ class Settings(Options):
     cold_cache: bool = option(
         False, "empty the processor's or GPU's cache before each call", "run check", "how", Kind.MEASUREMENT
     )
-    roofline: bool = option(False, "hold each case against the machine's limits", "run", "how")
+    roofline: bool = option(
+        False, "compare each case with the machine's peak arithmetic and bandwidth", "run", "how"
+    )
     profile: bool = option(False, "show each case's operators and kernels", "run", "looking deeper")
     explain: bool = option(
         False, "look for the cause and the remedy of each finding", "check", "looking deeper"
@@ -205,23 +225,25 @@ class Settings(Options):
 
     threshold: float = option(
         DEFAULT_THRESHOLD,
-        "the least change that counts (5)",
+        "ignore changes below this percentage (default: 5)",
         f"{_JUDGING} history",
         "verdict",
         Kind.JUDGEMENT,
         **_positive("PERCENT", percent, optional=False),
     )
-    strict: bool = option(False, "exit 1 on an undecided check too", _JUDGING, "verdict", Kind.JUDGEMENT)
+    strict: bool = option(
+        False, "also exit with 1 if a case could not be decided", _JUDGING, "verdict", Kind.JUDGEMENT
+    )
     accept: Any = option(
         None,
-        "known changes, each with a reason and a limit",
+        "let the known changes in this YAML file pass",
         f"{_JUDGING} history",
         "verdict",
         metavar="FILE",
     )
     fail_within: float | None = option(
         None,
-        "exit 1 on a slowdown that began within this many days of the newest file",
+        "exit with 1 on a slowdown that began within this many days of the newest file",
         "history",
         "verdict",
         Kind.JUDGEMENT,
@@ -229,7 +251,7 @@ class Settings(Options):
     )
     label: str | None = option(
         None,
-        "what was measured, such as a commit; `history` shows it",
+        "a name for what was measured, such as a commit, which `history` shows",
         _MEASURING,
         "output",
         read=lambda name, text: None if text is None else str(text),

@@ -56,14 +56,14 @@ class Side(Options):
     )
     env: dict[str, str] = option(
         None,
-        "environment variables",
+        "set these environment variables on this side",
         "check",
         "",
         read=_variables,
         metavar="K=V",
         example="MXNET_MKLDNN_ENABLED=0",
     )
-    set: dict[str, Any] = option(None, "parameters", "check", "", **PARAMETERS)
+    set: dict[str, Any] = option(None, "override parameters on this side", "check", "", **PARAMETERS)
     op: Any = option(
         None,
         "the benchmark that this side runs; several candidates are ranked",
@@ -73,17 +73,17 @@ class Side(Options):
         metavar="NAME",
         many=True,
     )
-    mode: str | None = option(None, "in place of --mode and a case's own", "check", "", choices=MODES)
-    threads: int | None = option(None, "in place of --threads", "check", "", **count(1))
+    mode: str | None = option(None, "the mode on this side", "check", "", choices=MODES)
+    threads: int | None = option(None, "the number of threads on this side", "check", "", **count(1))
     params: Path | None = option(
-        None, "with --model, in place of --params", "check", "", read=path, metavar="FILE"
+        None, "with --model, the weights on this side", "check", "", read=path, metavar="FILE"
     )
     precision: str | None = option(
-        None, "with --model, converted by MXNet", "check", "", choices=LOWER_PRECISIONS
+        None, "with --model, convert the model to this precision", "check", "", choices=LOWER_PRECISIONS
     )
     onnx: Path | None = option(
         None,
-        "with --model, for onnxruntime: a file that you exported",
+        "with --model, run this ONNX file in ONNX Runtime",
         "check",
         "",
         read=path,

@@ -17,7 +17,7 @@ FORMATS = {
     "csv": "csv_file",
     "markdown": "markdown",
     "html": "html.page",
-    "svg": "html.picture",
+    "svg": "svg",
     "junit": "junit",
     "github-benchmark": "github_benchmark",
 }

@@ -7,6 +7,7 @@ from collections import Counter
 from gluonbench.common import units
 from gluonbench.results.comparison import (
     CLEARED,
+    FAILING,
     FAULTS,
     FINDING,
     MEMORY,
@@ -124,9 +125,15 @@ def established(case: Comparison) -> list[str]:
     """All that is said of a case beside its times, each thing once."""
     doubts = case.doubts.values() if case.gate == OPEN else ()
     memory = None if case.verdict == "heavier" else memory_text(case)
-    return list(
-        dict.fromkeys(text for text in (case.reason, *doubts, values_text(case.values), memory) if text)
-    )
+    said = (case.reason, *doubts, values_text(case.values), memory, _unfinished_phases(case))
+    return list(dict.fromkeys(filter(None, said)))
+
+
+def _unfinished_phases(case: Comparison) -> str | None:
+    names = [name for name, phase in case.phases.items() if verdict_of(phase) == "inconclusive"]
+    if not names or case.verdict not in FAILING:
+        return None
+    return f"{_listed(names)} stayed inconclusive, because a case is measured no further once it is a finding"
 
 
 def advice(check: Check) -> list[str]:

@@ -1,6 +1,5 @@
 """The search, against a machine whose speeds are made up, and each of its parts against real MXNet."""
 
-import signal
 import types
 
 import pytest
@@ -118,9 +117,13 @@ def test_a_likely_gain_is_named_though_it_gives_no_recipe():
 def test_an_interrupted_search_shows_the_trials_that_it_made():
     bench, found = MadeUpBench({STATIC: 1.2}), Tuning("interrupted")
     pair = bench.pair
-    bench.pair = lambda ours, theirs, is_second: (
-        signal.raise_signal(signal.SIGINT) if ours.options else pair(ours, theirs, is_second)
-    )
+
+    def interrupted(ours, theirs, is_second):
+        if ours.options:
+            raise KeyboardInterrupt
+        return pair(ours, theirs, is_second)
+
+    bench.pair = interrupted
     network = types.SimpleNamespace(facts=types.SimpleNamespace(fusion_backend="MKLDNN", batch=4))
     with pytest.raises(KeyboardInterrupt):
         tuning.tune(bench, network, {"cores": 1, "variables": {}}, found)

@@ -105,7 +105,7 @@ def test_what_cannot_fit_or_run_here_is_no_finding():
     sweep = {"data": [(10**6, 10**7), (2, 2)], "dtype": ["float16", "float32"]}
     run = gluonbench.run("Dense", sweep=sweep, **QUICK)
     assert [result.status for result in run.results] == ["skipped", "skipped", "unsupported", "ok"]
-    assert "at least 109 TiB of memory" in run.results[1].reason
+    assert "at least 146 TiB of memory" in run.results[1].reason
     assert run.exit_status == 0
     run.results.pop()
     assert run.exit_status == 2

@@ -25,11 +25,11 @@ def hostile():
 
 @pytest.fixture
 def sample():
-    """A file that gluonbench 1.0 really wrote."""
+    """A file that gluonbench really wrote."""
 
     def load(name):
         saved = files.load(Path(__file__).with_name("samples") / f"{name}.json")
-        return {"run": Run, "check": Check, "model": Model}[saved.kind](**vars(saved))
+        return {"run": Run, "check": Check, "model": Model}.get(saved.kind, type(saved))(**vars(saved))
 
     return load
 

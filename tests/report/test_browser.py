@@ -134,6 +134,16 @@ def test_a_real_report_fits_a_phone_and_follows_the_theme(page, sample, kind, he
     assert page.value(ink) != light
 
 
+@pytest.mark.parametrize(
+    ("name", "heading"), [("history", "1 step"), ("capacity", "Best: "), ("check-explained", "Failed: ")]
+)
+def test_the_other_reports_show_their_charts_and_fit_a_phone(page, sample, name, heading):
+    page.open(sample(name), width=360)
+    assert heading in page.find("h1").text
+    assert page.value("[...document.querySelectorAll('svg')].some((each) => each.clientWidth > 200)")
+    assert page.value("document.documentElement.scrollWidth") <= 360
+
+
 def test_no_text_becomes_markup(page, hostile_document, hostile):
     page.open(hostile_document, width=360)
     page.value("document.querySelectorAll('tr.case').forEach((row) => row.click())")

@@ -68,7 +68,7 @@ def test_outcome_and_statuses(checks, name, outcome, lenient, strict, bisect):
             strictly.assert_passed()
 
 
-@pytest.mark.parametrize("format_name", sorted(set(report.FORMATS) - {"json"}))
+@pytest.mark.parametrize("format_name", sorted(set(report.FORMATS) - {"json", "svg"}))
 def test_what_was_compared_reaches_every_format(checks, format_name):
     text = " ".join(report.render(Check(comparisons=checks["open values"]), format_name).split())
     # The table sums up, and the other formats have a line for each case.

@@ -27,7 +27,9 @@ def lost(saved, loaded, place=""):
     return [] if saved == loaded else [place]
 
 
-@pytest.mark.parametrize("name", [*KINDS, "run-of-suite", "check-of-suite"])
+@pytest.mark.parametrize(
+    "name", [*KINDS, "run-of-suite", "check-of-suite", "check-explained", "history", "capacity"]
+)
 def test_a_sample_opens_whole(sample, name):
     saved = json.loads((SAMPLES / f"{name}.json").read_text())
     assert (saved["format"], saved["kind"]) == (1, name.partition("-")[0])

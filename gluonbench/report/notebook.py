@@ -8,9 +8,8 @@ from tabulate import tabulate
 from gluonbench import report
 from gluonbench.common import units
 from gluonbench.common.text import printable
-from gluonbench.report import check_text, overview, ranking, run_table, thread_scaling
+from gluonbench.report import check_text, overview, ranking, run_table, svg, thread_scaling
 from gluonbench.report.columns import Row
-from gluonbench.report.html import picture
 from gluonbench.report.sheets import sheet
 from gluonbench.results.documents import Check, Document
 
@@ -33,7 +32,7 @@ def render(document: Document) -> str:
         printable(headline),
         Markup(tabulate(shown, "keys", "html", disable_numparse=True) if shown else ""),  # which escapes
         Markup("").join(Markup("<p>{}</p>").format(printable(" ".join(text.split()))) for text in notes),
-        Markup(picture.render(document)),
+        Markup(svg.drawn(document, headline="")),
         report.render(document, "table"),
     )
 

@@ -9,6 +9,7 @@ from typing import Any
 from markupsafe import Markup
 
 from gluonbench import report
+from gluonbench.common.text import printable
 from gluonbench.report import overview
 from gluonbench.report.html import bars, forest, medians, page, scaling
 from gluonbench.report.html.drawing import NARROW, Chart
@@ -31,9 +32,18 @@ _SIGNS = {
 
 
 def render(document: Document) -> str:
+    """A picture travels alone, so it begins with the outcome."""
+    is_sheet = document.kind in report.SHEETS
+    return drawn(document, sheet.of(document).headline if is_sheet else overview.outcome(document)[1])
+
+
+def drawn(document: Document, headline: str) -> str:
     charts = charts_of(document)[:_MOST_CHARTS]
     width = max([NARROW * 1.5, *(_size(chart)[0] for chart in charts)])
     parts, y = [], _MARGIN
+    for line in textwrap.wrap(printable(headline), int(width / _CHARACTER)):
+        y += _LINE
+        parts.append(Markup('<text x="{}" y="{}">{}</text>').format(_MARGIN, y, line))
     for chart in charts or [None]:
         title = chart.title if chart else "Nothing was measured that could be drawn."
         lines: list[str] = [Markup('<tspan font-weight="600">{}</tspan>').format(title)]
