@@ -46,7 +46,7 @@ def test_a_sample_renders_in_every_format(sample, kind, format_name):
 @pytest.mark.parametrize("format_name", report.FORMATS)
 def test_every_format_can_be_written_out_whatever_the_text(hostile_document, format_name):
     text = report.render(hostile_document, format_name)
-    assert "hacked" in text
+    assert ("=1+1" if format_name == "svg" else "hacked") in text  # a chart shortens its labels
     assert all(character.isprintable() or character == "\n" for character in text)
 
 
