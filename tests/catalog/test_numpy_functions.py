@@ -44,7 +44,7 @@ LEFT_OUT = {
     "has no row yet": "npx.box_encode npx.sldwin_atten_context "
     "npx.sldwin_atten_mask_like npx.sldwin_atten_score",
 }
-# Those of docs/catalog.md.
+# Those of docs/mxnet-faults.md.
 FAULTS = {f"np.{name}" for name in ("atleast_1d", "atleast_2d", "atleast_3d", "rot90", "std", "var")}
 FAULTS.add("np.repeat" if compat.GLUON_2 else "np.random.chisquare")
 

@@ -11,7 +11,7 @@ from gluonbench import catalog
 from gluonbench.common.parameters import with_universal
 from gluonbench.worker.runtimes import compat
 
-# Those of docs/catalog.md that show at the smoke size in float32.
+# Those of docs/mxnet-faults.md that show at the smoke size in float32.
 FAULTS = {"nn.SELU"}
 if compat.VERSION < (2, 0):
     FAULTS.add("nd.nag_mom_update")
