@@ -77,9 +77,9 @@ class Experiment:
         rows = []
         for old, new in RELEASES:
             sides = ["--baseline", f"mxnet=={old}", "--candidate", f"mxnet=={new}"]
-            for version in (old, new):  # so that no environment is built on the clock
-                gluonbench("doctor", "--python", f"mxnet=={version}")
             for name, cwd in [("today", None), *([("former", self.former)] if self.former else [])]:
+                for version in (old, new):  # so that no environment is built on the clock
+                    gluonbench("doctor", "--python", f"mxnet=={version}", cwd=cwd)
                 cases, seconds = self.check(f"release-{old}-{new}-{name}", *sides, cwd=cwd)
                 rows.append((f"{old} to {new}", name, f"{decided(cases):.1%}", f"{seconds:.0f}"))
         return tabulate(rows, ("releases", "gluonbench", "decided", "seconds"))
