@@ -114,12 +114,14 @@ def real(options):
         Path(folder, "planted.py").write_text(PLANTED)
         others = ["Dense", "Conv2D", "BatchNorm", "LayerNorm", "dot", "softmax", "exp", "sum", "LSTM", "relu"]
         for night in range(20):
-            os.environ["PRODUCTS"] = "10" if night < 10 else "13"
+            os.environ["PRODUCTS"] = str(10 if night < 10 else options.products)
             flags = dict(load=f"{folder}/planted.py", preset="smoke", label=f"night-{night}")
             gluonbench.run(["Planted", *others], output=f"{folder}/{night:02}.json", **flags)
         command = [sys.executable, "-m", "gluonbench", "history", folder, "--format", "json"]
         history = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    print("planted: Planted forward 1.30 at night-10")
+    print(f"planted: Planted forward {options.products / 10:.2f} at night-10")
+    least = [each["least_step"] for each in history["series"] if each["id"].startswith("Planted")]
+    print(f"the least step that its noise lets show: {least[0]:.2f}")
     for kind in ("steps", "shifts", "drifts"):
         for each in history[kind]:
             print(
@@ -133,5 +135,6 @@ if __name__ == "__main__":
     )
     parser.add_argument("part", choices=["found", "cost", "real"])
     parser.add_argument("--histories", type=int, default=100)
+    parser.add_argument("--products", type=int, default=13, help="after the real step; 10 before it")
     arguments = parser.parse_args()
     globals()[arguments.part](arguments)

@@ -89,6 +89,7 @@ class _Analysis:
                 (
                     history.drifts if found.is_drift else history.shifts if key is _SHARED else history.steps
                 ).append(change)
+        series.least_step = reading.least_step
         self.history.series.append(series)
 
     def _change(self, key: Key, series: Series, found: Found) -> Change:

@@ -21,6 +21,7 @@ class Reading:
     logs: Logs
     found: list[Found] = field(default_factory=list)
     course: Logs | None = None
+    least_step: float | None = None
 
 
 def plainly(table: Logs, places: int) -> list[Reading]:
@@ -28,7 +29,7 @@ def plainly(table: Logs, places: int) -> list[Reading]:
     rows = [row[np.isfinite(row)] for row in table]
     noises = [noise_of(row) for row in rows if len(row) >= 2 * LEAST_NIGHTS]
     finder = Finder(median(noises or [0.0]), places)
-    return [Reading(row, *finder.find(row)) for row in rows]
+    return [Reading(row, *finder.find(row), finder.least_step(row)) for row in rows]
 
 
 def with_weather(table: Logs, ids: Sequence[str], places: int) -> tuple[list[Reading], Logs | None]:

@@ -30,6 +30,7 @@ class Series:
     values: list[float]  # as measured
     corrected: list[float] = field(default_factory=list)  # without what all cases shared in that night
     name: str | None = None
+    least_step: float | None = None  # a ratio; its noise can hide a smaller one
 
 
 @dataclass

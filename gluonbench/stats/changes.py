@@ -48,7 +48,7 @@ class Finder:
         """Its changes of any size, and the course that they describe."""
         if len(logs) < 2 * LEAST_NIGHTS:
             return [], np.full(len(logs), np.median(logs))
-        noise = math.sqrt(self._variance(noise_of(logs) ** 2, len(logs) / 3))
+        noise = self._noise(logs)
         calm = _without_odd_nights(logs, noise)
         cuts = [0, *_proposed(calm, noise), len(calm)]
         while True:
@@ -57,6 +57,17 @@ class Finder:
             if max(doubts, default=0) <= 1:
                 return self._described(calm, cuts, spread)
             del cuts[1 + doubts.index(max(doubts))]
+
+    def least_step(self, logs: Logs) -> float | None:
+        """The ratio of a step in the middle that is found about half the time."""
+        if len(logs) < 2 * LEAST_NIGHTS:
+            return None
+        spread = _Spread(self._noise(logs), len(logs) - 4 + _PRIOR_WEIGHT)
+        before, after = np.array_split(logs, 2)
+        return math.exp(self._chance(_step(before, after, spread)))
+
+    def _noise(self, logs: Logs) -> float:
+        return math.sqrt(self._variance(noise_of(logs) ** 2, len(logs) / 3))
 
     def _variance(self, own: float, freedom: float) -> float:
         """As in a check: a quiet series borrows from the typical one, and a noisy one relies on itself."""
@@ -70,7 +81,10 @@ class Finder:
 
     def _is_sure(self, size: Estimate) -> float:
         """How many times its size is what chance could give."""
-        return abs(size.log_ratio) / size.margin(FALSE_CHANGES / 2 / self.places)
+        return abs(size.log_ratio) / self._chance(size)
+
+    def _chance(self, size: Estimate) -> float:
+        return size.margin(FALSE_CHANGES / 2 / self.places)
 
     def _doubt(self, calm: Logs, logs: Logs, cuts: tuple[int, int, int], spread: _Spread) -> float:
         """Above 1 for a cut that is no step."""

@@ -197,7 +197,8 @@ def test_bad_files_are_named_and_every_format_shows_the_rest(history, tmp_path, 
 
 
 def test_files_of_the_first_release_are_read(tmp_path):
-    shutil.copytree(Path(__file__).parents[1] / "report" / "samples", tmp_path / "old")
+    later = shutil.ignore_patterns("history.json", "capacity.json", "check-explained.json")
+    shutil.copytree(Path(__file__).parents[1] / "report" / "samples", tmp_path / "old", ignore=later)
     found = history_of(nights.read([tmp_path]), Settings())
     assert not found.left_out and {each.unit for each in found.series} >= {"s", "ratio"}
     assert "Too early to tell" in report.render(found, "table")
@@ -213,3 +214,20 @@ def test_a_step_is_found_where_it_is_whatever_the_scale_and_direction(seed):
     assert finder.find(logs)[0] == []
     [found] = finder.find(logs + size * (np.arange(count) >= place))[0]
     assert found.end == place and found.size.log_ratio == pytest.approx(size, abs=0.08)
+
+
+@pytest.mark.parametrize("noise, nights", [(0.04, 60), (0.13, 20), (0.3, 40)])
+def test_the_least_step_parts_those_that_are_found_from_those_that_are_not(noise, nights):
+    random, finder = np.random.RandomState(0), Finder(noise, 20 * nights)
+    found = {0.5: 0, 1.75: 0}
+    for _ in range(40):
+        logs = random.normal(0, noise, nights)
+        step = np.log(finder.least_step(logs)) * (np.arange(nights) >= nights // 2)
+        for share in found:
+            found[share] += bool(finder.find(logs + share * step)[0])
+    assert found[0.5] <= 6 and found[1.75] >= 34
+
+
+def test_a_history_too_noisy_to_show_a_step_says_so(history):
+    assert report.render(history(noisy(count=40)), "table").startswith("No step or drift in 40 nights.")
+    assert "the noise could hide one of" in report.render(history(noisy(count=40) ** 8), "table")

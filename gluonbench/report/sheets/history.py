@@ -6,6 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
+from statistics import median
 from typing import Any
 
 from gluonbench.common import units
@@ -45,6 +46,12 @@ def _is_judged(history: History) -> list[bool]:
     return [len(each.nights) >= 2 * LEAST_NIGHTS for each in history.series if each.id != EVERYTHING]
 
 
+def _hidden_percent(history: History) -> float:
+    """The size of a step that the noise of a typical series can hide."""
+    ratios = [each.least_step for each in history.series if each.least_step and each.id != EVERYTHING]
+    return 100 * (median(ratios or [1.0]) - 1)
+
+
 def _outcome(history: History) -> tuple[str, str]:
     if not history.series:
         return "doubtful", "No result file could be used"
@@ -55,6 +62,8 @@ def _outcome(history: History) -> tuple[str, str]:
     found = ", ".join(units.counted(len(each), noun) for noun, each in counts.items() if each)
     if failing := sum(each.fails for each in history.changes):
         return "bad", f"Failed: {units.counted(failing, 'recent slowdown')}; {found} in {among}"
+    if not found and (hidden := _hidden_percent(history)) > 2 * history.settings.get("threshold", 5):
+        return "doubtful", f"No step or drift shows in {among}, but the noise could hide one of {hidden:.0f}%"
     stands = any(each.ratio > 1 and not (each.is_undone or each.accepted) for each in history.changes)
     return "doubtful" if stands else "good", f"{found or 'No step or drift'} in {among}"
 
@@ -117,6 +126,11 @@ def _notes(history: History) -> list[str]:
         notes.append(
             f"A ratio is after over before, and counts past {history.settings.get('threshold', 5):g}%. "
             f"A step shows once it has lasted {LEAST_NIGHTS} nights."
+        )
+    if (hidden := _hidden_percent(history)) > history.settings.get("threshold", 5):
+        notes.append(
+            f"In a typical series, a step under {hidden:.0f}% can go unseen. "
+            "More nights see smaller steps, and so do checks in place of runs."
         )
     if any(each.id == EVERYTHING for each in history.changes):
         notes.append(
