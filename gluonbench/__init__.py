@@ -8,7 +8,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = ["Benchmark", "Unsupported", "UsageError", "capacity", "check", "get_mx_ndarray", "model", "run"]
 
 if TYPE_CHECKING:
