@@ -94,19 +94,26 @@ def compare(
         found.reason += f", and the tolerance is {allowed:.2g}"
         if math.isinf(errors[place]):
             found.error, found.reason = None, f"output {place} has NaN or infinite values on one side only"
-        found.advice = _advice(rule.precisions)
+        found.advice = _advice(rule)
         found.first_layer = _first_departing(baseline, candidate, inputs, rule.layers, allowed)
     elif not all(tally.has_numbers for tally in tallies):
         return ValueComparison("not compared", "an output holds only NaN or infinite values, on both sides")
     return found
 
 
-def _advice(precisions: Sequence[str]) -> str | None:
-    if not precisions:
+def _advice(rule: ModelOutputs) -> str | None:
+    if not rule.precisions:
         return None
-    may_saturate = "int8" in precisions and processor_has("avx2") and not processor_has("avx512_vnni")
-    said = "This processor lacks VNNI, without which oneDNN's int8 sums can saturate. " * may_saturate
-    return f"{said}If your model can bear this error, allow it with --tolerance {precisions[-1]}=ERROR."
+    said, is_int8 = [], "int8" in rule.precisions
+    if is_int8 and {"Convolution", "elemwise_add"} <= set(rule.operators):
+        said.append(
+            "MXNet's int8 can lose accuracy where it fuses a sum into a convolution. To test that, set "
+            "MXNET_DISABLE_MKLDNN_FUSE_CONV_SUM=1, or MXNET_DISABLE_ONEDNN_FUSE_CONV_SUM=1 for MXNet 2."
+        )
+    if is_int8 and processor_has("avx2") and not processor_has("avx512_vnni"):
+        said.append("This processor lacks VNNI, without which oneDNN's int8 sums can saturate.")
+    said.append(f"If your model can bear this error, allow it with --tolerance {rule.precisions[-1]}=ERROR.")
+    return " ".join(said)
 
 
 def _batches(rule: ModelOutputs) -> Iterator[tuple[dict[str, Any], int]]:

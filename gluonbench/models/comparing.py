@@ -50,6 +50,7 @@ def make_plan(arguments: Arguments, targets: Sequence[Target], folder: Path) -> 
         len(given.arrays[next(iter(samples))]) if samples else network.facts.batch,
         [side.precision for side in sides if side.precision],
         network.facts.layer_names if has_same_graph and choice.layers else [],
+        [layer["op"] for layer in network.facts.layers],
     )
     matches = {whole.id: Match(whole, ours, theirs, rule)}
     for layer in layers if rule.layers else ():

@@ -25,6 +25,7 @@ class ModelOutputs:
     batch: int
     precisions: Sequence[str]  # of the sides that have a lower one
     layers: Sequence[str]  # in order, where both sides have them
+    operators: Sequence[str]  # that the model uses
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,21 @@ def test_an_operator_that_cannot_be_exported_is_named(saved):
 
 
 @needs_onednn
+def test_the_advice_on_a_residual_block_in_int8_names_a_switch_that_helps(saved):
+    data = mx.sym.var("data")
+    wide = mx.sym.Convolution(data, kernel=(3, 3), pad=(1, 1), num_filter=16, name="wide")
+    shortcut = mx.sym.Convolution(data, kernel=(1, 1), num_filter=16, name="shortcut")
+    block = mx.sym.Activation(wide + shortcut, act_type="relu")
+    network = mx.sym.Convolution(block, kernel=(3, 3), num_filter=16, name="next")
+    flags = dict(BRIEF, model=saved(network), input={"data": (1, 16, 16, 16)}, candidate_precision="int8")
+    switch = f"MXNET_DISABLE_{compat.onednn_name()}_FUSE_CONV_SUM"
+    fused = gluonbench.check(**flags).comparisons[0].values
+    apart = gluonbench.check(**flags, candidate_env={switch: "1"}).comparisons[0].values
+    assert fused.status == "differ" and f"{switch}=1" in fused.advice
+    assert apart.error < 0.8 * fused.error
+
+
+@needs_onednn
 def test_int8_is_judged_under_its_own_tolerance_and_can_be_kept(model, tmp_path):
     flags = dict(candidate_precision="int8", tolerance={"int8": 0.5}, save_converted=tmp_path / "small")
     check = gluonbench.check(**model, **BRIEF, batch=5, calibration=model["input"]["data"], **flags)
