@@ -23,6 +23,7 @@ LONG_S, CLOSE = 1e-3, 0.15
 
 
 def run(folder: Path, *flags: Any) -> dict[str, Any]:
+    folder.mkdir(exist_ok=True)
     path = folder / "run.json"
     suite = ["--suite", "release", "--python", "mxnet==1.9.1"]
     gluonbench(*suite, *flags, "--reproducer", folder, "--output", path)
