@@ -37,7 +37,10 @@ def long_phases(result: dict[str, Any]) -> dict[str, float]:
 def ratios(folder: Path, name: str) -> dict[str, float]:
     """The script's time over that of `run`, for each phase above a millisecond."""
     document = run(folder, "--case", name)
-    [script] = folder.glob("*.py")
+    script = next(folder.glob("*.py"), None)
+    if script is None:
+        print(f"{name} has no script to time", flush=True)
+        return {}
     environment = Path(document["environment"]["library"]).parents[4]
     command = [environment / "bin" / "python", script]
     printed = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
