@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from gluonbench.environments.diagnosis import diagnose
@@ -99,3 +102,13 @@ def test_other_platforms_are_told_what_they_can_do(monkeypatch, system, processo
     monkeypatch.setattr("platform.system", lambda: system)
     monkeypatch.setattr("platform.machine", lambda: processor)
     assert fix in diagnose(Installation(**SOUND | facts), "cpu")[0].fix
+
+
+def test_inspecting_leaves_the_callers_distutils_alone():
+    pytest.importorskip("distutils")
+    code = (
+        "import distutils, sys; from gluonbench.worker.runtimes.installation import inspect;"
+        "inspect('cpu'); assert sys.modules.get('distutils') is distutils"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0 and "distutils" not in done.stderr, done.stderr

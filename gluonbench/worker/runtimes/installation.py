@@ -9,6 +9,7 @@ import os
 import platform
 import sys
 from dataclasses import dataclass, field
+from importlib.machinery import PathFinder
 from typing import Any
 
 from gluonbench.common.secrets import relevant_variables
@@ -50,7 +51,8 @@ def inspect(ctx: str, runtime: str = "mxnet") -> Installation:
         sorted(distributions),
         relevant_variables(os.environ),
         cuda_devices() if ctx.startswith("gpu") else {},
-        has_pip=importlib.util.find_spec("pip") is not None,
+        # Not util.find_spec: setuptools answers a search for pip by unloading the caller's distutils.
+        has_pip=PathFinder.find_spec("pip") is not None,
         installed_version=distributions[max(distributions)] if distributions else None,
     )
     try:
