@@ -124,10 +124,10 @@ def _add_reach(found: Comparison, observations: Sequence[Observation]) -> None:
         slowest_s = max(max(phase.baseline_s or 0, phase.candidate_s or 0) for phase in steady)
         found.near_floor = slowest_s <= NEAR_FLOOR * found.floor_s
     if found.near_floor:
-        found.notes.append("within twice the time of a call that does nothing, so it measures MXNet's engine")
+        found.notes.append("most of this time is MXNet's engine, which even a call that does nothing pays")
     found.too_few_calls = bool(floors) and calls_wanted(observations)
     if found.too_few_calls:
-        found.notes.append("it had too few calls to rule out a slow one in 20")
+        found.notes.append("there were too few calls to rule out that one call in 20 is slow")
 
 
 def calls_wanted(observations: Sequence[Observation]) -> bool:

@@ -24,6 +24,7 @@ from gluonbench.stats import paired
 # Sampling a case, both sides together. Starting a pair costs seconds, so a small round samples longer.
 LEAST_SAMPLING_S, _MOST_SAMPLING_S, _ROUND_SAMPLING_S = 0.08, 0.4, 3.0
 _LEAST_BUDGET_S = 120.0
+_LONG_CHECK_S = 10.0  # most small checks end sooner, and their budget would only alarm
 _NEVER_LEFT_OPEN = 1.5  # a ratio
 _CALLS_FOR_A_SUSPECTED_TAIL = 100
 
@@ -75,7 +76,8 @@ class Checker:
         ids = list(self._matches) if ids is None else ids
         limit_s = self._settings.max_time
         budget_s = limit_s * len(ids) if limit_s else max(DEFAULT_MAX_TIME_S * len(ids), _LEAST_BUDGET_S)
-        end = self._clock() + budget_s
+        began = self._clock()
+        end = began + budget_s
         # Our own failure to compare values gets one more try in each command.
         retried = {key for key, seen in self._seen.items() if _lacks_values(seen)} & set(ids)
         with messages.progress() as progress, contextlib.ExitStack() as stack:
@@ -94,7 +96,10 @@ class Checker:
                 if not wanted:
                     break
                 decided = sum(judged[key].gate != OPEN for key in ids if key in judged)
-                self._round(wanted, judged, keep, progress, f"{decided} of {len(ids)} cases decided", end)
+                standing = f"{decided} of {len(ids)} cases decided"
+                if began + _LONG_CHECK_S < self._clock() < end:
+                    standing += f", at most about {math.ceil((end - self._clock()) / 60)} min left"
+                self._round(wanted, judged, keep, progress, standing)
         self._limit = "--max-time"
         return self.comparisons()
 
@@ -132,7 +137,6 @@ class Checker:
         keep: Callable[[Observation], None],
         progress: messages.Progress,
         standing: str,
-        end: float,
     ) -> None:
         # Shuffled, so that what one case leaves behind in a process does not always reach the same other.
         cases = [self._matches[key].case for key in self._random.sample(list(ends), len(ends))]
@@ -140,7 +144,7 @@ class Checker:
         cases.sort(key=lambda case: not self._was_slowed(self._matches[case.id]))
         seconds = min(max(_ROUND_SAMPLING_S / len(ends), LEAST_SAMPLING_S), _MOST_SAMPLING_S)
         pair = 1 + max(len(self._seen.get(key, ())) for key in ends)
-        progress.begin(f"{self._title}pair {pair}, {standing}{_time_left(end - self._clock())}")
+        progress.begin(f"{self._title}pair {pair}, {standing}")
         for number, case in enumerate(in_order_of_variables(cases), 1):
             if self._clock() >= ends[case.id]:
                 continue
@@ -170,7 +174,3 @@ def _calls_wanted(earlier: Sequence[Observation], case: Comparison | None) -> in
     if case and any(phase.tail and phase.tail.gate == OPEN for phase in case.phases.values()):
         return _CALLS_FOR_A_SUSPECTED_TAIL
     return times.CALLS_FOR_A_TAIL if judge.calls_wanted(earlier) else 0
-
-
-def _time_left(left_s: float) -> str:
-    return f", at most about {math.ceil(left_s / 60)} min left" if left_s > 0 else ""

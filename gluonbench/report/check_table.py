@@ -144,7 +144,7 @@ def _remarks(others: Named, everything: Named) -> list[str]:
         if case.values and case.values.status == "not compared" and case.verdict not in FAILING:
             shared[f"values not compared: {case.values.reason}"].append(label)
         for note in case.notes:
-            shared[note].append(label)
+            shared[f"note: {note}"].append(label)
     return [
         wrapped(f"{text} ({some_of(cases, len(cases) if 'only in the' in text else _NAMED_AT_MOST)})")
         for text, cases in shared.items()

@@ -173,7 +173,7 @@ def remarks(named: Named) -> list[str]:
         elif overview.status_of(result) != "ok":
             shared[f"{overview.status_of(result)}: {overview.reason_of(result)}"].append(label)
         for note in result.notes:
-            shared[note].append(label)
+            shared[f"note: {note}"].append(label)
     lines = [
         *findings,
         *(wrapped(f"{text} ({some_of(cases, _NAMED_AT_MOST)})") for text, cases in shared.items()),

@@ -78,7 +78,7 @@ def _add_reach(result: Result, watch: ClockWatch, floor_s: float | None) -> None
     result.floor_s, result.clock_mhz = floor_s, watch.range_mhz
     result.notes += watch.notes()
     if floor_s and all(phase.median_s <= NEAR_FLOOR * floor_s for phase in result.phases.values()):
-        result.notes.append("within twice the time of a call that does nothing, so it measures the launch")
+        result.notes.append("most of this time is the launch, which even a call that does nothing pays")
 
 
 def _rule(case: Case, settings: Settings) -> StoppingRule:

@@ -127,7 +127,9 @@ def test_the_default_time_ends_the_pairs_and_progress_tells_how_far_it_is(monkey
 
     (_, still_open), _ = checked(["steady", "open"], seconds)
     assert "--max-time" in still_open.reason and 120 <= now[0] < 130
-    assert "pair 4, 1 of 2 cases decided, at most about 2 min left" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "pair 1, 0 of 2 cases decided\n" in said
+    assert "pair 4, 1 of 2 cases decided, at most about 2 min left" in said
 
 
 @pytest.mark.parametrize(("seeks_gain", "verdict"), [(False, "inconclusive"), (True, "faster")])

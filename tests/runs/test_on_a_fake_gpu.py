@@ -171,7 +171,7 @@ def test_clocks_throttling_and_the_floor_are_said(moving_clock):
         True,
         False,
     ]
-    assert "measures the launch" in measured(Card(step_s=3e-5)).notes[-1]
+    assert "this time is the launch" in measured(Card(step_s=3e-5)).notes[-1]
 
 
 def test_versions_are_recorded_and_shown_where_they_differ(moving_clock):
