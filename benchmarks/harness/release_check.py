@@ -2,7 +2,7 @@
 
     python benchmarks/harness/release_check.py [--seed N] [--keep FOLDER] [PART ...]
 
-Run it on an otherwise idle machine; all parts take about an hour on two cores. The part `peers` needs
+Run it on an otherwise idle machine; all parts take about two hours on two cores. The part `peers` needs
 pyperf and pytest-benchmark. With --former, the part `releases` also times a checkout of another gluonbench.
 """
 
@@ -119,6 +119,16 @@ class Experiment:
         ]
         return f"planted: {'; '.join(parts)}; {alarms} alarms in the {others} other comparisons"
 
+    def hurried(self) -> str:
+        """A doubled time must be found even when the check has no time to spare."""
+        shares = dict.fromkeys(random.Random(self.seed).sample(self.names, 10), 1.0)
+        cases, seconds = self.planted_check("hurried", shares, "--max-time", 0.001)
+        found = {case["id"] for case in cases if case["verdict"] in FINDINGS}
+        return (
+            f"--max-time 0.001: {len(found & set(shares))} of {len(shares)} doubled times found, "
+            f"and {len(found - set(shares))} alarms, in {seconds:.0f} s"
+        )
+
     def real(self) -> str:
         rows = []
         for old, new, benchmark, shape, expected in REAL_DIFFERENCES:
@@ -175,7 +185,7 @@ def busy_core() -> Iterator[None]:
 
 
 def main() -> None:
-    parts = ("releases", "identical", "busy", "planted", "fine", "real", "peers")
+    parts = ("releases", "identical", "busy", "planted", "hurried", "fine", "real", "peers")
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
