@@ -16,6 +16,8 @@ from pathlib import Path
 from tabulate import tabulate
 
 import gluonbench
+from gluonbench import catalog
+from gluonbench.catalog.operators import loss_heads
 
 CASES_FILE = Path(__file__).with_name("faulty_cases.py")
 VERDICTS = {
@@ -30,7 +32,9 @@ VERDICTS = {
 
 def hosts():
     """The benchmarks in which every kind of fault can act: those with float32 outputs and a backward pass."""
-    results = gluonbench.run("*", preset="smoke", warmup=1, runs=1).results
+    # A loss head ignores the gradient that it is given, so scaling that gradient would plant nothing.
+    names = [name for name, each in catalog.benchmarks().items() if each not in loss_heads.BENCHMARKS]
+    results = gluonbench.run(names, preset="smoke", warmup=1, runs=1).results
     return [r.benchmark for r in results if "backward" in r.phases and set(r.output_dtypes) == {"float32"}]
 
 
