@@ -12,7 +12,7 @@ WITHOUT_MXNET = [
         f"report/test_{name}.py"
         for name in ("charts", "*_table", "ma*", "outcome", "report_command", "samples")
     ),
-    *(f"checks/test_{name}.py" for name in ("compare", "judge", "turns")),
+    *(f"checks/test_{name}.py" for name in ("compare", "judge", "slow_calls", "turns")),
     *(f"release_1_0/test_{name}.py" for name in ("files", "flags", "signatures")),
     "explain/test_causes.py",
     "models/test_capacity_search.py",

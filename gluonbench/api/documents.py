@@ -19,7 +19,7 @@ class _Shown(documents.Document):
         return list(sheet.of(self).records) if self.kind in report.SHEETS else rows.of(self)
 
     def assert_passed(self) -> None:
-        """For a test: fails, with the table, on a finding or where the measuring fell short."""
+        """For a test: fails, with the table, on a finding, without a verdict, or if it is unfinished."""
         __tracebackhide__ = True  # pytest then points at the caller's line
         if self.exit_status or not self.complete:
             from gluonbench.report import overview

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import pydantic
 
-from gluonbench.results.comparison import CLEARED, FAILING, FAULTS, FINDING, OPEN, TIME, VALUES, Comparison
+from gluonbench.results.comparison import CLEARED, FAULTS, FINDING, OPEN, TIME, WAIVERS, Comparison
 from gluonbench.results.documents import Check
 from gluonbench.results.result import Result
 from gluonbench.suites.lookup.names import is_like
@@ -29,15 +29,18 @@ class Accepted(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
     max_peak_ratio: Annotated[float, pydantic.Field(gt=1)] | None = None
     max_growth: Annotated[pydantic.ByteSize, pydantic.Field(gt=0)] | None = None  # in each call
     broke: bool = False
-    values: bool = True  # false waives values that could not be compared
+    # False waives what could not be compared, and never a finding.
+    values: bool = True
+    memory: bool = True
+    comparable: bool = True
 
     @pydantic.model_validator(mode="after")
     def _has_limit(self) -> Accepted:
         limits = self.max_ratio, self.max_error, self.max_peak_ratio, self.max_growth
-        if not any(limits) and self.values and not self.broke:
+        if not any(limits) and not self.broke and all(getattr(self, key) for key in WAIVERS.values()):
             raise ValueError(
                 "it needs a limit: max_ratio, max_error, max_peak_ratio, max_growth, "
-                "`broke: true` or `values: false`."
+                "`broke: true`, `values: false`, `memory: false` or `comparable: false`."
             )
         return self
 
@@ -65,19 +68,22 @@ def apply(accepted: Sequence[Accepted], comparison: Comparison, threshold: float
     entries = [entry for entry in accepted if entry.is_about(comparison)]
     if not entries or comparison.gate == CLEARED:
         return
-    waives = {
-        VALUES: any(entry.max_error or entry.broke or not entry.values for entry in entries),
-        FAULTS: any(entry.broke for entry in entries),
-    }
-    excess = _excess(comparison, entries, 1 + threshold / 100)
-    if excess and comparison.gate == FINDING:
+    excess = _excess(comparison, entries, 1 + threshold / 100) if comparison.gate == FINDING else None
+    if excess:
         comparison.notes.append(f"not accepted: {excess}")
         return
-    waived = [kind for kind in comparison.doubts if waives.get(kind) or (kind == TIME and not excess)]
+    waived = [kind for kind in comparison.doubts if any(_waives(each, kind, comparison) for each in entries)]
     if waived or comparison.gate == FINDING:
         comparison.accepted = "; ".join(dict.fromkeys(entry.reason for entry in entries))
     for kind in waived:
         del comparison.doubts[kind]
+
+
+def _waives(entry: Accepted, doubt: str, comparison: Comparison) -> bool:
+    if doubt == TIME:
+        highs = [phase.worst.high for phase in comparison.phases.values() if phase.gate == OPEN]
+        return entry.max_ratio is not None and all(high <= entry.max_ratio for high in highs)
+    return not getattr(entry, WAIVERS[doubt]) or (doubt == FAULTS and entry.broke)
 
 
 def unneeded(accepted: Sequence[Accepted], check: Check) -> list[str]:
@@ -114,9 +120,7 @@ def _excess(comparison: Comparison, entries: Sequence[Accepted], least_ratio: fl
     if "growth" in heavier and heavier["growth"].candidate_bytes > limit("max_growth", 0):
         return f"its memory grows by more than max_growth ({limit('max_growth', 0):,} bytes)"
     for name, phase in comparison.phases.items():
-        worst = phase.worst
-        unsure = worst.low if comparison.verdict in FAILING else worst.high
-        sure = {FINDING: worst.ratio, OPEN: unsure}.get(phase.gate, 0)
+        sure = {FINDING: phase.worst.ratio, OPEN: phase.worst.low}.get(phase.gate, 0)
         if sure > max(limit("max_ratio", 1), least_ratio):
             return f"{name} is past max_ratio ({limit('max_ratio', 1):g})"
     return None

@@ -32,6 +32,10 @@ def carry_out(
         model=plan.model,
         **digests.header_of(plan),
     )
+    document.has_equal_sides = not sides.differences(document) and all(
+        match.is_same_work and match.baseline.work.located == match.candidate.work.located
+        for match in plan.matches.values()
+    )
     document.warnings = _cautions(plan, document)
     for warning in document.warnings:
         messages.warn(warning)
@@ -87,7 +91,7 @@ def _still_holding(earlier: Comparison | None, now: Comparison) -> Explanation |
 
 def _cautions(plan: Plan, document: Check) -> list[str]:
     found = list(plan.warnings)
-    if not sides.differences(document) and all(match.is_same_work for match in plan.matches.values()):
+    if document.has_equal_sides:
         found.append("both sides load the very same library, with the same settings")
     if document.environment["in_process"]:
         found.append(

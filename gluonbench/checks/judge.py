@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from statistics import median
 
-from gluonbench.checks import memory, outcomes, times
+from gluonbench.checks import memory, outcomes, slow_calls, times
 from gluonbench.checks.times import Standard
 from gluonbench.common.units import counted
 from gluonbench.results.comparison import (
@@ -16,14 +17,11 @@ from gluonbench.results.comparison import (
     OPEN,
     TIME,
     Comparison,
-    PhaseComparison,
     ValueComparison,
 )
 from gluonbench.results.observation import SIDES, Fault, Observation
 from gluonbench.results.result import NEAR_FLOOR, Result
 from gluonbench.stats import paired
-
-_CALLS_TO_RULE_OUT_A_TAIL = 60  # slow calls that come by chance, one in 20, then show 19 times in 20
 
 
 def judge(
@@ -31,37 +29,63 @@ def judge(
     observations: Sequence[Observation],
     standard: Standard,
     limit: str = "--max-time",
+    accept: Callable[[Comparison], None] = lambda comparison: None,
 ) -> Comparison:
     """`case` says which case this is, and `limit` what ended the check, in case it still wanted pairs."""
+    found = _compared(case, observations, standard, limit)
+    accept(found)
+    if TIME in found.doubts and found.gate == FINDING:
+        found.doubts[TIME] = _why_open(found, "its finding")
+    return found
+
+
+def _compared(
+    case: Result | Comparison, observations: Sequence[Observation], standard: Standard, limit: str
+) -> Comparison:
     found, first = outcomes.blank_comparison(case), observations[0]
     found.mode = first.mode or found.mode
     found.notes = list(dict.fromkeys(note for seen in observations for note in seen.notes))
     mishaps = {side: _mishaps(observations, side) for side in SIDES}
     processes = len(observations) + sum(bool(seen.retried) for seen in observations)
     counts = {side: _count_text(side, each, processes) for side, each in mishaps.items() if each}
-    faults = next((seen.faults for seen in observations if seen.faults), {})
-    if faults and (first.faults or outcomes.of_faults(faults)[0] == "broke"):
+    faults = [seen.faults for seen in observations if seen.faults]
+    breaking = [each for each in faults if outcomes.of_faults(each)[0] == "broke"]
+    if breaking or len(faults) == len(observations):
         found.notes += [text for text in counts.values() if processes > 1]
-        outcomes.conclude_from_faults(found, faults)
+        outcomes.conclude_from_faults(found, (breaking or faults)[0])
+        if found.verdict == "fixed":
+            verifications = [seen.verification for seen in observations]
+            outcomes.confirm_fix(found, first.faults["baseline"], _fails_alike(observations), verifications)
         return found
-    if faults:  # a baseline that ran before was not mended, and what the earlier pairs showed still stands
-        found.notes.append(f"in a later pair {outcomes.of_faults(faults)[1]}")
 
     found.phases = times.phases_of(observations, standard)
     found.values = _values(observations)
     _add_memory(found, observations)
     _add_reach(found, observations)
-    undecided = {name: phase for name, phase in found.phases.items() if phase.gate == OPEN}
-    if undecided:
+    if any(phase.gate == OPEN for phase in found.phases.values()):
         stop = "a fault" if faults else "--max-pairs" if len(observations) >= standard.most_pairs else limit
-        found.doubts[TIME] = _why_open(undecided, stop)
+        found.doubts[TIME] = _why_open(found, stop)
     outcomes.conclude(
         found, next((seen.lacks_backward for seen in observations if seen.lacks_backward), None)
     )
-    if undecided and found.gate == FINDING:
-        found.doubts[TIME] = _why_open(undecided, "its finding")
+    if faults:  # what the other pairs showed still stands
+        said = f"in one pair {outcomes.of_faults(faults[0])[1]}"
+        if found.gate == FINDING:
+            found.notes.append(said)
+        found.doubts[FAULTS] = said
     _weigh_mishaps(found, mishaps, counts)
     return found
+
+
+def _fails_alike(observations: Sequence[Observation]) -> bool:
+    """Whether the baseline alone failed, and in one way, in every process. Addresses may differ."""
+    tries = [each for seen in observations for each in (seen.retried, seen.faults) if each]
+    ways = {
+        (side, fault.status, re.sub(r"0x[0-9a-f]+", "", fault.reason or ""))
+        for each in tries
+        for side, fault in each.items()
+    }
+    return len(ways) == 1
 
 
 def _values(observations: Sequence[Observation]) -> ValueComparison | None:
@@ -95,7 +119,10 @@ def _count_text(side: str, faults: list[Fault], processes: int) -> str:
 def _weigh_mishaps(found: Comparison, mishaps: dict[str, list[Fault]], counts: dict[str, str]) -> None:
     """For a case that ran when it was tried again."""
     said = {side: f"{text}: {mishaps[side][-1].reason}" for side, text in counts.items()}
-    found.notes += [said["baseline"]] if "baseline" in said else []
+    if any(fault.in_fresh_process for fault in mishaps["baseline"]):  # so no earlier case is to blame
+        found.doubts[FAULTS] = said["baseline"]
+    elif "baseline" in said:
+        found.notes.append(said["baseline"])
     if len(mishaps["candidate"]) <= len(mishaps["baseline"]):
         found.notes += [said["candidate"]] if "candidate" in said else []
     elif sum(fault.in_fresh_process for fault in mishaps["candidate"]) > 1 and not mishaps["baseline"]:
@@ -125,18 +152,13 @@ def _add_reach(found: Comparison, observations: Sequence[Observation]) -> None:
         found.near_floor = slowest_s <= NEAR_FLOOR * found.floor_s
     if found.near_floor:
         found.notes.append("most of this time is MXNet's engine, which even a call that does nothing pays")
-    found.too_few_calls = bool(floors) and calls_wanted(observations)
+    found.too_few_calls = bool(steady) and slow_calls.are_too_few(observations)
     if found.too_few_calls:
         found.notes.append("there were too few calls to rule out that one call in 20 is slow")
 
 
-def calls_wanted(observations: Sequence[Observation]) -> bool:
-    """Whether the candidate has yet to make enough calls for slow ones to show."""
-    calls = [max(pair.calls for pair in seen.phases.values()) for seen in observations if seen.phases]
-    return sum(calls) < _CALLS_TO_RULE_OUT_A_TAIL or max(calls) < times.CALLS_FOR_A_TAIL
-
-
-def _why_open(undecided: dict[str, PhaseComparison], stop: str) -> str:
+def _why_open(case: Comparison, stop: str) -> str:
+    undecided = {name: phase for name, phase in case.phases.items() if phase.gate == OPEN}
     name, phase = max(undecided.items(), key=lambda item: item[1].worst.high)
     pairs, what = len(phase.pair_ratios), "the first call" if name == FIRST_CALL else name
     ended = f"{stop} ended it after {counted(pairs, 'pair')} of processes"

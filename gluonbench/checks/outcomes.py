@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from gluonbench.common import units
-from gluonbench.results.comparison import FAULTS, FINDING, TIME, VALUES, Comparison, worst
+from gluonbench.results.comparison import FAULTS, FINDING, TIME, VALUES, Comparison, ValueComparison, worst
 from gluonbench.results.observation import Fault
-from gluonbench.results.result import Result
+from gluonbench.results.result import Result, Verification
 
 _DESCRIBING = ("parameters", "changed", "mode", "name", "replaced", "tags", "env", "count")
 _EXPECTED = "the suite expects it to fail"
@@ -29,6 +29,28 @@ def conclude_from_faults(comparison: Comparison, faults: Mapping[str, Fault]) ->
     is_refused = [fault.status for fault in faults.values()] == ["unsupported"] * 2
     if comparison.verdict == "not comparable" and not (is_expected or is_refused):
         comparison.doubts[FAULTS] = comparison.reason
+
+
+def confirm_fix(
+    comparison: Comparison, fault: Fault, is_constant: bool, verifications: Sequence[Verification | None]
+) -> None:
+    """A case stays `fixed` only if the baseline always fails alike and the candidate matches a reference."""
+    unproven = [each for each in verifications if each is None or each.status != "passed"]
+    if fault.status == "timeout":
+        doubt = "that shows no fault, and a longer --timeout may let it finish"
+    elif not is_constant:
+        doubt = "it does not fail in the same way every time"
+    elif not unproven:
+        comparison.values = ValueComparison("agree", "the candidate's, with the reference")
+        return
+    elif unproven[0] is None:
+        doubt = "the candidate ran without --verify"
+    elif unproven[0].status == "no reference":
+        doubt = "there is no reference to show that the candidate is right"
+    else:
+        doubt = f"the candidate does not pass --verify: {unproven[0].reason}"
+    comparison.verdict = "inconclusive"
+    comparison.reason = comparison.doubts[FAULTS] = f"{comparison.reason}; {doubt}"
 
 
 def of_faults(faults: Mapping[str, Fault]) -> tuple[str, str]:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from gluonbench.checks import times, turns
+from gluonbench.checks import turns
+from gluonbench.checks.slow_calls import SLOW_CALL, TELLING_TAIL, Watch
 from gluonbench.checks.turns import Player
 from gluonbench.checks.values import compare_values
 from gluonbench.common.errors import CaseError
@@ -17,11 +19,10 @@ from gluonbench.processes import gpus
 from gluonbench.processes.target import Target
 from gluonbench.results.comparison import FIRST_CALL, ValueComparison
 from gluonbench.results.observation import SIDES, Fault, Observation, PairTimes
+from gluonbench.results.result import NOT_VERIFIED, Verification
 from gluonbench.results.samples import Fingerprint
 from gluonbench.serving import protocol
 from gluonbench.stats.turns import mean_over_median, ratio_of_pair
-
-_SLOW_CALL = 2  # times the median
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Errand:
 
     seconds: float  # of turns, both sides together
     earlier: Sequence[Observation] = ()  # of this case
-    calls: int = 0  # that the candidate is to make at least, so that slow ones show
+    watch: Watch = dataclasses.field(default_factory=Watch)
 
 
 def observe(targets: Sequence[Target], match: Match, settings: Settings, errand: Errand) -> Observation:
@@ -68,19 +69,19 @@ def _attempt(targets: Sequence[Target], match: Match, settings: Settings, errand
         # A process's very first case also starts MXNet's libraries.
         is_uneven = settings.first_call and baseline.is_fresh != candidate.is_fresh
         if not (slowed or is_uneven) or baseline.fault or candidate.fault:
-            _watch_for_slow_calls(baseline, candidate, errand.calls)
+            _watch_for_slow_calls(baseline, candidate, errand.watch)
             return dataclasses.replace(_observation(baseline, candidate, match, errand), is_pinned=is_pinned)
     _retire(targets)
     return _attempt(targets, match, settings, errand)
 
 
-def _watch_for_slow_calls(baseline: Player, candidate: Player, calls: int) -> None:
+def _watch_for_slow_calls(baseline: Player, candidate: Player, watch: Watch) -> None:
     """The baseline makes as many only if the candidate has slow ones."""
     if baseline.fault or baseline.settings.runs:
         return
-    candidate.go_on_to(calls)
-    if any(mean_over_median(each) > times.TELLING_TAIL for each in candidate.samples.values()):
-        baseline.go_on_to(calls)
+    candidate.watch_for_slow_calls(watch)
+    if any(mean_over_median(each) > TELLING_TAIL for each in candidate.samples.values()):
+        baseline.watch_for_slow_calls(Watch(min(watch.calls, candidate.calls), math.inf))
 
 
 def _observation(baseline: Player, candidate: Player, match: Match, errand: Errand) -> Observation:
@@ -91,7 +92,12 @@ def _observation(baseline: Player, candidate: Player, match: Match, errand: Erra
         _add_values(seen, baseline, candidate, match, errand.earlier)
     faults = {side.name: fault for side in (baseline, candidate) if (fault := _fault(side))}
     if faults:
-        return Observation(match.case.id, faults=faults)
+        may_be_fixed = list(faults) == ["baseline"] and faults["baseline"].status not in (
+            "timeout",
+            "skipped",
+        )
+        verification = _verify(candidate, match) if may_be_fixed else None
+        return Observation(match.case.id, faults=faults, verification=verification)
     seen.mode, seen.notes = candidate.prepared.mode, _notes(baseline, candidate)
     seen.phases = {
         name: _times(baseline, candidate, name) for name in baseline.turns if name in candidate.turns
@@ -104,11 +110,24 @@ def _observation(baseline: Player, candidate: Player, match: Match, errand: Erra
     return seen
 
 
+def _verify(candidate: Player, match: Match) -> Verification:
+    candidate.restart_timeout()
+    try:
+        return candidate.ask(protocol.Verify(_tolerances(match, candidate)))
+    except CaseError as error:
+        return Verification(NOT_VERIFIED, error.reason)
+
+
+def _tolerances(match: Match, *sides: Player) -> dict[str, float]:
+    usual = gpus.tolerances([side.uses_tf32 for side in sides])
+    return {**usual, **match.case.expectations.tolerance, **sides[0].settings.tolerance}
+
+
 def _times(baseline: Player, candidate: Player, phase: str) -> PairTimes:
     ours, theirs, calls = baseline.turns[phase], candidate.turns[phase], candidate.samples[phase]
     baseline_tail = mean_over_median(baseline.samples[phase])
     tail = mean_over_median(calls) / baseline_tail
-    slow_s = _SLOW_CALL * median(calls)
+    slow_s = SLOW_CALL * median(calls)
     slow = sum(call > slow_s for call in calls)
     return PairTimes(
         ratio_of_pair(ours, theirs), median(ours), median(theirs), len(calls), tail, slow, baseline_tail
@@ -136,8 +155,7 @@ def _add_values(
             said = "the timed step gives NaN or infinite values on the candidate alone"
             seen.values = ValueComparison("differ", said)
             return
-        usual_tolerances = gpus.tolerances([baseline.uses_tf32, candidate.uses_tf32])
-        tolerances = {**usual_tolerances, **match.case.expectations.tolerance, **baseline.settings.tolerance}
+        tolerances = _tolerances(match, baseline, candidate)
         if match.outputs is None:
             seen.values = compare_values(
                 baseline, candidate, match, dataclasses.replace(baseline.settings, tolerance=tolerances)

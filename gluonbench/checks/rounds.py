@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import random
 import time
 from collections.abc import Callable, Sequence
 
-from gluonbench.checks import accept_file, judge, memory, times
+from gluonbench.checks import accept_file, judge, memory, slow_calls, times
 from gluonbench.checks.accept_file import Accepted
 from gluonbench.checks.pair import Errand, observe
 from gluonbench.common import messages
@@ -26,7 +27,7 @@ LEAST_SAMPLING_S, _MOST_SAMPLING_S, _ROUND_SAMPLING_S = 0.08, 0.4, 3.0
 _LEAST_BUDGET_S = 120.0
 _LONG_CHECK_S = 10.0  # most small checks end sooner, and their budget would only alarm
 _NEVER_LEFT_OPEN = 1.5  # a ratio
-_CALLS_FOR_A_SUSPECTED_TAIL = 100
+_PAIRS_FOR_A_FIX = 2  # in which the baseline must fail alike, each with its second try
 
 
 class Checker:
@@ -60,14 +61,12 @@ class Checker:
     def comparisons(self) -> list[Comparison]:
         """Of the cases that were measured so far."""
         standard = self._standard.in_view_of(self._seen.values())
-        found = [
-            judge.judge(match.case.blank_result(), self._seen[key], standard, self._limit)
+        accept = functools.partial(accept_file.apply, self._accepted, threshold=self._settings.threshold)
+        return [
+            judge.judge(match.case.blank_result(), self._seen[key], standard, self._limit, accept)
             for key, match in self._matches.items()
             if key in self._seen
         ]
-        for each in found:
-            accept_file.apply(self._accepted, each, self._settings.threshold)
-        return found
 
     def run(
         self, keep: Callable[[Observation], None] = lambda observation: None, ids: Sequence[str] | None = None
@@ -89,17 +88,18 @@ class Checker:
                 judged = {each.id: each for each in self.comparisons()}
                 ends = {key: self._end_for(key, judged.get(key), end) for key in ids}
                 ends.update(dict.fromkeys(retried, math.inf))
-                wanted, retried = (
-                    {key: until for key, until in ends.items() if until > self._clock()},
-                    set(),
-                )
+                retried = set()
+                wanted = self._in_time(ends)
+                share = 1 / (paired.LEAST_PAIRS * len(ids) or 1)
+                if not wanted:  # the time that is left goes to the cases that were too slow to watch
+                    wanted, share = self._in_time(self._ends_for_watching(ids, judged, end)), 1.0
                 if not wanted:
                     break
                 decided = sum(judged[key].gate != OPEN for key in ids if key in judged)
                 standing = f"{decided} of {len(ids)} cases decided"
                 if began + _LONG_CHECK_S < self._clock() < end:
                     standing += f", at most about {math.ceil((end - self._clock()) / 60)} min left"
-                self._round(wanted, judged, keep, progress, standing)
+                self._round(wanted, judged, keep, progress, standing, share * (end - self._clock()))
         self._limit = "--max-time"
         return self.comparisons()
 
@@ -107,10 +107,31 @@ class Checker:
         """Without the time for memory, so that --memory leaves the pairs their budget."""
         return time.monotonic() - self._memory_s
 
+    def _in_time(self, ends: dict[str, float]) -> dict[str, float]:
+        return {key: until for key, until in ends.items() if until > self._clock()}
+
+    def _can_go_on(self, key: str) -> bool:
+        seen = self._seen.get(key, [])
+        return len(seen) < self._settings.max_pairs and not any(each.faults for each in seen)
+
+    def _ends_for_watching(
+        self, ids: Sequence[str], judged: dict[str, Comparison], end: float
+    ) -> dict[str, float]:
+        """Until when each case that has made too few calls could still make a row of them."""
+        if self._settings.runs:
+            return {}
+        return {
+            key: end - slow_calls.row_s(judged[key])
+            for key in ids
+            if judged[key].too_few_calls and judged[key].gate != FINDING and self._can_go_on(key)
+        }
+
     def _end_for(self, key: str, case: Comparison | None, end: float) -> float:
         """Until when the case may begin another pair."""
         seen = self._seen.get(key, [])
-        if any(each.faults for each in seen) or len(seen) >= self._settings.max_pairs:
+        if case and case.verdict == "fixed" and seen[0].retried and len(seen) < _PAIRS_FOR_A_FIX:
+            return math.inf
+        if not self._can_go_on(key):
             return -math.inf
         if case is None or len(seen) < paired.LEAST_PAIRS:
             return math.inf
@@ -118,17 +139,18 @@ class Checker:
         if case.gate == FINDING:  # decided, but a tail would change what the finding says
             return end if any(phase.tail and phase.tail.gate == OPEN for phase in phases) else -math.inf
         # An accepted finding goes on, since it may hide a slowdown that was not accepted.
-        is_waived = case.verdict == "inconclusive" and TIME not in case.doubts
-        undecided = [phase for phase in phases if phase.gate == OPEN and not is_waived]
-        has_crashed = FAULTS in case.doubts and len(seen) < paired.PAIRS_FOR_A_FINDING
-        if has_crashed or any(phase.worst.ratio >= _NEVER_LEFT_OPEN for phase in undecided):
+        undecided = [phase for phase in phases if phase.gate == OPEN and TIME in case.doubts]
+        has_crashed = FAULTS in case.doubts and any("candidate" in each.retried for each in seen)
+        if has_crashed and len(seen) < paired.PAIRS_FOR_A_FINDING:
+            return math.inf
+        if any(phase.worst.ratio >= _NEVER_LEFT_OPEN for phase in undecided):
             return math.inf
         unsure = [phase for phase in phases if phase.verdict == "inconclusive"]
         seems_faster = any(seeming(phase, self._settings.threshold) == "faster" for phase in unsure)
         may_be_faster = (
             unsure if self._seeks_gain else seems_faster and len(seen) < paired.PAIRS_FOR_A_FINDING
         )
-        return end if undecided or may_be_faster or FAULTS in case.doubts else -math.inf
+        return end if undecided or may_be_faster or has_crashed else -math.inf
 
     def _round(
         self,
@@ -137,6 +159,7 @@ class Checker:
         keep: Callable[[Observation], None],
         progress: messages.Progress,
         standing: str,
+        watching_s: float,
     ) -> None:
         # Shuffled, so that what one case leaves behind in a process does not always reach the same other.
         cases = [self._matches[key].case for key in self._random.sample(list(ends), len(ends))]
@@ -150,7 +173,7 @@ class Checker:
                 continue
             progress.detail(f"[{number}/{len(ends)}] {case.title}")
             match, earlier = self._matches[case.id], self._seen.get(case.id, [])
-            errand = Errand(seconds, earlier, _calls_wanted(earlier, judged.get(case.id)))
+            errand = Errand(seconds, earlier, slow_calls.watch_for(earlier, judged.get(case.id), watching_s))
             observation = observe(self._targets, match, self._settings, errand)
             if self._memory_targets and not earlier and not observation.faults:
                 began = time.monotonic()
@@ -168,9 +191,3 @@ class Checker:
 
 def _lacks_values(seen: Sequence[Observation]) -> bool:
     return next((each.values.is_own_failure for each in reversed(seen) if each.values), False)
-
-
-def _calls_wanted(earlier: Sequence[Observation], case: Comparison | None) -> int:
-    if case and any(phase.tail and phase.tail.gate == OPEN for phase in case.phases.values()):
-        return _CALLS_FOR_A_SUSPECTED_TAIL
-    return times.CALLS_FOR_A_TAIL if judge.calls_wanted(earlier) else 0

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from gluonbench.checks import memory, outcomes
+from gluonbench.checks import memory, outcomes, slow_calls
 from gluonbench.common import units
 from gluonbench.common.units import counted
 from gluonbench.plan.settings import Settings
+from gluonbench.results import sides
 from gluonbench.results.comparison import (
     CLEARED,
     FAULTS,
@@ -13,8 +14,10 @@ from gluonbench.results.comparison import (
     MEMORY,
     OPEN,
     TIME,
+    WORK,
     Comparison,
     PhaseComparison,
+    Tail,
     ValueComparison,
 )
 from gluonbench.results.documents import Check, Run
@@ -22,7 +25,8 @@ from gluonbench.results.model import Model, results_of
 from gluonbench.results.observation import Fault
 from gluonbench.results.result import NOT_VERIFIED, Phase, Result
 from gluonbench.stats import unpaired
-from gluonbench.stats.verdicts import Rule
+from gluonbench.stats.turns import mean_over_median
+from gluonbench.stats.verdicts import Estimate, Rule
 from gluonbench.store import likeness, migrations
 
 Saved = Run | Model
@@ -46,20 +50,26 @@ def compare_saved(old: Saved, new: Saved, settings: Settings) -> Check:
     check.comparisons = [
         _compare(before.get(key), after.get(key), rule, settings.memory) for key in {**after, **before}
     ]
-    for comparison in check.comparisons if len(check.timing) > 1 else ():
-        _withdraw_speedup(comparison)
+    for comparison in (each for each in check.comparisons if each.phases):
+        if unlike := likeness.why_times_differ(old, new, before[comparison.id], after[comparison.id]):
+            _doubt_times(comparison, unlike)
+    check.has_equal_sides = (
+        not sides.differences(check) and not likeness.objections("join", old, new).refusals
+    )
     lacking = [text for age, saved in (("old", old), ("new", new)) if (text := _lack(age, saved, shard))]
     check.complete, check.warnings = not lacking, [*_cautions(old, new), *lacking]
     return check
 
 
-def _withdraw_speedup(comparison: Comparison) -> None:
-    """A corrected way of timing reads lower, whatever the build."""
+def _doubt_times(comparison: Comparison, cause: str) -> None:
+    """Other work, or another way of timing, may hide a slowdown. A finding stays one."""
     judged: list[Comparison | PhaseComparison] = [comparison, *comparison.phases.values()]
-    seeming = [each for each in judged if each.verdict == "faster"]
-    for each in seeming:
-        each.verdict = "inconclusive"
-    comparison.notes += ["it reads faster, but the two files were timed in different ways"] * bool(seeming)
+    for each in judged:
+        if each.verdict in ("faster", "same"):
+            each.verdict = "inconclusive"
+    comparison.doubts[WORK] = f"the two times are not of the same thing: {cause}"
+    if comparison.gate == FINDING:
+        comparison.notes.append(comparison.doubts[WORK])
 
 
 def _lack(age: str, saved: Saved, shard: tuple[int, int] | None) -> str | None:
@@ -79,7 +89,7 @@ def _compare(old: Result | None, new: Result | None, rule: Rule, with_memory: bo
     either = new or old
     assert either is not None
     found = outcomes.blank_comparison(either)
-    if old is None and either.is_finding and either.stands_for_file:
+    if old is None and either.stands_for_file and either.is_finding:
         # A file that cannot be imported stands as one case, in place of those that it defines.
         found.verdict, found.reason = outcomes.of_faults({"candidate": Fault(either.status, either.reason)})
         return found
@@ -96,10 +106,10 @@ def _compare(old: Result | None, new: Result | None, rule: Rule, with_memory: bo
             f"the default of {unlike[0]} changed, so these are not the same work"
         )
         return found
-    sides = {"baseline": old, "candidate": new}
+    both = {"baseline": old, "candidate": new}
     faults = {
         side: Fault(each.status, each.reason, each.expected_failure or each.is_duplicate)
-        for side, each in sides.items()
+        for side, each in both.items()
         if each.status != "ok" and not each.ran_unexpectedly
     }
     was, now = old.verification, new.verification
@@ -107,6 +117,8 @@ def _compare(old: Result | None, new: Result | None, rule: Rule, with_memory: bo
         faults["candidate"] = Fault("failed", f"{NOT_VERIFIED}: {now.reason}")
     if faults:
         outcomes.conclude_from_faults(found, faults)
+        if found.verdict == "fixed":
+            outcomes.confirm_fix(found, faults["baseline"], not old.is_intermittent, [now])
         return found
     if not (old.phases and new.phases):
         found.reason = found.doubts[FAULTS] = old.reason or new.reason or "it has no times"
@@ -119,12 +131,16 @@ def _compare(old: Result | None, new: Result | None, rule: Rule, with_memory: bo
                 found.doubts[TIME] = (
                     "saved runs cannot rule out a slowdown; `gluonbench check` would settle it"
                 )
+    calls = max(len(phase.samples_s) for phase in new.phases.values())
+    found.too_few_calls = calls < slow_calls.CALLS_IN_ALL
+    if new.is_intermittent:
+        found.doubts[FAULTS] = "the candidate crashed, and ran when it was tried again"
     found.values = _values(old, new)
     _add_memory(found, old, new, with_memory)
-    lacking = [side for side, each in sides.items() if "backward" not in each.phases]
+    lacking = [side for side, each in both.items() if "backward" not in each.phases]
     # Running without --verify waives the values, as --no-values does in a check.
-    is_verified = bool(old.verification and new.verification)
-    outcomes.conclude(found, lacking[0] if len(lacking) == 1 else None, is_verified)
+    wants_values = bool(was and now) or new.is_finding
+    outcomes.conclude(found, lacking[0] if len(lacking) == 1 else None, wants_values)
     return found
 
 
@@ -132,10 +148,25 @@ def _phase(old: Phase, new: Phase, rule: Rule) -> PhaseComparison:
     estimate = unpaired.estimate(old, new)
     verdict = rule.verdict(estimate)
     gate = FINDING if verdict == "slower" else CLEARED if rule.clears(estimate) else OPEN
+    tail = _tail(old, new, estimate) if gate != FINDING else None
+    if tail:
+        verdict, gate = "inconclusive", OPEN
     times = old.median_s, new.median_s
     return PhaseComparison(
-        estimate.ratio, *estimate.interval, verdict, *times, estimate.p_value, [], gate, new.median_s
+        estimate.ratio, *estimate.interval, verdict, *times, estimate.p_value, [], gate, new.median_s, tail
     )
+
+
+def _tail(old: Phase, new: Phase, estimate: Estimate) -> Tail | None:
+    """Slow calls that only the new run has. They may be the machine's, so they are never a finding here."""
+    if not (old.samples_s and new.samples_s):
+        return None
+    tail = mean_over_median(new.samples_s) / mean_over_median(old.samples_s)
+    if min(tail, tail * estimate.ratio) < slow_calls.TELLING_TAIL:
+        return None
+    low, high = estimate.interval
+    slow = sum(call > slow_calls.SLOW_CALL * new.median_s for call in new.samples_s)
+    return Tail(tail * estimate.ratio, tail * low, tail * high, OPEN, slow / len(new.samples_s))
 
 
 def _add_memory(found: Comparison, old: Result, new: Result, is_judged: bool) -> None:
@@ -163,14 +194,16 @@ def _values(old: Result, new: Result) -> ValueComparison:
     if all(shapes) and shapes[0] != shapes[1]:
         return ValueComparison("differ", f"the outputs have the shapes {shapes[1]}, and had {shapes[0]}")
     was, now = old.verification, new.verification
-    if was is None or now is None or was.status != "passed" or now.status not in ("passed", "failed"):
-        return ValueComparison(
-            "not compared", "that takes two runs with --verify, and a baseline that passed"
-        )
-    if now.status == "passed":
+    if now and now.status == "failed" and not new.expected_failure:
+        if was and was.status == "failed":
+            return ValueComparison("not compared", f"both runs fail --verify: {now.reason}")
+        error = max(now.error or 0.0, now.gradient_error or 0.0) or None
+        return ValueComparison("differ", now.reason, error, now.tolerance)
+    if now and now.status == NOT_VERIFIED:
+        return ValueComparison("not compared", f"--verify could not finish in the new run: {now.reason}")
+    if was and now and was.status == now.status == "passed":
         return ValueComparison("agree", "each side agrees with the reference")
-    error = max(now.error or 0.0, now.gradient_error or 0.0) or None
-    return ValueComparison("differ", now.reason, error, now.tolerance)
+    return ValueComparison("not compared", "that takes two runs with --verify, and a baseline that passed")
 
 
 def _cautions(old: Saved, new: Saved) -> list[str]:

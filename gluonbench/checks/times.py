@@ -6,13 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
 
+from gluonbench.checks.slow_calls import TELLING_TAIL
 from gluonbench.results.comparison import CLEARED, FINDING, FIRST_CALL, OPEN, PhaseComparison, Tail
 from gluonbench.results.observation import Observation, PairTimes
 from gluonbench.stats import paired
 from gluonbench.stats.verdicts import Estimate, Rule
 
-CALLS_FOR_A_TAIL = 20  # in a row, since a slow call may come every 20th time
-TELLING_TAIL = 1.4  # a doubled total reads at least 1.5, however the slow calls fall
 _TAIL_DEVIATION, _FIRST_CALL_DEVIATION = 0.1, 0.15  # of a pair's log ratio, as is usual
 LEAST_FIRST_CALL_THRESHOLD = 25.0  # percent: a process has only one first call, so it is known far less well
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import median
 
+from gluonbench.checks.slow_calls import CALLS_IN_A_ROW, Watch
 from gluonbench.common.errors import CaseError
 from gluonbench.environments.nvml import ClockWatch
 from gluonbench.plan.settings import Settings
@@ -29,7 +30,7 @@ _MOST_IN_A_TURN = 200
 _LEAST_TURNS = 4
 _GPU_SETTLING_S = 2.0
 _SLOW_TURNS_S = 2.0  # two turns that take this long are enough
-_MOST_WATCHING_S = 0.1  # for each call that is wanted; slower cases are not watched for slow calls
+_WATCHING_BATCH_S = 1.0
 
 
 @dataclass
@@ -92,11 +93,22 @@ class Player:
             for phase, times in batch.samples.items():
                 self.turns.setdefault(phase, []).append(time_of_turn(times))
 
-    def go_on_to(self, calls: int) -> None:
-        """Outside the turns, so these count only for the slow calls among them."""
-        lacking = calls - max(map(len, self.samples.values()), default=0)
-        if lacking > 0 and sum(median(times) for times in self.samples.values()) <= _MOST_WATCHING_S:
-            self._watched(lacking, None)
+    @property
+    def calls(self) -> int:
+        return max(map(len, self.samples.values()), default=0)
+
+    def watch_for_slow_calls(self, watch: Watch) -> None:
+        """Makes further calls outside the turns, which count only for the slow ones among them."""
+        step_s = sum(median(times) for times in self.samples.values())
+        if (CALLS_IN_A_ROW - self.calls) * step_s > watch.seconds:
+            return
+        spent_s = 0.0
+        while self.fault is None:
+            wanted = watch.calls if spent_s < watch.seconds else min(watch.calls, CALLS_IN_A_ROW)
+            if self.calls >= wanted:
+                return
+            self.restart_timeout()  # which is for a hang, and not for the calls that we add
+            spent_s += sum(each.wall_s for each in self._watched(wanted - self.calls, _WATCHING_BATCH_S))
 
     def measure_floor(self) -> float | None:
         with self.noting_fault():

@@ -36,10 +36,12 @@ def add(parser: argparse.ArgumentParser, options: Iterable[Option]) -> None:
     for each in options:
         if each.group not in groups:
             groups[each.group] = parser.add_argument_group(each.group)
-        groups[each.group].add_argument(each.flag, dest=each.keyword, help=each.help, **_form(each))
+        groups[each.group].add_argument(each.flags[0], dest=each.keyword, help=each.help, **_form(each))
 
 
 def _form(option: Option) -> dict[str, Any]:
+    if option.has_both_flags:
+        return {"action": argparse.BooleanOptionalAction}
     if isinstance(option.default, bool):
         return {"action": "store_const", "const": not option.default}
     if option.example:

@@ -14,7 +14,7 @@ _CANNOT_BE_TESTED = 125
 
 def show(check: Check, format_name: str, bisect: bool) -> int:
     status = printing.show(check, format_name)
-    return bisect_status(check) if bisect else status or (0 if check.complete else 2)
+    return bisect_status(check) if bisect else status
 
 
 def bisect_status(check: Check) -> int:

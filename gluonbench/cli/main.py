@@ -40,7 +40,7 @@ class _Parser(argparse.ArgumentParser):
         own = [
             flag.lstrip("-") for action in self._actions for flag in action.option_strings if flag[1] == "-"
         ]
-        homes = [name for name in COMMANDS if any(each.flag == word for each in _options(name))]
+        homes = [name for name in COMMANDS if any(word in each.flags for each in _options(name))]
         hint = did_you_mean(word.lstrip("-"), own, "--") if is_unknown and word else ""
         hint = f" {word} is a flag of {', '.join(homes)}." if homes else hint
         raise UsageError(f"{message}.{hint} See `{self.prog} --help`.")

@@ -36,6 +36,7 @@ class Option:
     metavar: str | None = None
     parse: Callable[[str], Any] = str
     many: bool = False
+    has_both_flags: bool = False  # a switch that is spelled both --name and --no-name
     example: str | None = None  # of KEY=VALUE, for one that gathers those into a dictionary
 
     differs_in: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by command
@@ -43,7 +44,13 @@ class Option:
 
     @property
     def flag(self) -> str:
+        """The one that departs from the default."""
         return f"--{'no-' * (self.default is True)}{self.keyword.replace('_', '-')}"
+
+    @property
+    def flags(self) -> list[str]:
+        name = self.keyword.replace("_", "-")
+        return [f"--{name}", f"--no-{name}"] if self.has_both_flags else [self.flag]
 
 
 def option(*positional: Any, **named: Any) -> Any:

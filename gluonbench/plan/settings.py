@@ -232,7 +232,12 @@ class Settings(Options):
         **_positive("PERCENT", percent, optional=False),
     )
     strict: bool = option(
-        False, "also exit with 1 if a case could not be decided", _JUDGING, "verdict", Kind.JUDGEMENT
+        True,
+        "exit with 1 if a case could not be decided (default), or only on a finding",
+        _JUDGING,
+        "verdict",
+        Kind.JUDGEMENT,
+        has_both_flags=True,
     )
     accept: Any = option(
         None,

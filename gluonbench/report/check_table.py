@@ -47,6 +47,7 @@ def sections(check: Check) -> list[str]:
         *(_finding(label, case, is_weighted) for label, case in findings),
         _table([(label, case) for label, case in told if case.phases], is_weighted),
         "\n".join([*_remarks(told, named), *map(wrapped, [*unshown, *check_text.advice(check)])]),
+        _accepting([case for _, case in others]),
         "\n".join(map(wrapped, [_counts(check), check_text.scope(check)])),
         _sides(check),
         *(
@@ -54,6 +55,16 @@ def sections(check: Check) -> list[str]:
             for first, *others in ranking.rankings(check)
         ),
     ]
+
+
+def _accepting(cases: Sequence[Comparison]) -> str:
+    """Not wrapped, so that it can be pasted."""
+    entries = [printable(entry) for case in cases if (entry := check_text.accepting_entry(case))]
+    if not entries:
+        return ""
+    rest = [f"# and {len(entries) - _FEW:,} more, which --format csv lists"] if len(entries) > _FEW else []
+    heading = "To accept what could not be compared, put this in a file, and pass --accept FILE:"
+    return "\n".join([heading, *entries[:_FEW], *rest])
 
 
 def _causes(check: Check) -> str:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 
 from gluonbench.common import units
 from gluonbench.results.comparison import (
     CLEARED,
-    FAILING,
     FAULTS,
     FINDING,
     MEMORY,
@@ -15,6 +15,8 @@ from gluonbench.results.comparison import (
     TIME,
     VALUES,
     VERDICTS,
+    WAIVERS,
+    WORK,
     Comparison,
     PhaseComparison,
     ValueComparison,
@@ -27,6 +29,7 @@ _OPEN_ABOUT = {
     VALUES: "with values that were not compared",
     MEMORY: "with memory that was not compared",
     FAULTS: "not run, or not reliably, on both sides",
+    WORK: "with other work or conditions in the two files",
 }
 
 
@@ -40,17 +43,37 @@ def headline(check: Check) -> tuple[str, str]:
         text = f"Failed: {findings}, of {among}" + f"; {len(still_open):,} more open" * bool(still_open)
     elif check.outcome == "passed":
         accepted = sum(case.accepted is not None for case in cases)
-        untimed = sum(not case.phases and case.accepted is None for case in cases)
+        untimed = sum(not case.is_checked for case in cases)
         text = f"Passed: no regression in {units.counted(len(cases) - untimed, 'case')}"
         text += f", beyond {accepted:,} accepted" * bool(accepted) + f"; {untimed:,} not compared" * bool(
             untimed
         )
-    elif not any(case.phases for case in cases):
+    elif not any(case.is_checked for case in cases):
         text = "Undecided: nothing could be compared"
     else:
         said = [f"{len(still_open):,} of {among} open ({_open_about(still_open)})"] if still_open else []
         text = f"Undecided: {', and '.join([*said, *(['the check is unfinished'] * (not check.complete))])}"
-    return _TONES[check.outcome], text
+    return _TONES[check.outcome], "; ".join([text, *_reservations(check)])
+
+
+def _reservations(check: Check) -> list[str]:
+    """What a reader of the outcome alone would otherwise take for granted."""
+    timed = [case for case in check.comparisons if case.phases and case.gate != FINDING]
+    said = []
+    if unwatched := sum(case.too_few_calls for case in timed):
+        among = "" if unwatched == len(check.comparisons) else f" in {units.counted(unwatched, 'case')}"
+        said.append(f"only the typical time was judged{among}")
+    if timed and not any(_has_values(case) or VALUES in case.doubts for case in check.comparisons):
+        said.append("no values were compared")
+    if check.has_equal_sides:
+        said.append("both sides are the same build with the same settings")
+    if check.model and check.model.has_random_weights:
+        said.append("the weights are random")
+    return said
+
+
+def _has_values(case: Comparison) -> bool:
+    return case.values is not None and case.values.status != "not compared"
 
 
 def _open_about(cases: list[Comparison]) -> str:
@@ -87,7 +110,8 @@ def verdict_of(judged: Comparison | PhaseComparison) -> str:
     is_cleared = (
         judged.verdict == "inconclusive" and phases and all(phase.gate == CLEARED for phase in phases)
     )
-    return NOT_SLOWER if is_cleared else judged.verdict
+    is_of_other_work = isinstance(judged, Comparison) and WORK in judged.doubts
+    return NOT_SLOWER if is_cleared and not is_of_other_work else judged.verdict
 
 
 def values_text(values: ValueComparison | None) -> str | None:
@@ -126,12 +150,22 @@ def established(case: Comparison) -> list[str]:
     doubts = case.doubts.values() if case.gate == OPEN else ()
     memory = None if case.verdict == "heavier" else memory_text(case)
     said = (case.reason, *doubts, values_text(case.values), memory, _unfinished_phases(case))
-    return list(dict.fromkeys(filter(None, said)))
+    entry = accepting_entry(case)
+    way_out = entry and f"to accept it, pass --accept a file with the line: {entry}"
+    return list(dict.fromkeys(filter(None, (*said, way_out))))
+
+
+def accepting_entry(case: Comparison) -> str | None:
+    """The line of an --accept file for a case that more time would not decide."""
+    keys = dict.fromkeys(f"{WAIVERS[kind]}: false" for kind in case.doubts if kind in WAIVERS)
+    if case.gate != OPEN or not keys or (case.values and case.values.is_own_failure):
+        return None
+    return f"- {{case: {json.dumps(case.id, ensure_ascii=False)}, reason: WHY, {', '.join(keys)}}}"
 
 
 def _unfinished_phases(case: Comparison) -> str | None:
     names = [name for name, phase in case.phases.items() if verdict_of(phase) == "inconclusive"]
-    if not names or case.verdict not in FAILING:
+    if not names or case.gate != FINDING or WORK in case.doubts:
         return None
     return f"{_listed(names)} stayed inconclusive, because a case is measured no further once it is a finding"
 

@@ -161,6 +161,8 @@ def outcome(document: Document) -> tuple[str, str]:
         return "doubtful", f"Unfinished: no finding in the {cases} so far"
     if not set(tally) - {"unsupported", "skipped"}:
         return "doubtful", "Nothing could be measured"
+    if isinstance(document, Run) and document.verified_nothing:
+        return "doubtful", "Undecided: nothing was verified, since no case that ran has a reference"
     if isinstance(document, Model):
         whole_s = seconds_in_model(document.whole) if document.whole else 0
         said = [f"{units.seconds(whole_s)} a call"] * bool(whole_s)

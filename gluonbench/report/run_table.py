@@ -32,6 +32,8 @@ def sections(run: Run) -> list[str]:
     )
     hint = environment.idle_cores_hint(run.environment, run.results)
     closing = [counts(run.results), *([hint] if hint else [])]
+    if run.verified_nothing and not any(result.is_finding for result in run.results):
+        closing.append(f"{overview.outcome(run)[1]}.")
     limits = _roofline(run.ceilings, _named(run.results)) if run.ceilings else []
     return [
         wrapped(heading),

@@ -12,7 +12,9 @@ FAILING = ("broke", "differs", "heavier", "slower")
 VERDICTS = (*FAILING, "inconclusive", "fixed", "faster", "same", "not comparable")
 FINDING, CLEARED, OPEN = "finding", "cleared", "open"
 # What a case can be open about.
-TIME, VALUES, MEMORY, FAULTS = "time", "values", "memory", "faults"
+TIME, VALUES, MEMORY, FAULTS, WORK = "time", "values", "memory", "faults", "work"
+# The key that waives each in a file of accepted changes, when it is false. The time takes a limit instead.
+WAIVERS = {VALUES: "values", MEMORY: "memory", FAULTS: "comparable", WORK: "comparable"}
 FIRST_CALL = "first_call"
 DEFAULT_THRESHOLD = 5.0  # percent
 
@@ -128,6 +130,11 @@ class Comparison:
         if self.verdict in FAILING and self.accepted is None:
             return FINDING
         return OPEN if self.doubts else CLEARED
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether anything was established about it, or the user has answered for it."""
+        return bool(self.phases or self.accepted or (self.values and self.values.status == "agree"))
 
 
 def seeming(phase: PhaseComparison, threshold: float) -> str | None:

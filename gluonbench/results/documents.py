@@ -42,7 +42,7 @@ class Document:
 
     @property
     def exit_status(self) -> int:
-        """What the command would exit with: 0 all is well, 1 a finding, 2 nothing could be measured."""
+        """What the command would exit with: 0 all is well, 1 a finding or no verdict, 2 nothing measured."""
         raise NotImplementedError
 
 
@@ -53,12 +53,21 @@ class Run(Document):
     ceilings: Ceilings | None = None  # of this machine, for the roofline
 
     @property
+    def verified_nothing(self) -> bool:
+        """Whether --verify was asked for in vain. One shard of several need not have a reference."""
+        if not self.settings.get("verify") or (self.shard is not None and self.shard[1] > 1):
+            return False
+        return not any(r.verification and r.verification.status in ("passed", "failed") for r in self.results)
+
+    @property
     def exit_status(self) -> int:
         if any(result.is_finding for result in self.results):
             return 1
         is_empty_shard = self.shard is not None and not self.results
         has_answer = any(result.status == "ok" or result.expected_failure for result in self.results)
-        return 0 if is_empty_shard or has_answer else 2
+        if not (is_empty_shard or has_answer):
+            return 2
+        return 1 if self.verified_nothing else 0
 
 
 @dataclass
@@ -67,6 +76,7 @@ class CheckedModel:
     inputs: dict[str, list[int]]
     notes: list[str] = field(default_factory=list)
     samples: dict[str, Any] = field(default_factory=dict)  # the shape and digest of those beyond one batch
+    has_random_weights: bool = False
 
 
 @dataclass(repr=False)
@@ -79,33 +89,41 @@ class Check(Document):
     comparisons: list[Comparison] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)  # from which those follow
     model: CheckedModel | None = None  # of --model, whose whole is the first comparison
+    has_equal_sides: bool = False  # the same build, with the same settings and work
 
     DERIVED = ("outcome",)
 
+    @property
+    def is_strict(self) -> bool:
+        return bool(self.settings.get("strict", True))
+
     def fails(self, comparison: Comparison) -> bool:
-        return comparison.gate == FINDING or (comparison.gate == OPEN and bool(self.settings.get("strict")))
+        return comparison.gate == FINDING or (comparison.gate == OPEN and self.is_strict)
 
     @property
     def outcome(self) -> str:
         gates = {case.gate for case in self.comparisons}
         if FINDING in gates:
             return "failed"
-        is_compared = any(case.phases for case in self.comparisons)
+        is_compared = any(case.is_checked for case in self.comparisons)
         return "passed" if gates == {CLEARED} and is_compared and self.complete else "undecided"
 
     @property
     def exit_status(self) -> int:
         if self.outcome == "failed":
             return 1
+        if not self.complete:
+            return 2
         if self.shard is not None and not self.comparisons:
             return 0
         has_failed_here = any(case.values and case.values.is_own_failure for case in self.comparisons)
-        if has_failed_here or all(case.verdict == "not comparable" for case in self.comparisons):
+        has_run = any(case.verdict != "not comparable" or case.accepted for case in self.comparisons)
+        if has_failed_here or not has_run:
             return 2
-        if not self.settings.get("strict"):
+        if not self.is_strict:
             return 0
-        # A shard need not have compared anything itself, and an unfinished check has a status of its own.
-        is_compared = self.shard is not None or any(case.phases for case in self.comparisons)
+        # A shard need not have compared anything itself.
+        is_compared = self.shard is not None or any(case.is_checked for case in self.comparisons)
         return 0 if is_compared and not any(map(self.fails, self.comparisons)) else 1
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.result import Verification
 from gluonbench.results.samples import Fingerprint, MemoryUse
 
 SIDES = ("baseline", "candidate")
@@ -45,6 +46,7 @@ class Observation:
     is_pinned: bool = False  # both sides were held to one core
     memory: dict[str, MemoryUse] = field(default_factory=dict)  # by side
     memory_obstacle: str | None = None
+    verification: Verification | None = None  # the candidate's, where the baseline could not run the case
 
     @property
     def fell_short(self) -> bool:

@@ -92,6 +92,7 @@ class Result:
     clock_mhz: list[int] = field(default_factory=list)  # the GPU's lowest and highest
     floor_s: float | None = None  # on a GPU, the time of a call that does nothing
     is_pinned: bool = False  # it was held to one core
+    is_intermittent: bool = False  # it failed in one process, and ran or failed otherwise in another
     notes: list[str] = field(default_factory=list)
 
     # What a suite says about the case.

@@ -30,6 +30,7 @@ def measure(target: Target, case: Case, settings: Settings, progress: Progress) 
         # An earlier case may have damaged the heap. The worker is gone, so this one starts clean.
         first, result = result, _attempt(target, case, settings, progress)
         crashed_again = result.status == "crashed"
+        result.is_intermittent = (result.status, result.reason) != (first.status, first.reason)
         result.notes.append(
             "crashed again in a fresh worker"
             if crashed_again

@@ -69,7 +69,12 @@ def _joined(earlier: Result, later: Result) -> Result:
         return dataclasses.replace(earlier, notes=[*notes, f"a later process skipped it: {later.reason}"])
     if later.status != "ok":
         notes.append("it ran in an earlier process")
-        return dataclasses.replace(later, notes=notes, verification=earlier.verification)
+        return dataclasses.replace(
+            later, notes=notes, verification=earlier.verification, is_intermittent=True
+        )
     phases = {name: phase.joined(later.phases[name]) for name, phase in earlier.phases.items()}
     cut_short = earlier.cut_short or later.cut_short
-    return dataclasses.replace(earlier, phases=phases, cut_short=cut_short, notes=notes)
+    is_intermittent = earlier.is_intermittent or later.is_intermittent
+    return dataclasses.replace(
+        earlier, phases=phases, cut_short=cut_short, notes=notes, is_intermittent=is_intermittent
+    )

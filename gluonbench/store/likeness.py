@@ -11,6 +11,7 @@ from gluonbench.common.text import value_text
 from gluonbench.plan.options import Kind
 from gluonbench.plan.settings import Settings
 from gluonbench.results.documents import UNKNOWN, UNRECORDED, Check, Document
+from gluonbench.results.result import Result
 
 Purpose = Literal["resume", "join", "compare"]
 
@@ -86,6 +87,30 @@ def conditions(document: Document) -> dict[str, Any]:
         own = {name: value for name, value in (side.get("env") or {}).items() if not name.endswith("PATH")}
         found["candidate"] = {**side, "env": own}
     return found
+
+
+def why_times_differ(earlier: Document, later: Document, was: Result, now: Result) -> str | None:
+    """What besides the build sets the two times of one case apart, if anything does."""
+    if len({*earlier.timing, *later.timing}) > 1:
+        return "the two files were timed in different ways"
+    old, new = conditions(earlier), conditions(later)
+    for key in {**old, **new}:
+        if key not in ("kind", "host") and old.get(key) != new.get(key):
+            return _change(key, old.get(key), new.get(key))
+    digests = {earlier.work.get(was.id, UNRECORDED), later.work.get(now.id, UNRECORDED)}
+    if UNKNOWN in digests:
+        return "its class is in no file, so an edit to it would go unseen"
+    if UNRECORDED in digests:  # a file of 1.0.0 has only the digest of each class's file
+        digests = {each.sources.get(now.benchmark, UNRECORDED) for each in (earlier, later)}
+    if len(digests) > 1:
+        return "its class, or a file that it reads, has changed"
+    modules = _changed_modules(earlier.environment, later.environment)
+    return modules[0] if modules and now.benchmark in later.sources else None
+
+
+def _changed_modules(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> list[str]:
+    was, now = earlier.get("modules", {}), later.get("modules", {})
+    return [f"the module {name} has changed" for name in now if was.get(name, now[name]) != now[name]]
 
 
 def software(document: Document) -> dict[str, Any]:

@@ -80,6 +80,24 @@ class Mended(_Doubling):
             raise RuntimeError("an old bug")
         return self.data * 2
 
+    def reference(self, arrays):
+        return arrays["data"] * 2
+
+
+class MendedUnprovably(Mended):
+    reference = Benchmark.reference
+
+
+class MendedWrongly(Mended):
+    def forward(self):
+        return super().forward() + 1
+
+
+class HungBefore(Mended):
+    def forward(self):
+        time.sleep(600 if SIDE == "old" else 0)
+        return self.data * 2
+
 
 class NeverWorks(_Doubling):
     def forward(self):

@@ -30,6 +30,9 @@ def eventful(tmp_path_factory):
         "Refuses",
         "LosesBackward",
         "Mended",
+        "MendedUnprovably",
+        "MendedWrongly",
+        "HungBefore",
         "NeverWorks",
     ]
     words = ["check", "--load", SIDED, "--op", *names, "--candidate-env", "SIDE=1", "--timeout", "4"]
@@ -60,6 +63,9 @@ class TestEventfulCheck:
             ("Refuses", "broke", "not on this build"),
             ("LosesBackward", "broke", "the candidate has no backward pass"),
             ("Mended", "fixed", "an old bug"),
+            ("MendedUnprovably", "inconclusive", "there is no reference"),
+            ("MendedWrongly", "inconclusive", "does not pass --verify"),
+            ("HungBefore", "inconclusive", "the baseline timed out"),
             ("NeverWorks", "not comparable", "each side cannot run it"),
         ],
     )
@@ -82,7 +88,7 @@ class TestEventfulCheck:
             "BROKE",
             "DIFFERS",
             "SLOWER",
-            "9 cases: 5 broke, 1 differs, 1 slower",
+            "12 cases: 5 broke, 1 differs, 1 slower",
             "Sides differ in",
         ]
         places = [done.stdout.index(mark) for mark in marks]
@@ -175,6 +181,9 @@ def test_identical_sides_are_warned_of_and_a_finished_check_resumes_as_it_was(tm
     arguments = dict(op="nd.relu", preset="smoke", threads=1, output=tmp_path / "check.json", **BRIEF)
     first = gluonbench.check(**arguments)
     assert "very same library" in first.warnings[0]
+    headline = " ".join(repr(first).partition("\n\n")[0].split())
+    assert "the same build with the same settings" in headline
+    assert "only the typical time was judged" in headline
     again = gluonbench.check(**arguments, resume=True)
     assert again.comparisons == first.comparisons
     assert all(seen.is_pinned for seen in first.observations) and 0 < first.comparisons[0].floor_s < 0.1

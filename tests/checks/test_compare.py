@@ -1,6 +1,7 @@
 """`compare`, and the file of accepted changes, on result files made up for the purpose."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -22,10 +23,10 @@ def result(name, seconds=1.0, **more):
 def compare(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def run(old, new, *flags, threads=1, accept=None, complete=True):
-        for name, results, used in (("old.json", old, 1), ("new.json", new, threads)):
-            saved = Run(environment={"mxnet": "1.9.1", "threads": used}, results=results)
-            saved.complete = complete or name == "old.json"
+    def run(old, new, *flags, accept=None, both=None, **of_new):
+        for name, results, own in (("old.json", old, {}), ("new.json", new, of_new)):
+            saved = Run(**{"environment": {"mxnet": "1.9.1", "threads": 1}, **(both or {}), **own})
+            saved.results = results
             (tmp_path / name).write_text(report.render(saved, "json"))
         if accept is not None:
             (tmp_path / "accepted.yaml").write_text(accept)
@@ -47,23 +48,25 @@ def test_verdicts(compare, tmp_path):
         result("slower", 3),
         result("faster", 0.3),
         result("inconclusive", 1.2),
-        result("fixed"),
+        result("fixed", verification=passed),
         result("added"),
     ]
     old.append(result("differs", verification=passed))
     new += [result("differs", verification=failed), result("broke", status="timeout", reason="no answer")]
-    status, said = compare(old, new, "--output", "check.json", threads=2)
+    status, said = compare(old, new, "--output", "check.json")
     found = {each["id"]: each for each in json.loads((tmp_path / "check.json").read_text())["comparisons"]}
     assert [name for name in found if found[name]["verdict"] != name] == ["added", "gone"]
     assert status == 1 and found["slower"]["phases"]["forward"]["ratio"] == pytest.approx(3)
-    for text in ("weak evidence", "threads was 1, is 2", "only in the old file (gone)", "new file (added)"):
+    for text in ("weak evidence", "only in the old file (gone)", "new file (added)"):
         assert text in said
 
 
 @pytest.mark.parametrize(
     ("seconds", "flags", "status"),
     [
-        (1.2, [], 0),
+        (1.2, [], 1),
+        (1.2, ["--no-strict"], 0),
+        (3.0, ["--no-strict"], 1),
         (1.2, ["--strict"], 1),
         (1.2, ["--bisect"], 125),
         (1.2, ["--bisect", "--strict"], 125),
@@ -77,10 +80,87 @@ def test_exit_status(compare, seconds, flags, status):
 
 
 def test_a_case_that_only_one_run_has_is_open(compare):
-    status, said = compare(
-        [result("kept"), result("lost")], [result("kept")], "--threshold", "50", "--strict"
-    )
+    runs = [result("kept"), result('lost[a="b: c"]')], [result("kept")]
+    status, said = compare(*runs, "--threshold", "50")
     assert status == 1 and said.startswith("Undecided: 1 of 2 cases open")
+    [entry] = re.findall(r"- \{case.*?\}", said)
+    assert compare(*runs, "--threshold", "50", accept=entry)[0] == 0
+
+
+FAILED = Verification("failed", "output 0 is off", error=0.2)
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "said"),
+    [
+        (None, FAILED, "Failed: 1 differs"),
+        (Verification("no reference"), FAILED, "Failed: 1 differs"),
+        (FAILED, FAILED, "both runs fail --verify"),
+        (None, Verification("not verified", "SIGSEGV"), "could not finish in the new run: SIGSEGV"),
+    ],
+)
+def test_a_new_run_that_fails_its_own_verification_does_not_pass(compare, was, now, said):
+    found = compare(
+        [result("case", verification=was)], [result("case", verification=now)], "--threshold", "50"
+    )
+    assert found[0] == 1 and said in found[1]
+
+
+@pytest.mark.parametrize(
+    ("old", "verification", "status"),
+    [
+        (dict(status="crashed"), "passed", 0),
+        (dict(status="crashed"), None, 1),
+        (dict(status="crashed"), "no reference", 1),
+        (dict(status="crashed"), "failed", 1),
+        (dict(status="crashed", is_intermittent=True), "passed", 1),
+        (dict(status="timeout"), "passed", 1),
+    ],
+)
+def test_a_case_that_the_old_run_lacks_times_for_is_open_unless_it_was_fixed(
+    compare, old, verification, status
+):
+    new = result("case", verification=verification and Verification(verification))
+    found = compare([result("case", **old)], [new])
+    assert found[0] == status and ("1 fixed" in found[1]) == (status == 0)
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (dict(timing=[1]), "timed in different ways"),
+        (dict(work={"case": "b"}), "its class, or a file that it reads, has changed"),
+        (dict(work={"case": "unknown"}), "in no file"),
+        (dict(settings={"cold_cache": True}), "cold_cache was"),
+        (dict(environment={"threads": 2, "modules": {"helper": "a"}}), "threads was 1, is 2"),
+        (dict(environment={"threads": 1, "modules": {"helper": "b"}}), "the module helper has changed"),
+    ],
+)
+def test_times_of_different_things_clear_nothing_and_excuse_nothing(compare, change, said):
+    both = dict(
+        work={"case": "a"}, sources={"case": "a"}, environment={"threads": 1, "modules": {"helper": "a"}}
+    )
+
+    def compared(seconds, **more):
+        return compare([result("case")], [result("case", seconds)], "--threshold", "50", both=both, **more)
+
+    assert compared(1)[0] == 0
+    for seconds in (0.2, 1):
+        status, text = compared(seconds, **change)
+        assert status == 1 and said in text and "1 case: 1 inconclusive" in text
+    waiver = "- {case: case, reason: known, comparable: false}"
+    assert [compared(seconds, accept=waiver, **change)[0] for seconds in (1, 5)] == [0, 1]
+
+
+def test_slow_calls_that_only_the_new_run_has_are_open(compare):
+    old, new = result("case"), result("case")
+    new.phases["forward"] = Phase.of([1.0] * 95 + [45.0] * 5)
+    assert [compare([old], [each], "--threshold", "50")[0] for each in (old, new)] == [0, 1]
+    assert compare([new], [new], "--threshold", "50")[0] == 0
+
+
+def test_a_new_run_that_crashed_once_is_open(compare):
+    assert compare([result("case")], [result("case", is_intermittent=True)], "--threshold", "50")[0] == 1
 
 
 @pytest.mark.parametrize(
@@ -136,7 +216,8 @@ def test_an_entry_that_is_no_longer_needed_is_named(compare):
 
 def test_an_expected_failure_that_now_runs_is_fixed(compare):
     old = result("case", status="failed", reason="no kernel", expected_failure=True)
-    status, said = compare([old], [result("case", status="failed", ran_unexpectedly=True)])
+    new = result("case", status="failed", ran_unexpectedly=True, verification=Verification("passed"))
+    status, said = compare([old], [new])
     assert status == 0 and "1 fixed" in said
 
 

@@ -1,5 +1,7 @@
 """From observations to a comparison, and what a file of accepted changes makes of it."""
 
+import functools
+
 import pytest
 
 from gluonbench.checks import accept_file, memory
@@ -7,7 +9,7 @@ from gluonbench.checks.judge import judge
 from gluonbench.checks.times import Standard
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.observation import Fault, Observation, PairTimes
-from gluonbench.results.result import Result
+from gluonbench.results.result import Result, Verification
 from gluonbench.results.samples import Fingerprint, MemoryUse
 from gluonbench.stats import paired
 
@@ -25,10 +27,10 @@ def pairs(*ratios, backward=None, calls=20, tail=1.0, **first):
 
 
 def judged(observations, accept=None, most_pairs=24, **more):
-    found = judge(Result("case", "case"), observations, Standard(paired.rule_for(5, 50), most_pairs), **more)
     entries = [accept_file.Accepted(case="case", reason="known", **accept)] if accept else []
-    accept_file.apply(entries, found, 5)
-    return found
+    standard = Standard(paired.rule_for(5, 50), most_pairs)
+    accepting = functools.partial(accept_file.apply, entries, threshold=5)
+    return judge(Result("case", "case"), observations, standard, accept=accepting, **more)
 
 
 def test_the_candidates_own_time_is_stored_beside_the_derived_one():
@@ -113,7 +115,7 @@ def test_crashes_that_a_second_try_got_past(fresh, baseline_too, verdict, gate):
         (("failed", "failed"), "not comparable", "open"),
         (("unsupported", "crashed"), "not comparable", "open"),
         ((None, "skipped"), "not comparable", "open"),
-        (("failed", None), "fixed", "cleared"),
+        (("failed", None), "inconclusive", "open"),
         ((None, "unsupported"), "broke", "finding"),
     ],
 )
@@ -125,10 +127,73 @@ def test_faults(statuses, verdict, gate):
     assert (found.verdict, found.gate) == (verdict, gate)
 
 
-def test_a_later_fault_of_the_baseline_erases_no_finding():
+def baseline_fails(*reasons, status="crashed", verified="passed"):
+    return [
+        Observation(
+            "case",
+            faults={"baseline": Fault(status, reason)},
+            retried={"baseline": Fault(status, reasons[0])},
+            verification=Verification(verified, "output 0 is off"),
+        )
+        for reason in reasons
+    ]
+
+
+@pytest.mark.parametrize(
+    ("seen", "said"),
+    [
+        (baseline_fails("SIGSEGV", "SIGSEGV"), None),
+        (baseline_fails("at 0x7f01", "at 0x7fa2", status="failed"), None),
+        (baseline_fails("no such operator", status="unsupported"), None),
+        (baseline_fails("SIGSEGV", "SIGABRT"), "not fail in the same way"),
+        (baseline_fails("no answer", status="timeout"), "a longer --timeout"),
+        (baseline_fails("SIGSEGV", verified="no reference"), "there is no reference"),
+        (baseline_fails("SIGSEGV", verified="failed"), "does not pass --verify: output 0 is off"),
+        (baseline_fails("SIGSEGV", verified="not verified"), "does not pass --verify"),
+        ([*baseline_fails("SIGSEGV"), *pairs(1, 1, 1)], "in one pair the baseline crashed"),
+        (pairs(1, 1, 1, retried={"baseline": Fault("crashed", "SIGSEGV", in_fresh_process=True)}), "1 of 4"),
+    ],
+)
+def test_a_case_is_fixed_only_if_the_fault_is_constant_and_the_candidate_right(seen, said):
+    found = judged(seen)
+    if said is None:
+        assert (found.verdict, found.gate, found.values.status) == ("fixed", "cleared", "agree")
+    else:
+        assert found.verdict != "fixed" and found.gate == "open" and said in found.doubts["faults"]
+        assert judged(seen, dict(comparable=False)).gate == "cleared"
+
+
+def test_a_candidate_that_fails_where_the_baseline_ran_for_once_broke():
+    seen = [*baseline_fails("SIGSEGV"), Observation("case", faults={"candidate": Fault("failed", "why")})]
+    assert judged(seen).verdict == "broke"
+    assert judged(seen, dict(comparable=False)).gate == "finding"
+
+
+def test_a_later_timeout_of_the_baseline_erases_no_finding_and_clears_nothing():
     late = Observation("case", faults={"baseline": Fault("timeout", "no answer")})
     found = judged([*pairs(1, values=ValueComparison("differ")), late])
-    assert found.verdict == "differs" and "the baseline timed out" in found.notes[0]
+    assert found.verdict == "differs" and "the baseline timed out" in found.notes[-1]
+    assert judged([*pairs(1, 1, 1), late]).gate == "open"
+
+
+@pytest.mark.parametrize(
+    ("accept", "gate"),
+    [
+        (dict(max_error=0.1), "open"),
+        (dict(max_error=0.1, broke=True, values=False, comparable=False, max_peak_ratio=9), "open"),
+        (dict(max_error=0.1, max_ratio=1.4), "open"),
+        (dict(max_error=0.1, max_ratio=2), "cleared"),
+    ],
+)
+def test_only_a_limit_on_the_time_waives_an_undecided_slowdown(accept, gate):
+    found = judged(pairs(1.05, 1.6, 1.3, 1.1, 1.55, values=ValueComparison("differ", "off", 0.01)), accept)
+    assert found.phases["forward"].high > 1.4 and found.gate == gate
+    assert gate == "cleared" or "--max-time ended it" in found.doubts["time"]
+
+
+@pytest.mark.parametrize("accept", [dict(max_error=0.1), dict(broke=True), dict(comparable=False)])
+def test_an_entry_for_something_else_does_not_waive_the_values(accept):
+    assert judged(pairs(1, 1, 1, values=ValueComparison("not compared", "why")), accept).gate == "open"
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ class FakeTarget:
         self.log.append((self.name, self.benchmark, self.process))
         churning = self.churns(self.benchmark, self.served == 1)
         step = self.seconds(self.benchmark, self.process) * (5 if churning else 1)
-        return Batch({"forward": [9 * step, step, step]}, 0.004, is_churning=churning)
+        return Batch({"forward": [1.5 * step, step, step]}, 0.004, is_churning=churning)
 
     def pause(self):
         self.awake = False

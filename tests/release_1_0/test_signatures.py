@@ -13,7 +13,8 @@ def test_every_public_name_is_still_public():
 
 @pytest.mark.parametrize("name", ["run", "check", "model"])
 def test_a_function_keeps_its_parameters(broken_parameters, name):
-    assert broken_parameters(name, getattr(gluonbench, name)) == []
+    announced = ["strict was KEYWORD_ONLY = False, and is KEYWORD_ONLY = True"] if name == "check" else []
+    assert broken_parameters(name, getattr(gluonbench, name)) == announced  # in CHANGELOG.md
 
 
 def test_the_exceptions_keep_their_bases():

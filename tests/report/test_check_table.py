@@ -13,7 +13,7 @@ def test_among_many_open_cases_those_that_could_be_worst_get_a_row(judged):
     text = table(
         *vague, judged("suspect", "inconclusive", 1.3, reason="only 9 pairs"), judged("steady", "same", 1.0)
     )
-    assert text.startswith("Undecided: 41 of 42 cases open (41 could be up to 33% slower).")
+    assert text.startswith("Undecided: 41 of 42 cases open (41 could be up to 33% slower)")
     assert "29 more cases are open" in text and "steady" not in text
     assert "1.27 to 1.33" in text and "open: only 9 pairs (suspect)" in text
 

@@ -90,10 +90,10 @@ def test_junit_follows_the_checks_own_rules(mixed_check):
     def failing():
         return {name for name, outcome in junit_outcomes(mixed_check).items() if outcome == ["Failure"]}
 
+    assert failing() == {"worse", "worst", "gone", "open"}
+    mixed_check.settings["strict"] = False
     assert failing() == {"worse", "worst", "gone"}
     assert junit_outcomes(mixed_check)["open"] == ["Skipped"]
-    mixed_check.settings["strict"] = True
-    assert failing() == {"worse", "worst", "gone", "open"}
 
 
 def test_junit_of_an_unfinished_run_is_not_green(timed):

@@ -3,9 +3,10 @@
 import pytest
 
 from gluonbench import report
-from gluonbench.api.documents import Check
+from gluonbench.api.documents import Check, Run
 from gluonbench.cli.judging import bisect_status
 from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.result import Verification
 
 AGREE = ValueComparison("agree", None, 2e-7, 1e-4, ["outputs", "gradients"])
 UNCOMPARED = dict(
@@ -75,6 +76,26 @@ def test_what_was_compared_reaches_every_format(checks, format_name):
     said = "values agree in 1" if format_name == "table" else "outputs and gradients agree"
     assert f"{said}, to 2e-07 relative to the baseline" in text
     assert "values not compared: no room" in text
+
+
+def test_a_check_is_strict_unless_it_says_otherwise(checks):
+    with pytest.raises(AssertionError, match="Undecided"):
+        Check(comparisons=checks["open time"]).assert_passed()
+
+
+@pytest.mark.parametrize("format_name", ["table", "markdown", "html", "junit", "csv"])
+def test_every_format_says_how_to_accept_what_no_flag_decides(checks, format_name):
+    assert "comparable: false" in report.render(Check(comparisons=checks["both fail"]), format_name)
+
+
+@pytest.mark.parametrize(
+    ("statuses", "shard", "status"),
+    [(["no reference"], None, 1), (["no reference", "passed"], None, 0), (["no reference"], (1, 2), 0)],
+)
+def test_a_run_that_verified_nothing_does_not_pass(timed, statuses, shard, status):
+    results = [timed(each, verification=Verification(each)) for each in statuses]
+    run = Run(settings={"verify": True}, results=results, shard=shard)
+    assert run.exit_status == status and ("nothing was verified" in repr(run)) == bool(status)
 
 
 def test_an_unfinished_check_is_undecided(checks):
