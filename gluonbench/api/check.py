@@ -50,6 +50,8 @@ def check(baseline: Named = "current", candidate: Named | Sequence[Named] = "cur
             plan = make_plan(arguments, functools.partial(_describe, sides), messages.warn)
         else:
             plan = comparing.make_plan(arguments, sides, Path(scratch))
+        for environment, side in zip(environments, sides):
+            environment.update(side.imported_code(plan.own_files, arguments.settings.timeout))
         with outputs.held():
             document = carry_out(plan, sides, environments, accepted, recorder)
             if arguments.settings.explain:

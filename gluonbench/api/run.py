@@ -30,6 +30,7 @@ def run(op: Any = None, **flags: Any) -> Run:
         environment = target.environment()
         describe = functools.partial(target.describe_leniently, timeout=arguments.settings.timeout)
         plan = make_plan(arguments, describe, messages.warn)
+        environment.update(target.imported_code(plan.own_files, arguments.settings.timeout))
         with outputs.held():
             document = carry_out(plan, target, environment, recorder)
             if arguments.settings.reproducer is not None:

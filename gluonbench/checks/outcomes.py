@@ -53,6 +53,12 @@ def confirm_fix(
     comparison.reason = comparison.doubts[FAULTS] = f"{comparison.reason}; {doubt}"
 
 
+def wrong_values(verification: Verification) -> ValueComparison:
+    """A failed --verify, in the terms of a comparison."""
+    error = max(verification.error or 0.0, verification.gradient_error or 0.0) or None
+    return ValueComparison("differ", verification.reason, error, verification.tolerance)
+
+
 def of_faults(faults: Mapping[str, Fault]) -> tuple[str, str]:
     """The verdict and its reason, where one side or both did not run the case."""
     said = {

@@ -197,8 +197,7 @@ def _values(old: Result, new: Result) -> ValueComparison:
     if now and now.status == "failed" and not new.expected_failure:
         if was and was.status == "failed":
             return ValueComparison("not compared", f"both runs fail --verify: {now.reason}")
-        error = max(now.error or 0.0, now.gradient_error or 0.0) or None
-        return ValueComparison("differ", now.reason, error, now.tolerance)
+        return outcomes.wrong_values(now)
     if now and now.status == NOT_VERIFIED:
         return ValueComparison("not compared", f"--verify could not finish in the new run: {now.reason}")
     if was and now and was.status == now.status == "passed":

@@ -12,6 +12,13 @@ def file_digest(path: Path) -> str:
     return _digest(path.absolute(), status.st_size, status.st_mtime_ns)
 
 
+def code_digest(path: Path) -> str:
+    """A short digest of a module, or of all the Python files of a package."""
+    files = sorted(each for each in path.rglob("*.py") if each.is_file()) if path.is_dir() else [path]
+    listing = [(each.relative_to(path).as_posix(), file_digest(each)) for each in files]
+    return hashlib.sha256(ascii(listing).encode()).hexdigest()[:16]
+
+
 @functools.lru_cache(maxsize=None)
 def _digest(path: Path, *_version: int) -> str:
     digest = hashlib.sha256()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gluonbench import __version__
-from gluonbench.common.file_digest import file_digest
+from gluonbench.common.file_digest import code_digest, file_digest
 from gluonbench.common.resources import read_text, usable_cores
 from gluonbench.environments import nvml
 from gluonbench.worker.runtimes.installation import Installation
@@ -25,6 +25,7 @@ def environment_record(facts: Installation, label: str, ctx: str, threads: int |
         **facts.other_runtime,
         **{key: getattr(facts, key) for key in ("features", "library")},
         "library_sha256": file_digest(Path(facts.library)),
+        **({"python_sha256": code_digest(Path(facts.package))} if facts.package else {}),
         "label": label,
         **{key: getattr(facts, key) for key in ("python", "numpy", "variables", "threads")},
         "threads_asked": threads,

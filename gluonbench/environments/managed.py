@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from urllib.parse import urlparse
@@ -71,10 +72,43 @@ def parse_requirement(text: str) -> Requirement | None:
 
 
 def for_requirement(requirement: Requirement) -> str:
-    if requirement.url and requirement.url.startswith("file:") and requirement.url.endswith(".whl"):
-        return for_wheel(Path(url2pathname(urlparse(requirement.url).path)))
     label = without_credentials(str(requirement))
-    return _ensure(label, [str(requirement), *_cuda_for(requirement.name)], key=str(requirement))
+    if requirement.url and requirement.url.startswith("file:"):
+        path = Path(url2pathname(urlparse(requirement.url).path))
+        if path.suffix == ".whl":
+            return for_wheel(path)
+        if path.is_dir():
+            raise UsageError(
+                f"{label} is a folder, and a copy of it would go stale. "
+                "Give the path of the source tree, which is then measured where it lies."
+            )
+    packages = [str(requirement), *_cuda_for(requirement.name)]
+    if _is_fixed(requirement):
+        return _ensure(label, packages, key=str(requirement))
+    # A server's word that a file is unchanged rests on its date, so an archive is fetched whole.
+    is_archive = bool(requirement.url and not requirement.url.startswith("git+"))
+    anew = "--no-cache" if is_archive else f"--refresh-package={requirement.name}"
+    key = _resolved(requirement, label, [anew, "--generate-hashes"] if is_archive else [anew])
+    return _ensure(label, packages, key, options=[anew])
+
+
+def _is_fixed(requirement: Requirement) -> bool:
+    """Whether it can only ever mean one build: a version, a commit, or a file with its hash."""
+    if requirement.url:
+        return bool(re.search(r"^git\+.*@[0-9a-f]{40}(#|$)|[#&]sha256=", requirement.url))
+    return any(each.operator in ("==", "===") and "*" not in each.version for each in requirement.specifier)
+
+
+def _resolved(requirement: Requirement, label: str, options: list[str]) -> str:
+    """The version, the commit or the hash that it stands for now."""
+    command = ["pip", "compile", "-", "--no-deps", "--no-header", "--no-annotate", *options]
+    done = _uv(*command, "--python", _suitable_python(), *package_index.uv_arguments(), text=str(requirement))
+    if done.returncode:
+        raise UsageError(
+            f"cannot find out which build {label} is now. Check the name and the network, or give an exact "
+            f"version, a full commit or a wheel's path.{machine.platform_advice()}\n{_tail(done)}"
+        )
+    return done.stdout
 
 
 def for_wheel(wheel: Path) -> str:
@@ -113,7 +147,12 @@ def takes_cuda_wheels(name: str) -> bool:
 
 
 def _ensure(
-    label: str, packages: list[str], key: str, python: str | None = None, support: list[str] = _SUPPORT
+    label: str,
+    packages: list[str],
+    key: str,
+    python: str | None = None,
+    support: list[str] = _SUPPORT,
+    options: Sequence[str] = (),
 ) -> str:
     recipe = json.dumps([key, packages[1:], support, python or sys.version_info[:2]])
     slug = re.sub(r"[^\w.]+", "-", label)[:40]
@@ -132,7 +171,7 @@ def _ensure(
                 messages.note(f"building an environment for {label}, once, in {folder}")
                 shutil.rmtree(folder, ignore_errors=True)
                 _create(folder, python or _suitable_python(), label)
-                _install(executable, [*packages, *support], label)
+                _install(executable, [*packages, *support], label, options)
                 (folder / READY).touch()
     except OSError as error:
         raise UsageError(
@@ -171,7 +210,7 @@ def _create(folder: Path, python: str, label: str) -> None:
         )
 
 
-def _install(executable: Path, packages: list[str], label: str) -> None:
+def _install(executable: Path, packages: list[str], label: str, options: Sequence[str]) -> None:
     # Compiled now, or the first worker would spend seconds on it.
     arguments = [
         "pip",
@@ -181,7 +220,7 @@ def _install(executable: Path, packages: list[str], label: str) -> None:
         str(executable),
         *package_index.uv_arguments(),
     ]
-    done = _uv(*arguments, "--", *packages)
+    done = _uv(*arguments, *options, "--", *packages)
     if done.returncode:
         raise UsageError(
             f"cannot install {label}. Check the name and version (1.7 is 1.7.0.post2, 1.8 is 1.8.0.post0) "
@@ -190,13 +229,13 @@ def _install(executable: Path, packages: list[str], label: str) -> None:
         )
 
 
-def _uv(*arguments: str) -> subprocess.CompletedProcess[str]:
+def _uv(*arguments: str, text: str = "") -> subprocess.CompletedProcess[str]:
     inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
     return subprocess.run(
         [uv.find_uv_bin(), *arguments],
         env={**package_index.uv_variables(), **inherited},
         cwd=Path.cwd().anchor,  # uv would obey a pyproject.toml in this folder or above it
-        stdin=subprocess.DEVNULL,
+        input=text,
         capture_output=True,
         text=True,
         errors="replace",

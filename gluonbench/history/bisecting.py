@@ -14,13 +14,21 @@ OLD_BUILD, OWN_FILE = "OLD_BUILD", "YOUR_FILE.py"  # for the user to fill in
 
 
 def command(
-    change: Change, case: Result | Comparison, before: Measured, after: Measured, is_own_class: bool
+    change: Change,
+    case: Result | Comparison,
+    before: Measured,
+    after: Measured,
+    is_own_class: bool,
+    build: str,
 ) -> str | None:
-    """It fails from the step on, so the sides are swapped for a speed-up."""
+    """It builds the commit, and skips one that does not build.
+
+    It fails from the step on, so the sides are swapped for a speed-up.
+    """
     selecting = commands.selecting_saved(case)
     if selecting is None:
         return None
-    old = before.build if before.build not in (None, "current", after.build) else OLD_BUILD
+    old = before.build if before.build not in (None, "current", ".", after.build) else OLD_BUILD
     baseline, candidate = (str(old), ".") if change.ratio > 1 else (".", str(old))
     words = [
         "--baseline",
@@ -37,4 +45,5 @@ def command(
     words += ["--threads", str(threads)] * bool(threads)
     words += {MEMORY: ["--memory"], "first_call": ["--first-call"]}.get(change.phase, [])
     halfway = 50 * (max(change.ratio, 1 / change.ratio) - 1)
-    return shlex.join(["gluonbench", "check", *words, "--threshold", f"{max(halfway, 1):.0f}", "--bisect"])
+    check = ["gluonbench", "check", *words, "--threshold", f"{max(halfway, 1):.0f}", "--bisect"]
+    return shlex.join(["sh", "-c", f'({build}) || exit 125; exec "$@"', "sh", *check])

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import math
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
@@ -13,12 +13,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gluonbench.common.errors import UsageError
+from gluonbench.history import hosts
+from gluonbench.history.breakages import Trouble, troubles_of
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check, Document, Run
 from gluonbench.results.history import MEMORY
 from gluonbench.results.model import Model, results_of
 from gluonbench.results.result import Result
 from gluonbench.store import files, likeness
+from gluonbench.store.journal import Journal
 
 _LONGEST_NIGHT = timedelta(hours=12)  # from its first shard to its last
 _LEAST_PEAK = 2**21  # the meter is exact only from here up
@@ -47,6 +50,8 @@ class Measured:
     shards: list[tuple[int, int]]
     selection: str | None
     parts: dict[str, dict[Key, float]] = field(default_factory=dict)  # by file
+    troubles: dict[Trouble, Comparison | None] = field(default_factory=dict)
+    host: str | None = None  # which stays here when it is taken out of the setup
 
     def file_of(self, key: Key) -> str:
         return next((name for name, figures in self.parts.items() if key in figures), next(iter(self.parts)))
@@ -58,29 +63,46 @@ class Heap:
     left_out: dict[str, str] = field(default_factory=dict)
     cases: dict[Key, Result | Comparison] = field(default_factory=dict)  # one record of each
     own_classes: set[str] = field(default_factory=set)
-    _keys: dict[Key, Key] = field(default_factory=dict)
+    failed_files: set[str] = field(default_factory=set)  # each stands as a case only while it cannot load
+    unusable: list[datetime] = field(default_factory=list)  # when each lost night was made
+    damaged: list[str] = field(default_factory=list)  # files whose date cannot be read
+    _keys: dict[Any, Any] = field(default_factory=dict)  # one key for all nights saves memory
+
+    def without_last(self, count: int) -> Heap:
+        return dataclasses.replace(self, nights=self.nights[:-count])
 
     def add(self, name: str) -> None:
         try:
-            document = files.load(name, with_samples=False)
-            created = _usable_since(document, name)
+            document = _measurement(name)
+            created = _created(document, name)
         except UsageError as error:
             self.left_out[name] = str(error)
+            if not isinstance(error, files.NotAResult):
+                self.damaged.append(name)
+            return
+        if not (document.complete or document.awaits_other_shards):
+            self.left_out[name] = f"{name} is unfinished."
+            self.unusable.append(created)
             return
         figures = {}
         for case, key, value in _figures(document):
             if 0 < value < math.inf:
                 self.cases.setdefault(key, case)
-                figures[self._keys.setdefault(key, key)] = value  # one key for all nights saves memory
-        if not figures and not document.shard:
-            self.left_out[name] = f"{name} has no times."
-            return
+                figures[self._keys.setdefault(key, key)] = value
+        troubles = {
+            self._keys.setdefault(trouble, trouble): amiss
+            for case in _cases(document)
+            for trouble, amiss in troubles_of(case)
+        }
         self.own_classes.update(document.sources)
+        self.failed_files.update(each.id for each in results_of(document) if each.stands_for_file)
         about = document.environment.get("label"), likeness.conditions(document), likeness.software(document)
         shards = [document.shard] if document.shard else []
-        self.nights.append(
-            Measured(created, document.label, *about, shards, document.selection, {name: figures})
+        night = Measured(
+            created, document.label, *about, shards, document.selection, {name: figures}, troubles
         )
+        night.host = night.setup["host"]
+        self.nights.append(night)
 
 
 def read(sources: Sequence[str | os.PathLike[str]], spared: Iterable[Path] = ()) -> Heap:
@@ -92,19 +114,23 @@ def read(sources: Sequence[str | os.PathLike[str]], spared: Iterable[Path] = ())
             if path.resolve() not in seen:
                 seen.add(path.resolve())
                 heap.add(str(path))
+        for journal in sorted(source.rglob("*.[jJ][sS][oO][nN].journal")) if source.is_dir() else ():
+            heap.add(str(journal))
     heap.nights = _joined(sorted(heap.nights, key=lambda each: each.created))
-    # A host that is met only once is one of a pool, as in hosted CI, where every night has a new one.
-    hosts = Counter(str(each.setup["host"]) for each in heap.nights)
-    for each in heap.nights:
-        each.setup["host"] = each.setup["host"] if hosts[str(each.setup["host"])] > 1 else None
+    hosts.pool(heap.nights)
     return heap
 
 
-def _usable_since(document: Document, name: str) -> datetime:
+def _measurement(name: str) -> Document:
+    """A journal is all that a killed command leaves, and its header is that of an unfinished file."""
+    journal = Journal(Path(name).with_suffix("")).read() if name.endswith(".journal") else None
+    document = journal[0] if journal else files.load(name, with_samples=False)
     if not isinstance(document, Run | Model | Check) or getattr(document, "method", None) == "saved":
-        raise UsageError(f"{name} is not from `run`, `model` or `check`.")
-    if not (document.complete or document.awaits_other_shards):
-        raise UsageError(f"{name} is unfinished.")
+        raise files.NotAResult(f"{name} is not from `run`, `model` or `check`.")
+    return document
+
+
+def _created(document: Document, name: str) -> datetime:
     try:
         created = datetime.fromisoformat(document.created.replace("Z", "+00:00"))
     except ValueError:
@@ -112,9 +138,12 @@ def _usable_since(document: Document, name: str) -> datetime:
     return created.replace(tzinfo=created.tzinfo or timezone.utc).astimezone(timezone.utc)
 
 
+def _cases(document: Document) -> Sequence[Result | Comparison]:
+    return document.comparisons if isinstance(document, Check) else results_of(document)
+
+
 def _figures(document: Document) -> Iterator[tuple[Result | Comparison, Key, float]]:
-    case: Result | Comparison
-    for case in document.comparisons if isinstance(document, Check) else results_of(document):
+    for case in _cases(document):
         work = document.work.get(case.id) or json.dumps(
             [case.parameters, document.sources.get(case.benchmark)]
         )
@@ -142,6 +171,7 @@ def _joined(ordered: Sequence[Measured]) -> list[Measured]:
             recent.append(each)
         else:
             night.parts.update(each.parts)
+            night.troubles.update(each.troubles)
             night.shards += each.shards
     return nights
 

@@ -39,6 +39,14 @@ class Plan:
     def settings(self) -> Settings:
         return self.arguments.settings
 
+    @property
+    def own_files(self) -> list[str]:
+        """The user's files that define the cases of all shards."""
+        sided = [case for match in self.matches.values() for case in (match.baseline, match.candidate)]
+        described = (case.work.description for case in [*self.selected, *sided])
+        found = {each.source for each in described if each.source and not each.stands_for_file}
+        return sorted(source for source in found if not sources.is_local(source))
+
     def former_ids(self) -> dict[str, str]:
         """Today's ids, by the others that the same flags gave in 1.0.0."""
         return {each.former_id: each.case.id for each in self.variants if each.former_id != each.case.id}

@@ -248,11 +248,18 @@ class Settings(Options):
     )
     fail_within: float | None = option(
         None,
-        "exit with 1 on a slowdown that began within this many days of the newest file",
+        "exit with 1 if a case broke or got slower within this many days of the newest file",
         "history",
         "verdict",
         Kind.JUDGEMENT,
         **_positive("DAYS"),
+    )
+    build: str = option(
+        "git submodule update --init --recursive && cmake --build build",
+        "the shell command that builds your tree, for git bisect (default: update submodules, then cmake)",
+        "history",
+        "output",
+        metavar="COMMAND",
     )
     label: str | None = option(
         None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -178,6 +178,16 @@ class Target:
             if each.error:
                 messages.warn(f"cannot construct {each.name}: {each.error}")
         return found
+
+    def imported_code(self, sources: Sequence[str], timeout: float | None = None) -> dict[str, Any]:
+        """For the record of the environment: digests of what these files import here."""
+        if not sources:
+            return {}
+        try:
+            request = protocol.DigestImports(list(sources))
+            return self.worker().ask(request, max(timeout or PATIENCE_S, _LEAST_IMPORT_PATIENCE_S))
+        except CaseError:  # an import has crashed or hung, and will do so again in the file's cases
+            return {}
 
     def describe_leniently(self, source: str | None, timeout: float | None = None) -> list[Description]:
         """A file that cannot be imported stands as one benchmark, which then fails with the cause."""

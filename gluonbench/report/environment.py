@@ -52,4 +52,5 @@ def idle_cores_hint(environment: dict[str, Any], results: Sequence[Result]) -> s
 
 
 def _threads_are_set(environment: dict[str, Any]) -> bool:
-    return "OMP_NUM_THREADS" in environment.get("variables", {})
+    names = ("OMP_NUM_THREADS", "MXNET_OMP_MAX_THREADS", "OMP_THREAD_LIMIT")
+    return any(name in environment.get("variables", {}) for name in names)

@@ -32,6 +32,11 @@ class Series:
     name: str | None = None
     least_step: float | None = None  # a ratio; its noise can hide a smaller one
 
+    @property
+    def is_judged(self) -> bool:
+        """Whether it has nights enough for a step to show."""
+        return self.least_step is not None
+
 
 @dataclass
 class Change:
@@ -55,21 +60,45 @@ class Change:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass
+class Breakage:
+    """A case that began to break, differ or need more memory, or that could no longer be compared."""
+
+    id: str
+    verdict: str  # broke, differs, heavier or open
+    reason: str | None
+    before: str | None  # the last file in which it was sound, if there is one
+    after: str
+    before_label: str | None
+    after_label: str | None
+    created: str  # of the file after it
+    name: str | None = None
+    is_new: bool = True  # False where the history begins with it
+    is_undone: bool = False
+    fails: bool = False
+
+
 @dataclass(repr=False)
 class History(Document):
     kind: str = "history"
-    steps: list[Change] = field(default_factory=list)  # the newest first
+    breakages: list[Breakage] = field(default_factory=list)  # the newest first
+    steps: list[Change] = field(default_factory=list)
     shifts: list[Change] = field(default_factory=list)  # steps of everything at once
     drifts: list[Change] = field(default_factory=list)
     setups: list[dict[str, Any]] = field(default_factory=list)  # a series never goes from one to another
     nights: list[Night] = field(default_factory=list)
     series: list[Series] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # files, each with the reason
+    doubts: list[str] = field(default_factory=list)  # why --fail-within cannot vouch for the newest nights
 
     @property
     def changes(self) -> list[Change]:
         return [*self.steps, *self.shifts, *self.drifts]
 
     @property
+    def has_failed(self) -> bool:
+        return any(each.fails for each in self.breakages) or any(each.fails for each in self.changes)
+
+    @property
     def exit_status(self) -> int:
-        return 1 if any(each.fails for each in self.changes) else 0 if self.series else 2
+        return 1 if self.has_failed or self.doubts else 0 if self.series else 2

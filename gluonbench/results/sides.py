@@ -36,14 +36,27 @@ def differences(check: Check) -> list[tuple[str, str, str]]:
     return [(key, baseline, candidate) for key, baseline, candidate in rows if baseline != candidate]
 
 
+def imported_code(environment: dict[str, Any]) -> dict[str, str]:
+    """The digests of what the user's benchmarks import, by what to call it."""
+    return {
+        f"{noun} {name}": digest
+        for noun in ("module", "package")
+        for name, digest in environment.get(f"{noun}s", {}).items()
+    }
+
+
 def _traits(environment: dict[str, Any], other: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
     features = environment.get("features", [])
     own_features = sorted(
         set(features) - set(features if "onnxruntime" in other else other.get("features", []))
     )
+    code, other_code = (
+        {"Python code": each.get("python_sha256"), **imported_code(each)} for each in (environment, other)
+    )
     return {
         **{key: environment.get(key) for key in _COMPARED},
         "library hash": (environment.get("library_sha256") or "")[:12] or None,
+        **{f"{key} hash": digest[:12] for key, digest in code.items() if digest and other_code.get(key)},
         "features that only it has": " ".join(own_features) or None,
         **environment.get("variables", {}),
         **settings.get("env", {}),

@@ -41,6 +41,13 @@ class Describe(Request[List[Description]]):
 
 
 @dataclass
+class DigestImports(Request[Dict[str, Dict[str, str]]]):
+    """Replies with the `modules` and `packages` that these files import."""
+
+    sources: list[str]
+
+
+@dataclass
 class Prepare(Request[Prepared]):
     """Builds the case and makes its first call. The worker then holds it until `Release`."""
 

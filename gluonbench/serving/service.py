@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import gc
@@ -19,7 +20,7 @@ from gluonbench.results.result import Verification
 from gluonbench.results.samples import Batch, Fingerprint, MemoryUse, Prepared
 from gluonbench.serving import protocol
 from gluonbench.worker.arrays import members
-from gluonbench.worker.benchmarks import discovery, fitting
+from gluonbench.worker.benchmarks import discovery, fitting, imports
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.graphs import converting, reading
 from gluonbench.worker.graphs.exporting import export_zoo_model
@@ -68,6 +69,12 @@ class Service:
     def describe(self, request: protocol.Describe) -> list[Description]:
         classes = self._classes(request.source).values()
         return [discovery.describe(cls, request.source) for cls in classes if discovery.is_offered(cls)]
+
+    def digest_imports(self, request: protocol.DigestImports) -> dict[str, dict[str, str]]:
+        for source in request.sources:
+            with contextlib.suppress(Exception, SystemExit):  # its cases will fail with the cause
+                self._classes(source)  # which may add to sys.path
+        return imports.imported_code(request.sources)
 
     def prepare(self, request: protocol.Prepare, guard_inputs: bool = True) -> Prepared:
         benchmark, source, parameters = request.benchmark, request.source, request.parameters
@@ -183,6 +190,7 @@ class Service:
 _HANDLERS: dict[type, Callable[[Service, Any], Any]] = {
     protocol.TryDevice: Service.try_device,
     protocol.Describe: Service.describe,
+    protocol.DigestImports: Service.digest_imports,
     protocol.Prepare: Service.prepare,
     protocol.Sample: Service.sample,
     protocol.Pin: Service.pin,

@@ -28,6 +28,10 @@ KINDS: dict[str, type[Document]] = {
 Record = TypeVar("Record")
 
 
+class NotAResult(UsageError):
+    """The file is sound JSON, but of some other program."""
+
+
 def load(path: str | os.PathLike[str], with_samples: bool = True) -> Document:
     try:
         data = json.loads(Path(path).read_bytes(), object_hook=None if with_samples else _without_samples)
@@ -46,7 +50,7 @@ def _without_samples(record: dict[str, Any]) -> dict[str, Any]:
 
 def document_from(data: Any, origin: str) -> Document:
     if not isinstance(data, dict) or not isinstance(data.get("format"), int) or "kind" not in data:
-        raise UsageError(f"{origin} is not a gluonbench result file: it has no `format` and `kind`.")
+        raise NotAResult(f"{origin} is not a gluonbench result file: it has no `format` and `kind`.")
     if data["format"] > FORMAT or str(data["kind"]) not in KINDS:
         raise UsageError(
             f"{origin} is a {data['kind']!r} file of format {data['format']}, written by a newer gluonbench; "

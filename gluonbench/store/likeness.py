@@ -10,6 +10,7 @@ from typing import Any, Literal
 from gluonbench.common.text import value_text
 from gluonbench.plan.options import Kind
 from gluonbench.plan.settings import Settings
+from gluonbench.results import sides
 from gluonbench.results.documents import UNKNOWN, UNRECORDED, Check, Document
 from gluonbench.results.result import Result
 
@@ -104,20 +105,15 @@ def why_times_differ(earlier: Document, later: Document, was: Result, now: Resul
         digests = {each.sources.get(now.benchmark, UNRECORDED) for each in (earlier, later)}
     if len(digests) > 1:
         return "its class, or a file that it reads, has changed"
-    modules = _changed_modules(earlier.environment, later.environment)
-    return modules[0] if modules and now.benchmark in later.sources else None
-
-
-def _changed_modules(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> list[str]:
-    was, now = earlier.get("modules", {}), later.get("modules", {})
-    return [f"the module {name} has changed" for name in now if was.get(name, now[name]) != now[name]]
+    changes = _of_code(earlier.environment, later.environment) if now.benchmark in later.sources else ()
+    return next((text for trait, text in changes if trait is Trait.WORK), None)
 
 
 def software(document: Document) -> dict[str, Any]:
     """What may change within a series, and could explain a step."""
-    return {
-        key: document.environment.get(key) for key, trait in _ENVIRONMENT.items() if trait is Trait.SOFTWARE
-    }
+    keys = [key for key, trait in _ENVIRONMENT.items() if trait is Trait.SOFTWARE]
+    found = {key: document.environment.get(key) for key in keys}
+    return {**found, **sides.imported_code(document.environment)}
 
 
 def _differences(earlier: Document, later: Document) -> Iterator[tuple[Kind | Trait, str]]:
@@ -131,10 +127,24 @@ def _differences(earlier: Document, later: Document) -> Iterator[tuple[Kind | Tr
             theirs = earlier.baseline_environment.get(key), later.baseline_environment.get(key)
             if theirs[0] != theirs[1] and theirs != (was, now):
                 yield trait, _change(f"the baseline's {key}", *theirs)
+    yield from _of_code(earlier.environment, later.environment)
+    if isinstance(earlier, Check) and isinstance(later, Check):
+        yield from _of_code(earlier.baseline_environment, later.baseline_environment)
     yield from _of_settings(earlier.settings, later.settings, later.kind)
     yield from ((Trait.WORK, text) for text in _of_work(earlier, later))
     if len({*earlier.timing, *later.timing}) > 1:
         yield Trait.TIMING, TIMING_CHANGE
+
+
+def _of_code(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Iterator[tuple[Trait, str]]:
+    """Only what both files recorded can be seen to have changed."""
+    digests = {each.get("python_sha256") for each in (earlier, later)} - {None}
+    if len(digests) > 1:
+        yield Trait.BUILD, "MXNet's Python code has changed"
+    for key, noun, trait in (("modules", "module", Trait.WORK), ("packages", "package", Trait.SOFTWARE)):
+        was, now = earlier.get(key, {}), later.get(key, {})
+        changed = [name for name in now if was.get(name, now[name]) != now[name]]
+        yield from ((trait, f"the {noun} {name} has changed") for name in changed[:_NAMED_AT_MOST])
 
 
 def _of_settings(

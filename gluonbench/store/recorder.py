@@ -74,6 +74,8 @@ class Recorder:
             )
         document.label = document.label or earlier.label
         document.sources = {**earlier.sources, **document.sources}
+        if modules := earlier.environment.get("modules"):
+            document.environment["modules"] = {**modules, **document.environment.get("modules", {})}
         self._record_timing(earlier.timing)
         cases = units.counted(len({entry.id for entry in entries}), "case")
         messages.note(f"resuming {path}, which has measurements of {cases}")

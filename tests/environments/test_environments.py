@@ -1,10 +1,13 @@
 """What --python resolves to. Real uv builds the environments, from tiny wheels and without a network."""
 
+import functools
+import http.server
 import os
 import runpy
 import socket
 import subprocess
 import sys
+import threading
 import zipfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -103,6 +106,53 @@ def test_a_half_built_environment_is_built_again(wheels, tmp_path):
 def test_a_rebuilt_wheel_of_the_same_name_is_not_mistaken_for_the_old(tmp_path):
     for build in ("old", "new"):
         assert says(interpreters.resolve(make_wheel(tmp_path, "mxnet", "3.0", build))) == build
+
+
+def test_a_wheel_at_a_url_is_fetched_again_whatever_its_date(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        for build in ("old", "new"):
+            wheel = make_wheel(tmp_path, "mxnet", "3.0", build)
+            os.utime(wheel, (1e9, 1e9))
+            assert (
+                says(interpreters.resolve(f"mxnet @ http://127.0.0.1:{server.server_port}/{wheel.name}"))
+                == build
+            )
+        server.shutdown()
+
+
+BACKEND = """
+import shutil
+def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
+    return shutil.copy("mxnet-3.0-py3-none-any.whl", wheel_directory).rpartition("/")[2]
+"""
+
+
+def test_a_branch_is_followed_and_built_once_a_commit(tmp_path, capsys):
+    tree = tmp_path / "tree"
+    tree.mkdir()
+    (tree / "backend.py").write_text(BACKEND)
+    (tree / "pyproject.toml").write_text(
+        '[build-system]\nrequires=[]\nbuild-backend="backend"\nbackend-path=["."]'
+    )
+    git = ["git", "-C", tree, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    subprocess.run([*git, "init", "-qb", "work"], check=True)
+    for build in ("old", "new"):
+        make_wheel(tree, "mxnet", "3.0", build)
+        subprocess.run([*git, "add", "."], check=True)
+        subprocess.run([*git, "commit", "-qm", build], check=True)
+        assert [says(interpreters.resolve(f"mxnet @ git+{tree.as_uri()}@work")) for _ in "12"] == [build] * 2
+    assert capsys.readouterr().err.count("building an environment") == 2
+    with pytest.raises(UsageError, match="Give the path of the source tree"):
+        interpreters.resolve(f"mxnet @ {tree.as_uri()}")
+
+
+def test_a_range_of_versions_means_the_newest_of_today(wheels):
+    assert says(interpreters.resolve("mxnet>=1")) == "1.0"
+    make_wheel(wheels, "mxnet", "1.1")
+    assert says(interpreters.resolve("mxnet>=1")) == "1.1"
 
 
 def test_runs_that_start_at_once_build_it_once():

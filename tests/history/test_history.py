@@ -1,8 +1,9 @@
 import dataclasses
-import datetime
 import json
+import os
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -15,46 +16,16 @@ from gluonbench.history import nights
 from gluonbench.history.history import history_of
 from gluonbench.plan.settings import Settings
 from gluonbench.results.comparison import Comparison, PhaseComparison
-from gluonbench.results.documents import Check, Run
-from gluonbench.results.result import Phase, Result
+from gluonbench.results.documents import Check
 from gluonbench.stats.changes import Finder
 from gluonbench.store import files
-
-WHERE = {"ctx": "cpu", "processor": "Z80", "threads": 1, "host": "a", "numpy": "1.23"}
-
-
-def noisy(cases=8, count=24, seed=0):
-    random = np.random.RandomState(seed)
-    return np.exp(random.normal(0, 0.02, (cases, count)) + random.normal(0, 0.04, count)) / 1000
-
-
-def run_of(night, values):
-    results = [
-        Result(f"c{row}", "nn.Dense", {"units": row}, changed=["units"], phases={"forward": Phase(value)})
-        for row, value in enumerate(values)
-        if np.isfinite(value)
-    ]
-    created = datetime.datetime(2026, 1, 1) + datetime.timedelta(days=night)
-    return Run(created=created.isoformat(), label=f"v{night}", environment=dict(WHERE), results=results)
-
-
-@pytest.fixture
-def history(tmp_path):
-    def of(times, edit=lambda night, run: [run], accepted=(), **settings):
-        for night, values in enumerate(times.T):
-            for part, document in enumerate(edit(night, run_of(night, values))):
-                # Named against the order in which they were made.
-                (tmp_path / f"{999 - night}-{part}.json").write_text(report.render(document, "json"))
-        return history_of(nights.read([tmp_path]), Settings(**settings), accepted)
-
-    return of
 
 
 def places(changes):
     return [(each.id, each.after_label) for each in changes]
 
 
-def test_steps_come_newest_first_with_their_size_files_and_command(history):
+def test_steps_come_newest_first_with_their_size_files_and_command(history, noisy):
     times = noisy()
     times[1, 8:] *= 1.3
     times[2, 15:] *= 0.5
@@ -69,11 +40,25 @@ def test_steps_come_newest_first_with_their_size_files_and_command(history):
         "991-0.json",
     )
     assert "--baseline OLD_BUILD --candidate . --op nn.Dense --set units=1" in slower.command
-    assert shlex.split(faster.command)[2:4] == ["--baseline", "."]
+    assert "--baseline . --candidate OLD_BUILD" in faster.command
+
+
+@pytest.mark.parametrize(("build", "status", "log"), [("true", 7, "built checked"), ("exit 1", 125, "built")])
+def test_the_command_builds_each_commit_and_skips_one_that_does_not_build(
+    history, noisy, tmp_path, build, status, log
+):
+    times = noisy()
+    times[1, 8:] *= 1.3
+    [step] = history(times, build=f"echo 'built'; {build}").steps
+    (tmp_path / "gluonbench").write_text("#!/bin/sh\necho checked; exit 7")
+    (tmp_path / "gluonbench").chmod(0o755)
+    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    done = subprocess.run(shlex.split(step.command), env=path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.split()) == (status, log.split())
 
 
 @pytest.mark.parametrize("moved", [8, 6])
-def test_a_shift_of_all_or_most_is_said_once(history, moved):
+def test_a_shift_of_all_or_most_is_said_once(history, noisy, moved):
     times = noisy()
     times[:moved, 12:] *= 1.5
     found = history(times)
@@ -81,13 +66,13 @@ def test_a_shift_of_all_or_most_is_said_once(history, moved):
 
 
 @pytest.mark.parametrize("cases", [1, 2])
-def test_a_few_cases_are_not_taken_for_the_weather(history, cases):
+def test_a_few_cases_are_not_taken_for_the_weather(history, noisy, cases):
     times = noisy(cases)
     times[0, 12:] *= 1.5
     assert places(history(times).changes) == [("c0", "v12")]
 
 
-def test_a_drift_is_no_staircase(history):
+def test_a_drift_is_no_staircase(history, noisy):
     times = noisy(count=70)
     times[0] *= 1.02 ** (np.arange(70) / 7)
     found = history(times)
@@ -108,7 +93,7 @@ def test_a_drift_is_no_staircase(history):
         lambda run: run.work.update({each.id: "edited" for each in run.results}),
     ],
 )
-def test_another_setup_makes_no_step(history, change):
+def test_another_setup_makes_no_step(history, noisy, change):
     times = noisy()
     times[:4, 12:] *= 2
 
@@ -121,7 +106,7 @@ def test_another_setup_makes_no_step(history, change):
     assert found.changes == [] and len([each for each in found.series if each.id == "c0"]) == 2
 
 
-def test_shards_on_throwaway_hosts_are_joined_also_beside_their_whole(history):
+def test_shards_on_throwaway_hosts_are_joined_also_beside_their_whole(history, noisy):
     def edit(night, run):
         run.environment.update(host=f"runner-{night}", numpy="1.23" if night < 12 else "1.26")
         parts = [dataclasses.replace(run, shard=(k + 1, 2), results=run.results[k::2]) for k in range(2)]
@@ -135,7 +120,7 @@ def test_shards_on_throwaway_hosts_are_joined_also_beside_their_whole(history):
     assert found.steps[0].notes == ["numpy changed too"]
 
 
-def test_checks_give_ratios_against_one_baseline(history):
+def test_checks_give_ratios_against_one_baseline(history, noisy):
     def edit(night, run):
         ratio = 2.0 if night >= 16 else 1.2 if night >= 8 else 1.0
         phases = {"forward": PhaseComparison(ratio, 0, 9, "same")}
@@ -152,7 +137,7 @@ def test_checks_give_ratios_against_one_baseline(history):
     assert {each.after_label for each in found.steps} == {"v8"} and len(found.changes) == 6
 
 
-def test_memory_has_steps_too(history):
+def test_memory_has_steps_too(history, noisy):
     def edit(night, run):
         run.results[0].peak_memory_bytes = 2**24 * (1 + (night >= 9))
         run.results[1].peak_memory_bytes = 4096 * (night >= 9)
@@ -162,7 +147,7 @@ def test_memory_has_steps_too(history):
     assert (step.phase, step.ratio) == ("memory", pytest.approx(2)) and "--memory" in step.command
 
 
-def test_only_a_recent_standing_unaccepted_slowdown_fails(history):
+def test_only_a_recent_standing_unaccepted_slowdown_fails(history, noisy):
     times = noisy()
     times[0, 18:] *= 1.5
     times[1, 16:20] *= 2
@@ -173,7 +158,7 @@ def test_only_a_recent_standing_unaccepted_slowdown_fails(history):
         assert history(times, accepted=accepted, fail_within=10).exit_status == status
 
 
-def test_bad_files_are_named_and_every_format_shows_the_rest(history, tmp_path, capsys):
+def test_bad_files_are_named_and_every_format_shows_the_rest(history, noisy, tmp_path, capsys):
     times = noisy()
     times[0, 12:] *= 1.5
     history(times, lambda night, run: [dataclasses.replace(run, label=f"<b>{night}|", complete=night != 3)])
@@ -228,6 +213,6 @@ def test_the_least_step_parts_those_that_are_found_from_those_that_are_not(noise
     assert found[0.5] <= 6 and found[1.75] >= 34
 
 
-def test_a_history_too_noisy_to_show_a_step_says_so(history):
+def test_a_history_too_noisy_to_show_a_step_says_so(history, noisy):
     assert report.render(history(noisy(count=40)), "table").startswith("No step or drift in 40 nights.")
     assert "the noise could hide one of" in report.render(history(noisy(count=40) ** 8), "table")

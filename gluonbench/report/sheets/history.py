@@ -14,10 +14,16 @@ from gluonbench.common.text import value_text
 from gluonbench.report.columns import Row
 from gluonbench.report.sheets.sheet import Sheet, Table
 from gluonbench.report.text import command_text, shortened
-from gluonbench.results.history import EVERYTHING, Change, History
+from gluonbench.results.history import EVERYTHING, Breakage, Change, History
 from gluonbench.stats.changes import LEAST_NIGHTS
 
 _MOST_COMMANDS, _MOST_SETUPS = 3, 8
+_BREAKAGES = {
+    "broke": "broke",
+    "differs": "gave other values",
+    "heavier": "needed more memory",
+    "open": "could not be compared",
+}
 
 
 def sheet(history: History) -> Sheet:
@@ -26,9 +32,10 @@ def sheet(history: History) -> Sheet:
         return nights[change.end], nights[change.start]
 
     steps = sorted([*history.shifts, *history.steps], key=span, reverse=True)
-    tables = [_table(history, list(group)) for _, group in itertools.groupby(steps, span)]
+    tables = [_breakages(list(group)) for _, group in itertools.groupby(history.breakages, _breakages_title)]
+    tables += [_table(history, list(group)) for _, group in itertools.groupby(steps, span)]
     if history.drifts:
-        rows = [{**_row(history, each), "Between": _between(history, each)} for each in history.drifts]
+        rows = [{**_row(history, each), "Between": _between(each)} for each in history.drifts]
         tables.append(Table("Slow drifts", rows, ("Phase", "Between", "Remark")))
     kinds = {"step": history.steps, "shift": history.shifts, "drift": history.drifts}
     return Sheet(
@@ -37,13 +44,16 @@ def sheet(history: History) -> Sheet:
         _setting(history),
         tables,
         _notes(history),
-        [_record(kind, each) for kind, changes in kinds.items() for each in changes],
+        [
+            *({"kind": "breakage", **vars(each)} for each in history.breakages),
+            *(_record(kind, each) for kind, changes in kinds.items() for each in changes),
+        ],
         charts=lambda: _charts(history),
     )
 
 
 def _is_judged(history: History) -> list[bool]:
-    return [len(each.nights) >= 2 * LEAST_NIGHTS for each in history.series if each.id != EVERYTHING]
+    return [each.is_judged for each in history.series if each.id != EVERYTHING]
 
 
 def _hidden_percent(history: History) -> float:
@@ -53,6 +63,25 @@ def _hidden_percent(history: History) -> float:
 
 
 def _outcome(history: History) -> tuple[str, str]:
+    """What broke comes first, then what keeps the gate from a verdict, and then the times."""
+    standing = Counter((each.verdict, each.is_new) for each in history.breakages if not each.is_undone)
+    said = [
+        f"{units.counted(count, 'case')} {_BREAKAGES[verdict]}"
+        + ("" if is_new else " from the first night on")
+        for (verdict, is_new), count in sorted(standing.items(), key=lambda item: not item[0][1])
+    ]
+    tone, times = _outcome_of_times(history)
+    if not (said or history.doubts or history.has_failed):
+        return tone, times
+    text = "; ".join([*said, *history.doubts, times[0].lower() + times[1:]])
+    if history.has_failed:
+        return "bad", f"Failed: {text}"
+    return "doubtful", f"Undecided: {text}" if history.doubts else text
+
+
+def _outcome_of_times(history: History) -> tuple[str, str]:
+    if not history.series and history.nights:
+        return "doubtful", "No result file has times"
     if not history.series:
         return "doubtful", "No result file could be used"
     among = units.counted(len(history.nights), "night")
@@ -61,7 +90,7 @@ def _outcome(history: History) -> tuple[str, str]:
     counts = {"step": history.steps, "shift": history.shifts, "drift": history.drifts}
     found = ", ".join(units.counted(len(each), noun) for noun, each in counts.items() if each)
     if failing := sum(each.fails for each in history.changes):
-        return "bad", f"Failed: {units.counted(failing, 'recent slowdown')}; {found} in {among}"
+        return "bad", f"{units.counted(failing, 'recent slowdown')}; {found} in {among}"
     if not found and (hidden := _hidden_percent(history)) > 2 * history.settings.get("threshold", 5):
         return "doubtful", f"No step or drift shows in {among}, but the noise could hide one of {hidden:.0f}%"
     stands = any(each.ratio > 1 and not (each.is_undone or each.accepted) for each in history.changes)
@@ -85,8 +114,23 @@ def _setting(history: History) -> list[tuple[str, str]]:
     return lines
 
 
-def _between(history: History, change: Change) -> str:
-    ends = (change.before_label, change.before), (change.after_label, change.after)
+def _breakages_title(breakage: Breakage) -> str:
+    if breakage.before is None:
+        return f"{breakage.created[:10]}, in {breakage.after_label or PurePath(breakage.after).name}"
+    return f"{breakage.created[:10]}, between {_between(breakage)}"
+
+
+def _breakages(breakages: Sequence[Breakage]) -> Table:
+    rows = []
+    for each in breakages:
+        case = ": ".join(filter(None, [each.name or each.id, shortened(each.reason or "", 200)]))
+        remark = "FAILS" if each.fails else "mended later" if each.is_undone else ""
+        rows.append({"Case": case, "Verdict": each.verdict, "Remark": remark})
+    return Table(_breakages_title(breakages[0]), rows, ("Verdict", "Remark"))
+
+
+def _between(change: Change | Breakage) -> str:
+    ends = (change.before_label, change.before or ""), (change.after_label, change.after)
     names = [label or PurePath(file).name for label, file in ends]
     return " and ".join(names if names[0] != names[1] else [file for _, file in ends])
 
@@ -94,7 +138,7 @@ def _between(history: History, change: Change) -> str:
 def _table(history: History, changes: Sequence[Change]) -> Table:
     changes = sorted(changes, key=lambda each: (each.id != EVERYTHING, -each.ratio))
     commands = list({each.id: command_text(each.command) for each in changes[::-1] if each.command}.values())
-    title = f"{changes[0].created[:10]}, between {_between(history, changes[0])}"
+    title = f"{changes[0].created[:10]}, between {_between(changes[0])}"
     rows = [_row(history, each) for each in changes]
     return Table(title, rows, ("Phase", "Remark"), commands[::-1][:_MOST_COMMANDS])
 
@@ -138,7 +182,10 @@ def _notes(history: History) -> list[str]:
             "A case's own ratio comes on top of it."
         )
     if commands.strip():
-        notes.append("Each command is for `git bisect run`, in your source tree after building it.")
+        notes.append(
+            "Each command is for `git bisect run`, in your source tree. It builds every commit first, "
+            "and --build says how."
+        )
     if "OLD_BUILD" in commands:
         notes.append("In place of OLD_BUILD, name a wheel or a built tree from before the step.")
     if len(history.setups) > 1:

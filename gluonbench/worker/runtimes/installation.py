@@ -36,6 +36,7 @@ class Installation:
     mxnet: str = ""
     features: list[str] = field(default_factory=list)
     library: str = ""
+    package: str = ""  # the folder of its Python code
     cuda_versions: dict[str, str] = field(default_factory=dict)
     asked_library: str | None = None
     threads: int | None = None
@@ -75,13 +76,23 @@ def _describe_build(mx: Any, facts: Installation) -> None:
     library = mx.base._LIB
     packaged = glob.glob(os.path.join(glob.escape(os.path.dirname(mx.__file__)), "libmxnet.*"))
     facts.mxnet, facts.library = mx.__version__, os.path.realpath(library._name)
+    facts.package = os.path.dirname(mx.__file__)
     facts.features = sorted(name for name, feature in mx.runtime.Features().items() if feature.enabled)
     facts.asked_library = os.environ.get("MXNET_LIBRARY_PATH") or (
         packaged[0] if len(packaged) == 1 else None
     )
     facts.cuda_versions = library_versions(library) if "CUDA" in facts.features else {}
     with contextlib.suppress(AttributeError):  # a build without OpenMP
-        facts.threads = library.omp_get_max_threads()
+        facts.threads = _threads(library)
+
+
+def _threads(library: Any) -> int:
+    """As MXNet's src/engine/openmp.cc chooses them, where OMP_NUM_THREADS overrides MXNet's own limit."""
+    limits = [library.omp_get_max_threads(), library.omp_get_thread_limit()]
+    own = os.environ.get("MXNET_OMP_MAX_THREADS", "").strip()
+    if own.isdigit() and int(own) and not os.environ.get("OMP_NUM_THREADS"):
+        limits.append(int(own))
+    return int(min(limits))
 
 
 def _mxnet_distributions() -> dict[str, str]:
