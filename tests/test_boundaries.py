@@ -15,7 +15,9 @@ WITHOUT_MXNET = {
     "worker.runtimes.installation",
     "worker.runtimes.importing",
     "worker.runtimes.cuda",
+    "worker.graphs.graph",
     "worker.values.departure",
+    "worker.values.distributions",
     "worker.values.exported",
     "serving.protocol",
 }

@@ -15,6 +15,7 @@ from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.graphs import costs, execution, layers, loading, scripts
 from gluonbench.worker.graphs.graph import Graph, Node
 from gluonbench.worker.graphs.network import Network, require_inputs
+from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import ANY_DTYPE
 from gluonbench.worker.scripts.script import Script
 from gluonbench.worker.timing.hooks import Hooks
@@ -141,7 +142,7 @@ class Model(_OfGraph):
             network.graph, dict(self._all_arrays), self.ctx, mode, network.weight_names, self.inputs["fusion"]
         )
 
-    def _infer(self, inputs: Mapping[str, Any], layers: Sequence[str]) -> list[Any]:
+    def _infer(self, inputs: Mapping[str, Any], layers: Sequence[str], seed: int) -> list[Any]:
         graph, call = self._whole.graph, self.block
         if layers:
             places = [graph.operators()[name] for name in layers]
@@ -151,6 +152,7 @@ class Model(_OfGraph):
         try:
             for name in timed:
                 weights.write(self.variables[name], inputs[name])
+            mx.random.seed(seed)
             outputs = [output.asnumpy() for output in members.flatten(call())]
             return [
                 values if values.ndim else values.reshape(1)

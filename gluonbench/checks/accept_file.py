@@ -106,11 +106,11 @@ def _excess(comparison: Comparison, entries: Sequence[Accepted], least_ratio: fl
     is_broke_accepted, values = any(entry.broke for entry in entries), comparison.values
     if comparison.verdict == "broke" and not is_broke_accepted:
         return "it broke, and no entry says `broke: true`"
-    # Another shape or a NaN has no size, so only `broke` can cover it.
+    # Another shape, another top class or a NaN has no size, so only `broke` can cover it.
     if values is not None and values.status == "differ":
-        if values.error is None and not is_broke_accepted:
+        if (values.error is None or values.loses_top_class) and not is_broke_accepted:
             return "its values differ by no size that max_error could hold, and no entry says `broke: true`"
-        if values.error is not None and values.error > limit("max_error", 0):
+        if values.error is not None and values.error > max(limit("max_error", 0), values.tolerance or 0):
             return f"its values differ by more than max_error ({limit('max_error', 0):g})"
     heavier = comparison.memory.heavier if comparison.memory else {}
     if (peak := heavier.get("peak")) and peak.candidate_bytes > limit(

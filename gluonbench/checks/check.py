@@ -16,6 +16,7 @@ from gluonbench.results import sides
 from gluonbench.results.comparison import FINDING, Comparison
 from gluonbench.results.documents import Check
 from gluonbench.results.explanation import Explanation
+from gluonbench.results.redaction import redacted
 from gluonbench.store.recorder import Recorder
 
 
@@ -80,7 +81,7 @@ def _is_slower(cases: Sequence[Comparison]) -> bool:
 def _only_looks_deeper(plan: Plan, earlier: Check | None, document: Check, ids: Sequence[str]) -> bool:
     """Otherwise, resuming a finished check gives its open cases more pairs."""
     is_asked = plan.settings.explain or plan.settings.reproducer is not None
-    if not (is_asked and earlier and earlier.complete and earlier.settings == document.settings):
+    if not (is_asked and earlier and earlier.complete and earlier.settings == redacted(document.settings)):
         return False
     return set(ids) <= {seen.id for seen in earlier.observations}
 

@@ -32,7 +32,7 @@ class _Untypable(Exception):
 
 
 # These would hide the finding, change no verdict, or are an average over many cases.
-_NOT_REPEATED = ("accept", "strict", "max_time", "explain", "reproducer", "label")
+_NOT_REPEATED = ("accept", "strict", "max_time", "explain", "reproducer", "reproducer_data", "label")
 
 
 def command_for(match: Match, arguments: Arguments) -> str | None:
@@ -117,9 +117,8 @@ def _network(choice: NetworkChoice) -> list[str]:
         f"{key}={said if isinstance(said, str | os.PathLike) else _typed(said)}"
         for key, said in named.items()
     ]
-    others = [
-        _flag(f"--{key}", getattr(choice, key)) for key in ("model", "params", "cut", "batch", "calibration")
-    ]
+    keys = ("model", "params", "cut", "batch", "batch_axis", "min_top1", "calibration")
+    others = [_flag(f"--{key.replace('_', '-')}", getattr(choice, key)) for key in keys]
     return [*(word for flag in others for word in flag), *(["--input", *inputs] if inputs else [])]
 
 

@@ -4,105 +4,225 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gluonbench.checks.output_tally import Tally
 from gluonbench.checks.turns import Player
 from gluonbench.common.errors import CaseError
 from gluonbench.common.resources import processor_has
-from gluonbench.common.tolerance import QUANTIZED, largest_error, tolerance_for
+from gluonbench.common.tolerance import QUANTIZED, TOLERANCES, largest_error, tolerance_for
+from gluonbench.common.units import counted
 from gluonbench.plan.matches import ModelOutputs
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.serving import protocol
+from gluonbench.worker.values import distributions
 from gluonbench.worker.values.departure import where
 
 _LAYERS_AT_A_TIME = 16
+_SEEDS_TO_TELL = 4  # whether an output is random; one class may be drawn twice by chance
+_TOP1_IN_LOWER_PRECISION = 95.0  # percent
 
 
 class _Unlike(Exception):
-    """The outputs do not pair up."""
+    """The outputs differ in a way that has no size."""
 
 
-class _BaselineFailed(Exception):
-    """Which is no fault of the candidate's."""
+class _NotComparable(Exception):
+    """The baseline cannot produce outputs to compare with. The candidate is not blamed."""
 
 
-@dataclass
-class _Tally:
-    """Of one output, over all batches."""
-
-    largest: float = 0.0
-    batch: int = 0  # where that is
-    squared_error: float = 0.0
-    squared: float = 0.0
-    has_numbers: bool = False
-    same_class: int = 0
-    classified: int = 0
-
-    def add(self, batch: int, ours: Any, theirs: Any) -> None:
-        error = largest_error(ours, theirs)
-        self.batch, self.largest = (batch, error) if error > self.largest else (self.batch, self.largest)
-        is_finite = np.isfinite(theirs)
-        self.squared_error += float(np.square(ours[is_finite] - theirs[is_finite].astype(np.float64)).sum())
-        self.squared += float(np.square(theirs[is_finite], dtype=np.float64).sum())
-        self.has_numbers |= bool(is_finite.any())
-        if theirs.dtype.kind == "f" and sum(side > 1 for side in theirs.shape[1:]) == 1:
-            classes = [each.reshape(len(each), -1).argmax(axis=1) for each in (ours, theirs)]
-            self.same_class += int(np.count_nonzero(classes[0] == classes[1]))
-            self.classified += len(theirs)
-
-    def error(self, is_on_average: bool) -> float:
-        """A lower precision rounds every number, so there the worst of millions says little."""
-        if is_on_average and math.isfinite(self.largest):
-            return math.sqrt(self.squared_error / (self.squared or 1.0))
-        return self.largest
+class _Batch(NamedTuple):
+    inputs: dict[str, Any]
+    samples: int  # without those that only fill it up
 
 
 def compare(
     baseline: Player, candidate: Player, rule: ModelOutputs, given: Mapping[str, float]
 ) -> ValueComparison:
     """Raises CaseError where the candidate cannot take inputs that the baseline took."""
-    tallies: list[_Tally] = []
-    batches = list(_batches(rule))
     try:
-        first = _infer(baseline, batches[0][0])
-        dtypes = [each.dtype.name for each in first if each.dtype.kind == "f"]
-        allowed = tolerance_for(rule.precisions or dtypes, {**QUANTIZED, **given})
-        if any(largest_error(*both) > allowed for both in zip(_infer(baseline, batches[0][0]), first)):
-            return ValueComparison("not compared", "the baseline's outputs change from call to call")
-        tallies = [_Tally() for _ in first]
-        for number, (inputs, count) in enumerate(batches):
-            for tally, both in zip(tallies, _paired(baseline, candidate, inputs, rule.batch, count)):
-                tally.add(number, *both)
+        return _Comparer(baseline, candidate, rule, list(_batches(rule))).compare(given)
     except _Unlike as unlike:
         return ValueComparison("differ", str(unlike))
-    except _BaselineFailed as error:
-        return ValueComparison("not compared", f"the baseline fails on a sample: {error}")
-    errors = [tally.error(bool(rule.precisions)) for tally in tallies]
-    place, scores = int(np.argmax(errors)), next((each for each in tallies if each.classified), None)
-    found = ValueComparison("agree", None, errors[place], allowed, ["outputs"])
-    found.samples = sum(count for _, count in batches)
-    found.top1_agreement = scores.same_class / scores.classified if scores else None
-    if errors[place] > allowed:
-        inputs, count = batches[tallies[place].batch]
-        ours, theirs = _paired(baseline, candidate, inputs, rule.batch, count)[place]
-        found.status, found.where = "differ", where(f"output {place}", ours, theirs, allowed)
-        found.where.index[0] += tallies[place].batch * rule.batch
-        found.reason = f"output {place} is off by {errors[place]:.2g} relative to the baseline"
-        found.reason += f", and the tolerance is {allowed:.2g}"
-        if math.isinf(errors[place]):
+    except _NotComparable as error:
+        return ValueComparison("not compared", str(error))
+
+
+@dataclass
+class _Comparer:
+    baseline: Player
+    candidate: Player
+    rule: ModelOutputs
+    batches: list[_Batch]
+    allowed: float = 0.0
+    tallies: list[Tally] = field(default_factory=list)  # by output
+    random: set[int] = field(default_factory=set)  # the outputs that depend on the seed
+    numeric: set[int] = field(default_factory=set)  # the outputs that had a finite value
+    scores: set[int] = field(default_factory=set)  # the outputs that have one row of scores a sample
+
+    def compare(self, given: Mapping[str, float]) -> ValueComparison:
+        rule, first = self.rule, _infer(self.baseline, self.batches[0].inputs)
+        dtypes = [each.dtype.name for each in first if each.dtype.kind == "f"]
+        lower = [*rule.own_precisions, *filter(None, rule.precisions)]
+        self.allowed = tolerance_for(lower or dtypes, {**QUANTIZED, **given})
+        self.tallies = [Tally() for _ in first]
+        if self._changing(first, seed=0):
+            raise _NotComparable("the baseline's outputs change from call to call")
+        self.random = {
+            place for seed in range(1, 1 + _SEEDS_TO_TELL) for place in self._changing(first, seed)
+        }
+        samples = sum(self._add(number, batch) for number, batch in enumerate(self.batches))
+
+        errors = [tally.error(any(rule.precisions) or "int8" in lower) for tally in self.tallies]
+        worst = int(np.argmax(errors))
+        found = ValueComparison("agree", None, errors[worst], self.allowed, samples=samples)
+        if len(self.random) == len(first):
+            found.compared, found.error = ["distributions"], None
+        else:
+            found.compared = ["outputs", "distributions"] if self.random else ["outputs"]
+        shares = [self.tallies[n].same_class / self.tallies[n].classified for n in self.scores]
+        found.top1_agreement = min(shares, default=None)
+        if errors[worst] > self.allowed:
+            self._say_how_far(found, worst)
+        elif len(self.numeric) < len(first) or not samples:
+            raise _NotComparable("an output holds only NaN or infinite values, on both sides")
+        elif blank := sum(batch.samples for batch in self.batches) - samples:
+            found.reason = f"{counted(blank, 'more sample')} held only NaN, and could not be compared"
+        self._judge_classes(found)
+        return found
+
+    def _changing(self, first: Sequence[Any], seed: int) -> set[int]:
+        again = _infer(self.baseline, self.batches[0].inputs, seed=seed)
+        return {place for place, both in enumerate(zip(again, first)) if _are_apart(*both, self.allowed)}
+
+    def _add(self, number: int, batch: _Batch) -> int:
+        """Returns how many of its samples had numbers to compare."""
+        pairs = self._paired(batch)
+        is_real = self._real_samples(batch, [theirs for _, theirs in pairs])
+        unsettled = set()
+        for place, (ours, theirs) in enumerate(pairs):
+            if np.isfinite(theirs).any():
+                self.numeric.add(place)
+            if place not in self.random:
+                self.tallies[place].add(number, ours, theirs)
+                self._add_classes(place, ours, theirs, is_real)
+            elif number == 0 or _are_apart(ours, theirs, self.allowed):  # one generator gives equal draws
+                unsettled.add(place)
+        if unsettled:
+            self._require_same_distributions(batch, unsettled)
+        return int(is_real.sum())
+
+    def _real_samples(self, batch: _Batch, outputs: Sequence[Any]) -> Any:
+        """False for each sample whose inputs, or whose outputs, are nothing but NaN."""
+        axes, is_real = self.rule.axes, np.ones(batch.samples, bool)
+        inputs = [
+            (array, axes.inputs[name]) for name, array in batch.inputs.items() if array.dtype.kind == "f"
+        ]
+        batched = [(array, axis) for array, axis in zip(outputs, axes.outputs) if axis is not None]
+        for arrays in (inputs, batched):
+            finite = [np.isfinite(_by_sample(*both)[: batch.samples]).any(axis=1) for both in arrays]
+            is_real &= np.any(finite, axis=0) if finite else True
+        return is_real
+
+    def _add_classes(self, place: int, ours: Any, theirs: Any, is_real: Any) -> None:
+        if theirs.dtype.kind != "f":
+            return
+        axis, is_converted = self.rule.axes.outputs[place], self.rule.changes_precision
+        if axis is not None:
+            ours, theirs = (np.moveaxis(each, axis, 0)[is_real] for each in (ours, theirs))
+        sides = [side for side in theirs.shape[1:] if side > 1]
+        # With scores for each step or pixel, only full precision must keep every top class.
+        is_exact = not (any(self.rule.precisions) or self.rule.own_precisions)
+        if len(sides) == 1 or (sides and is_exact):
+            tolerance = TOLERANCES["float32"] if is_converted else self.allowed
+            self.tallies[place].add_classes(
+                ours.reshape(-1, sides[-1]), theirs.reshape(-1, sides[-1]), tolerance
+            )
+        if len(sides) == 1 and self.tallies[place].classified:
+            self.scores.add(place)
+
+    def _require_same_distributions(self, batch: _Batch, places: set[int]) -> None:
+        def draw(side: Player, seed: int) -> dict[Any, Any]:
+            outputs = _infer(side, batch.inputs, seed=seed)
+            return {place: outputs[place] for place in places}
+
+        examples = draw(self.baseline, 0)
+        theirs = distributions.draws(lambda seed: draw(self.baseline, seed), examples)
+        ours = distributions.draws(lambda seed: draw(self.candidate, seed), examples)
+        for place in sorted(examples):
+            if said := distributions.departure(ours[place], theirs[place], self.allowed):
+                raise _Unlike(f"output {place} is drawn from another distribution: {said}")
+
+    def _say_how_far(self, found: ValueComparison, place: int) -> None:
+        number, axis = self.tallies[place].batch, self.rule.axes.outputs[place]
+        ours, theirs = self._paired(self.batches[number])[place]
+        found.status, found.where = "differ", where(f"output {place}", ours, theirs, self.allowed)
+        if axis is not None:
+            found.where.index[axis] += number * self.rule.axes.size
+        found.reason = f"output {place} is off by {found.error:.2g} relative to the baseline"
+        found.reason += f", and the tolerance is {self.allowed:.2g}"
+        if found.error == math.inf:
             found.error, found.reason = None, f"output {place} has NaN or infinite values on one side only"
-        found.advice = _advice(rule)
-        found.first_layer = _first_departing(baseline, candidate, inputs, rule.layers, allowed)
-    elif not all(tally.has_numbers for tally in tallies):
-        return ValueComparison("not compared", "an output holds only NaN or infinite values, on both sides")
-    return found
+        baseline, candidate = self.rule.precisions
+        found.advice = _advice(self.rule, f"--tolerance {candidate or baseline}=ERROR")
+        found.first_layer = None if self.random else self._first_departing(self.batches[number])
+
+    def _judge_classes(self, found: ValueComparison) -> None:
+        usual = _TOP1_IN_LOWER_PRECISION if self.rule.changes_precision else 100.0
+        least = usual if self.rule.min_top1 is None else self.rule.min_top1
+        place, tally = min(enumerate(self.tallies), key=lambda item: item[1].kept_share)
+        if round(100 * tally.kept_share, 9) >= least:
+            return
+        changed = tally.classified - tally.same_class - tally.tied
+        said = f"the top class of output {place} changes in {changed:,} of {tally.classified:,} places"
+        said += " that are no tie" if least == 100 else f", and {least:g}% must stay"
+        found.reason = f"{found.reason}; {said}" if found.status == "differ" else said
+        found.advice = found.advice or _advice(self.rule, "--min-top1 PERCENT")
+        found.status, found.loses_top_class = "differ", True
+
+    def _paired(self, batch: _Batch) -> list[tuple[Any, Any]]:
+        """The candidate's and the baseline's array of each output, without the samples that only fill up."""
+        theirs, ours = _infer(self.baseline, batch.inputs), _infer(self.candidate, batch.inputs)
+        if len(ours) != len(theirs):
+            raise _Unlike(f"the candidate has {len(ours)} outputs, and the baseline {len(theirs)}")
+        pairs = []
+        for place, (own, other, axis) in enumerate(zip(ours, theirs, self.rule.axes.outputs)):
+            if own.shape != other.shape:
+                raise _Unlike(f"output {place} has the shape {own.shape}, and in the baseline {other.shape}")
+            if own.dtype != other.dtype:
+                raise _Unlike(f"output {place} has the dtype {own.dtype}, and in the baseline {other.dtype}")
+            if axis is not None:
+                own, other = (each.take(range(batch.samples), axis) for each in (own, other))
+            pairs.append((own, other))
+        return pairs
+
+    def _first_departing(self, batch: _Batch) -> str | None:
+        layers = self.rule.layers
+        for start in range(0, len(layers), _LAYERS_AT_A_TIME):
+            names = layers[start : start + _LAYERS_AT_A_TIME]
+            try:
+                theirs, ours = (_infer(side, batch.inputs, names) for side in (self.baseline, self.candidate))
+            except (CaseError, _NotComparable):  # the finding stands without its layer
+                return None
+            for name, own, other in zip(names, ours, theirs):
+                if _are_apart(own, other, self.allowed):
+                    return name
+        return None
 
 
-def _advice(rule: ModelOutputs) -> str | None:
-    if not rule.precisions:
+def _are_apart(ours: Any, theirs: Any, allowed: float) -> bool:
+    return bool(ours.shape != theirs.shape or largest_error(ours, theirs) > allowed)
+
+
+def _by_sample(array: Any, axis: int) -> Any:
+    return np.moveaxis(array, axis, 0).reshape(array.shape[axis], -1)
+
+
+def _advice(rule: ModelOutputs, flag: str) -> str | None:
+    if not any(rule.precisions):
         return None
     said, is_int8 = [], "int8" in rule.precisions
     if is_int8 and {"Convolution", "elemwise_add"} <= set(rule.operators):
@@ -112,56 +232,25 @@ def _advice(rule: ModelOutputs) -> str | None:
         )
     if is_int8 and processor_has("avx2") and not processor_has("avx512_vnni"):
         said.append("This processor lacks VNNI, without which oneDNN's int8 sums can saturate.")
-    said.append(f"If your model can bear this error, allow it with --tolerance {rule.precisions[-1]}=ERROR.")
+    said.append(f"If your model can bear this, allow it with {flag}.")
     return " ".join(said)
 
 
-def _batches(rule: ModelOutputs) -> Iterator[tuple[dict[str, Any], int]]:
-    """Each with the number of samples that are its own. The last is filled up from the start."""
-    total = max(map(len, rule.samples.values()), default=rule.batch)
-    for start in range(0, total, rule.batch):
-        places = slice(start, start + rule.batch)
-        lacking = max(0, start + rule.batch - total)
-        yield (
-            {
-                n: np.concatenate([a[places], a[:lacking]]) if lacking else a[places]
-                for n, a in rule.samples.items()
-            },
-            rule.batch - lacking,
-        )
+def _batches(rule: ModelOutputs) -> Iterator[_Batch]:
+    """The last is filled up from the start."""
+    size, axes = rule.axes.size, rule.axes.inputs
+    total = max((array.shape[axes[name]] for name, array in rule.samples.items()), default=size)
+    for start in range(0, total, size):
+        places = range(start, start + size)
+        inputs = {name: array.take(places, axes[name], mode="wrap") for name, array in rule.samples.items()}
+        yield _Batch(inputs, min(size, total - start))
 
 
-def _infer(side: Player, inputs: dict[str, Any], layers: Sequence[str] = ()) -> list[Any]:
+def _infer(side: Player, inputs: dict[str, Any], layers: Sequence[str] = (), seed: int = 0) -> list[Any]:
     side.restart_timeout()
     try:
-        return [np.atleast_1d(each) for each in side.ask(protocol.Infer(inputs, list(layers)))]
+        return [np.atleast_1d(each) for each in side.ask(protocol.Infer(inputs, list(layers), seed))]
     except CaseError as error:
         if side.name == "baseline":
-            raise _BaselineFailed(error.reason) from None
+            raise _NotComparable(f"the baseline fails on a sample: {error.reason}") from None
         raise
-
-
-def _paired(baseline: Player, candidate: Player, inputs: dict[str, Any], batch: int, count: int) -> list[Any]:
-    """The candidate's and the baseline's array of each output, without the samples that only fill up."""
-    theirs, ours = _infer(baseline, inputs), _infer(candidate, inputs)
-    if len(ours) != len(theirs):
-        raise _Unlike(f"the candidate has {len(ours)} outputs, and the baseline {len(theirs)}")
-    for place, (own, other) in enumerate(zip(ours, theirs)):
-        if own.shape != other.shape:
-            raise _Unlike(f"output {place} has the shape {own.shape}, and in the baseline {other.shape}")
-    return [[each[:count] if len(each) == batch else each for each in both] for both in zip(ours, theirs)]
-
-
-def _first_departing(
-    baseline: Player, candidate: Player, inputs: dict[str, Any], layers: Sequence[str], allowed: float
-) -> str | None:
-    for start in range(0, len(layers), _LAYERS_AT_A_TIME):
-        names = layers[start : start + _LAYERS_AT_A_TIME]
-        try:
-            theirs, ours = _infer(baseline, inputs, names), _infer(candidate, inputs, names)
-        except (CaseError, _BaselineFailed):  # the finding stands without its layer
-            return None
-        for name, own, other in zip(names, ours, theirs):
-            if own.shape != other.shape or largest_error(own, other) > allowed:
-                return name
-    return None

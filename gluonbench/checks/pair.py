@@ -88,7 +88,7 @@ def _observation(baseline: Player, candidate: Player, match: Match, errand: Erra
     seen = Observation(match.case.id)
     if not (baseline.fault or candidate.fault):
         seen.floor_s = baseline.measure_floor()
-    if baseline.settings.values and not (baseline.fault or candidate.fault):
+    if baseline.settings.values and match.compares_values and not (baseline.fault or candidate.fault):
         _add_values(seen, baseline, candidate, match, errand.earlier)
     faults = {side.name: fault for side in (baseline, candidate) if (fault := _fault(side))}
     if faults:

@@ -39,5 +39,5 @@ def execute(old: str, new: str, format: str = "table", bisect: bool = False, **f
         for comparison in check.comparisons:
             accept_file.apply(accepted, comparison, settings.threshold)
         check.warnings += accept_file.unneeded(accepted, check)
-        outputs.save(check)
+        outputs.save_derived(check)
     return judging.show(check, format, bisect)

@@ -8,6 +8,7 @@ from typing import Any
 
 from gluonbench import __version__
 from gluonbench.cli import printing
+from gluonbench.common import secrets
 from gluonbench.common.errors import CaseError
 from gluonbench.common.text import printable
 from gluonbench.plan.settings import Settings
@@ -38,7 +39,8 @@ def execute(python: str = "current", ctx: str = "cpu", self_test: bool = False) 
     with Target(interpreter, Settings(ctx=ctx).ctx) as target:
         problems = target.problems()
         with contextlib.suppress(CaseError):
-            rows = [(name, printable(str(text))) for name, text in _findings(target.launch().facts()) if text]
+            found = _findings(target.launch().facts())
+            rows = [(name, printable(secrets.without_home(str(text)))) for name, text in found if text]
             printing.write(
                 tabulate(rows, tablefmt="plain", maxcolwidths=[None, 86], disable_numparse=True) + "\n\n"
             )
@@ -85,5 +87,5 @@ def _findings(facts: Installation) -> list[tuple[str, Any]]:
             cuda["driver"] and f"{nvml.driver_version() or 'unknown'}, for CUDA up to {cuda['newest_cuda']}",
         ),
         ("CUDA", ", ".join(f"{name} {version}" for name, version in facts.cuda_versions.items())),
-        ("Variables", " ".join(f"{name}={value}" for name, value in facts.variables.items())),
+        ("Variables", " ".join(f"{name}={value}" for name, value in secrets.masked(facts.variables).items())),
     ]

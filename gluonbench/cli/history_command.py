@@ -31,5 +31,5 @@ def execute(sources: Sequence[str], format: str = "table", **flags: Any) -> int:
     with outputs.held():
         accepted = accept_file.read(settings.accept)
         history = history_of(nights.read(sources, spared=outputs.formats), settings, accepted)
-        outputs.save(history)
+        outputs.save_derived(history)
     return printing.show(history, format)

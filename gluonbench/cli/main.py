@@ -16,6 +16,7 @@ from gluonbench.api.keywords import options_of
 from gluonbench.cli import flags, printing
 from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.messages import say
+from gluonbench.common.secrets import with_home
 from gluonbench.plan.options import Option
 
 COMMANDS = {
@@ -47,7 +48,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    words = list(map(with_home, sys.argv[1:] if argv is None else argv))  # as a report's commands have it
     if "--debug" in words:
         os.environ["GLUONBENCH_DEBUG"] = "1"
     previous = {number: signal.getsignal(number) for number in _STOPPING}
@@ -66,12 +67,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         if os.environ.get("GLUONBENCH_DEBUG"):
             raise
         _show_finished_part(error)
-        is_foreseen = isinstance(error, UsageError | OSError)
-        _complain(f"error: {error}" if is_foreseen else f"internal error: {error!r}. --debug shows where.")
+        _complain(_complaint(error))
         return 125 if "--bisect" in words else 2
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def _complaint(error: Exception) -> str:
+    if isinstance(error, UsageError | OSError):
+        return f"error: {error}"
+    if isinstance(error, MemoryError):
+        return (
+            f"error: out of memory. {str(error).rstrip('.') or 'An array is too large'}. Try a smaller size."
+        )
+    return f"internal error: {error!r}. --debug shows where."
 
 
 def _interrupt(*_: object) -> NoReturn:

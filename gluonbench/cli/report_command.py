@@ -28,7 +28,7 @@ def execute(sources: Sequence[str], format: str = "table", **flags: Any) -> int:
     with outputs.held():
         parts = [(source, files.load(source)) for source in sources]
         document = shards.join(parts)
-        outputs.save(document)
+        outputs.save_derived(document)
     status = printing.show(document, format)
     if document.complete:
         return status

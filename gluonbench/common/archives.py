@@ -1,4 +1,4 @@
-"""Named arrays in one .npz file."""
+"""Arrays in NumPy's files: one in a .npy file, or named ones in a .npz file."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from typing import Any, Mapping
 import numpy as np
 
 from gluonbench.common.errors import UsageError
+
+_UNREADABLE = (OSError, ValueError, EOFError, MemoryError, OverflowError, zipfile.BadZipFile)
 
 
 def save_arrays(path: Any, arrays: Mapping[str, Any]) -> None:
@@ -22,5 +24,19 @@ def load_arrays(path: Any) -> dict[str, Any]:
     try:
         with np.load(path, allow_pickle=False) as archive:
             return dict(archive)
-    except (OSError, ValueError, EOFError, AttributeError, TypeError, zipfile.BadZipFile) as error:
+    except (*_UNREADABLE, AttributeError, TypeError) as error:
         raise UsageError(f"cannot read {path} as a .npz file: {error}") from None
+
+
+def mapped_array(path: Any) -> Any:
+    """Nothing is allocated, so a header that claims more than the file holds is only an error."""
+    try:
+        array = np.load(path, mmap_mode="r", allow_pickle=False)
+    except _UNREADABLE as error:
+        raise UsageError(
+            f"cannot read {path} as a .npy file: {getattr(error, 'strerror', None) or error}. "
+            "It must hold one whole array of numbers, as numpy.save writes it."
+        ) from None
+    if not isinstance(array, np.ndarray):
+        raise UsageError(f"{path} holds several arrays. Save the one you mean with numpy.save.")
+    return array

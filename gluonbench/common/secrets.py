@@ -1,18 +1,30 @@
-"""What may be written to a file that is shared: known variables, and URLs without credentials."""
+"""What may be written to a file that is shared: harmless values, and no credentials or home folder."""
 
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 from typing import Mapping
 
 HIDDEN = "<hidden>"
-_ALLOWED = re.compile(
+_RELEVANT = re.compile(
     r"(MXNET|OMP|GOMP|KMP|MKL|MKLDNN|DNNL|ONEDNN|OPENBLAS|MALLOC|CUDNN)_\w+"
     r"|CUDA_(VISIBLE_DEVICES|LAUNCH_BLOCKING|DEVICE_ORDER)|NVIDIA_TF32_OVERRIDE|LD_PRELOAD|GLIBC_TUNABLES"
 )
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|KEY(_|$)")
-_SWITCH = re.compile(r"\d{0,3}|true|false|on|off", re.IGNORECASE)
+# Those that take a word or a path, and that MXNet or one of its libraries reads.
+_HARMLESS = re.compile(
+    r"MXNET_(ENGINE_TYPE|(CPU|CPU_PINNED|GPU)_MEM_POOL_TYPE|SUBGRAPH_BACKEND|USE_OPERATOR_TUNING|LIBRARY_PATH)"
+    r"|OMP_(PROC_BIND|PLACES|SCHEDULE|WAIT_POLICY|STACKSIZE)|GOMP_(CPU_AFFINITY|SPINCOUNT|STACKSIZE)"
+    r"|KMP_(AFFINITY|BLOCKTIME|HW_SUBSET|LIBRARY|STACKSIZE)|MKL_(ENABLE_INSTRUCTIONS|CBWR|THREADING_LAYER)"
+    r"|(MKLDNN|DNNL|ONEDNN)_(MAX_CPU_ISA|CPU_ISA_HINTS|DEFAULT_FPMATH_MODE|VERBOSE)|OPENBLAS_CORETYPE"
+    r"|CUDA_(VISIBLE_DEVICES|DEVICE_ORDER)|MALLOC_CONF|LD_PRELOAD|GLIBC_TUNABLES"
+)
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|AUTH|(KEY|PASS|PWD|PIN)(_|$)")
+_SWITCH = re.compile(r"[01]?|true|false|on|off|yes|no", re.IGNORECASE)
+_NUMBERS = re.compile(r"\s*-?\d{1,12}(\.\d{1,12}|(,\d{1,4})+)?\s*")
+_SMALL_NUMBER = re.compile(r"\d{1,3}")  # a longer one in any other variable could be an account's
+_PATH_START = r"(?:(?<![\w./~-])|(?<=://))"
 
 
 def without_credentials(text: str) -> str:
@@ -21,14 +33,30 @@ def without_credentials(text: str) -> str:
     return re.sub(r"(://[^\s?]*)\?\S*", r"\1", text)
 
 
+def without_home(text: str) -> str:
+    """Writes the home folder as `~`."""
+    home = os.path.expanduser("~")
+    if "/" not in text or os.path.basename(home) not in text:
+        return text
+    for folder in {home, os.path.realpath(home)} - {"/", "~"}:
+        text = re.sub(rf"{_PATH_START}{re.escape(folder)}(?![\w-]|\.\w)", "~", text)
+    return text
+
+
+def with_home(text: str) -> str:
+    """Expands `~/` wherever a path may begin, as in `data=~/x.npy`, which not every shell does."""
+    return re.sub(rf"{_PATH_START}~/", lambda found: os.path.expanduser(found[0]), text)
+
+
 def relevant_variables(environment: Mapping[str, str]) -> dict[str, str]:
-    return {name: without_credentials(environment[name]) for name in sorted(environment) if _is_allowed(name)}
+    """Those that may steer MXNet, with their real values."""
+    return {name: environment[name] for name in sorted(environment) if _RELEVANT.fullmatch(name)}
 
 
 def masked(variables: Mapping[str, str]) -> dict[str, str]:
-    """Variables that the user set for a case or a side: every name, and the values known to be harmless."""
+    """Every name, and the values that are known to be harmless."""
     return {
-        name: without_credentials(value) if _is_allowed(name) or _is_switch(name, value) else HIDDEN
+        name: without_credentials(value) if _is_harmless(name, value) else HIDDEN
         for name, value in variables.items()
     }
 
@@ -36,15 +64,14 @@ def masked(variables: Mapping[str, str]) -> dict[str, str]:
 def marks(variables: Mapping[str, str]) -> dict[str, str]:
     """For hidden values that may steer speed: enough of a digest to notice a change, too little to read."""
     return {
-        name: hashlib.sha256(ascii((name, variables[name])).encode()).hexdigest()[:4]
-        for name, shown in masked(variables).items()
-        if shown == HIDDEN and not _SECRET_NAME.search(name.upper())
+        name: hashlib.sha256(ascii((name, value)).encode()).hexdigest()[:4]
+        for name, value in variables.items()
+        if not _is_harmless(name, value) and not _SECRET_NAME.search(name.upper())
     }
 
 
-def _is_allowed(name: str) -> bool:
-    return bool(_ALLOWED.fullmatch(name)) and not _SECRET_NAME.search(name.upper())
-
-
-def _is_switch(name: str, value: str) -> bool:
-    return bool(_SWITCH.fullmatch(value)) and not _SECRET_NAME.search(name.upper())
+def _is_harmless(name: str, value: str) -> bool:
+    if _HARMLESS.fullmatch(name) or _SWITCH.fullmatch(value) or value.startswith(HIDDEN[:-1]):
+        return True
+    numbers = _NUMBERS if _RELEVANT.fullmatch(name) else _SMALL_NUMBER
+    return bool(numbers.fullmatch(value)) and not _SECRET_NAME.search(name.upper())

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from gluonbench import __version__
+from gluonbench.common import secrets
 from gluonbench.common.file_digest import code_digest, file_digest
 from gluonbench.common.resources import read_text, usable_cores
 from gluonbench.environments import nvml
+from gluonbench.results.redaction import redacted
 from gluonbench.worker.runtimes.installation import Installation
 
 FORK = "github.com/smolix/mxnet"
@@ -19,15 +21,17 @@ FORK = "github.com/smolix/mxnet"
 
 def environment_record(facts: Installation, label: str, ctx: str, threads: int | None) -> dict[str, Any]:
     """`facts` are a worker's; `threads` is what the user asked for."""
-    gpus = (facts.cuda or {}).get("gpus", [])
-    return {
+    gpus, marks = (facts.cuda or {}).get("gpus", []), secrets.marks(facts.variables)
+    record = {
         "mxnet": facts.mxnet or None,
         **facts.other_runtime,
         **{key: getattr(facts, key) for key in ("features", "library")},
         "library_sha256": file_digest(Path(facts.library)),
         **({"python_sha256": code_digest(Path(facts.package))} if facts.package else {}),
         "label": label,
-        **{key: getattr(facts, key) for key in ("python", "numpy", "variables", "threads")},
+        **{key: getattr(facts, key) for key in ("python", "numpy", "threads")},
+        "variables": secrets.masked(facts.variables),
+        **({"hidden_variables": marks} if marks else {}),
         "threads_asked": threads,
         "ctx": ctx,
         "gpu": gpus[device_index(ctx)]["name"] if gpus else None,
@@ -38,6 +42,7 @@ def environment_record(facts: Installation, label: str, ctx: str, threads: int |
         "host": hashlib.sha256(platform.node().encode()).hexdigest()[:8],  # tells machines apart, names none
         "gluonbench": __version__,
     }
+    return redacted(record)
 
 
 def _gpu_record(facts: Installation, ctx: str) -> dict[str, Any]:

@@ -24,6 +24,7 @@ Figures = dict[Key, dict[int, float]]  # each by the place of its night
 
 
 def history_of(heap: Heap, settings: Settings, accepted: Sequence[Accepted] = ()) -> History:
+    hosts.pool(heap.nights)
     history = _judged(heap, settings, accepted)
     ahead = gate.dated_ahead(heap.nights) if settings.fail_within and not history.has_failed else 0
     if not ahead:

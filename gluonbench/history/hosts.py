@@ -5,15 +5,12 @@ from __future__ import annotations
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gluonbench.history.nights import Measured
 from gluonbench.history.weather import nanmedian
 from gluonbench.stats.changes import LEAST_NIGHTS, Logs
-
-if TYPE_CHECKING:
-    from gluonbench.history.nights import Measured
 
 _LEAST_TURNS = 3  # so that one change of host that falls on a step is outvoted
 

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gluonbench.common.errors import UsageError
-from gluonbench.history import hosts
-from gluonbench.history.breakages import Trouble, troubles_of
+from gluonbench.history.troubles import Trouble, troubles_of
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check, Document, Run
 from gluonbench.results.history import MEMORY
@@ -117,7 +116,6 @@ def read(sources: Sequence[str | os.PathLike[str]], spared: Iterable[Path] = ())
         for journal in sorted(source.rglob("*.[jJ][sS][oO][nN].journal")) if source.is_dir() else ():
             heap.add(str(journal))
     heap.nights = _joined(sorted(heap.nights, key=lambda each: each.created))
-    hosts.pool(heap.nights)
     return heap
 
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gluonbench.common import messages, resources
+from gluonbench.common import messages, resources, units
 from gluonbench.common.archives import save_arrays
 from gluonbench.common.errors import CaseError
 from gluonbench.common.resources import thread_variables
 from gluonbench.models import inputs, load
 from gluonbench.models.cases import make_cases
 from gluonbench.models.options import thread_counts
-from gluonbench.models.reading import Reader
+from gluonbench.models.reading import Reader, weights_of
 from gluonbench.plan.arguments import Arguments
 from gluonbench.processes.target import Target
 from gluonbench.results.capacity import Capacity, Configuration
@@ -29,20 +29,25 @@ _LARGEST_BATCH = 1024
 _ROUND_S, _LEAST_CALLS = 1.0, 10
 _CALLS_BEYOND, _REPEAT_S = 5, 5.0  # a percentile is confirmed once this many calls could lie beyond it
 _WORTH_GOING_ON = 1.03
+_BYTES_A_VALUE = 16  # while an input is drawn in float64, cast, and copied to MXNet
 
 
 def carry_out(
     source: Any, arguments: Arguments, target: Target, recorder: Recorder, folder: Path
 ) -> Capacity:
     choice, settings, environment = arguments.network, arguments.settings, target.environment()
-    network = Reader(target, settings, folder).read(
-        source, inputs.parse_inputs(choice.input), choice.params, choice.cut, train=False
+    network = Reader(target, settings, folder, batch_axis=choice.batch_axis).read(
+        source, inputs.parse_inputs(choice.input), weights_of(source, choice.params), choice.cut, train=False
     )
     catalog, facts = target.describe(None), network.facts
+    axes = network.require_axes("`capacity` varies the batch size")
     target.retire()
 
     def case_for(batch: int) -> Case:
-        resized = inputs.resized(network.inputs, facts.batch, facts.batch_axis, batch)
+        values = sum(math.prod(facts.inputs[name]) for name in axes.inputs) * batch // axes.size
+        if (needed := _BYTES_A_VALUE * values) > resources.available_memory():
+            raise CaseError("skipped", f"its inputs need {units.memory(needed)} of memory, more than is free")
+        resized = inputs.resized(network.inputs, axes.inputs, batch)
         if resized.arrays:
             save_arrays(network.files["inputs_file"], resized.arrays)
         names = {key: path.name for key, path in network.files.items()}
@@ -58,6 +63,7 @@ def carry_out(
         name=network.name,
         inputs=facts.inputs,
         limits_s=choice.latency,
+        has_random_weights=bool(facts.random_weights),
     )
     recorder.begin(document)
     powers = [2**power for power in range(_LARGEST_BATCH.bit_length())]
@@ -67,10 +73,10 @@ def carry_out(
             progress.begin(f"{'confirming' if each.was_repeated else 'trying'} {each.title}")
             return load.serving(target, case_for(each.batch), settings, each.processes, each.threads)
 
-        search = Search(document, serve, facts.batch)
+        search = Search(document, serve, axes.size)
         for processes, threads in layouts(environment["cores"], settings.threads, settings.ctx):
             search.climb(
-                processes, threads, choice.batches or sorted({*powers, facts.batch}), not choice.batches
+                processes, threads, choice.batches or sorted({*powers, axes.size}), not choice.batches
             )
         search.confirm()
         document.variables = thread_variables(document.best.threads) if document.best else {}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,9 +11,9 @@ from typing import Any
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.parameters import plain, with_universal
-from gluonbench.models import conversions, inputs, suite_file
+from gluonbench.models import conversions, inputs, samples, suite_file
 from gluonbench.models.cases import make_cases
-from gluonbench.models.reading import Network, Reader
+from gluonbench.models.reading import Network, Reader, weights_of
 from gluonbench.plan.arguments import Arguments
 from gluonbench.plan.matches import Match, ModelOutputs
 from gluonbench.plan.plan import Plan
@@ -22,8 +21,12 @@ from gluonbench.plan.sides import Side
 from gluonbench.processes.target import Target
 from gluonbench.results.documents import CheckedModel
 from gluonbench.results.observation import SIDES
+from gluonbench.results.samples import BatchAxes
+from gluonbench.serving import protocol
+from gluonbench.store.files import write_new
 from gluonbench.suites.cases.case import Case
 from gluonbench.suites.cases.work import Work
+from gluonbench.worker.graphs.graph import Graph
 
 _IN_ANOTHER_RUNTIME = Description(
     "onnx.Model", with_universal({"model_file": None, "inputs_file": None, "run_backward": False}), warmup=3
@@ -33,11 +36,20 @@ _IN_ANOTHER_RUNTIME = Description(
 def make_plan(arguments: Arguments, targets: Sequence[Target], folder: Path) -> Plan:
     """`folder` takes the files made on the way, and must outlive the check."""
     choice, settings, sides = arguments.network, arguments.settings, arguments.sides
-    given, samples = inputs.batched(inputs.parse_inputs(choice.input, may_hold_more=True), choice.batch)
+    given = inputs.parse_inputs(choice.input, may_hold_more=True)
+    own_weights = [side.params for side in sides]
+    weights = choice.params if all(own_weights) else weights_of(choice.model, choice.params, own_weights)
+    for name, side in zip(SIDES, sides):
+        if side.params and not (weights or all(own_weights)):
+            raise UsageError(f"only the {name} has weights. Give the other side's with --params.")
     with conversions.reading_target(targets) as (whose, target):
-        reader = Reader(target, settings, folder, whose)
-        own_weights = next((side.params for side in sides if side.params), None)
-        network = reader.read(choice.model, given, choice.params or own_weights, choice.cut, train=False)
+        reader = Reader(target, settings, folder, whose, choice.batch_axis)
+        network, held = samples.read_one_batch(reader, choice, given, weights or own_weights[0])
+        if choice.save_converted and network.facts.random_weights:
+            raise UsageError(
+                "the weights are random, so there is no model for --save-converted to keep. "
+                "Give real ones with --params."
+            )
         names = suite_file.file_names(network, folder, None)
         is_lowered = any(side.precision for side in sides)
         mode = settings.mode or ("static" if is_lowered else "hybrid")  # without that, fusion can be slower
@@ -45,18 +57,24 @@ def make_plan(arguments: Arguments, targets: Sequence[Target], folder: Path) -> 
         binder = _Binder(arguments, reader, network, list(network.facts.warnings))
         ours, theirs = (binder.on_side(*named, whole) for named in zip(SIDES, sides, targets, targets[::-1]))
     has_same_graph = not is_lowered and all(each.is_mxnet for each in targets)
+    axes = network.facts.axes or BatchAxes(1, {}, [None] * len(Graph.parse(network.facts.graph).heads))
     rule = ModelOutputs(
-        samples,
-        len(given.arrays[next(iter(samples))]) if samples else network.facts.batch,
-        [side.precision for side in sides if side.precision],
+        held,
+        axes,
+        [side.precision for side in sides],
+        network.facts.precisions,
+        choice.min_top1,
         network.facts.layer_names if has_same_graph and choice.layers else [],
         [layer["op"] for layer in network.facts.layers],
     )
     matches = {whole.id: Match(whole, ours, theirs, rule)}
     for layer in layers if rule.layers else ():
         own = [_reading(side.running(layer), _files_of(case)) for side, case in zip(sides, (ours, theirs))]
-        matches[layer.id] = Match(layer, own[0], own[1])
-    model = CheckedModel(network.name, network.facts.inputs, binder.notes, plain(samples))
+        matches[layer.id] = Match(layer, own[0], own[1], compares_values=not rule.own_precisions)
+    beyond = {name: array for name, array in held.items() if array.shape[axes.inputs[name]] > axes.size}
+    model = CheckedModel(
+        network.name, network.facts.inputs, binder.notes, plain(beyond), bool(network.facts.random_weights)
+    )
     cases = tuple(match.case for match in matches.values())
     return Plan(arguments, cases, matches, model=model, warnings=tuple(dict.fromkeys(binder.warnings)))
 
@@ -105,8 +123,6 @@ class _Binder:
         if side.params is None:
             return whole
         choice = self.arguments.network
-        if choice.params is None and not all(each.params for each in self.arguments.sides):
-            raise UsageError(f"only the {name} has weights. Give the other side's with --params.")
         reader = dataclasses.replace(self.reader, folder=self._folder(name, "weights"), whose=name)
         own = reader.read(choice.model, self.network.inputs, side.params, choice.cut, train=False)
         self.warnings += [f"on the {name}, {text}" for text in own.facts.warnings]
@@ -115,23 +131,23 @@ class _Binder:
     def _converted(self, name: str, side: Side, target: Target, case: Case) -> Case:
         choice, folder = self.arguments.network, self._folder(name, "converted")
         if target.is_mxnet:
-            samples = None
+            calibration = None
             if side.precision == "int8":
-                samples = conversions.calibration(choice.calibration, self.network, folder)
+                calibration = conversions.calibration(choice.calibration, self.network, folder)
                 self.warnings += conversions.calibration_warnings(choice.calibration, self.network)
             else:
                 self.notes.append(f"The {name} keeps float32 weights, and casts them in each call")
-            settings, precision = self.arguments.settings, side.precision or ""
-            files = conversions.in_precision(name, target, case, settings, precision, samples, folder)
+            request = protocol.ConvertModel(side.precision, calibration, self.network.input_axes, str(folder))
+            files = conversions.in_precision(name, target, case, self.arguments.settings, request)
             converted = _reading(case, files, fusion=False)
         else:
             files = conversions.in_onnx(self.reader.target, case, self.arguments.settings, side.onnx, folder)
             converted = _reading(case.doing(Work(_IN_ANOTHER_RUNTIME)), files)
         is_kept_side = name == SIDES[1] or not self.arguments.sides[1].is_converted
         if choice.save_converted and is_kept_side:
-            for key, path in conversions.kept_files(choice.save_converted, side).items():
-                shutil.copyfile(files[key], path)
-                self.notes.append(f"The {name}'s model is saved as {path}")
+            kept = conversions.kept_files(choice.save_converted, side)
+            write_new({path: Path(files[key]).read_bytes() for key, path in kept.items()}, "--save-converted")
+            self.notes += [f"The {name}'s model is saved as {path}" for path in kept.values()]
         return converted
 
     def _folder(self, *words: str) -> Path:

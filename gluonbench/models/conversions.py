@@ -43,12 +43,12 @@ def in_onnx(
     try:
         if own is not None:
             return {
-                **_convert(reading, case, settings, None, None, folder),
+                **_convert(reading, case, settings, protocol.ConvertModel(None, None, {}, str(folder))),
                 "model_file": str(own.absolute()),
             }
         with Target(interpreters.exporter()) as exporter:
             messages.note("exporting the model to ONNX")
-            return _convert(exporter, case, settings, "onnx", None, folder)
+            return _convert(exporter, case, settings, protocol.ConvertModel("onnx", None, {}, str(folder)))
     except CaseError as error:
         raise UsageError(
             f"the model cannot be exported: {error.reason}. End the graph before that with --cut, or give "
@@ -57,29 +57,22 @@ def in_onnx(
 
 
 def in_precision(
-    name: str,
-    target: Target,
-    case: Case,
-    settings: Settings,
-    precision: str,
-    samples: Path | None,
-    folder: Path,
+    name: str, target: Target, case: Case, settings: Settings, request: protocol.ConvertModel
 ) -> dict[str, str]:
     try:
-        return _convert(target, case, settings, precision, samples, folder)
+        return _convert(target, case, settings, request)
     except CaseError as error:
-        raise UsageError(f"the {name} cannot run the model in {precision}: {error.reason}.") from None
+        raise UsageError(f"the {name} cannot run the model in {request.form}: {error.reason}.") from None
 
 
 def _convert(
-    target: Target, case: Case, settings: Settings, form: str | None, samples: Path | None, folder: Path
+    target: Target, case: Case, settings: Settings, request: protocol.ConvertModel
 ) -> dict[str, str]:
-    request = protocol.ConvertModel(form, str(samples) if samples else None, str(folder))
     with target.holding(case.work, settings) as worker:
         return worker.ask(request, Deadline(settings.timeout).left())
 
 
-def calibration(file: Path | None, network: Network, folder: Path) -> Path | None:
+def calibration(file: Path | None, network: Network, folder: Path) -> str | None:
     """The samples by input, checked against the model. A .npy file is for the first input."""
     if file is None:
         return None
@@ -89,8 +82,10 @@ def calibration(file: Path | None, network: Network, folder: Path) -> Path | Non
     for name, array in samples.items():
         if name not in shapes:
             raise UsageError(f"{file} has samples for {name}, but the inputs are {', '.join(shapes)}.")
-        if list(array.shape[1:]) != shapes[name][1:] or not array.size:
-            wanted = ", ".join(["N", *map(str, shapes[name][1:])])
+        axis = network.input_axes.get(name, 0)
+        before, after = shapes[name][:axis], shapes[name][axis + 1 :]
+        if [list(array.shape[:axis]), list(array.shape[axis + 1 :])] != [before, after] or not array.size:
+            wanted = ", ".join(map(str, [*before, "N", *after]))
             raise UsageError(
                 f"{file} holds the shape {array.shape}, but N samples of {name} have ({wanted})."
             )
@@ -99,7 +94,7 @@ def calibration(file: Path | None, network: Network, folder: Path) -> Path | Non
                 f"{file} holds NaN or infinite values, from which no range follows. Take those out."
             )
     save_arrays(folder / "calibration.npz", samples)
-    return folder / "calibration.npz"
+    return str(folder / "calibration.npz")
 
 
 def calibration_warnings(file: Path | None, network: Network) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gluonbench.common.archives import mapped_array
 from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import as_numpy, is_array, plain
 from gluonbench.common.tensor_spec import parse_spec
@@ -36,33 +37,24 @@ def parse_inputs(given: Any, may_hold_more: bool = False) -> Inputs:
     return found
 
 
-def batched(inputs: Inputs, batch: int | None) -> tuple[Inputs, dict[str, Any]]:
-    """The inputs of one batch, and all the samples of those that hold more."""
-    one = Inputs(dict(inputs.specs), dict(inputs.arrays))
+def batch_in_spec(inputs: Inputs) -> tuple[int, int] | None:
+    """The axis and the size of the batch, where a spec gives a smaller shape than its file has."""
     for name, array in inputs.arrays.items():
-        shape = _shape_of(inputs.specs[name])
-        if batch is not None and batch > len(array):
-            raise UsageError(f"input {name} has {len(array)} samples, which is fewer than --batch {batch}.")
-        one.specs[name] = _with_shape(inputs.specs[name], [batch or shape[0], *shape[1:]])
-        one.arrays[name] = array[: batch or shape[0]]
-    samples = {name: array for name, array in inputs.arrays.items() if len(array) > len(one.arrays[name])}
-    if batch is not None and not inputs.arrays:
-        raise UsageError("--batch takes some of a file's samples. Give one, as in --input data=samples.npy.")
-    if len({(len(array), len(one.arrays[name])) for name, array in samples.items()}) > 1:
-        raise UsageError(f"{' and '.join(samples)} must hold equally many samples, in equal batches.")
-    return one, samples
+        for axis, (side, held) in enumerate(zip(shape_of(inputs.specs[name]), array.shape)):
+            if side < held:
+                return axis, side
+    return None
 
 
-def resized(inputs: Inputs, batch: int, axis: int, wanted: int) -> Inputs:
-    """For another batch size. An input that has no side of the present one stays as it is."""
+def resized(inputs: Inputs, axes: Mapping[str, int], batch: int) -> Inputs:
+    """For another batch size. Too few samples are repeated, and an input without an axis stays as it is."""
     found = Inputs(dict(inputs.specs), dict(inputs.arrays))
-    for name, spec in inputs.specs.items():
-        shape = _shape_of(spec)
-        place = next((each for each in (axis, 0, 1) if shape[each : each + 1] == [batch]), None)
-        if place is not None:
-            found.specs[name] = _with_shape(spec, [*shape[:place], wanted, *shape[place + 1 :]])
-            if name in inputs.arrays:
-                found.arrays[name] = inputs.arrays[name].take(range(wanted), place, mode="wrap")
+    for name in inputs.specs.keys() & axes.keys():
+        shape = shape_of(inputs.specs[name])
+        shape[axes[name]] = batch
+        found.specs[name] = _with_shape(inputs.specs[name], shape)
+        if name in inputs.arrays:
+            found.arrays[name] = inputs.arrays[name].take(np.arange(batch), axes[name], mode="wrap")
     return found
 
 
@@ -86,7 +78,7 @@ def is_finite(array: Any) -> bool:
     return bool(np.isfinite(array).all())
 
 
-def _shape_of(spec: Any) -> list[int]:
+def shape_of(spec: Any) -> list[int]:
     return list(spec.get("shape") or () if isinstance(spec, Mapping) else spec)
 
 
@@ -104,9 +96,7 @@ def _parse(said: Any, may_hold_more: bool) -> tuple[Any, Any]:
         said = parse_value(said)
     spec = parse_spec(said)
     array = None if spec.file is None else load(str(spec.file))
-    is_a_batch = (
-        array is not None and spec.shape and spec.shape[1:] == array.shape[1:] and spec.shape < array.shape
-    )
+    is_a_batch = array is not None and spec.shape is not None and _is_part(spec.shape, array.shape)
     if array is not None and spec.shape not in (None, array.shape) and not (may_hold_more and is_a_batch):
         raise UsageError(f"{spec.file} holds the shape {array.shape}, not {spec.shape}.")
     fields = {**vars(spec), "file": None, "shape": spec.shape or (None if array is None else array.shape)}
@@ -114,13 +104,14 @@ def _parse(said: Any, may_hold_more: bool) -> tuple[Any, Any]:
     return kept["shape"] if list(kept) == ["shape"] else kept, array
 
 
+def _is_part(shape: Sequence[int], whole: Sequence[int]) -> bool:
+    """Whether it is smaller in one axis, and equal in the others."""
+    others = [side < held for side, held in zip(shape, whole) if side != held]
+    return len(shape) == len(whole) and others == [True]
+
+
 def load(path: str) -> Any:
-    try:
-        return _checked(np.load(path, allow_pickle=False), path)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror or error}.") from None
-    except (ValueError, EOFError):
-        raise UsageError(f"{path} must hold one array of numbers, as numpy.save writes it.") from None
+    return _checked(np.asarray(mapped_array(path)), path)
 
 
 def _checked(array: Any, what: str) -> Any:

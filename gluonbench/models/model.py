@@ -13,7 +13,7 @@ from gluonbench.common.resources import IdleCores
 from gluonbench.models import suite_file, summary
 from gluonbench.models.cases import make_cases
 from gluonbench.models.inputs import parse_inputs
-from gluonbench.models.reading import Network, Reader
+from gluonbench.models.reading import ASK_FOR_AXIS, Network, Reader, weights_of
 from gluonbench.plan import digests
 from gluonbench.plan.arguments import Arguments
 from gluonbench.plan.plan import Plan
@@ -37,9 +37,8 @@ def carry_out(
     choice, settings, environment = arguments.network, arguments.settings, target.environment()
     suite, inputs = choice.save_suite, parse_inputs(choice.input)
     with tempfile.TemporaryDirectory() as folder:
-        found = Reader(target, settings, Path(folder)).read(
-            network, inputs, choice.params, choice.cut, choice.train
-        )
+        reader = Reader(target, settings, Path(folder), batch_axis=choice.batch_axis)
+        found = reader.read(network, inputs, weights_of(network, choice.params), choice.cut, choice.train)
         names = suite_file.file_names(found, Path(folder), suite)
         every = make_cases(found, names, settings.mode or "hybrid", target.describe(None), choice.optimizer)
         plan = Plan(arguments, tuple(every if choice.layers else every[:1]))
@@ -98,6 +97,9 @@ def _blank(network: Network, environment: dict[str, Any], plan: Plan) -> Model:
         flops=sum(layer["count"] * (layer["flops"] or 0) for layer in facts.layers) or None,
         parameter_count=facts.parameter_count,
         inputs=facts.inputs,
-        batch=facts.batch,
-        notes=facts.notes,
+        batch=network.batch,
+        has_random_weights=bool(facts.random_weights),
+        notes=facts.notes
+        if facts.axes
+        else [*facts.notes, f"samples a second are left out, as {ASK_FOR_AXIS}"],
     )

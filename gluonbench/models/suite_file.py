@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -64,12 +63,8 @@ def save(
         text = yaml.safe_dump(
             json.loads(json.dumps(data)), sort_keys=False, default_flow_style=None, width=110
         )
-    try:
-        for copy, path in copies.items():
-            shutil.copyfile(path, copy)
-        files.write_atomically(suite, text)
-    except OSError as error:
-        raise UsageError(f"cannot write {error.filename or suite}: {error.strerror}.") from None
+    contents = {copy: path.read_bytes() for copy, path in copies.items()}
+    files.write_new({**contents, suite: text.encode()}, "--save-suite")
 
 
 def _entry(case: Case, shared: Mapping[str, Any]) -> dict[str, Any]:

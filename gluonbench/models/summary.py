@@ -22,7 +22,7 @@ def summarize(model: Model) -> list[str]:
         return warnings
     whole_s = seconds_in_model(model.whole)
     model.latency_s = latency_percentiles(model.whole)
-    model.samples_per_s = model.batch / whole_s
+    model.samples_per_s = model.batch / whole_s if model.batch else None
     whole_s = seconds_in_layers(model.whole)
     if model.complete and model.layers_s and abs(model.layers_s / whole_s - 1) > LARGEST_GAP:
         warnings.append(

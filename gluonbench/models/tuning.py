@@ -76,7 +76,7 @@ def tune(bench: Bench, network: Network, environment: Mapping[str, Any], tuning:
             if attempt(option, best)[0].kept:
                 best = best.plus(option)
         if ctx.startswith("cpu"):
-            best = _choose_threads(attempt, best, tuning, environment, network.facts.batch)
+            best = _choose_threads(attempt, best, tuning, environment, network.batch)
     tuning.settings = [option.name for option in best.options]
     for trial in tuning.trials:
         trial.kept = trial.setting in tuning.settings  # a later one may have taken its place
@@ -112,7 +112,7 @@ def _choose_threads(
     best: Choice,
     tuning: Tuning,
     environment: Mapping[str, Any],
-    batch: int,
+    batch: int | None,
 ) -> Choice:
     """Every count meets the same opponent, so that their latencies share one scale whatever the drift."""
     now = environment["threads"]
@@ -129,7 +129,13 @@ def _choose_threads(
         latencies = {each: usual_s / trial.speedup for each, (trial, _) in tried.items() if trial.speedup}
         latencies.update({(now, False): usual_s} if now and now <= tuning.cores else {})
         tuning.thread_counts = [
-            ThreadCount(count, seconds, batch / seconds, batch / seconds / count, naive or is_naive)
+            ThreadCount(
+                count,
+                seconds,
+                batch and batch / seconds,
+                batch and batch / seconds / count,
+                naive or is_naive,
+            )
             for (count, naive), seconds in sorted(latencies.items())
         ]
     gaining = {each: trial for each, (trial, _) in tried.items() if trial.kept and each in variants}

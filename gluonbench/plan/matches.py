@@ -12,6 +12,7 @@ from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.plan.selection import Selection
 from gluonbench.plan.sides import Side
 from gluonbench.results.observation import SIDES
+from gluonbench.results.samples import BatchAxes
 from gluonbench.suites.cases.case import Case
 from gluonbench.suites.cases.work import Work
 from gluonbench.suites.lookup.library import Library
@@ -21,11 +22,17 @@ from gluonbench.suites.lookup.library import Library
 class ModelOutputs:
     """How the outputs of a whole model are compared."""
 
-    samples: Mapping[str, Any]  # by input, where a file holds more than the batch that is timed
-    batch: int
-    precisions: Sequence[str]  # of the sides that have a lower one
+    samples: Mapping[str, Any]  # of each input that has values of its own and a batch axis
+    axes: BatchAxes
+    precisions: Sequence[str | None]  # to which each side converts it
+    own_precisions: Sequence[str]  # the lower ones that the graph has already
+    min_top1: float | None  # percent
     layers: Sequence[str]  # in order, where both sides have them
     operators: Sequence[str]  # that the model uses
+
+    @property
+    def changes_precision(self) -> bool:
+        return len(set(self.precisions)) > 1
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Match:
     candidate: Case
     outputs: ModelOutputs | None = None
     origin: Case | None = None  # the one that was selected, where several candidates give it a case each
+    compares_values: bool = True  # False for a layer that rounds, for which the whole model answers
 
     @property
     def differing_parameters(self) -> list[str]:

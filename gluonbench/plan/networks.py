@@ -11,7 +11,7 @@ from typing import Any
 from gluonbench.common.checks import require_count
 from gluonbench.common.errors import UsageError
 from gluonbench.plan.options import Options, listed, option, path
-from gluonbench.plan.settings import count
+from gluonbench.plan.settings import count, percent
 
 _ALL = "model check capacity"
 _SECONDS = {"us": 1e-6, "\u00b5s": 1e-6, "ms": 1e-3, "s": 1.0}
@@ -25,6 +25,15 @@ def _batches(name: str, given: Any) -> list[int]:
     for each in listed(name, given):
         require_count("a batch size", each, least=1, optional=False)
     return sorted(set(listed(name, given)))
+
+
+def _share(name: str, given: Any) -> float | None:
+    is_percentage = isinstance(given, int | float) and (given == 0 or 1 < given <= 100)
+    if given is not None and not is_percentage:  # 0.95 is more likely a slip than a wish
+        raise UsageError(
+            f"{name} is a percentage above 1 and up to 100, such as 95, or else 0. It is {given!r}."
+        )
+    return given
 
 
 def _latency_limits(name: str, given: Mapping[str, Any] | None) -> dict[str, float]:
@@ -57,9 +66,16 @@ class NetworkChoice(Options):
         example="data=1,3,224,224",
     )
     params: Path | None = _of(
-        _ALL, None, "load these weights in place of random ones", read=path, metavar="FILE"
+        _ALL,
+        None,
+        "the weights (default: those beside the graph, or else random ones)",
+        read=path,
+        metavar="FILE",
     )
     cut: str | None = _of(_ALL, None, "end the graph at this layer", metavar="NAME")
+    batch_axis: int | None = _of(
+        _ALL, None, "the axis of the first input that counts samples, if the graph leaves it open", **count(0)
+    )
     layers: bool = _of("model check", True, "time only the whole model")
     train: bool = _of("model", False, "time the forward pass in train mode, and the backward pass")
     optimizer: str | None = _of(
@@ -75,6 +91,14 @@ class NetworkChoice(Options):
         None,
         "the batch size for an input file; outputs are compared for all its samples",
         **count(1),
+    )
+    min_top1: float | None = _of(
+        "check",
+        None,
+        "the share of samples that must keep their top class (default: 100, or 95 in a lower precision)",
+        read=_share,
+        parse=percent,
+        metavar="PERCENT",
     )
     calibration: Path | None = _of(
         "check", None, "calibrate int8 on these samples", read=path, metavar="FILE.npy"

@@ -222,6 +222,12 @@ class Settings(Options):
         metavar="DIR",
         differs_in={"check": dict(help="write a script and a bug report for each finding")},
     )
+    reproducer_data: bool = option(
+        False,
+        "copy your real weights and samples there too, in place of random ones",
+        "run check",
+        "looking deeper",
+    )
 
     threshold: float = option(
         DEFAULT_THRESHOLD,

@@ -33,6 +33,9 @@ EXTENSIONS = {
 
 
 def render(document: Document, format_name: str) -> str:
+    from gluonbench.results.redaction import redacted
+
+    document = redacted(document)
     if document.kind in SHEETS and format_name not in ("json", "svg"):
         return importlib.import_module(f"{__name__}.sheets.sheet").render(document, format_name)
     return importlib.import_module(f"{__name__}.{FORMATS[format_name]}").render(document)

@@ -25,8 +25,9 @@ _TELLING = ("act_type", "pool_type", "mode")  # attributes that the shapes do no
 def sections(model: Model) -> list[str]:
     inputs = [overview.inputs_text(model.inputs)] * bool(model.inputs)
     task = "training" if model.settings.get("train") else "inference"
+    weights = ", random weights" if model.has_random_weights else ""
     heading = [
-        f"{' '.join([model.name, *inputs])}, {task}, {model.settings.get('mode', 'hybrid')}",
+        f"{' '.join([model.name, *inputs])}, {task}, {model.settings.get('mode', 'hybrid')}{weights}",
         environment.summary(model.environment),
     ]
     named = overview.named_results(model)
@@ -153,8 +154,10 @@ def _tuning(tuning: Tuning) -> list[str]:
             [
                 {
                     "Latency": units.seconds(row.latency_s),
-                    "Samples/s": number_text(row.samples_per_s),
-                    "Samples/core-second": number_text(row.samples_per_core_s),
+                    "Samples/s": number_text(row.samples_per_s) if row.samples_per_s else "",
+                    "Samples/core-second": number_text(row.samples_per_core_s)
+                    if row.samples_per_core_s
+                    else "",
                 }
             ],
         )

@@ -44,6 +44,14 @@ def _agreement(values: ValueComparison) -> list[str]:
         else f": the error is {values.error:.2g}, and the tolerance {values.tolerance:g}"
     )
     said = [f"The outputs {values.status} on {units.counted(values.samples or 0, 'sample')}{error}"]
+    if values.loses_top_class and values.where is None:  # so the error is within the tolerance
+        said = [
+            f"The outputs differ in their top class, among {units.counted(values.samples or 0, 'sample')}"
+        ]
+    if values.status == "agree" and values.reason:
+        said.append(values.reason)
+    if values.status == "agree" and "distributions" in values.compared:
+        said.append("The outputs that are drawn at random were compared by their distributions")
     if values.top1_agreement is not None:
         share = min(values.top1_agreement, 0.999) if values.top1_agreement < 1 else 1
         said.append(f"The top class is the same for {share:.1%} of the samples")

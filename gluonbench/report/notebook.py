@@ -12,11 +12,13 @@ from gluonbench.report import check_text, overview, ranking, run_table, svg, thr
 from gluonbench.report.columns import Row
 from gluonbench.report.sheets import sheet
 from gluonbench.results.documents import Check, Document
+from gluonbench.results.redaction import redacted
 
 _MOST_ROWS = 60
 
 
 def render(document: Document) -> str:
+    document = redacted(document)
     if document.kind in report.SHEETS:
         whole = sheet.of(document)
         headline, rows, notes = whole.headline, [row for t in whole.tables for row in t.rows], whole.notes

@@ -167,7 +167,8 @@ def outcome(document: Document) -> tuple[str, str]:
         whole_s = seconds_in_model(document.whole) if document.whole else 0
         said = [f"{units.seconds(whole_s)} a call"] * bool(whole_s)
         layers = [units.counted(len(document.results), "distinct layer")] * bool(document.results or not said)
-        return "good", ", ".join([*said, *layers])
+        weights = ["with random weights"] if document.has_random_weights else []
+        return "good", ", ".join([*said, *layers, *weights])
     return "good", f"{cases} measured" if len(tally) == 1 else f"{tally.get('ok', 0):,} of {cases} measured"
 
 

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from gluonbench.common import units
+from gluonbench.common import secrets, units
 from gluonbench.common.text import value_text
 from gluonbench.report import causes, check_text, overview
 from gluonbench.report.markdown_text import code_block, literal, table
@@ -46,8 +46,8 @@ def text(check: Check, case: Comparison, title: str, script: str, runs: Sequence
         parts[-1] += f" It reads {', '.join(map(literal, data))}, which must lie beside it."
     parts.append(code_block("python", script.splitlines()))
     for run in runs:
-        settings = [f"{name}={value}" for name, value in run.variables.items()]
-        command = shlex.join([*(["env", *settings] if settings else []), "python", *run.words])
+        settings = [_quoted(f"{name}={value}") for name, value in run.variables.items()]
+        command = " ".join([*(["env", *settings] if settings else []), "python", shlex.join(run.words)])
         lines = [f"$ {command_text(command)}", *(run.printed or "").splitlines()]
         parts += [f"With the {run.side}:", code_block("console", lines)]
     if runs[-1].printed is not None and not _shows_it(case, runs):
@@ -58,6 +58,11 @@ def text(check: Check, case: Comparison, title: str, script: str, runs: Sequence
 def without_script(check: Check, case: Comparison, title: str, reason: str) -> str:
     parts = ["## To reproduce", f"There is no script in plain MXNet: {literal(reason)}.", _command(case)]
     return _document(check, case, title, parts)
+
+
+def _quoted(word: str) -> str:
+    """For a shell, with the reader's home folder in place of ours."""
+    return '"$HOME"/'.join(shlex.quote(part) for part in secrets.without_home(word).split("~/"))
 
 
 def _shows_it(case: Comparison, runs: Sequence[ScriptRun]) -> bool:
@@ -73,7 +78,7 @@ def _command(case: Comparison) -> str:
 def _document(check: Check, case: Comparison, title: str, reproducing: Sequence[str]) -> str:
     parameters = " ".join(f"{key}={value_text(value)}" for key, value in case.parameters.items())
     parts = [
-        f"# {literal(title)} {_HEADLINES.get(case.verdict, 'needs more memory')}",
+        f"# {literal(secrets.without_home(title))} {_HEADLINES.get(case.verdict, 'needs more memory')}",
         f"The case is {literal(case.benchmark)} in {literal(case.mode or 'imperative')} mode.",
         code_block("text", [parameters]),
         "\n".join(f"- {literal(line)}" for line in check_text.established(case)),

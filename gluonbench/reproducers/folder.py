@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import os
 import re
 import subprocess
@@ -20,10 +21,11 @@ from gluonbench.common.resources import thread_variables
 from gluonbench.plan.plan import Plan, in_order_of_variables
 from gluonbench.processes.deadline import Deadline
 from gluonbench.processes.target import Target
-from gluonbench.reproducers import bug_report, script
+from gluonbench.reproducers import bug_report, script, stand_ins
 from gluonbench.results.comparison import FINDING, FIRST_CALL, MEMORY, VALUES, Comparison
 from gluonbench.results.documents import Check, Run
 from gluonbench.results.observation import SIDES
+from gluonbench.results.redaction import redacted
 from gluonbench.serving import protocol
 from gluonbench.store import files
 from gluonbench.suites.cases.case import Case
@@ -46,32 +48,39 @@ def for_run(run: Run, plan: Plan, target: Target) -> None:
     writer, written = _Writer(plan, [target], [run.environment]), 0
     for case in in_order_of_variables(plan.cases):
         try:
-            written += bool(writer.write(case, [case]))
+            writer.save(case, {".py": writer.script(case, [case])})
+            written += 1
         except CaseError as error:
             command = commands.run_command_for(case, plan.arguments)
             messages.note(f"{case.title} has no script: {error.reason}." + f" Run: {command}" * bool(command))
     messages.note(f"wrote {units.counted(written, 'script')} to {writer.folder}")
+    writer.note_stand_ins(plan.cases)
 
 
 def for_check(check: Check, plan: Plan, targets: Sequence[Target]) -> None:
+    check = redacted(check)
     writer, written = _Writer(plan, targets, [check.baseline_environment, check.environment]), 0
     findings = {each.id: each for each in check.comparisons if each.gate == FINDING}
     for case in in_order_of_variables(plan.matches[key].case for key in findings):
         found, match = findings[case.id], plan.matches[case.id]
-        cases, path = [match.baseline, match.candidate], writer.path_of(case)
+        cases = [match.baseline, match.candidate]
         try:
             # A candidate that cannot build the case gets the baseline's code, which shows how it fails.
-            text = writer.write(case, cases, _shown_for(found), may_lack_candidate=found.verdict == "broke")
-            runs = writer.runs(path, cases, text, are_made=found.verdict in ("broke", "differs"))
-            report, written = bug_report.text(check, found, case.title, text, runs), written + 1
+            text = writer.script(case, cases, _shown_for(found), may_lack_candidate=found.verdict == "broke")
         except CaseError as error:
             messages.note(
                 f"{case.title} has no script: {error.reason}. Its report gives the gluonbench command"
             )
-            report = bug_report.without_script(check, found, case.title, error.reason)
+            report = bug_report.without_script(check, found, case.title, secrets.without_home(error.reason))
+            writer.save(case, {".md": report})
+            continue
+        path = writer.save(case, {".py": text, ".md": None})
+        runs = writer.runs(path, cases, text, are_made=found.verdict in ("broke", "differs"))
+        report, written = bug_report.text(check, found, case.title, text, runs), written + 1
         files.write_atomically(path.with_suffix(".md"), report)
     counts = f"{units.counted(written, 'script')} and {units.counted(len(findings), 'bug report')}"
     messages.note(f"wrote {counts} to {writer.folder}")
+    writer.note_stand_ins([plan.matches[key].candidate for key in findings] if written else [])
 
 
 def _shown_for(found: Comparison) -> list[str]:
@@ -99,12 +108,27 @@ class _Writer:
     def _versions_differ(self) -> bool:
         return bool(self.environments[0]["mxnet"] != self.environments[-1]["mxnet"])
 
-    def path_of(self, case: Case) -> Path:
-        """The digest keeps cases apart, and a case called `time` from hiding the module."""
+    def save(self, case: Case, texts: Mapping[str, str | None]) -> Path:
+        """Under the first name at which no file is lost. `texts` are by suffix, and None comes later."""
+        # The digest keeps cases apart, and a case called `time` from hiding the module.
         name = re.sub(r"[^A-Za-z0-9]+", "-", case.title)[:_LONGEST_NAME].strip("-") or "case"
-        return self.folder / f"{name}-{hashlib.sha256(ascii(case.id).encode()).hexdigest()[:6]}.py"
+        stem = f"{name}-{hashlib.sha256(ascii(case.id).encode()).hexdigest()[:6]}"
+        for number in itertools.count(1):
+            path = self.folder / (f"{stem}.py" if number == 1 else f"{stem}-{number}.py")
+            if all(files.is_free_for(path.with_suffix(key), texts[key] or "") for key in texts):
+                break
+        for suffix, text in texts.items():
+            if text is not None:
+                files.write_atomically(path.with_suffix(suffix), text)
+        return path
 
-    def write(
+    def note_stand_ins(self, cases: Sequence[Case]) -> None:
+        if not self.plan.settings.reproducer_data and any(stand_ins.has_real_data(c.work) for c in cases):
+            messages.note(
+                "random values stand in for your weights and samples. --reproducer-data copies those"
+            )
+
+    def script(
         self, case: Case, cases: Sequence[Case], shows: Collection[str] = (), may_lack_candidate: bool = False
     ) -> str:
         """Raises CaseError where a side cannot write the case out."""
@@ -114,9 +138,12 @@ class _Writer:
             raise CaseError("unsupported", "one side is not MXNet")
         settings, sides = self.plan.settings, list[list[str]]()
         for target, own in zip(self.targets, cases):
-            request = protocol.WriteOut(str(self.folder.absolute()), VALUES in shows)
+            request = protocol.WriteOut(
+                str(self.folder.absolute()), VALUES in shows, settings.reproducer_data
+            )
+            work = own.work if settings.reproducer_data else stand_ins.with_shapes_only(own.work)
             try:
-                with target.holding(own.work, settings) as worker:
+                with target.holding(work, settings) as worker:
                     sides.append(worker.ask(request, Deadline(settings.timeout).left()))
             except CaseError:
                 if not (sides and may_lack_candidate):
@@ -127,9 +154,7 @@ class _Writer:
             else "'baseline' in sys.argv"
         )
         lacks_old_names = any(Version(each["numpy"]) >= Version("1.24") for each in self.environments)
-        text = script.composed(case.title, sides, is_baseline, self._shared(cases), shows, lacks_old_names)
-        files.write_atomically(self.path_of(case), text)
-        return text
+        return script.composed(case.title, sides, is_baseline, self._shared(cases), shows, lacks_old_names)
 
     def runs(
         self, path: Path, cases: Sequence[Case], text: str, are_made: bool
@@ -137,7 +162,12 @@ class _Writer:
         found, shared = [], self._shared(cases)
         for name, target, variables in zip(SIDES, self.targets, self._variables(cases)):
             words = [path.name, *[name] * (name == SIDES[0] and "sys.argv" in text)]
-            own = {key: value for key, value in secrets.masked(variables).items() if key not in shared}
+            # What is hidden, and not set for this side alone, is no help to a reader.
+            own = {
+                key: value
+                for key, value in secrets.masked(variables).items()
+                if key not in shared and (value != secrets.HIDDEN or variables[key] != os.environ.get(key))
+            }
             printed = _printed(target, path.parent, words, variables) if are_made else None
             found.append(bug_report.ScriptRun(name, own, words, printed))
         return found
@@ -185,4 +215,4 @@ def _printed(target: Target, folder: Path, words: Sequence[str], variables: Mapp
             if re.match(r"[\w.]+Error", line)
         ]
         lines += [*errors[-1:], f"(exit status {done.returncode})"]
-    return "\n".join(lines)
+    return secrets.without_home("\n".join(lines))

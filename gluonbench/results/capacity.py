@@ -33,6 +33,7 @@ class Capacity(Document):
     kind: str = "capacity"
     name: str = ""
     inputs: dict[str, list[int]] = field(default_factory=dict)
+    has_random_weights: bool = False
     limits_s: dict[str, float] = field(default_factory=dict)  # by percentile
     configurations: list[Configuration] = field(default_factory=list)
     best: Configuration | None = None

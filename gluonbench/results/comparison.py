@@ -76,6 +76,7 @@ class ValueComparison:
     # Of a whole model.
     samples: int | None = None
     top1_agreement: float | None = None  # the share of them with the same top class, where it gives scores
+    loses_top_class: bool = False  # more often than is allowed
     first_layer: str | None = None  # whose output departs
 
 

@@ -25,8 +25,8 @@ class Trial:
 class ThreadCount:
     threads: int
     latency_s: float
-    samples_per_s: float
-    samples_per_core_s: float
+    samples_per_s: float | None
+    samples_per_core_s: float | None
     naive_engine: bool = False
 
 
@@ -57,7 +57,8 @@ class Model(Document):
     parameter_count: int | None = None
 
     inputs: dict[str, list[int]] = field(default_factory=dict)
-    batch: int = 1
+    batch: int | None = 1  # None where the batch axis is not certain
+    has_random_weights: bool = False
     notes: list[str] = field(default_factory=list)
     # Of a whole step: the forward pass, and in training the backward pass too.
     latency_s: dict[str, float] = field(default_factory=dict)  # p50, p90 and p99

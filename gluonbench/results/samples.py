@@ -41,6 +41,15 @@ class MemoryUse:
 
 
 @dataclass
+class BatchAxes:
+    """Where a network counts its samples."""
+
+    size: int  # of the batch that its inputs have
+    inputs: dict[str, int]  # an input that all samples share is left out
+    outputs: list[int | None]
+
+
+@dataclass
 class Batch:
     samples: dict[str, list[float]]  # by phase
     wall_s: float

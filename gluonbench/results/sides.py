@@ -59,6 +59,7 @@ def _traits(environment: dict[str, Any], other: dict[str, Any], settings: dict[s
         **{f"{key} hash": digest[:12] for key, digest in code.items() if digest and other_code.get(key)},
         "features that only it has": " ".join(own_features) or None,
         **environment.get("variables", {}),
+        **{f"{name} hash": mark for name, mark in environment.get("hidden_variables", {}).items()},
         **settings.get("env", {}),
         "benchmark": settings.get("op"),
         **{key: settings.get(key) for key in ("mode", "precision", "weights")},

@@ -10,7 +10,7 @@ from gluonbench.common.description import Description
 from gluonbench.results.comparison import Departure, ValueComparison
 from gluonbench.results.profile import Kernel, Profile
 from gluonbench.results.result import Verification
-from gluonbench.results.samples import Batch, Fingerprint, MemoryUse, Prepared
+from gluonbench.results.samples import Batch, BatchAxes, Fingerprint, MemoryUse, Prepared
 from gluonbench.worker.runtimes.installation import Installation
 from gluonbench.worker.values.exported import Effect, Exported
 
@@ -129,6 +129,7 @@ class WriteOut(Request[List[str]]):
 
     folder: str
     shows_values: bool
+    with_real_data: bool  # or else random values stand in for a model's weights and samples
 
 
 @dataclass
@@ -137,6 +138,7 @@ class Infer(Request[List[Any]]):
 
     inputs: dict[str, Any]
     layers: list[str]
+    seed: int = 0
 
 
 @dataclass
@@ -145,6 +147,7 @@ class ConvertModel(Request[Dict[str, str]]):
 
     form: str | None  # None for the inputs alone
     calibration_file: str | None
+    batch_axes: dict[str, int]
     folder: str
 
 
@@ -172,6 +175,7 @@ class ExportZooModel(Request[Optional[str]]):
     params_file: str | None
     symbol_file: str
     own_params_file: str
+    train: bool
 
 
 @dataclass
@@ -181,8 +185,9 @@ class GraphFacts:
     inputs: dict[str, list[int]]
     layers: list[dict[str, Any]]
     parameter_count: int
-    batch: int
-    batch_axis: int
+    axes: BatchAxes | None  # None where the batch axis is not certain
+    random_weights: list[str]
+    precisions: list[str]  # the lower ones that it computes in
     layer_names: list[str]  # of all layers, in order
     positive_weights: bool
     fusion_backend: str | None
@@ -200,8 +205,9 @@ class ReadGraph(Request[GraphFacts]):
     train: bool
     ctx: str
     seed: int
+    batch_axis: int | None
 
 
 wire.register(*Request.__subclasses__(), Failure, Fingerprint, Effect, Exported, MemoryUse, GraphFacts)
 wire.register(Installation, Description, Prepared, Batch, Verification, ValueComparison)
-wire.register(Departure, Kernel, Profile)
+wire.register(Departure, Kernel, Profile, BatchAxes)

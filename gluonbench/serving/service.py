@@ -140,10 +140,10 @@ class Service:
         return {phase: Profile(kernels=found[phase], symbols=hottest.get(phase, {})) for phase in found}
 
     def write_out(self, request: protocol.WriteOut) -> list[str]:
-        return statements.of_case(self._prepared().work, request.folder, request.shows_values)
+        return statements.of_case(self._prepared().work, **vars(request))
 
     def infer(self, request: protocol.Infer) -> list[Any]:
-        return self._prepared().work.benchmark._infer(request.inputs, request.layers)
+        return self._prepared().work.benchmark._infer(request.inputs, request.layers, request.seed)
 
     def convert_model(self, request: protocol.ConvertModel) -> dict[str, str]:
         model = self._prepared().work.benchmark

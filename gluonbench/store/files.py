@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import json
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,6 +28,7 @@ KINDS: dict[str, type[Document]] = {
     "history": History,
 }
 Record = TypeVar("Record")
+_DEEPEST = 64  # twice a suite's limit, and well within what the reports can walk
 
 
 class NotAResult(UsageError):
@@ -56,10 +59,20 @@ def document_from(data: Any, origin: str) -> Document:
             f"{origin} is a {data['kind']!r} file of format {data['format']}, written by a newer gluonbench; "
             f"this one reads format {FORMAT}. Upgrade gluonbench."
         )
+    if _depth(data) > _DEEPEST:
+        raise UsageError(f"{origin} is damaged: it is nested more than {_DEEPEST} deep.")
     document = record_from(KINDS[data["kind"]], data, origin)
     if migrations.is_of_first_release(data):
         migrations.migrate(document)
     return document
+
+
+def _depth(data: Any) -> int:
+    level, depth = [data], 0
+    while level:
+        items = itertools.chain.from_iterable(e.values() if isinstance(e, dict) else e for e in level)
+        level, depth = [item for item in items if type(item) in (dict, list)], depth + 1
+    return depth
 
 
 def record_from(kind: type[Record], data: Any, origin: str) -> Record:
@@ -90,15 +103,37 @@ def require_writable(path: Path) -> None:
         raise UsageError(f"cannot write to the folder {path.resolve().parent}: {error.strerror}.") from None
 
 
-def write_atomically(path: Path, text: str) -> None:
+def is_free_for(path: Path, content: str | bytes) -> bool:
+    """Whether writing it would lose nothing."""
+    return not path.exists() or (path.is_file() and path.read_bytes() == _encoded(content))
+
+
+def _encoded(content: str | bytes) -> bytes:
+    return content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+
+
+def write_new(contents: Mapping[Path, bytes], flag: str) -> None:
+    """Writes none of them if one would replace another file."""
+    for path, content in contents.items():
+        if not is_free_for(path, content):
+            raise UsageError(f"{flag} would overwrite {path}. Give it another name, or delete that file.")
+    for path, content in contents.items():
+        try:
+            write_atomically(path, content)
+        except OSError as error:
+            raise UsageError(f"cannot write {path}: {error.strerror}.") from None
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
     real = path.resolve()
+    data = _encoded(content)
     if real.exists() and not real.is_file():  # a device or a named pipe, which must not be replaced
-        real.write_bytes(text.encode("utf-8", "backslashreplace"))
+        real.write_bytes(data)
         return
     draft = real.with_name(f".{real.name[:50]}.{os.getpid()}.tmp")
     try:
-        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.write(text)
+        with draft.open("wb") as file:
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         with contextlib.suppress(OSError):

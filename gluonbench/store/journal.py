@@ -13,6 +13,7 @@ from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
 from gluonbench.results.documents import Document, as_data
 from gluonbench.results.observation import Observation
+from gluonbench.results.redaction import redacted
 from gluonbench.results.result import Result
 from gluonbench.store import files, migrations
 
@@ -81,4 +82,4 @@ class Journal:
 
 
 def _line(record: Any) -> str:
-    return json.dumps(as_data(record)) + "\n"
+    return json.dumps(as_data(redacted(record))) + "\n"

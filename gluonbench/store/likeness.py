@@ -12,6 +12,7 @@ from gluonbench.plan.options import Kind
 from gluonbench.plan.settings import Settings
 from gluonbench.results import sides
 from gluonbench.results.documents import UNKNOWN, UNRECORDED, Check, Document
+from gluonbench.results.redaction import with_redacted_header
 from gluonbench.results.result import Result
 
 Purpose = Literal["resume", "join", "compare"]
@@ -51,6 +52,11 @@ _ENVIRONMENT: dict[str, Kind | Trait] = {
 }
 # A case records its own mode, and the others leave its median as it is.
 _BESIDE_THE_TIMES = ("mode", "runs", "seed", "verify", "values", "tolerance", "memory", "first_call")
+_DIGESTS = (
+    ("modules", "module", Trait.WORK),
+    ("packages", "package", Trait.SOFTWARE),
+    ("hidden_variables", "variable", Trait.SOFTWARE),
+)
 _NAMED_AT_MOST = 5
 TIMING_CHANGE = (
     "the way of timing has changed: gluonbench 1.0.0 read imperative blocks of many small operators "
@@ -66,13 +72,14 @@ class Objections:
 
 def objections(purpose: Purpose, earlier: Document, later: Document) -> Objections:
     said: dict[str, list[str]] = {_REFUSE: [], _WARN: [], _ALLOW: []}
-    for trait, text in dict.fromkeys(_differences(earlier, later)):
+    for trait, text in dict.fromkeys(_differences(*map(with_redacted_header, (earlier, later)))):
         said[_POLICY[trait][purpose]].append(text)
     return Objections(said[_REFUSE], said[_WARN])
 
 
 def conditions(document: Document) -> dict[str, Any]:
     """What the files of one series share. The build is what varies, and each case has its own work."""
+    document = with_redacted_header(document)
     kinds = {each.keyword: each.kind for each in [*Settings.declared(), *Settings.declared(document.kind)]}
     usual = {each.keyword: each.default for each in Settings.declared(document.kind)}
     found: dict[str, Any] = {"kind": document.kind, "way of timing": document.timing}
@@ -112,8 +119,9 @@ def why_times_differ(earlier: Document, later: Document, was: Result, now: Resul
 def software(document: Document) -> dict[str, Any]:
     """What may change within a series, and could explain a step."""
     keys = [key for key, trait in _ENVIRONMENT.items() if trait is Trait.SOFTWARE]
-    found = {key: document.environment.get(key) for key in keys}
-    return {**found, **sides.imported_code(document.environment)}
+    environment = with_redacted_header(document).environment
+    hidden = {f"hash of {name}": mark for name, mark in environment.get("hidden_variables", {}).items()}
+    return {**{key: environment.get(key) for key in keys}, **hidden, **sides.imported_code(environment)}
 
 
 def _differences(earlier: Document, later: Document) -> Iterator[tuple[Kind | Trait, str]]:
@@ -141,7 +149,7 @@ def _of_code(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Iterator[t
     digests = {each.get("python_sha256") for each in (earlier, later)} - {None}
     if len(digests) > 1:
         yield Trait.BUILD, "MXNet's Python code has changed"
-    for key, noun, trait in (("modules", "module", Trait.WORK), ("packages", "package", Trait.SOFTWARE)):
+    for key, noun, trait in _DIGESTS:
         was, now = earlier.get(key, {}), later.get(key, {})
         changed = [name for name in now if was.get(name, now[name]) != now[name]]
         yield from ((trait, f"the {noun} {name} has changed") for name in changed[:_NAMED_AT_MOST])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from typing import Any
 from gluonbench.common.errors import UsageError
 from gluonbench.results.documents import Document
 from gluonbench.store import files
+
+_WAY_OUT = "Name another --output, or delete that file."
 
 
 class NotSaved(UsageError):
@@ -35,6 +37,28 @@ class Outputs:
             files.require_writable(path)
             if path.resolve() in taken:
                 raise UsageError(f"{path} is both read and written. Name another --output.")
+        for path in self._existing_json():
+            try:
+                files.load(path, with_samples=False)
+            except files.NotAResult:
+                raise UsageError(f"{path} exists, and is not a result file. {_WAY_OUT}") from None
+            except UsageError:  # a damaged file is of no use to anyone
+                continue
+
+    def save_derived(self, document: Document) -> None:
+        """For what follows from other files. It replaces only a file of its own kind."""
+        for path in self._existing_json():
+            with contextlib.suppress(UsageError):
+                if _may_replace(document, files.load(path, with_samples=False)):
+                    continue
+            raise UsageError(f"{path} holds another result, which would be lost. {_WAY_OUT}")
+        self.save(document)
+
+    def existing(self) -> list[Path]:
+        return [path for path in self.formats if path.is_file() and path.stat().st_size]
+
+    def _existing_json(self) -> list[Path]:
+        return [path for path in self.existing() if self.formats[path] == "json"]
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
@@ -44,9 +68,11 @@ class Outputs:
                 stack.enter_context(_locked(real, path))
             yield
 
-    def save(self, document: Document) -> None:
+    def save(self, document: Document, spared: Collection[Path] = ()) -> None:
         errors = []
-        for path in sorted(self.formats, key=lambda path: path != self.json):
+        for path in sorted(
+            (path for path in self.formats if path not in spared), key=lambda path: path != self.json
+        ):
             try:
                 files.write_atomically(path, self.render(document, self.formats[path]))
             except OSError as error:
@@ -54,6 +80,13 @@ class Outputs:
         if errors:
             way_out = "Make room, and run the command again; --resume keeps what was measured."
             raise NotSaved(" ".join([*errors, way_out]), document)
+
+
+def _may_replace(document: Document, earlier: Document) -> bool:
+    """A comparison of saved runs can be made again, but a finished measurement cannot."""
+    method, earlier_method = (getattr(each, "method", None) for each in (document, earlier))
+    is_as_whole = document.complete or not earlier.complete or method == "saved"
+    return (document.kind, method) == (earlier.kind, earlier_method) and is_as_whole
 
 
 @contextlib.contextmanager

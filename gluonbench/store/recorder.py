@@ -37,6 +37,7 @@ class Recorder:
         self._document = Document()
         self._has_entries = False
         self._taken_over: list[Any] = []
+        self._continues_file = False  # an unfinished one, of which this document holds everything
         self.earlier: Any = None  # the document that is resumed
 
     def begin(self, document: Document, former_ids: Callable[[], Mapping[str, str]] = dict) -> list[Any]:
@@ -53,6 +54,7 @@ class Recorder:
         if found is None and not path.exists():
             return
         self.earlier = earlier = found[0] if found else files.load(path)
+        self._continues_file = found is None and not earlier.complete
         refusals = likeness.objections("resume", earlier, document).refusals
         refusals += ["it is of another --shard"] * (earlier.shard != document.shard)
         if refusals:
@@ -109,7 +111,7 @@ class Recorder:
             with _uninterrupted():
                 document = finish()
                 document.complete = False
-                self._save(document)
+                self._save(document, is_cut_off=True)
             if isinstance(error, KeyboardInterrupt):
                 raise Interrupted(document, can_resume=self._outputs.json is not None) from None
             raise
@@ -119,8 +121,10 @@ class Recorder:
     @contextlib.contextmanager
     def amending(self, can_resume: bool = True) -> Iterator[None]:
         """For what is added to the document outside the journal. Saves it however that ends."""
+        is_cut_off = True
         try:
             yield
+            is_cut_off = False
         except KeyboardInterrupt:
             raise Interrupted(self._document, can_resume and self._outputs.json is not None) from None
         except Exception as error:
@@ -128,16 +132,20 @@ class Recorder:
             raise
         finally:
             with _uninterrupted():
-                self._outputs.save(self._document)
+                self._save(self._document, is_cut_off and not self._document.complete)
 
-    def _save(self, document: Document) -> None:
+    def _save(self, document: Document, is_cut_off: bool = False) -> None:
+        """What was cut off replaces no earlier file. It then stays in the journal, for --resume."""
+        spared = self._outputs.existing() if is_cut_off and not self._continues_file else []
         is_saved = False
         try:
-            self._outputs.save(document)
-            is_saved = True
+            self._outputs.save(document, spared)
+            is_saved = self._outputs.json not in spared
         finally:
             if self._journal is not None:
                 self._journal.close(remove=is_saved)
+        for path in spared:
+            messages.note(f"{path} is left as it was, since this measurement is unfinished")
 
 
 def _deserves_retry(entry: Entry, earlier: Document, now: Document) -> bool:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gluonbench.common import secrets, units, wire
+from gluonbench.common import units, wire
 from gluonbench.common.errors import UsageError
 from gluonbench.common.identity import case_id
 from gluonbench.common.parameters import merge, plain
@@ -83,15 +83,6 @@ def test_an_array_travels_whole_and_is_recorded_by_digest():
     assert plain(received["data"]) == plain(array) != plain(array + 1)
     with pytest.raises(TypeError, match="cannot be sent"):
         wire.encode(lambda: 0)
-
-
-def test_credentials_stay_out_of_records():
-    assert secrets.without_credentials("mxnet @ https://a:b@host.invalid/m.whl?sig=c") == (
-        "mxnet @ https://host.invalid/m.whl"
-    )
-    variables = {"OMP_NUM_THREADS": "2", "MXNET_S3_SECRET": "1", "FAST": "1", "NOTE": "private"}
-    assert secrets.relevant_variables(variables) == {"OMP_NUM_THREADS": "2"}
-    assert list(secrets.masked(variables).values()) == ["2", secrets.HIDDEN, "1", secrets.HIDDEN]
 
 
 def test_units():

@@ -121,6 +121,6 @@ def test_a_limit_that_could_be_misread_is_refused(said):
 
 def test_inputs_are_resized_along_their_batch():
     given = inputs.parse_inputs({"steps": np.ones((7, 2, 3)), "lengths": (2,), "table": (5, 5)})
-    found = inputs.resized(given, batch=2, axis=1, wanted=9)
+    found = inputs.resized(given, {"steps": 1, "lengths": 0}, batch=9)
     assert found.specs == {"steps": [7, 9, 3], "lengths": [9], "table": [5, 5]}
     assert found.arrays["steps"].shape == (7, 9, 3)

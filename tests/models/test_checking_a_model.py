@@ -55,7 +55,7 @@ def test_other_weights_differ_from_their_layer_on_and_every_sample_counts(model,
 def test_a_slower_model_is_looked_into_layer_by_layer(saved):
     pooled = mx.sym.Pooling(mx.sym.var("data"), kernel=(2, 2), stride=(2, 2), pool_type="max", name="pool")
     flags = dict(
-        model=saved(mx.sym.sum(pooled, name="total")), input={"data": (2, 3, 256, 256)}, runs=6, max_pairs=5
+        model=saved(mx.sym.sum(pooled, name="total")), input={"data": (2, 3, 256, 256)}, runs=6, max_pairs=9
     )
     check = gluonbench.check(baseline_env={f"MXNET_{compat.onednn_name()}_ENABLED": 0}, threshold=50, **flags)
     assert [(each.name, each.verdict == "slower") for each in check.comparisons] == [
@@ -172,10 +172,12 @@ def test_a_glob_names_many_inputs(saved):
 
 def test_a_foreach_network_has_its_batch_second(read):
     def body(step, state):
-        return step + state, step + state
+        state = mx.sym.FullyConnected(step + state, mx.sym.var("cell_weight"), num_hidden=4, no_bias=True)
+        return state, state
 
     outputs, _ = mx.sym.contrib.foreach(body, mx.sym.var("data"), mx.sym.var("state"))
-    assert read(outputs, data=[7, 2, 4], state=[2, 4])["batch"] == 2
+    axes = read(outputs, data=[7, 2, 4], state=[2, 4], cell_weight=[4, 4])["axes"]
+    assert (axes.size, axes.inputs) == (2, {"data": 1, "state": 0})
 
 
 @needs_onednn

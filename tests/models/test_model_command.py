@@ -101,10 +101,21 @@ def test_an_interrupted_model_keeps_its_layers_and_resumes(saved, convnet, tmp_p
     assert found.complete and found.whole == partial.whole
 
 
+def test_one_block_is_the_same_work_in_every_mxnet_1(tmp_path, monkeypatch):
+    def exported():
+        block = mx.gluon.nn.Dense(2, prefix="fc_")
+        exporting.export_block(block, {"data": (1, 3)}, str(tmp_path / "graph.json"), None, train=False)
+        return (tmp_path / "graph.json").read_text()
+
+    usual, tojson = exported(), mx.sym.Symbol.tojson
+    monkeypatch.setattr(mx.sym.Symbol, "tojson", lambda self: tojson(self).replace("10901", "10800"))
+    assert exported() == usual
+
+
 def test_the_zoo_exports_with_or_without_weights(tmp_path, monkeypatch):
     def export(name, params=None):
         paths = [str(tmp_path / "zoo.json"), str(tmp_path / "own.params")]
-        return exporting.export_zoo_model(name, {"data": (1, 3, 32, 32)}, params, *paths)
+        return exporting.export_zoo_model(name, {"data": (1, 3, 32, 32)}, params, *paths, train=False)
 
     assert export("mobilenet0.25") is None
     names = set(loading.read_graph(str(tmp_path / "zoo.json")).variables())

@@ -25,7 +25,7 @@ def test_identical_layers_merge_and_the_work_adds_up(read, convnet):
     flops = {layer["name"]: layer["flops"] for layer in found["layers"]}
     assert flops == {"conv0": 2 * 512 * 36, "relu0": 512, "pool": 128 * 4, "dense": 2 * 2 * 64 * 5}
     assert found["parameter_count"] == 3 * (4 * 36 + 4) + 64 * 5 + 5
-    assert (found["batch"], found["inputs"], found["warnings"]) == (2, {"data": IMAGE}, [])
+    assert (found["axes"].size, found["inputs"], found["warnings"]) == (2, {"data": IMAGE}, [])
 
 
 def test_layers_stay_apart_by_attribute_and_by_the_layout_of_their_input(read):
@@ -120,7 +120,7 @@ def language_model():
 def test_a_label_need_not_be_given_and_time_may_come_before_the_batch(read):
     found = read(language_model(), data=(6, 2))
     assert found["inputs"] == {"data": (6, 2), "softmax_inferred_label": (12,)}
-    assert found["batch"] == 2
+    assert found["axes"].size == 2
     [recurrent] = [layer for layer in found["layers"] if layer["op"] == "RNN"]
     assert recurrent["flops"] == 2 * 12 * 3 * 5 * (4 + 5)
     assert read(language_model(), data=(6, 2), label=(6, 2))["notes"] == []
@@ -175,8 +175,9 @@ def test_real_weights_are_checked(read, tmp_path):
     dense, path = sym.FullyConnected(sym.var("data"), num_hidden=2, name="fc"), str(tmp_path / "w.params")
     weight = np.array([[1e-40, -1e-42, 0], [1.2e-38, 1, -0.0]], np.float32)
     mx.nd.save(path, {"arg:fc_weight": mx.nd.array(weight)})
-    stand_in, denormals = read(dense, params_file=path, data=(1, 3))["warnings"]
-    assert "1 weight: fc_bias" in stand_in
+    found = read(dense, params_file=path, data=(1, 3))
+    [denormals] = found["warnings"]
+    assert found["random_weights"] == ["fc_bias"]
     assert "2 denormal values, in fc_weight" in denormals
     mx.nd.save(path, {"0.weight": mx.nd.array(weight)})
     with pytest.raises(UsageError, match="has none of the graph's weights"):

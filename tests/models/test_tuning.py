@@ -71,7 +71,7 @@ def tuned(bench, cores=1, threads=1, asked=None):
     found = Tuning()
     tuning.tune(
         bench,
-        types.SimpleNamespace(facts=types.SimpleNamespace(fusion_backend="MKLDNN", batch=4)),
+        types.SimpleNamespace(facts=types.SimpleNamespace(fusion_backend="MKLDNN"), batch=4),
         environment,
         found,
     )
@@ -124,7 +124,7 @@ def test_an_interrupted_search_shows_the_trials_that_it_made():
         return pair(ours, theirs, is_second)
 
     bench.pair = interrupted
-    network = types.SimpleNamespace(facts=types.SimpleNamespace(fusion_backend="MKLDNN", batch=4))
+    network = types.SimpleNamespace(facts=types.SimpleNamespace(fusion_backend="MKLDNN"), batch=4)
     with pytest.raises(KeyboardInterrupt):
         tuning.tune(bench, network, {"cores": 1, "variables": {}}, found)
     text = repr(Model(tuning=found))

@@ -107,7 +107,9 @@ def test_filtering_by_words_and_by_outcome(page, mixed_run):
 
 def test_a_check_leads_with_its_verdict_and_links_findings_to_their_rows(page, mixed_check):
     page.open(mixed_check)
-    assert page.find("h1").text == "Failed: 1 broke, 2 slower, of 7 cases; 1 more open"
+    assert (
+        page.find("h1").text == "Failed: 1 broke, 2 slower, of 7 cases; 1 more open; no values were compared"
+    )
     assert page.texts("#findings a") == ["gone", "worst", "worse"]
     assert page.texts("#differences td") == ["1.6.0", "1.9.1"]
     page.find("#findings li:last-child a").click()

@@ -51,7 +51,7 @@ def test_the_whole_catalog_computes_the_same_when_written_out(mode, tmp_path, re
             failures.drain()
             continue
         try:
-            code = "\n".join(statements.of_case(work, str(tmp_path), shows_values=True))
+            code = "\n".join(statements.of_case(work, str(tmp_path), shows_values=True, with_real_data=True))
         except Unsupported as error:
             refused[name] = str(error)
             continue

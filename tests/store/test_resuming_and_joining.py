@@ -68,7 +68,7 @@ def test_joined_shards_equal_the_whole(machine, command, selection, total):
 def test_a_resumed_measurement_equals_an_uninterrupted_one(
     machine, monkeypatch, command, selection, stops, is_killed
 ):
-    def lost(self, document):
+    def lost(self, document, spared):
         raise NotSaved("only the journal is left", document)
 
     cleared()

@@ -38,7 +38,7 @@ def sheet(capacity: Capacity) -> Sheet:
     return Sheet(
         f"gluonbench capacity {capacity.name}",
         "good" if best else "bad" if capacity.complete else "doubtful",
-        _headline(capacity),
+        _headline(capacity) + ("; the weights are random" if capacity.has_random_weights else ""),
         setting,
         tables,
         notes,

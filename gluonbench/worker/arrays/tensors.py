@@ -8,6 +8,7 @@ from typing import Any, Callable, Mapping, NamedTuple
 
 import numpy as np
 
+from gluonbench.common.archives import mapped_array
 from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.parameters import as_numpy, is_array, mxnet_function_name
 from gluonbench.common.sizes import dtype_name, on_host
@@ -127,12 +128,7 @@ def _as_given(values: Any, dtype: str | None) -> Any:
 
 
 def _load(path: str, said: TensorSpec) -> Any:
-    try:
-        values = np.load(path, allow_pickle=False)
-    except (OSError, ValueError, EOFError) as error:
-        raise UsageError(f"cannot read {path} as a .npy file: {error}") from None
-    if not isinstance(values, np.ndarray):
-        raise UsageError(f"{path} holds several arrays. Save the one you mean with numpy.save.")
+    values = np.array(mapped_array(path))
     if said.shape not in (None, values.shape):
         raise UsageError(f"{path} holds the shape {values.shape}, not {said.shape}.")
     return values

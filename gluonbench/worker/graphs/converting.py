@@ -24,7 +24,13 @@ _ONE_TO_ONE = {"erf": "Erf", "sign": "Sign"}  # which it lacks; GELU needs the f
 
 
 def convert(
-    network: Network, form: str | None, calibration_file: str | None, folder: str, ctx: Any, seed: int
+    network: Network,
+    form: str | None,
+    calibration_file: str | None,
+    batch_axes: Mapping[str, int],
+    folder: str,
+    ctx: Any,
+    seed: int,
 ) -> dict[str, str]:
     """Returns the files that it wrote, by the parameter that takes each. `form` is `onnx` or a dtype."""
     graph = _for_inference(network)
@@ -43,9 +49,9 @@ def convert(
         _require_support(form, ctx)
         if form == "int8":
             samples = {**inputs, **(load_arrays(calibration_file) if calibration_file else {})}
-            symbol, arrays = precisions.in_int8(symbol, arrays, _batches(inputs, samples))
+            symbol, arrays = precisions.in_int8(symbol, arrays, _batches(inputs, samples, batch_axes))
         else:
-            symbol, arrays = precisions.in_16_bits(symbol, arrays, form)
+            symbol, arrays = precisions.in_16_bits(symbol, arrays, form, inputs)
     converted = Graph.parse(symbol.tojson())
     if not any("quantize" in node.op or node.op == "amp_cast" for node in converted.nodes if node.inputs):
         raise Unsupported("MXNet left every operator in float32")
@@ -88,18 +94,20 @@ def _require_support(precision: str, ctx: Any) -> None:
         raise Unsupported("oneDNN's kernels for it need AVX-512, which this processor lacks")
 
 
-def _batches(inputs: Mapping[str, Any], samples: Mapping[str, Any]) -> list[dict[str, Any]]:
+def _batches(
+    inputs: Mapping[str, Any], samples: Mapping[str, Any], axes: Mapping[str, int]
+) -> list[dict[str, Any]]:
     """Shaped as the inputs are. The last one is filled up from the start."""
-    count = max(-(-len(samples[name]) // len(each)) for name, each in inputs.items())
-    return [
-        {
-            name: samples[name]
-            .take(np.arange(len(each)) + number * len(each), 0, mode="wrap")
-            .astype(each.dtype)
-            for name, each in inputs.items()
-        }
-        for number in range(count)
-    ]
+
+    def part(name: str, number: int) -> Any:
+        axis = axes.get(name, 0)
+        size = inputs[name].shape[axis]
+        return (
+            samples[name].take(np.arange(size) + number * size, axis, mode="wrap").astype(inputs[name].dtype)
+        )
+
+    count = max(-(-samples[name].size // each.size) for name, each in inputs.items())
+    return [{name: part(name, number) for name in inputs} for number in range(count)]
 
 
 def _export(graph: Graph, symbol: Any, weights: dict[str, Any], inputs: Mapping[str, Any], path: str) -> None:

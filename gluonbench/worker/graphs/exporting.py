@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from dataclasses import replace
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.tensor_spec import parse_spec
@@ -17,7 +18,12 @@ from gluonbench.worker.runtimes.compat import mx
 
 
 def export_zoo_model(
-    name: str, inputs: Mapping[str, Any], params_file: str | None, symbol_file: str, own_params_file: str
+    name: str,
+    inputs: Mapping[str, Any],
+    params_file: str | None,
+    symbol_file: str,
+    own_params_file: str,
+    train: bool,
 ) -> str | None:
     """Returns the file of its weights, if it has any. Nothing is downloaded."""
     try:
@@ -37,26 +43,30 @@ def export_zoo_model(
     # `save_parameters` names the weights by their place in the block, and `export` as the graph does.
     is_by_place = params_file and set(loading.read_weights(params_file)) & set(compat.named_parameters(block))
     if not is_by_place or compat.WEIGHTS_ARE_NAMED_BY_PLACE:
-        export_block(block, inputs, symbol_file, None)
+        export_block(block, inputs, symbol_file, None, train)
         return params_file
     try:
         block.load_parameters(params_file)
     except AssertionError as error:
         raise UsageError(f"{params_file} does not fit {name}: {failures.one_line(error)}") from None
-    return export_block(block, inputs, symbol_file, own_params_file)
+    return export_block(block, inputs, symbol_file, own_params_file, train)
 
 
 def export_block(
-    block: Any, inputs: Mapping[str, Any], symbol_file: str, params_file: str | None
+    block: Any, inputs: Mapping[str, Any], symbol_file: str, params_file: str | None, train: bool
 ) -> str | None:
-    """`inputs` are in the order of the block's arguments. Returns `params_file` if it has written it."""
+    """`inputs` are in the order of the block's arguments. Returns `params_file` if it has written it.
+
+    A block may ask autograd whether it is being trained, and give another graph then.
+    """
     if not isinstance(block, mx.gluon.HybridBlock):
         raise UsageError(f"expected a name, a symbol file or a HybridBlock, not a {type(block).__name__}.")
     if not inputs:
         raise UsageError("a block needs its inputs, in order, such as input={'data': (1, 3, 224, 224)}.")
     parameters = block.collect_params()
     try:
-        text = (_traced_with_symbols if compat.BLOCKS_TAKE_SYMBOLS else _traced_by_running)(block, inputs)
+        trace = _traced_with_symbols if compat.BLOCKS_TAKE_SYMBOLS else _traced_by_running
+        text = trace(block, inputs, train)
     except UsageError:
         raise
     except Exception as error:  # the user's code, which may raise anything
@@ -75,13 +85,15 @@ def export_block(
     return params_file
 
 
-def _traced_with_symbols(block: Any, inputs: Mapping[str, Any]) -> str:
-    with mx.name.NameManager():
+def _traced_with_symbols(block: Any, inputs: Mapping[str, Any], train: bool) -> str:
+    with mx.name.NameManager(), mx.autograd.record() if train else mx.autograd.pause():
         outputs = block(*(mx.sym.var(name) for name in inputs))
-    return str(mx.sym.Group([output for _, output in members.walk(outputs, mx.sym.Symbol)]).tojson())
+    graph = Graph.parse(mx.sym.Group([output for _, output in members.walk(outputs, mx.sym.Symbol)]).tojson())
+    # Every MXNet 1 has this format. With its own version there, one network would be other work in each.
+    return replace(graph, header={**graph.header, "mxnet_version": ["int", 10901]}).text()
 
 
-def _traced_by_running(block: Any, inputs: Mapping[str, Any]) -> str:
+def _traced_by_running(block: Any, inputs: Mapping[str, Any], train: bool) -> str:
     """Gluon 2 records a call on arrays, for which the weights must exist."""
     arrays = []
     for said in inputs.values():
@@ -90,15 +102,38 @@ def _traced_by_running(block: Any, inputs: Mapping[str, Any]) -> str:
     for parameter in block.collect_params().values():
         if not compat.is_initialized(parameter):
             parameter.initialize()
-    block(*arrays)
-    was_traced = bool(block._cached_graph)
-    with mx.name.NameManager():
-        traced, outputs = block._get_graph(*arrays)
-    if not was_traced:
-        block._cached_graph = ()
+    with _left_as_it_is(block), mx.autograd.pause(train_mode=train):  # it cannot trace while it records
+        block(*arrays)
+        # _get_graph turns train mode off before it calls the block.
+        hook = block.register_forward_pre_hook(lambda *_: mx.autograd.set_training(train))
+        with hook, mx.name.NameManager():
+            traced, outputs = block._get_graph(*arrays)
     names = {parameter.var().name: name for name, parameter in block.collect_params().items()}
     names.update({variable.name: name for variable, name in zip(traced, inputs)})
     with loading.shape_convention(True):
         graph = Graph.parse(outputs.tojson())
     nodes = [replace(n, name=names.get(n.name, n.name)) if n.is_variable else n for n in graph.nodes]
     return replace(graph, nodes=tuple(nodes)).text()
+
+
+@contextlib.contextmanager
+def _left_as_it_is(block: Any) -> Iterator[None]:
+    """Sets aside the graphs that it has cached, which may be of the other mode, and keeps its statistics."""
+    blocks: list[Any] = []
+    block.apply(blocks.append)
+    caches = [
+        (each, each._cached_graph, each._cached_op, each._active)
+        for each in blocks
+        if isinstance(each, mx.gluon.HybridBlock) and not isinstance(each, mx.gluon.SymbolBlock)
+    ]
+    fixed = [each for each in block.collect_params().values() if each.grad_req == "null"]
+    statistics = [(each, each._reduce()) for each in fixed if compat.has_data(each)]
+    for each, *_ in caches:
+        each._cached_graph, each._cached_op, each._active = (), None, False
+    try:
+        yield
+    finally:
+        for each, *cache in caches:
+            each._cached_graph, each._cached_op, each._active = cache
+        for parameter, values in statistics:
+            parameter.set_data(values)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import replace
 from typing import Any, Mapping
 
@@ -38,7 +39,8 @@ class Network:
         self.real_weights = {n: w for n, w in weights.items() if n in graph.variables() and n not in inputs}
         self.weight_names = weight_names(graph, given=inputs) | set(self.real_weights)
 
-        graph = self._without_lacking_heads(_without_declared_shapes(graph, self._specs))
+        has_dtype = {name: bool(spec.dtype) for name, spec in self._specs.items()}
+        graph = self._without_lacking_heads(without_declared_shapes(graph, has_dtype))
         loading.require_operators(graph)
         arrays = {**self.real_weights, **self._real_inputs}
         given = {
@@ -61,6 +63,7 @@ class Network:
         dtypes = {name: values.dtype.name for name, values in self.real_weights.items()}
         dtypes.update({name: spec.dtype for name, spec in self._specs.items() if spec.dtype})
         self.dtypes = inference.infer_dtypes(self.graph, dtypes, self.input_names)
+        self.open_graph = self.graph  # in which the batch size can still change
         self.graph = replace(
             self.graph, nodes=tuple(map(self._with_full_shape, range(len(self.graph.nodes))))
         )
@@ -89,6 +92,12 @@ class Network:
         # Above zero, which suits images, masks, logarithms and divisions alike.
         spec = said.over(usual or TensorSpec(distribution="uniform", low=0.01, high=1.0))
         return draw(spec, shape, dtype, random if spec.seed is None else generator(int(spec.seed)))
+
+    def with_random_values(self) -> Network:
+        """With the same shapes and dtypes, and nothing of the user's files."""
+        stand_in = copy.copy(self)
+        stand_in.real_weights, stand_in._real_inputs = {}, {}
+        return stand_in
 
     def takes_gradient(self, name: str) -> bool:
         """As in training: the weights do, and the inputs only where their spec asks."""
@@ -154,12 +163,12 @@ def _spec(name: str, said: Any) -> TensorSpec:
     return spec
 
 
-def _without_declared_shapes(graph: Graph, specs: Mapping[str, TensorSpec]) -> Graph:
-    """A file may remember the batch size that it was exported with."""
+def without_declared_shapes(graph: Graph, inputs: Mapping[str, bool]) -> Graph:
+    """A file may remember the batch size that it was exported with. `inputs` say if the dtype goes too."""
     for name, index in graph.variables().items():
-        if name in specs:
+        if name in inputs:
             node = graph.nodes[index]
-            stale = ("__shape__", "__dtype__") if specs[name].dtype else ("__shape__",)
+            stale = ("__shape__", "__dtype__") if inputs[name] else ("__shape__",)
             kept = {key: value for key, value in node.attributes.items() if key not in stale}
             graph = graph.with_node(index, replace(node, attributes=kept))
     return graph

@@ -11,7 +11,7 @@ from gluonbench.common import resources, units
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size, size_in_bytes
 from gluonbench.worker.arrays.random_values import is_float
-from gluonbench.worker.graphs import execution, layers, loading
+from gluonbench.worker.graphs import batch_axes, execution, layers, loading
 from gluonbench.worker.graphs.network import Network, require_inputs
 from gluonbench.worker.graphs.roles import weight_names
 from gluonbench.worker.runtimes import compat, failures
@@ -29,6 +29,7 @@ def read(
     train: bool,
     ctx: str,
     seed: int,
+    batch_axis: int | None = None,
 ) -> dict[str, Any]:
     graph = loading.read_graph(symbol_file)
     require_inputs(graph, list(inputs))
@@ -50,13 +51,16 @@ def read(
             "the outputs hold NaN or infinite values, which may change the times. "
             "Give real weights with --params, and real inputs with --input NAME=FILE.npy"
         )
+    names = _in_order(network, list(inputs))
     return {
         "graph": graph.text(indent=1),
-        "inputs": {name: network.shape_of(name) for name in _in_order(network, list(inputs))},
+        "inputs": {name: network.shape_of(name) for name in names},
         "given": [name for name in inputs if name in graph.variables()],
         "layers": [dataclasses.asdict(layer) for layer in layers.distinct_layers(network, train)],
         "parameter_count": sum(size(network.shape_of(name)) for name in network.weight_names),
-        **_batch(network, list(inputs)),
+        "axes": batch_axes.find(network, [name for name in names if name in inputs] or names, batch_axis),
+        "random_weights": sorted(network.weight_names - set(network.real_weights)),
+        "precisions": _precisions(network),
         "layer_names": list(network.graph.operators()),
         "positive_weights": positive,
         "fusion_backend": compat.onednn_name(),
@@ -79,10 +83,6 @@ def _about_weights(network: Network, params_file: str | None) -> list[str]:
             "`export` wrote with the symbol: `save_parameters` uses other names."
         )
     warnings = []
-    if params_file and lacking:
-        warnings.append(
-            f"random values stand in for {units.counted(len(lacking), 'weight')}: {_some(lacking)}"
-        )
     denormals = {name: _denormals(values) for name, values in network.real_weights.items()}
     affected = sorted((name for name in denormals if denormals[name]), key=lambda name: -denormals[name])
     if affected:
@@ -141,11 +141,13 @@ def _in_order(network: Network, given: list[str]) -> list[str]:
     return [name for name in dict.fromkeys([*given, *network.input_names]) if name in network.input_names]
 
 
-def _batch(network: Network, given: list[str]) -> dict[str, int]:
-    """The first side of the first input, or the second where a loop over it shows that time comes first."""
-    names = _in_order(network, given)
-    shape = network.shape_of(names[0]) if names else ()
-    loops = [node for node in network.graph.nodes if node.op in ("RNN", "_foreach")]
-    sequences = [network.shapes[node.inputs[0]] or () for node in loops]
-    axis = int(len(shape) > 1 and any(sequence[:2] == shape[:2] for sequence in sequences))
-    return {"batch": int(shape[axis]) if shape else 1, "batch_axis": axis}
+def _precisions(network: Network) -> list[str]:
+    """The lower ones that the graph computes in, as one does that was converted and saved."""
+    nodes = network.graph.nodes
+    dtypes = {
+        *network.dtypes.values(),
+        *(node.attributes.get("dtype") for node in nodes if node.op == "amp_cast"),
+    }
+    if any(node.inputs and ("quantize" in node.op or node.flag("quantized")) for node in nodes):
+        return ["int8"]
+    return [dtype for dtype in ("bfloat16", "float16") if dtype in dtypes]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
@@ -44,15 +45,17 @@ def write_layer(
 
 def _load_arrays(script: Script, network: Network) -> None:
     def write(path: str) -> None:
+        shown = network if script.with_real_data else network.with_random_values()
         arrays = execution.arrays_for(
-            network, network.graph, mx.cpu(), script.work.benchmark.__gluonbench__.seed
+            shown, network.graph, mx.cpu(), script.work.benchmark.__gluonbench__.seed
         )
         with shape_convention(False):  # which every version reads
             mx.nd.save(path, arrays)
 
+    what = "the weights and the inputs" if script.with_real_data else "random weights and inputs"
     script.statements += [
         "mx.util.set_np(shape=False, array=False)",
-        f"arrays = mx.nd.load({script.file('.params', write)})  # the weights and the inputs",
+        f"arrays = mx.nd.load({script.file('.params', write)})  # {what}",
         "arrays = {name: each.as_in_context(ctx) for name, each in arrays.items()}",
         *(["mx.util.set_np(shape=True, array=False)"] * network.graph.has_numpy_shapes),
     ]
@@ -60,7 +63,12 @@ def _load_arrays(script: Script, network: Network) -> None:
 
 def _symbol(script: Script, graph: Graph) -> str:
     def write(path: str) -> None:
-        Path(path).write_text(graph.text(indent=1), encoding="utf-8")
+        # An initializer is of no use here, and mx.init.Constant holds the very weights.
+        nodes = [
+            replace(node, attributes={k: v for k, v in node.attributes.items() if k != "__init__"})
+            for node in graph.nodes
+        ]
+        Path(path).write_text(replace(graph, nodes=tuple(nodes)).text(indent=1), encoding="utf-8")
 
     return f"mx.sym.load({script.file('-symbol.json', write)})"
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import warnings
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def in_int8(
             mx.cpu(),
             calib_mode="naive",
             quantized_dtype="auto",
-            quantize_mode="smart",
+            **_if_taken(quantization.quantize_graph, quantize_mode="smart"),  # since 1.7
         )[:4]
         _observe(fused, weights, batches, collector)
         quantized, arguments, states = quantization.calib_graph(
@@ -55,14 +56,24 @@ def _observe(
             collector.min_max_dict[name] = float(values.min()), float(values.max())
 
 
-def in_16_bits(symbol: Any, weights: Mapping[str, Any], dtype: str) -> tuple[Any, dict[str, Any]]:
+def in_16_bits(
+    symbol: Any, weights: Mapping[str, Any], dtype: str, inputs: Mapping[str, Any]
+) -> tuple[Any, dict[str, Any]]:
     """Its weights and outputs stay float32."""
     if dtype == "bfloat16" and compat.VERSION < (1, 7):
         raise Unsupported("it came with MXNet 1.7")
     amp = importlib.import_module("mxnet.amp" if compat.GLUON_2 else "mxnet.contrib.amp")
-    symbol, arguments, states = amp.convert_model(symbol, *_split(symbol, weights), target_dtype=dtype)
+    dtypes = _if_taken(amp.convert_model, input_dtypes={name: each.dtype for name, each in inputs.items()})
+    symbol, arguments, states = amp.convert_model(
+        symbol, *_split(symbol, weights), target_dtype=dtype, **dtypes
+    )
     outputs = [mx.sym.amp_cast(output, dtype="float32") for output in symbol]
     return mx.sym.Group(outputs), {**arguments, **states}
+
+
+def _if_taken(function: Callable[..., Any], **keywords: Any) -> dict[str, Any]:
+    """By the signature, since forks and nightly builds differ under one version number."""
+    return {name: value for name, value in keywords.items() if name in inspect.signature(function).parameters}
 
 
 def _split(symbol: Any, weights: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -30,8 +30,9 @@ _TAKEN = re.compile(
 class Script:
     """Each statement is a unit in which two sides' scripts may differ."""
 
-    def __init__(self, work: Workload, folder: str, shows_values: bool) -> None:
+    def __init__(self, work: Workload, folder: str, shows_values: bool, with_real_data: bool) -> None:
         self.work, self.folder, self.shows_values = work, folder, shows_values
+        self.with_real_data = with_real_data
         self.statements: list[str] = []
         self.sources: dict[int, str] = {}  # for each of the case's arrays, by its id
         self.has_block = False

@@ -30,7 +30,7 @@ random = np.random.RandomState(0)
 heads = [mx.nd.array(random.uniform(-1, 1, each.shape), ctx, each.dtype) for each in {}]"""
 
 
-def of_case(work: Workload, folder: str, shows_values: bool) -> list[str]:
+def of_case(work: Workload, folder: str, shows_values: bool, with_real_data: bool) -> list[str]:
     """Raises Unsupported, with the reason, where the case cannot be written out."""
     work.reset()
     if BFLOAT16 in members.dtypes([work.state(), work.benchmark.inputs]):
@@ -41,7 +41,7 @@ def of_case(work: Workload, folder: str, shows_values: bool) -> list[str]:
         )
     sparse.require_small_when_dense(work.state())
     try:
-        statements = _written(Script(work, folder, shows_values))
+        statements = _written(Script(work, folder, shows_values, with_real_data))
         found = _outputs_of(statements, folder)
     except Unsupported:
         raise

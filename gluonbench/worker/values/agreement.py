@@ -23,7 +23,6 @@ from gluonbench.worker.values.steps import CHANGE, GRADIENT, OUTPUT, Effects, Ke
 _SUM_SLACK = 10  # a weight's gradient is a sum over the whole batch, in each build's own order
 _DOUBT_MARGIN = 2
 _ROUNDINGS = 4  # that a build may add when it writes a change back
-_LEAST_SHIFT = 1e-3  # of a random result's traits
 _TELLING_SIZE = 100  # fewer random elements may match by chance
 _NOUNS = {OUTPUT: "outputs", GRADIENT: "gradients", CHANGE: "state"}
 
@@ -145,7 +144,7 @@ class _Judge:
         if kind != OUTPUT:
             allowed = max(min(_SUM_SLACK * self._tolerance, 0.1), self._tolerance)
         if effect and effect.draws_file and draws is not None:
-            departure = distributions.departure(draws, load(effect.draws_file), max(allowed, _LEAST_SHIFT))
+            departure = distributions.departure(draws, load(effect.draws_file), allowed)
             if departure:
                 return ValueComparison("differ", f"{title(key)} is random, but {departure}")
             return ValueComparison("agree", compared=["distributions"])

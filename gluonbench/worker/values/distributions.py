@@ -7,13 +7,15 @@ and however the elements of one draw depend on each other.
 
 from __future__ import annotations
 
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Mapping, TypeVar
 
 import numpy as np
 
 from gluonbench.common.tolerance import rms
-from gluonbench.worker.values.steps import Effects, Key
 
+Key = TypeVar("Key")
+
+_LEAST_SHIFT = 1e-3  # of a trait
 _DRAWS = 16
 _ELEMENTS_A_DRAW, _MOST_STEPS_A_DRAW = 4000, 16  # a draw of a small result is the mean of several steps
 _MOST_ELEMENTS = 100_000
@@ -29,7 +31,7 @@ _TRAITS = (
 )
 
 
-def draws(step: Callable[[int], Effects], examples: Mapping[Key, Any]) -> dict[Key, Any]:
+def draws(step: Callable[[int], Mapping[Key, Any]], examples: Mapping[Key, Any]) -> dict[Key, Any]:
     """For each result a row of traits for each draw. `examples` are one draw of the baseline's."""
     if not examples:
         return {}
@@ -54,7 +56,7 @@ def departure(ours: Any, theirs: Any, tolerance: float) -> str | None:
     shifts = np.sort(np.abs(ours - theirs), axis=0)
     # With one generator the draws pair up, and then a far smaller shift shows, by being the same in all.
     is_steady = (np.abs(np.sign(ours - theirs).sum(axis=0)) == _DRAWS) & (shifts[0] > shifts[-1] / 2)
-    margins = np.array([0] * _ODDITIES + [tolerance] * (len(_TRAITS) - _ODDITIES))
+    margins = np.array([0] * _ODDITIES + [max(tolerance, _LEAST_SHIFT)] * (len(_TRAITS) - _ODDITIES))
     departs = (gaps > margins) | (is_steady & (shifts[0] > margins))
     for trait, is_off, now, was in zip(_TRAITS, departs, ours.mean(axis=0), theirs.mean(axis=0)):
         if is_off:

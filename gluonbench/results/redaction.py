@@ -1,0 +1,47 @@
+"""A record as it may leave this machine. Driver's side only."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from typing import Any, TypeVar, cast
+
+from gluonbench.common import secrets
+
+Record = TypeVar("Record")
+_HEADER = ("environment", "baseline_environment", "settings")
+
+
+def redacted(record: Record) -> Record:
+    """A copy with `~` for the home folder. It also hides the variables that older files hold in full."""
+    return cast(Record, _copied(record))
+
+
+def with_redacted_header(document: Record) -> Record:
+    """Enough to hold a document against one that was read from a file."""
+    found = copy.copy(document)
+    vars(found).update(_fields({name: item for name, item in vars(document).items() if name in _HEADER}))
+    return found
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, str):
+        return secrets.without_home(value)
+    if isinstance(value, dict):
+        return {_copied(key): _copied(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        is_samples = bool(value) and isinstance(value[0], float) and isinstance(value[-1], float)
+        return value if is_samples else type(value)(map(_copied, value))
+    if not dataclasses.is_dataclass(value):
+        return value
+    record = copy.copy(value)
+    vars(record).update(_fields(vars(value)))
+    return record
+
+
+def _fields(given: dict[str, Any]) -> dict[str, Any]:
+    fields = {name: _copied(item) for name, item in given.items()}
+    for header in (fields[name] for name in _HEADER if name in fields):
+        if isinstance(header, dict) and isinstance(header.get("variables"), dict):
+            header["variables"] = secrets.masked({key: str(v) for key, v in header["variables"].items()})
+    return fields
