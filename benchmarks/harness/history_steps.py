@@ -1,6 +1,7 @@
 """How well `history` finds planted steps in seeded series, and what a long history costs.
 
 python benchmarks/harness/history_steps.py found      # 200 cases over 60 nights, without files
+python benchmarks/harness/history_steps.py uneven     # the same, on a machine that changes speed unevenly
 python benchmarks/harness/history_steps.py cost       # 400 cases over up to 365 nights, from files
 python benchmarks/harness/history_steps.py real       # twenty real runs, with a step planted halfway
 """
@@ -60,7 +61,8 @@ def heap_of(times):
     heap = Heap(cases={key: Result(key.id, key.id) for key in keys})
     for night, values in enumerate(times.T):
         created, parts = FIRST_NIGHT + datetime.timedelta(days=night), {str(night): dict(zip(keys, values))}
-        heap.nights.append(Measured(created, None, None, {"ctx": "cpu", "threads": 1}, {}, [], None, parts))
+        setup = {"kind": "run", "ctx": "cpu", "threads": 1, "host": None}
+        heap.nights.append(Measured(created, None, None, setup, {}, [], None, parts))
     return heap
 
 
@@ -78,6 +80,19 @@ def found(options):
             f"{options.histories} histories with {planted} steps each: {hits} of "
             f"{planted * options.histories} found within a night; {false} with a false step, shift or drift"
         )
+
+
+def uneven(options):
+    """From night 30 on every case takes 1.2 to 1.8 times as long, and the first one 2.5 times on top."""
+    hits = false = 0
+    for seed in range(options.histories):
+        times, _ = seeded(seed, 200, 60, 0)
+        times[:, 30:] *= 1.5 * np.exp(np.random.RandomState(seed).uniform(-0.2, 0.2, (200, 1)))
+        times[0, 30:] *= 2.5
+        stepped = {each.id for each in history_of(heap_of(times), Settings()).steps}
+        hits += "case0" in stepped
+        false += bool(stepped - {"case0"})
+    print(f"{options.histories} histories: the own step found in {hits}; {false} with a false step")
 
 
 def cost(options):
@@ -133,7 +148,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["found", "cost", "real"])
+    parser.add_argument("part", choices=["found", "uneven", "cost", "real"])
     parser.add_argument("--histories", type=int, default=100)
     parser.add_argument("--products", type=int, default=13, help="after the real step; 10 before it")
     arguments = parser.parse_args()

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gluonbench.checks.output_tally import Tally
+from gluonbench.checks.output_tally import Tally, are_labels, without_masks
 from gluonbench.checks.turns import Player
 from gluonbench.common.errors import CaseError
 from gluonbench.common.resources import processor_has
-from gluonbench.common.tolerance import QUANTIZED, TOLERANCES, largest_error, tolerance_for
+from gluonbench.common.tolerance import QUANTIZED, largest_error, tolerance_for
 from gluonbench.common.units import counted
 from gluonbench.plan.matches import ModelOutputs
 from gluonbench.results.comparison import ValueComparison
@@ -66,7 +66,7 @@ class _Comparer:
     def compare(self, given: Mapping[str, float]) -> ValueComparison:
         rule, first = self.rule, _infer(self.baseline, self.batches[0].inputs)
         dtypes = [each.dtype.name for each in first if each.dtype.kind == "f"]
-        lower = [*rule.own_precisions, *filter(None, rule.precisions)]
+        lower = rule.lower_precisions
         self.allowed = tolerance_for(lower or dtypes, {**QUANTIZED, **given})
         self.tallies = [Tally() for _ in first]
         if self._changing(first, seed=0):
@@ -92,6 +92,8 @@ class _Comparer:
         elif blank := sum(batch.samples for batch in self.batches) - samples:
             found.reason = f"{counted(blank, 'more sample')} held only NaN, and could not be compared"
         self._judge_classes(found)
+        if rule.min_top1 and found.status == "agree" and not any(each.classified for each in self.tallies):
+            raise _NotComparable("--min-top1 finds no output with scores or labels that is not random")
         return found
 
     def _changing(self, first: Sequence[Any], seed: int) -> set[int]:
@@ -107,7 +109,7 @@ class _Comparer:
             if np.isfinite(theirs).any():
                 self.numeric.add(place)
             if place not in self.random:
-                self.tallies[place].add(number, ours, theirs)
+                self.tallies[place].add(number, *without_masks(ours, theirs, self.allowed))
                 self._add_classes(place, ours, theirs, is_real)
             elif number == 0 or _are_apart(ours, theirs, self.allowed):  # one generator gives equal draws
                 unsettled.add(place)
@@ -128,20 +130,28 @@ class _Comparer:
         return is_real
 
     def _add_classes(self, place: int, ours: Any, theirs: Any, is_real: Any) -> None:
-        if theirs.dtype.kind != "f":
-            return
-        axis, is_converted = self.rule.axes.outputs[place], self.rule.changes_precision
+        rule, tally, axis = self.rule, self.tallies[place], self.rule.axes.outputs[place]
         if axis is not None:
             ours, theirs = (np.moveaxis(each, axis, 0)[is_real] for each in (ours, theirs))
-        sides = [side for side in theirs.shape[1:] if side > 1]
-        # With scores for each step or pixel, only full precision must keep every top class.
-        is_exact = not (any(self.rule.precisions) or self.rule.own_precisions)
-        if len(sides) == 1 or (sides and is_exact):
-            tolerance = TOLERANCES["float32"] if is_converted else self.allowed
-            self.tallies[place].add_classes(
-                ours.reshape(-1, sides[-1]), theirs.reshape(-1, sides[-1]), tolerance
-            )
-        if len(sides) == 1 and self.tallies[place].classified:
+        sides, is_map = [side for side in theirs.shape[1:] if side != 1], theirs.ndim > 3
+        ours, theirs = (each.reshape(len(each), *sides) for each in (ours, theirs))
+        if not theirs.size:
+            return
+        # Two builds may round one lower precision differently. A conversion gets no such grace.
+        is_rounded_alike = rule.lower_precisions and len(set(rule.precisions)) == 1
+        rounding = min(self.allowed, QUANTIZED["int8"]) if is_rounded_alike else 0.0
+        if are_labels(theirs, ours):
+            tally.add_labels(ours, theirs)
+        elif not sides:
+            if np.all((theirs >= 0) & (theirs <= 1)):  # the probability of one of two classes
+                ours, theirs = (np.stack([1 - each, each], axis=1) for each in (ours, theirs))
+                tally.add_scores(ours, theirs, rounding)
+        elif len(sides) == 1 or not is_map:  # for each sample, or for each of its steps
+            tally.add_scores(ours.reshape(-1, sides[-1]), theirs.reshape(-1, sides[-1]), rounding)
+        elif rule.min_top1 or not rule.lower_precisions:  # for each pixel, unless they are mere features
+            ours, theirs = (np.moveaxis(each, 1, -1).reshape(-1, sides[0]) for each in (ours, theirs))
+            tally.add_scores(ours, theirs, rounding)
+        if len(sides) == 1 and tally.classified:
             self.scores.add(place)
 
     def _require_same_distributions(self, batch: _Batch, places: set[int]) -> None:
@@ -158,7 +168,7 @@ class _Comparer:
 
     def _say_how_far(self, found: ValueComparison, place: int) -> None:
         number, axis = self.tallies[place].batch, self.rule.axes.outputs[place]
-        ours, theirs = self._paired(self.batches[number])[place]
+        ours, theirs = without_masks(*self._paired(self.batches[number])[place], self.allowed)
         found.status, found.where = "differ", where(f"output {place}", ours, theirs, self.allowed)
         if axis is not None:
             found.where.index[axis] += number * self.rule.axes.size
@@ -166,12 +176,12 @@ class _Comparer:
         found.reason += f", and the tolerance is {self.allowed:.2g}"
         if found.error == math.inf:
             found.error, found.reason = None, f"output {place} has NaN or infinite values on one side only"
-        baseline, candidate = self.rule.precisions
-        found.advice = _advice(self.rule, f"--tolerance {candidate or baseline}=ERROR")
+        if lower := self.rule.lower_precisions:
+            found.advice = _advice(self.rule, f"--tolerance {lower[-1]}=ERROR")
         found.first_layer = None if self.random else self._first_departing(self.batches[number])
 
     def _judge_classes(self, found: ValueComparison) -> None:
-        usual = _TOP1_IN_LOWER_PRECISION if self.rule.changes_precision else 100.0
+        usual = _TOP1_IN_LOWER_PRECISION if self.rule.lower_precisions else 100.0
         least = usual if self.rule.min_top1 is None else self.rule.min_top1
         place, tally = min(enumerate(self.tallies), key=lambda item: item[1].kept_share)
         if round(100 * tally.kept_share, 9) >= least:
@@ -214,7 +224,7 @@ class _Comparer:
 
 
 def _are_apart(ours: Any, theirs: Any, allowed: float) -> bool:
-    return bool(ours.shape != theirs.shape or largest_error(ours, theirs) > allowed)
+    return ours.shape != theirs.shape or largest_error(*without_masks(ours, theirs, allowed)) > allowed
 
 
 def _by_sample(array: Any, axis: int) -> Any:
@@ -222,7 +232,7 @@ def _by_sample(array: Any, axis: int) -> Any:
 
 
 def _advice(rule: ModelOutputs, flag: str) -> str | None:
-    if not any(rule.precisions):
+    if not rule.lower_precisions:
         return None
     said, is_int8 = [], "int8" in rule.precisions
     if is_int8 and {"Convolution", "elemwise_add"} <= set(rule.operators):

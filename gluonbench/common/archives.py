@@ -31,7 +31,8 @@ def load_arrays(path: Any) -> dict[str, Any]:
 def mapped_array(path: Any) -> Any:
     """Nothing is allocated, so a header that claims more than the file holds is only an error."""
     try:
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
+        with np.errstate(over="ignore"):
+            array = np.load(path, mmap_mode="r", allow_pickle=False)
     except _UNREADABLE as error:
         raise UsageError(
             f"cannot read {path} as a .npy file: {getattr(error, 'strerror', None) or error}. "

@@ -77,6 +77,9 @@ def dated_ahead(nights: Sequence[Measured]) -> int:
     future = sum(night.created > tomorrow for night in nights)
     if 0 < future < len(nights):
         return future
+    ahead = 0
     gaps = [(after.created - before.created).total_seconds() for before, after in itertools.pairwise(nights)]
-    is_apart = len(gaps) > 1 and gaps[-1] > max(_ODD_GAP * median(gaps[:-1]), _DAY_S)
-    return 1 if is_apart else 0
+    for count in range(1, min(LEAST_NIGHTS, len(gaps))):  # more of them are a job that has started again
+        if gaps[-count] > max(_ODD_GAP * median(gaps[:-count]), _DAY_S):
+            ahead = count
+    return ahead

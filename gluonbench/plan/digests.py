@@ -30,6 +30,8 @@ def header_of(plan: Plan) -> dict[str, Any]:
     # A model's file has always had the settings of a run.
     settings = arguments.settings.record("check" if plan.matches else "run")
     marks = {"the samples": _digest(plan.model.samples)} if plan.model else {}
+    if arguments.network.min_top1 is not None:
+        settings["min_top1"] = arguments.network.min_top1
     if plan.matches:
         settings.update(sides.records(*arguments.sides))
         for name, side in zip(SIDES, arguments.sides):

@@ -31,8 +31,8 @@ class ModelOutputs:
     operators: Sequence[str]  # that the model uses
 
     @property
-    def changes_precision(self) -> bool:
-        return len(set(self.precisions)) > 1
+    def lower_precisions(self) -> list[str]:
+        return [*self.own_precisions, *filter(None, self.precisions)]
 
 
 @dataclass(frozen=True)

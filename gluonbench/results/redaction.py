@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import re
+import shlex
 from typing import Any, TypeVar, cast
 
 from gluonbench.common import secrets
+from gluonbench.results.observation import SIDES
 
 Record = TypeVar("Record")
 _HEADER = ("environment", "baseline_environment", "settings")
+_ASSIGNMENT = re.compile(r"""(?<= )(?='?[A-Z]\w+=)([^\s'"\\]|'[^']*'|"'")+""")  # as shlex.quote writes one
 
 
 def redacted(record: Record) -> Record:
@@ -41,7 +45,18 @@ def _copied(value: Any) -> Any:
 
 def _fields(given: dict[str, Any]) -> dict[str, Any]:
     fields = {name: _copied(item) for name, item in given.items()}
-    for header in (fields[name] for name in _HEADER if name in fields):
-        if isinstance(header, dict) and isinstance(header.get("variables"), dict):
-            header["variables"] = secrets.masked({key: str(v) for key, v in header["variables"].items()})
+    settings = fields["settings"] if isinstance(fields.get("settings"), dict) else {}
+    holders = [(fields.get(name), "variables") for name in _HEADER]
+    holders += [(holder, "env") for holder in (fields, *map(settings.get, SIDES))]
+    for holder, key in holders:
+        if isinstance(holder, dict) and isinstance(holder.get(key), dict):
+            holder[key] = secrets.masked({name: str(value) for name, value in holder[key].items()})
+    if isinstance(fields.get("command"), str):
+        fields["command"] = _ASSIGNMENT.sub(_masked_assignment, fields["command"])
     return fields
+
+
+def _masked_assignment(word: re.Match[str]) -> str:
+    name, _, value = "".join(shlex.split(word[0])).partition("=")
+    shown = secrets.masked(secrets.relevant_variables({name: value})).get(name, value)
+    return word[0] if shown == value else shlex.quote(f"{name}={shown}")

@@ -40,18 +40,14 @@ class Outputs:
         for path in self._existing_json():
             try:
                 files.load(path, with_samples=False)
-            except files.NotAResult:
-                raise UsageError(f"{path} exists, and is not a result file. {_WAY_OUT}") from None
-            except UsageError:  # a damaged file is of no use to anyone
-                continue
+            except UsageError as error:
+                raise UsageError(f"{error} It would be overwritten. {_WAY_OUT}") from None
 
     def save_derived(self, document: Document) -> None:
         """For what follows from other files. It replaces only a file of its own kind."""
         for path in self._existing_json():
-            with contextlib.suppress(UsageError):
-                if _may_replace(document, files.load(path, with_samples=False)):
-                    continue
-            raise UsageError(f"{path} holds another result, which would be lost. {_WAY_OUT}")
+            if not _may_replace(document, files.load(path, with_samples=False)):
+                raise UsageError(f"{path} holds another result, which would be lost. {_WAY_OUT}")
         self.save(document)
 
     def existing(self) -> list[Path]:

@@ -138,8 +138,9 @@ def test_like_runners_that_take_turns_share_their_series(history, noisy, kind, r
 
 
 @pytest.mark.parametrize("ahead_days", [6, 60, 36500])
-def test_an_old_file_that_is_dated_ahead_hides_nothing(history, noisy, ahead_days):
-    ahead, times = dated(lambda night: 23 + ahead_days if night == 2 else night), noisy()
+@pytest.mark.parametrize("wrong", [[2], [2, 3]])
+def test_an_old_file_that_is_dated_ahead_hides_nothing(history, noisy, ahead_days, wrong):
+    ahead, times = dated(lambda night: 21 + night + ahead_days if night in wrong else night), noisy()
     assert history(times, ahead, fail_within=7).exit_status == 0
     crashed = troubled("run", "broke", [23])
     assert history(times, lambda *given: crashed(given[0], *ahead(*given)), fail_within=7).exit_status == 1

@@ -50,6 +50,42 @@ def test_a_mask_does_not_hide_another_top_class(mask):
     assert (found.status, found.top1_agreement, found.loses_top_class) == ("differ", 0, True)
 
 
+@pytest.mark.parametrize("mask", [-1e4, -1e9, -3.4e38])
+@pytest.mark.parametrize("precision", [None, "int8"])
+def test_a_mask_does_not_hide_other_scores(mask, precision):
+    masks = np.array([mask] * 7 + [0] * 3, "float32")
+    found = compared(lambda data, _: data + masks, lambda data, _: 3 * data + masks, precision=precision)
+    assert (found.status, found.top1_agreement) == ("differ", 1) and found.error > 10 * found.tolerance
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        lambda scores: 100 + scores,
+        lambda scores: 100 + scores.reshape(-1, 2, 5),
+        lambda scores: 0.5 + scores[:, :1] / 100,
+        lambda scores: 1000 + scores.argmax(axis=1).astype("float32"),
+        lambda scores: 1000 + scores.reshape(-1, 2, 5).argmax(axis=2),
+    ],
+    ids=["scores", "steps", "sigmoid", "label", "labels"],
+)
+@pytest.mark.parametrize("lower", [dict(precision="int8"), dict(own=["int8"])], ids=["converted", "already"])
+def test_every_kind_of_head_is_judged_in_a_lower_precision(head, lower):
+    assert compared(lambda data, _: head(data), lambda data, _: head(data), **lower).status == "agree"
+    found = compared(lambda data, _: head(data), lambda data, _: head(data[:, ::-1]), **lower)
+    assert found.error < found.tolerance and (found.status, found.loses_top_class) == ("differ", True)
+
+
+def test_a_share_that_was_asked_for_is_judged_by_pixel_or_not_passed():
+    def maps(data, _):
+        return 100 + np.broadcast_to(data[:, :, None, None], (*data.shape, 2, 2))
+
+    sides = maps, lambda data, _: maps(data[:, ::-1], _)
+    assert [compared(*sides, precision="int8", min_top1=n).status for n in (None, 90)] == ["agree", "differ"]
+    totals = [lambda data, _: data.sum(axis=1)] * 2
+    assert compared(*totals, precision="int8", min_top1=90).status == "not compared"
+
+
 def test_a_tie_may_fall_either_way():
     tied = np.ones((16, 4), "float32")
     found = compared(same, lambda data, _: data + np.float32([0, 1e-6, 0, 0]), tied)
@@ -124,6 +160,12 @@ def test_the_weights_beside_a_graph_are_taken(dense):
     [whole] = check.comparisons
     assert (whole.verdict, whole.values.top1_agreement, check.exit_status) == ("differs", 0, 1)
     assert not check.model.has_random_weights and "random" not in repr(check)
+
+
+def test_another_share_of_top_classes_is_not_resumed(dense):
+    gluonbench.check(**dense[0], output="check.json")
+    with pytest.raises(UsageError, match="min_top1 was none, is 90"):
+        gluonbench.check(**dense[0], output="check.json", resume=True, min_top1=90)
 
 
 def test_several_or_lacking_weights_are_an_error(dense):

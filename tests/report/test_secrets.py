@@ -6,6 +6,7 @@ import pytest
 import gluonbench
 from gluonbench import report
 from gluonbench.common import secrets
+from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check
 
 
@@ -48,9 +49,20 @@ def test_a_value_is_shown_only_if_it_is_known_to_be_harmless(name, value, is_sho
 
 
 def test_the_variables_of_an_older_file_are_hidden_when_it_is_rendered():
-    check = Check(environment={"variables": {"MXNET_DB_PASS": "hunter2"}})
+    variables = {
+        "MXNET_HOOK": "it's hunter2",
+        "MXNET_URL": "https://hooks.invalid/hunter2",
+        "OMP_NUM_THREADS": "2",
+    }
+    words = ["gluonbench", "check", "--candidate-env", *map("=".join, variables.items()), "--set", "Mode=a b"]
+    case = Comparison("a", "a", verdict="broke", env=dict(variables), command=shlex.join(words))
+    check = Check(
+        environment={"variables": variables}, settings={"candidate": {"env": variables}}, comparisons=[case]
+    )
     assert [name for name in report.FORMATS if "hunter2" in report.render(check, name)] == []
-    assert check.environment["variables"] == {"MXNET_DB_PASS": "hunter2"}
+    [saved] = json.loads(report.render(check, "json"))["comparisons"]
+    assert shlex.split(saved["command"])[3:] == ["MXNET_HOOK=<hidden>", "MXNET_URL=<hidden>", *words[-3:]]
+    assert check.environment["variables"]["MXNET_HOOK"] == "it's hunter2"
 
 
 @pytest.mark.parametrize(

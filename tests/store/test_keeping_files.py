@@ -56,11 +56,12 @@ def test_what_follows_from_other_files_replaces_no_measurement(machine, words, c
     assert "3.json holds another result" in capsys.readouterr().err and Path("3.json").read_bytes() == night
 
 
-def test_another_programs_file_is_refused_before_anything_is_measured(machine):
-    Path("net-symbol.json").write_text('{"nodes": []}')
-    with pytest.raises(UsageError, match="exists, and is not a result file"):
-        gluonbench.run("a", output="net-symbol.json")
-    assert not machine.prepared and Path("net-symbol.json").read_text() == '{"nodes": []}'
+@pytest.mark.parametrize("text", ['{"nodes": []}', '{"a": 1}\n{"a": 2}\n', '{"format": 99, "kind": "run"}'])
+def test_another_programs_file_is_refused_before_anything_is_measured(machine, text):
+    Path("mine.json").write_text(text)
+    with pytest.raises(UsageError, match="It would be overwritten"):
+        gluonbench.run("a", output="mine.json")
+    assert not machine.prepared and Path("mine.json").read_text() == text
 
 
 def test_a_changed_hidden_variable_stops_a_resume(machine):

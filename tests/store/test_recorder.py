@@ -101,7 +101,7 @@ def test_resuming_needs_the_same_environment(path):
     [
         ("run.json", b'{"format": 1, "kind": "ru', "damaged"),
         ("run.json", b"\xff\xfe\x00", "damaged"),
-        ("run.json", b"[]", "not a result file"),
+        ("run.json", b"[]", "not a gluonbench result file"),
         ("run.json", json.dumps({"format": 2, "kind": "run"}).encode(), "Upgrade gluonbench"),
         ("run.json", json.dumps({"format": 1, "kind": "run", "results": [{"id": 3}]}).encode(), "results.0"),
         ("run.json.journal", b"{\n", "Delete it"),

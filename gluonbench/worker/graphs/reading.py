@@ -39,6 +39,11 @@ def read(
     if not network.graph.operators():
         raise UsageError(f"{symbol_file} has no operator to time.")
     warnings = _about_weights(network, params_file)
+    unnamed = [name for name in network.input_names if name not in inputs and not name.endswith("label")]
+    if params_file and inputs and unnamed:
+        warnings.append(
+            f"random values stand in for what neither --input nor the weights have: {_some(unnamed)}"
+        )
     _require_room(network, ctx)
 
     positive, is_finite = False, _is_finite(network, ctx, seed)
