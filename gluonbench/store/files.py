@@ -103,6 +103,12 @@ def require_writable(path: Path) -> None:
         raise UsageError(f"cannot write to the folder {path.resolve().parent}: {error.strerror}.") from None
 
 
+def move_aside(path: Path) -> Path:
+    """To the first free name with a number at its end."""
+    names = (path.with_name(f"{path.name}.{number}") for number in itertools.count(1))
+    return path.rename(next(name for name in names if not name.exists()))
+
+
 def is_free_for(path: Path, content: str | bytes) -> bool:
     """Whether writing it would lose nothing."""
     return not path.exists() or (path.is_file() and path.read_bytes() == _encoded(content))

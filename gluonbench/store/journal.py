@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import itertools
 import json
 from pathlib import Path
 from typing import IO, Any
@@ -63,8 +62,7 @@ class Journal:
 
     def _begin(self, document: Document, earlier: list[Entry]) -> IO[str]:
         if self.path.exists() and not self._resumed:
-            names = (self.path.with_name(f"{self.path.name}.{number}") for number in itertools.count(1))
-            aside = self.path.rename(next(name for name in names if not name.exists()))
+            aside = files.move_aside(self.path)
             messages.warn(
                 f"an unfinished run's journal was moved to {aside}; --resume would have continued it"
             )

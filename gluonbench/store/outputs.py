@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
 from gluonbench.results.documents import Document
 from gluonbench.store import files
@@ -38,15 +39,14 @@ class Outputs:
             if path.resolve() in taken:
                 raise UsageError(f"{path} is both read and written. Name another --output.")
         for path in self._existing_json():
-            try:
-                files.load(path, with_samples=False)
-            except UsageError as error:
-                raise UsageError(f"{error} It would be overwritten. {_WAY_OUT}") from None
+            if isinstance(_result_in(path), files.NotAResult):
+                raise UsageError(f"{path} is not a gluonbench result file, and would be lost. {_WAY_OUT}")
 
     def save_derived(self, document: Document) -> None:
         """For what follows from other files. It replaces only a file of its own kind."""
         for path in self._existing_json():
-            if not _may_replace(document, files.load(path, with_samples=False)):
+            earlier = _result_in(path)
+            if isinstance(earlier, Document) and not _may_replace(document, earlier):
                 raise UsageError(f"{path} holds another result, which would be lost. {_WAY_OUT}")
         self.save(document)
 
@@ -70,12 +70,24 @@ class Outputs:
             (path for path in self.formats if path not in spared), key=lambda path: path != self.json
         ):
             try:
-                files.write_atomically(path, self.render(document, self.formats[path]))
+                text = self.render(document, self.formats[path])
+                if path in self._existing_json() and isinstance(_result_in(path), UsageError):
+                    messages.warn(
+                        f"{path} could not be read as a result, and is now {files.move_aside(path)}"
+                    )
+                files.write_atomically(path, text)
             except OSError as error:
                 errors.append(f"cannot write {path}: {error.strerror}.")
         if errors:
             way_out = "Make room, and run the command again; --resume keeps what was measured."
             raise NotSaved(" ".join([*errors, way_out]), document)
+
+
+def _result_in(path: Path) -> Document | UsageError:
+    try:
+        return files.load(path, with_samples=False)
+    except UsageError as error:
+        return error
 
 
 def _may_replace(document: Document, earlier: Document) -> bool:

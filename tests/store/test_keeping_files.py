@@ -56,12 +56,22 @@ def test_what_follows_from_other_files_replaces_no_measurement(machine, words, c
     assert "3.json holds another result" in capsys.readouterr().err and Path("3.json").read_bytes() == night
 
 
-@pytest.mark.parametrize("text", ['{"nodes": []}', '{"a": 1}\n{"a": 2}\n', '{"format": 99, "kind": "run"}'])
-def test_another_programs_file_is_refused_before_anything_is_measured(machine, text):
-    Path("mine.json").write_text(text)
-    with pytest.raises(UsageError, match="It would be overwritten"):
+def test_another_programs_file_is_refused_before_anything_is_measured(machine):
+    Path("mine.json").write_text('{"nodes": []}')
+    with pytest.raises(UsageError, match="is not a gluonbench result file"):
         gluonbench.run("a", output="mine.json")
-    assert not machine.prepared and Path("mine.json").read_text() == text
+    assert not machine.prepared and Path("mine.json").read_text() == '{"nodes": []}'
+
+
+@pytest.mark.parametrize(
+    "text", ['{"format": 1, "ki', '{"a": 1}\n{"a": 2}\n', '{"format": 99, "kind": "run"}']
+)
+def test_a_file_that_cannot_be_read_is_moved_aside(machine, text):
+    Path("mine.json").write_text(text)
+    for _ in range(2):
+        gluonbench.run("a", runs=3, output="mine.json")
+    assert files.load("mine.json").complete
+    assert [path.read_text() for path in Path().glob("mine.json.*")] == [text]
 
 
 def test_a_changed_hidden_variable_stops_a_resume(machine):
