@@ -1,6 +1,8 @@
+import importlib.util
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -24,6 +26,20 @@ WITHOUT_MXNET = [
 
 def pytest_addoption(parser):
     parser.addoption("--without-mxnet", action="store_true", help="only the quick tests that need no MXNet")
+
+
+def pytest_configure(config):
+    """Has every process that is started from here on use quick_import/sitecustomize.py."""
+    mxnet = importlib.util.find_spec("mxnet")
+    if mxnet is None or config.getoption("without_mxnet") or hasattr(config, "workerinput"):
+        return
+    folder = tempfile.TemporaryDirectory()
+    config.add_cleanup(folder.cleanup)
+    paths = [str(Path(__file__).with_name("quick_import")), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    os.environ["GLUONBENCH_TEST_MXNET"] = os.path.dirname(mxnet.origin)
+    os.environ["GLUONBENCH_TEST_OPERATORS"] = os.path.join(folder.name, "operators")
+    subprocess.run([sys.executable, "-c", "import gluonbench.worker.runtimes.compat"], check=True)
 
 
 def pytest_ignore_collect(collection_path, config):
