@@ -13,7 +13,7 @@ MXNET_NEEDS = [
     'numpy<1.24; python_version < "3.12"',  # the last with np.bool, so a plain `import mxnet` works
     'setuptools; python_version == "3.12"',  # for distutils
 ]
-# Keep in step with CUDA_WHEELS in gluonbench/environments/managed.py; a test compares them.
+# Keep in step with CUDA_WHEELS in gluonbench/measure/environments/managed.py; a test compares them.
 CUDA_WHEELS = [
     *(
         f"nvidia-{name}-cu11"
@@ -44,7 +44,7 @@ setup(
     package_data={
         "gluonbench": ["py.typed"],
         "gluonbench.configs": ["*.yaml", "*.json", "*.csv"],
-        "gluonbench.report": ["templates/*"],
+        "gluonbench.reports": ["templates/*"],
     },
     entry_points={"console_scripts": ["gluonbench = gluonbench.cli.main:main"]},
     # No MXNet here: installing gluonbench must never replace a user's own build.

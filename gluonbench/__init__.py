@@ -12,10 +12,10 @@ __version__ = "1.1.0"
 __all__ = ["Benchmark", "Unsupported", "UsageError", "capacity", "check", "get_mx_ndarray", "model", "run"]
 
 if TYPE_CHECKING:
-    from gluonbench.api.capacity import capacity
-    from gluonbench.api.check import check
-    from gluonbench.api.model import model
-    from gluonbench.api.run import run
+    from gluonbench.commands.capacity.command import capacity
+    from gluonbench.commands.check import check
+    from gluonbench.commands.model.command import model
+    from gluonbench.commands.run import run
     from gluonbench.common.errors import Unsupported, UsageError
     from gluonbench.worker.arrays.tensors import get_mx_ndarray
     from gluonbench.worker.benchmarks.benchmark import Benchmark
@@ -25,11 +25,11 @@ _HOMES = {
     "Benchmark": "worker.benchmarks.benchmark",
     "Unsupported": "common.errors",
     "UsageError": "common.errors",
-    "capacity": "api.capacity",
-    "check": "api.check",
+    "capacity": "commands.capacity.command",
+    "check": "commands.check",
     "get_mx_ndarray": "worker.arrays.tensors",
-    "model": "api.model",
-    "run": "api.run",
+    "model": "commands.model.command",
+    "run": "commands.run",
 }
 
 

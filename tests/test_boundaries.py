@@ -9,7 +9,7 @@ from pathlib import Path
 import gluonbench
 
 PACKAGE = Path(gluonbench.__file__).parent
-WORKER_ROOMS = ("worker.", "catalog.", "serving.")
+WORKER_ROOMS = ("worker.", "catalog.")
 # What the driver may take from those, since it works without MXNet.
 WITHOUT_MXNET = {
     "worker.runtimes.installation",
@@ -19,7 +19,7 @@ WITHOUT_MXNET = {
     "worker.values.departure",
     "worker.values.distributions",
     "worker.values.exported",
-    "serving.protocol",
+    "worker.rpc.protocol",
 }
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): path

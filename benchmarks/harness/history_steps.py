@@ -19,10 +19,10 @@ from pathlib import Path
 import numpy as np
 
 import gluonbench
-from gluonbench import report
-from gluonbench.history.history import history_of
-from gluonbench.history.nights import Heap, Key, Measured
-from gluonbench.plan.settings import Settings
+from gluonbench import reports
+from gluonbench.judge.history.analysis import history_of
+from gluonbench.judge.history.nights import Key, Measured, ResultSet
+from gluonbench.options.settings import Settings
 from gluonbench.results.documents import Run
 from gluonbench.results.result import Phase, Result
 
@@ -58,7 +58,7 @@ def seeded(seed, cases, nights, planted):
 
 def heap_of(times):
     keys = [Key(f"case{row}", "forward", "s", None, 1, "") for row in range(len(times))]
-    heap = Heap(cases={key: Result(key.id, key.id) for key in keys})
+    heap = ResultSet(cases={key: Result(key.id, key.id) for key in keys})
     for night, values in enumerate(times.T):
         created, parts = FIRST_NIGHT + datetime.timedelta(days=night), {str(night): dict(zip(keys, values))}
         setup = {"kind": "run", "ctx": "cpu", "threads": 1, "host": None}
@@ -107,7 +107,7 @@ def cost(options):
                     "backward": Phase(2 * value, list(2 * value * jitter)),
                 }
                 run.results.append(Result(f"case{row}", f"case{row}", phases=phases))
-            Path(folder, f"{night:03}.json").write_text(report.render(run, "json"))
+            Path(folder, f"{night:03}.json").write_text(reports.render(run, "json"))
         for nights in (91, 182, 365):
             files, started = sorted(Path(folder).glob("*.json"))[:nights], time.perf_counter()
             command = [

@@ -18,14 +18,14 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from gluonbench.api import targets
-from gluonbench.checks import times
-from gluonbench.checks.pair import Errand, observe
-from gluonbench.checks.rounds import LEAST_SAMPLING_S
-from gluonbench.plan.arguments import Arguments
-from gluonbench.plan.plan import make_plan
+from gluonbench.cases.plan import make_plan
+from gluonbench.commands import targets
+from gluonbench.judge import times
+from gluonbench.judge.stats import paired
+from gluonbench.measure.pairs.pair import PairBudget, observe
+from gluonbench.measure.pairs.rounds import LEAST_SAMPLING_S
+from gluonbench.options.arguments import Arguments
 from gluonbench.results.observation import Observation, PairTimes
-from gluonbench.stats import paired
 
 RECORDED = Path(__file__).with_name("recorded_pairs.json")
 
@@ -57,8 +57,8 @@ def record(pairs=20, every=3):
         seen = {match.case.id: [] for match in matches}
         for pair in range(pairs):
             for match in random.Random(pair).sample(matches, len(matches)):
-                errand = Errand(LEAST_SAMPLING_S, seen[match.case.id], times.CALLS_FOR_A_TAIL)
-                seen[match.case.id].append(observe(sides, match, arguments.settings, errand))
+                budget = PairBudget(LEAST_SAMPLING_S, seen[match.case.id], times.CALLS_FOR_A_TAIL)
+                seen[match.case.id].append(observe(sides, match, arguments.settings, budget))
             for side in sides:
                 side.retire()
     lines = [
@@ -92,7 +92,7 @@ def replayed(scenario, seed, pool):
     dice = random.Random(seed)
     sources = [dice.choice(pool) for _ in range(scenario.cases)]
     cases = [[drawn(s, i, scenario, dice) for _ in range(paired.LEAST_PAIRS)] for i, s in enumerate(sources)]
-    standard = times.Standard(paired.rule_for(5, scenario.cases)).in_view_of(cases)
+    standard = times.DecisionRule(paired.rule_for(5, scenario.cases)).in_view_of(cases)
     for index, seen in enumerate(cases):
         while True:
             phases = times.phases_of(seen, standard).values()

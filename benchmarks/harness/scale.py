@@ -17,13 +17,13 @@ from pathlib import Path
 import psutil
 from tabulate import tabulate
 
+from gluonbench.cases.case import Case
+from gluonbench.cases.work import Work
 from gluonbench.common.messages import Progress
-from gluonbench.environments import interpreters
-from gluonbench.plan.settings import Settings
-from gluonbench.processes.target import Target
-from gluonbench.runs.measurement import measure
-from gluonbench.suites.cases.case import Case
-from gluonbench.suites.cases.work import Work
+from gluonbench.measure.environments import interpreters
+from gluonbench.measure.processes.target import Target
+from gluonbench.measure.runs.measurement import measure
+from gluonbench.options.settings import Settings
 
 PROGRAM = ["-m", "gluonbench"]
 MIB = 2**20

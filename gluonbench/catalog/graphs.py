@@ -14,7 +14,7 @@ from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.graphs import costs, execution, layers, loading, scripts
 from gluonbench.worker.graphs.graph import Graph, Node
-from gluonbench.worker.graphs.network import Network, require_inputs
+from gluonbench.worker.graphs.network import LoadedGraph, require_inputs
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import ANY_DTYPE
 from gluonbench.worker.scripts.script import Script
@@ -75,7 +75,7 @@ class _OfGraph(Benchmark):
     block: Callable[[], Any]
     warmup, runs = 3, 20
 
-    def _network(self, until: str | None = None) -> Network:
+    def _network(self, until: str | None = None) -> LoadedGraph:
         if self.inputs["dtype"] != "float32":
             raise Unsupported("a graph has its own dtypes, which --dtype cannot change")
         if not isinstance(self.inputs["inputs"], Mapping):
@@ -101,11 +101,11 @@ class _OfGraph(Benchmark):
 
 
 @functools.lru_cache(maxsize=1)  # every layer of a model asks
-def _network(said: str, until: str | None, *_versions: int) -> Network:
+def _network(said: str, until: str | None, *_versions: int) -> LoadedGraph:
     found = json.loads(said)
     graph = loading.read_graph(str(found["symbol_file"])) if found["symbol_file"] else _EXAMPLE
     require_inputs(graph, list(found["inputs"]))
-    return Network(
+    return LoadedGraph(
         graph.cut_at(until) if until else graph,
         found["inputs"],
         found["params_file"],

@@ -25,7 +25,7 @@ from gluonbench.worker.timing.hooks import hooks_of
 from gluonbench.worker.timing.workload import Workload
 
 
-class Tabled(Benchmark):
+class RowBenchmark(Benchmark):
     _row: Row
 
     def build(self) -> None:
@@ -166,7 +166,7 @@ def _bytes(arrays: Mapping[Any, Any]) -> int:
     return sum(map(sparse.stored_bytes, arrays.values()))
 
 
-class Operator(Tabled):
+class Operator(RowBenchmark):
     """The base class of `operator`'s rows."""
 
     _imperative = mx.nd
@@ -194,7 +194,7 @@ class Operator(Tabled):
         return functools.partial(bind(self._row.call, offered, 1 + len(members.arguments(self))), first)
 
 
-class Block(Tabled):
+class Block(RowBenchmark):
     """The base class of `block`'s rows."""
 
     def build(self) -> None:

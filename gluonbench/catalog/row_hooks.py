@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 from gluonbench.catalog import further_arguments, row_scripts
 from gluonbench.catalog.row import Row
-from gluonbench.catalog.row_benchmarks import Block, Operator, Tabled
+from gluonbench.catalog.row_benchmarks import Block, Operator, RowBenchmark
 from gluonbench.common.errors import Unsupported
 from gluonbench.worker.arrays import members
 from gluonbench.worker.runtimes import compat
@@ -24,13 +24,13 @@ class RowHooks(Hooks):
         self.aliases = [namespace + alias for alias in row.aliases]
         self.refusals, self.tolerance = row.refusals, row.tolerance
 
-    def after_first_call(self, benchmark: Tabled, work: Workload) -> None:
+    def after_first_call(self, benchmark: RowBenchmark, work: Workload) -> None:
         benchmark._count_cost(work)
 
-    def has_reference(self, benchmark: Tabled) -> bool:
+    def has_reference(self, benchmark: RowBenchmark) -> bool:
         return self.row.reference is not None and not benchmark._unknown
 
-    def why_no_reference(self, benchmark: Tabled) -> str | None:
+    def why_no_reference(self, benchmark: RowBenchmark) -> str | None:
         return benchmark._unknown or None
 
     def further_parameters(self) -> list[str]:
@@ -50,10 +50,10 @@ class RowHooks(Hooks):
         """The function or class that the row stands for, or None where it passes no arguments on."""
         raise NotImplementedError
 
-    def comparable(self, benchmark: Tabled, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
+    def comparable(self, benchmark: RowBenchmark, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
         return benchmark._on_values(self.row.comparable, arrays, outputs) or outputs
 
-    def loss(self, benchmark: Tabled, arrays: dict[str, Any]) -> Any:
+    def loss(self, benchmark: RowBenchmark, arrays: dict[str, Any]) -> Any:
         return benchmark._on_values(self.row.loss, arrays)
 
 

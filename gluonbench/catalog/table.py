@@ -6,7 +6,7 @@ import types
 from typing import Any, Mapping
 
 from gluonbench.catalog.row import Row, Tensor
-from gluonbench.catalog.row_benchmarks import Block, Operator, Tabled
+from gluonbench.catalog.row_benchmarks import Block, Operator, RowBenchmark
 from gluonbench.catalog.row_hooks import BlockHooks, OperatorHooks, RowHooks
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 
@@ -36,7 +36,7 @@ def block(
     return define(base or Block, BlockHooks(Row(name, tensors, attributes or {}, **more)))
 
 
-def define(base: type[Tabled], hooks: RowHooks) -> type[Benchmark]:
+def define(base: type[RowBenchmark], hooks: RowHooks) -> type[Benchmark]:
     row = hooks.row
     defaults: dict[str, Any] = {}
     for key, tensor in row.tensors.items():

@@ -15,6 +15,6 @@ add_own_arguments = model_command.add_own_arguments
 
 
 def execute(format: str = "table", **arguments: Any) -> int:
-    from gluonbench.api.capacity import capacity
+    from gluonbench.commands.capacity.command import capacity
 
     return printing.show(capacity(**arguments), format)

@@ -18,6 +18,6 @@ EXAMPLES = """\
 
 
 def execute(format: str = "table", bisect: bool = False, **arguments: Any) -> int:
-    from gluonbench.api.check import check
+    from gluonbench.commands.check import check
 
     return judging.show(check(**arguments), format, bisect)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from gluonbench.api.keywords import outputs_of
 from gluonbench.cli import judging
+from gluonbench.commands.keywords import outputs_of
 from gluonbench.common.errors import UsageError
-from gluonbench.plan.settings import Settings
+from gluonbench.options.settings import Settings
 
 USAGE = "OLD.json NEW.json [options]"
 EXAMPLES = """\
@@ -23,15 +23,15 @@ def add_own_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(old: str, new: str, format: str = "table", bisect: bool = False, **flags: Any) -> int:
-    from gluonbench.checks import accept_file, saved_runs
-    from gluonbench.store import files
+    from gluonbench.judge import accept_file, saved_runs
+    from gluonbench.results.files import storage
 
     settings = Settings.of("compare", flags)
     outputs = outputs_of(flags, read=[old, new, settings.accept])
     with outputs.held():
         accepted, runs = accept_file.read(settings.accept), []
         for path in (old, new):
-            saved = files.load(path)
+            saved = storage.load(path)
             if not isinstance(saved, saved_runs.Saved):
                 raise UsageError(f"{path} holds a check, not a run. `gluonbench report {path}` shows it.")
             runs.append(saved)

@@ -11,7 +11,7 @@ from gluonbench.cli import printing
 from gluonbench.common import secrets
 from gluonbench.common.errors import CaseError
 from gluonbench.common.text import printable
-from gluonbench.plan.settings import Settings
+from gluonbench.options.settings import Settings
 from gluonbench.worker.runtimes.cuda import cuda_devices
 from gluonbench.worker.runtimes.installation import Installation
 
@@ -31,8 +31,8 @@ def add_own_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(python: str = "current", ctx: str = "cpu", self_test: bool = False) -> int:
     from tabulate import tabulate
 
-    from gluonbench.environments import interpreters
-    from gluonbench.processes.target import Target
+    from gluonbench.measure.environments import interpreters
+    from gluonbench.measure.processes.target import Target
 
     # Not the stand-in that `run` would build: the question is about this interpreter.
     interpreter = interpreters.current() if python == "current" else interpreters.resolve(python)
@@ -55,7 +55,7 @@ def execute(python: str = "current", ctx: str = "cpu", self_test: bool = False) 
 def _self_test(python: str, ctx: str) -> int:
     from tabulate import tabulate
 
-    from gluonbench.api import self_test
+    from gluonbench.commands import self_test
 
     done = list(self_test.trials(python, ctx))
     rows = [[printable(cell) for cell in trial] for trial in done]
@@ -68,7 +68,7 @@ def _self_test(python: str, ctx: str) -> int:
 
 def _findings(facts: Installation) -> list[tuple[str, Any]]:
     from gluonbench.common.resources import usable_cores
-    from gluonbench.environments import machine, nvml
+    from gluonbench.measure.environments import machine, nvml
 
     cuda = facts.cuda or cuda_devices()
     gpus = ", ".join(f"{gpu['name']} ({'.'.join(map(str, gpu['capability']))})" for gpu in cuda["gpus"])

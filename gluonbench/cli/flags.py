@@ -6,10 +6,10 @@ import argparse
 from collections.abc import Iterable
 from typing import Any
 
-from gluonbench import report
+from gluonbench import reports
 from gluonbench.common.errors import UsageError
-from gluonbench.plan.options import Option
-from gluonbench.suites.syntax.values import split_assignment
+from gluonbench.options.declaration import Option
+from gluonbench.options.values import split_assignment
 
 # These steer only what the command prints and how it exits, so the functions do not have them.
 PRINTING = [
@@ -25,7 +25,7 @@ PRINTING = [
         "the format of standard output (default: table)",
         "run check model capacity compare history report",
         "output",
-        choices=tuple(report.FORMATS),
+        choices=tuple(reports.FORMATS),
         keyword="format",
     ),
 ]

@@ -6,9 +6,9 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-from gluonbench.api.keywords import outputs_of
 from gluonbench.cli import printing
-from gluonbench.plan.settings import Settings
+from gluonbench.commands.keywords import outputs_of
+from gluonbench.options.settings import Settings
 
 USAGE = "FILE_OR_DIR ... [options]"
 EXAMPLES = """\
@@ -22,9 +22,9 @@ def add_own_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(sources: Sequence[str], format: str = "table", **flags: Any) -> int:
-    from gluonbench.checks import accept_file
-    from gluonbench.history import nights
-    from gluonbench.history.history import history_of
+    from gluonbench.judge import accept_file
+    from gluonbench.judge.history import nights
+    from gluonbench.judge.history.analysis import history_of
 
     settings = Settings.of("history", flags)
     outputs = outputs_of(flags, read=[*sources, settings.accept])

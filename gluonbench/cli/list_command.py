@@ -9,7 +9,7 @@ from typing import Any
 
 from gluonbench.cli import printing
 from gluonbench.common.text import value_text
-from gluonbench.report.text import wrapped
+from gluonbench.reports.text import wrapped
 
 USAGE = "[NAME ...] [options]"
 EXAMPLES = """\
@@ -25,12 +25,12 @@ def add_own_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(names: list[str], format: str, **flags: Any) -> int:
-    from gluonbench.api import targets
+    from gluonbench.cases.lookup import sources
+    from gluonbench.cases.lookup.library import Library
+    from gluonbench.cases.plan import make_plan
+    from gluonbench.commands import targets
     from gluonbench.common import messages
-    from gluonbench.plan.arguments import Arguments
-    from gluonbench.plan.plan import make_plan
-    from gluonbench.suites.lookup import sources
-    from gluonbench.suites.lookup.library import Library
+    from gluonbench.options.arguments import Arguments
 
     arguments = Arguments.of("list", {**flags, "op": [*names, *flags.get("op", [])]})
     with targets.started(arguments) as [target]:

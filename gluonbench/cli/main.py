@@ -11,13 +11,13 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from gluonbench import __version__, report
-from gluonbench.api.keywords import options_of
+from gluonbench import __version__, reports
 from gluonbench.cli import flags, printing
+from gluonbench.commands.keywords import options_of
 from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.messages import say
 from gluonbench.common.secrets import with_home
-from gluonbench.plan.options import Option
+from gluonbench.options.declaration import Option
 
 COMMANDS = {
     "run": "measure benchmarks (the default)",
@@ -157,7 +157,7 @@ def _options(command: str) -> list[Option]:
 
 def _show_finished_part(ending: BaseException) -> None:
     if hasattr(ending, "document"):
-        say(report.render(ending.document, "table").rstrip("\n"))
+        say(reports.render(ending.document, "table").rstrip("\n"))
 
 
 def _complain(text: str) -> None:

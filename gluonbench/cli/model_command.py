@@ -23,6 +23,6 @@ def add_own_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(format: str = "table", **arguments: Any) -> int:
-    from gluonbench.api.model import model
+    from gluonbench.commands.model.command import model
 
     return printing.show(model(**arguments), format)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from gluonbench import report
+from gluonbench import reports
 from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
 
@@ -27,5 +27,5 @@ def write(text: str) -> None:
 
 
 def show(document: Document, format_name: str) -> int:
-    write(report.render(document, format_name))
+    write(reports.render(document, format_name))
     return document.exit_status

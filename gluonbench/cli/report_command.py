@@ -6,8 +6,8 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-from gluonbench.api.keywords import outputs_of
 from gluonbench.cli import printing
+from gluonbench.commands.keywords import outputs_of
 from gluonbench.common import messages
 
 USAGE = "FILE.json ... [options]"
@@ -22,11 +22,11 @@ def add_own_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(sources: Sequence[str], format: str = "table", **flags: Any) -> int:
-    from gluonbench.store import files, shards
+    from gluonbench.results.files import shards, storage
 
     outputs = outputs_of(flags, read=sources)
     with outputs.held():
-        parts = [(source, files.load(source)) for source in sources]
+        parts = [(source, storage.load(source)) for source in sources]
         document = shards.join(parts)
         outputs.save_derived(document)
     status = printing.show(document, format)

@@ -16,6 +16,6 @@ EXAMPLES = """\
 
 
 def execute(format: str = "table", **arguments: Any) -> int:
-    from gluonbench.api.run import run
+    from gluonbench.commands.run import run
 
     return printing.show(run(**arguments), format)

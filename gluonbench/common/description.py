@@ -19,6 +19,7 @@ class Description:
     error: str | None = None  # why its constructor could not state its defaults
     stands_for_file: bool = False  # of a file that cannot be imported, so that the cause gets a row
     is_adapted: bool = False  # from a function or a block, which a file may have only as a helper
+    is_quantized: bool = False  # it computes in int8, whatever its dtype
     # Arguments that go to MXNet as they are, if they are given. They depend on its version.
     further: list[str] = field(default_factory=list, compare=False)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Mapping
+
+from gluonbench.results.result import Result
 
 TF32 = "tf32"
 
@@ -21,8 +22,8 @@ class Ceilings:
     cache_bytes: int | None = None  # the largest cache, where it is known
 
 
-def arithmetic_of(benchmark: str, parameters: Mapping[str, Any], uses_tf32: bool = False) -> str:
-    """The dtype whose ceiling applies. A quantized block takes float32, but does not compute in it."""
-    if "quantized" in benchmark.lower():
+def arithmetic_of(result: Result) -> str:
+    """Returns the dtype whose ceiling applies to a case."""
+    if result.is_quantized:
         return "int8"
-    return TF32 if uses_tf32 else str(parameters.get("dtype", "float32"))
+    return TF32 if result.uses_tf32 else str(result.parameters.get("dtype", "float32"))

@@ -16,7 +16,6 @@ TIME, VALUES, MEMORY, FAULTS, WORK = "time", "values", "memory", "faults", "work
 # The key that waives each in a file of accepted changes, when it is false. The time takes a limit instead.
 WAIVERS = {VALUES: "values", MEMORY: "memory", FAULTS: "comparable", WORK: "comparable"}
 FIRST_CALL = "first_call"
-DEFAULT_THRESHOLD = 5.0  # percent
 
 
 @dataclass
@@ -122,6 +121,7 @@ class Comparison:
     near_floor: bool = False
     too_few_calls: bool = False  # for slow ones among them to show
     explanation: Explanation | None = None
+    only_in: str | None = None  # "old" or "new", where only one of two saved runs has the case
     baseline_id: str | None = None  # where several candidates are held against one case
 
     DERIVED = ("gate",)

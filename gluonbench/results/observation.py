@@ -8,8 +8,6 @@ from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.result import Verification
 from gluonbench.results.samples import Fingerprint, MemoryUse
 
-SIDES = ("baseline", "candidate")
-
 
 @dataclass
 class PairTimes:

@@ -9,7 +9,7 @@ import shlex
 from typing import Any, TypeVar, cast
 
 from gluonbench.common import secrets
-from gluonbench.results.observation import SIDES
+from gluonbench.common.sides import SIDES
 
 Record = TypeVar("Record")
 _HEADER = ("environment", "baseline_environment", "settings")

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
 
+from gluonbench.common import summary
 from gluonbench.results.profile import Profile
 from gluonbench.results.samples import Prepared
-from gluonbench.stats import summary
 
 WHOLE_CALL = "whole_call"  # the only phase of a class with its own run_benchmark()
 PHASES = ("forward", "backward", "update", WHOLE_CALL)
@@ -89,6 +89,7 @@ class Result:
     threads: int | None = None
     cores_used: float | None = None
     uses_tf32: bool = False
+    is_quantized: bool = False  # it computes in int8, whatever its dtype
     clock_mhz: list[int] = field(default_factory=list)  # the GPU's lowest and highest
     floor_s: float | None = None  # on a GPU, the time of a call that does nothing
     is_pinned: bool = False  # it was held to one core

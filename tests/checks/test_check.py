@@ -11,7 +11,7 @@ import pytest
 
 import gluonbench
 from gluonbench.cli.judging import bisect_status
-from gluonbench.store import files
+from gluonbench.results.files import storage
 
 SIDED = str(Path(__file__).with_name("sided.py"))
 BRIEF = {"max_pairs": 5, "runs": 4}
@@ -48,7 +48,7 @@ def eventful(tmp_path_factory):
         "--output",
         path,
     ]
-    return subprocess.run(command, capture_output=True, text=True), files.load(path), command
+    return subprocess.run(command, capture_output=True, text=True), storage.load(path), command
 
 
 class TestEventfulCheck:
@@ -216,7 +216,7 @@ def test_nothing_comparable_exits_2_or_125(cli):
 
 
 def test_a_shard_is_judged_as_strictly_as_the_whole(monkeypatch):
-    from gluonbench.stats import paired
+    from gluonbench.judge.stats import paired
 
     families, rule_for = [], paired.rule_for
     monkeypatch.setattr(paired, "rule_for", lambda *given: families.append(given[1]) or rule_for(*given))

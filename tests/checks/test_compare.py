@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from gluonbench import report
+from gluonbench import reports
 from gluonbench.cli.main import main
 from gluonbench.results.comparison import Comparison, PhaseComparison
 from gluonbench.results.documents import Check, Run
+from gluonbench.results.files import migrations
 from gluonbench.results.result import Phase, Result, Verification
-from gluonbench.store import migrations
 
 
 def result(name, seconds=1.0, **more):
@@ -27,7 +27,7 @@ def compare(tmp_path, capsys, monkeypatch):
         for name, results, own in (("old.json", old, {}), ("new.json", new, of_new)):
             saved = Run(**{"environment": {"mxnet": "1.9.1", "threads": 1}, **(both or {}), **own})
             saved.results = results
-            (tmp_path / name).write_text(report.render(saved, "json"))
+            (tmp_path / name).write_text(reports.render(saved, "json"))
         if accept is not None:
             (tmp_path / "accepted.yaml").write_text(accept)
             flags = (*flags, "--accept", "accepted.yaml")

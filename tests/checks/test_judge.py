@@ -4,14 +4,15 @@ import functools
 
 import pytest
 
-from gluonbench.checks import accept_file, memory
-from gluonbench.checks.judge import judge
-from gluonbench.checks.times import Standard
+from gluonbench.judge import accept_file
+from gluonbench.judge.comparisons import judge
+from gluonbench.judge.stats import paired
+from gluonbench.judge.times import DecisionRule
+from gluonbench.measure.pairs import memory
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.observation import Fault, Observation, PairTimes
 from gluonbench.results.result import Result, Verification
 from gluonbench.results.samples import Fingerprint, MemoryUse
-from gluonbench.stats import paired
 
 KIB, MIB = 2**10, 2**20
 
@@ -28,7 +29,7 @@ def pairs(*ratios, backward=None, calls=20, tail=1.0, **first):
 
 def judged(observations, accept=None, most_pairs=24, **more):
     entries = [accept_file.Accepted(case="case", reason="known", **accept)] if accept else []
-    standard = Standard(paired.rule_for(5, 50), most_pairs)
+    standard = DecisionRule(paired.rule_for(5, 50), most_pairs)
     accepting = functools.partial(accept_file.apply, entries, threshold=5)
     return judge(Result("case", "case"), observations, standard, accept=accepting, **more)
 

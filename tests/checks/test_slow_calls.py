@@ -4,17 +4,17 @@ import types
 
 import pytest
 
-from gluonbench.api.documents import Check
-from gluonbench.checks import rounds
+from gluonbench.cases.case import Case
+from gluonbench.cases.pairing import CasePair
+from gluonbench.cases.work import Work
+from gluonbench.commands.documents import Check
 from gluonbench.common.description import Description
-from gluonbench.plan.matches import Match
-from gluonbench.plan.settings import Settings
-from gluonbench.processes.leftovers import Leftovers
-from gluonbench.processes.target import Target
+from gluonbench.measure.pairs import rounds
+from gluonbench.measure.processes.leftovers import Leftovers
+from gluonbench.measure.processes.target import Target
+from gluonbench.options.settings import Settings
 from gluonbench.results.samples import Batch, Prepared
-from gluonbench.serving import protocol
-from gluonbench.suites.cases.case import Case
-from gluonbench.suites.cases.work import Work
+from gluonbench.worker.rpc import protocol
 
 
 class Stepping:
@@ -54,7 +54,7 @@ def checked(monkeypatch):
             return slow_s if name == "heavy" and call % 20 == 0 else usual(name, call)
 
         names = ["heavy", *map(str, range(quick_cases))]
-        matches = [Match(*[Case(Work(Description(name, {})))] * 3) for name in names]
+        matches = [CasePair(*[Case(Work(Description(name, {})))] * 3) for name in names]
         targets = Stepping(clock, usual), Stepping(clock, stalling)
         found = rounds.Checker(targets, matches, Settings(values=False, pin=False)).run()
         return Check(comparisons=found), clock.now

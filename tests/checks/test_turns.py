@@ -6,18 +6,18 @@ import types
 
 import pytest
 
-from gluonbench.checks import rounds
-from gluonbench.checks.accept_file import Accepted
-from gluonbench.checks.rounds import Checker
+from gluonbench.cases.case import Case
+from gluonbench.cases.pairing import CasePair
+from gluonbench.cases.work import Work
 from gluonbench.common.description import Description
-from gluonbench.plan.matches import Match
-from gluonbench.plan.settings import Settings
-from gluonbench.processes.leftovers import Leftovers
-from gluonbench.processes.target import Target
+from gluonbench.judge.accept_file import Accepted
+from gluonbench.measure.pairs import rounds
+from gluonbench.measure.pairs.rounds import Checker
+from gluonbench.measure.processes.leftovers import Leftovers
+from gluonbench.measure.processes.target import Target
+from gluonbench.options.settings import Settings
 from gluonbench.results.samples import Batch, Prepared
-from gluonbench.serving import protocol
-from gluonbench.suites.cases.case import Case
-from gluonbench.suites.cases.work import Work
+from gluonbench.worker.rpc import protocol
 
 
 class FakeTarget:
@@ -64,7 +64,7 @@ def checked(names, seconds, settings=None, accepted=(), seeks_gain=False, **cand
     log = []
     targets = FakeTarget("A", log, lambda *_: 1.0), FakeTarget("B", log, seconds, **candidate)
     targets[0].other, targets[1].other = targets[1], targets[0]
-    matches = [Match(*[Case(Work(Description(name, {})))] * 3) for name in names]
+    matches = [CasePair(*[Case(Work(Description(name, {})))] * 3) for name in names]
     return Checker(
         targets,
         matches,

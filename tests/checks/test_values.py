@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 
 from gluonbench import Benchmark
-from gluonbench.checks.values import compare_values
+from gluonbench.cases.case import Case
+from gluonbench.cases.pairing import CasePair
+from gluonbench.cases.work import Work
 from gluonbench.common.description import Description
 from gluonbench.common.errors import CaseError
-from gluonbench.plan.matches import Match
-from gluonbench.plan.settings import Settings
+from gluonbench.measure.pairs.values import compare_values
+from gluonbench.options.settings import Settings
 from gluonbench.results.samples import Prepared
-from gluonbench.serving import protocol
-from gluonbench.serving.service import Service
-from gluonbench.suites.cases.case import Case
-from gluonbench.suites.cases.work import Work
+from gluonbench.worker.rpc import protocol
+from gluonbench.worker.rpc.service import Service
 from gluonbench.worker.timing.session import Session
 from gluonbench.worker.values.layouts import Layout
 
@@ -51,7 +51,7 @@ def compared(baseline, candidate):
     cases = [
         Case(Work(description, {"dtype": work.benchmark.inputs["dtype"]})) for work in (baseline, candidate)
     ]
-    return compare_values(holding(baseline), holding(candidate), Match(cases[0], *cases), Settings())
+    return compare_values(holding(baseline), holding(candidate), CasePair(cases[0], *cases), Settings())
 
 
 def one_wrong_element(x):

@@ -9,7 +9,7 @@ from gluonbench.common import units, wire
 from gluonbench.common.errors import UsageError
 from gluonbench.common.identity import case_id
 from gluonbench.common.parameters import merge, plain
-from gluonbench.suites.syntax.values import parse_choices, parse_value
+from gluonbench.options.values import parse_choices, parse_value
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 NUMBERS = st.integers(-(10**9), 10**9) | st.floats(allow_nan=False, allow_infinity=False)

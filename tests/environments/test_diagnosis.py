@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from gluonbench.environments.diagnosis import diagnose
+from gluonbench.measure.environments.diagnosis import diagnose
 from gluonbench.worker.runtimes.installation import Installation
 
 SOUND = {

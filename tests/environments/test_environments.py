@@ -15,9 +15,11 @@ from types import SimpleNamespace
 import pytest
 
 from gluonbench import UsageError
-from gluonbench.environments import interpreters, managed, package_index
+from gluonbench.measure.environments import interpreters, managed, package_index
 
-RESOLVE = "from gluonbench.environments.interpreters import *; print(resolve('mxnet==1.0').executable)"
+RESOLVE = (
+    "from gluonbench.measure.environments.interpreters import *; print(resolve('mxnet==1.0').executable)"
+)
 
 
 def make_wheel(folder, name, version, text=""):

@@ -4,10 +4,13 @@ import random
 
 import pytest
 
-from gluonbench import report
-from gluonbench.explain import causes, operators, sentences, switches
-from gluonbench.explain.remedies import Slowdown
-from gluonbench.report.causes import groups
+from gluonbench import reports
+from gluonbench.commands.explain import causes
+from gluonbench.commands.explain.remedies import Slowdown
+from gluonbench.judge import operators
+from gluonbench.measure.trials import switches
+from gluonbench.reports import explanations
+from gluonbench.reports.causes import groups
 from gluonbench.results.comparison import Comparison, Departure, PhaseComparison, Tail, ValueComparison
 from gluonbench.results.documents import Check
 from gluonbench.results.explanation import Explanation, Remedy
@@ -152,7 +155,7 @@ def test_a_difference_says_where_and_who_is_right(baseline, candidate, said):
     values = ValueComparison(
         "differ", "off", 1, 1e-4, where=Departure("output 0", 3, 8, [1, 2], "2.0", "0.5", 0.25)
     )
-    text = sentences.of_difference(values, {"baseline": baseline, "candidate": candidate}, True)
+    text = explanations.of_difference(values, {"baseline": baseline, "candidate": candidate}, True)
     assert text.startswith("output 0: 3 of 8 elements differ. The worst, at [1, 2], is 0.5, was 2.0.")
     assert "0.25 times" in text and said in text
 
@@ -180,6 +183,6 @@ def test_findings_that_share_a_cause_are_grouped_by_time_added(check):
 
 @pytest.mark.parametrize("name", ["table", "markdown", "html"])
 def test_reports_lead_with_the_groups(check, name):
-    text = report.render(check, name).partition("<body>")[2 if name == "html" else 0]
+    text = reports.render(check, name).partition("<body>")[2 if name == "html" else 0]
     assert text.index("SAFE=0 helps") < text.index("Embedding takes 3.00 ms")
     assert text.index("Causes") < text.index("SLOWER" if name == "table" else "Findings")

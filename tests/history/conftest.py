@@ -5,10 +5,10 @@ import datetime
 import numpy as np
 import pytest
 
-from gluonbench import report
-from gluonbench.history import nights
-from gluonbench.history.history import history_of
-from gluonbench.plan.settings import Settings
+from gluonbench import reports
+from gluonbench.judge.history import nights
+from gluonbench.judge.history.analysis import history_of
+from gluonbench.options.settings import Settings
 from gluonbench.results.documents import Run
 from gluonbench.results.result import Phase, Result
 
@@ -42,7 +42,7 @@ def history(tmp_path):
         for night, values in enumerate(times.T):
             for part, document in enumerate(edit(night, run_of(night, values))):
                 # Named against the order in which they were made.
-                (tmp_path / f"{999 - night}-{part}.json").write_text(report.render(document, "json"))
+                (tmp_path / f"{999 - night}-{part}.json").write_text(reports.render(document, "json"))
         return history_of(nights.read([tmp_path]), Settings(**settings), accepted)
 
     return of

@@ -7,9 +7,9 @@ import os
 import numpy as np
 import pytest
 
-from gluonbench import report
-from gluonbench.checks.accept_file import Accepted
+from gluonbench import reports
 from gluonbench.cli.main import main
+from gluonbench.judge.accept_file import Accepted
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.documents import Check
 from gluonbench.results.result import Result, Verification
@@ -63,8 +63,8 @@ def test_a_case_that_newly_breaks_comes_first_and_fails_at_once(history, noisy, 
     assert [(each.id, each.verdict, each.before_label) for each in found.breakages] == [
         ("c0", verdict, f"v{count - 2}")
     ]
-    assert found.exit_status == 1 and report.render(found, "table").startswith("Failed: 1 case ")
-    assert all("c0" in report.render(found, name) for name in ("html", "markdown", "csv", "junit", "json"))
+    assert found.exit_status == 1 and reports.render(found, "table").startswith("Failed: 1 case ")
+    assert all("c0" in reports.render(found, name) for name in ("html", "markdown", "csv", "junit", "json"))
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_nights_that_did_not_finish_are_no_pass(history, noisy, unfinished, stat
 
     found = history(noisy(), edit, fail_within=7)
     assert found.exit_status == status and history(noisy(), edit).exit_status == 0
-    assert report.render(found, "table").startswith("Undecided") == bool(status)
+    assert reports.render(found, "table").startswith("Undecided") == bool(status)
 
 
 @pytest.mark.parametrize(

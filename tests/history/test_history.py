@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gluonbench import report
-from gluonbench.checks.accept_file import Accepted
+from gluonbench import reports
 from gluonbench.cli.main import main
-from gluonbench.history import nights
-from gluonbench.history.history import history_of
-from gluonbench.plan.settings import Settings
+from gluonbench.judge.accept_file import Accepted
+from gluonbench.judge.history import nights
+from gluonbench.judge.history.analysis import history_of
+from gluonbench.judge.stats.changes import Finder
+from gluonbench.options.settings import Settings
 from gluonbench.results.comparison import Comparison, PhaseComparison
 from gluonbench.results.documents import Check
-from gluonbench.stats.changes import Finder
-from gluonbench.store import files
+from gluonbench.results.files import storage
 
 
 def places(changes):
@@ -165,12 +165,12 @@ def test_bad_files_are_named_and_every_format_shows_the_rest(history, noisy, tmp
     (tmp_path / "cut.json").write_text('{"format": 1, "ki')
     (tmp_path / "package.json").write_text("[]")
     (tmp_path / "when.json").write_text(json.dumps({"format": 1, "kind": "run", "created": "lately"}))
-    names = [str(tmp_path / f"history{ending}") for ending in report.EXTENSIONS]
+    names = [str(tmp_path / f"history{ending}") for ending in reports.EXTENSIONS]
     for _ in range(2):
         assert main(["history", str(tmp_path), "--output", *names]) == 0
     said = " ".join(capsys.readouterr().out.split())
     assert "1 step in 23 nights" in said and "between <b>11| and <b>12|" in said
-    assert sorted(Path(name).name for name in files.load(names[0]).left_out) == [
+    assert sorted(Path(name).name for name in storage.load(names[0]).left_out) == [
         "996-0.json",
         "cut.json",
         "package.json",
@@ -186,7 +186,7 @@ def test_files_of_the_first_release_are_read(tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "report" / "samples", tmp_path / "old", ignore=later)
     found = history_of(nights.read([tmp_path]), Settings())
     assert not found.left_out and {each.unit for each in found.series} >= {"s", "ratio"}
-    assert "Too early to tell" in report.render(found, "table")
+    assert "Too early to tell" in reports.render(found, "table")
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -214,5 +214,5 @@ def test_the_least_step_parts_those_that_are_found_from_those_that_are_not(noise
 
 
 def test_a_history_too_noisy_to_show_a_step_says_so(history, noisy):
-    assert report.render(history(noisy(count=40)), "table").startswith("No step or drift in 40 nights.")
-    assert "the noise could hide one of" in report.render(history(noisy(count=40) ** 8), "table")
+    assert reports.render(history(noisy(count=40)), "table").startswith("No step or drift in 40 nights.")
+    assert "the noise could hide one of" in reports.render(history(noisy(count=40) ** 8), "table")

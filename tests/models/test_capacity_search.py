@@ -9,13 +9,13 @@ import random
 import numpy as np
 import pytest
 
-from gluonbench import UsageError, report
+from gluonbench import UsageError, reports
+from gluonbench.cases.models import inputs
+from gluonbench.commands.capacity.search import Search, layouts
 from gluonbench.common.errors import CaseError
-from gluonbench.models import inputs
-from gluonbench.models.capacity import Search, layouts
-from gluonbench.plan.networks import NetworkChoice
+from gluonbench.options.network import NetworkChoice
 from gluonbench.results.capacity import Capacity
-from gluonbench.store import files
+from gluonbench.results.files import storage
 
 
 class MadeUpLoad:
@@ -65,8 +65,8 @@ def test_rare_slow_calls_that_a_short_trial_misses_are_met_in_confirming():
 def test_a_limit_that_nothing_keeps_exits_1_and_names_the_nearest():
     found = searched({"p99": 0.001})
     assert found.best is None and found.exit_status == 1
-    assert "No configuration keeps the limit" in report.render(found, "table")
-    assert "<failure" in report.render(found, "junit")
+    assert "No configuration keeps the limit" in reports.render(found, "table")
+    assert "<failure" in reports.render(found, "junit")
 
 
 def test_a_graph_with_a_fixed_batch_is_served_at_that_batch():
@@ -76,7 +76,7 @@ def test_a_graph_with_a_fixed_batch_is_served_at_that_batch():
         return usual(each, call)
 
     found = searched({"p50": 1}, fixed, given_batch=4)
-    assert found.best.batch == 4 and "Batch 8 could not run" in report.render(found, "table")
+    assert found.best.batch == 4 and "Batch 8 could not run" in reports.render(found, "table")
 
 
 def test_the_best_never_breaks_its_limit():
@@ -95,13 +95,13 @@ def test_layouts_stay_within_the_cores_and_can_fill_them(cores):
 
 def test_it_is_saved_and_rendered_in_every_format(tmp_path):
     found = searched({"p99": 0.05})
-    (tmp_path / "c.json").write_text(report.render(found, "json"))
-    again = files.load(tmp_path / "c.json")
+    (tmp_path / "c.json").write_text(reports.render(found, "json"))
+    again = storage.load(tmp_path / "c.json")
     assert again.best == found.best
-    rows = list(csv.DictReader(io.StringIO(report.render(again, "csv"))))
+    rows = list(csv.DictReader(io.StringIO(reports.render(again, "csv"))))
     assert [row["batch"] for row in rows if row["best"] == "true"] == ["16"]
-    assert all("queue" in report.render(again, name) for name in ("table", "markdown", "html"))
-    assert "<svg" in report.render(again, "html") and json.loads(report.render(again, "github-benchmark"))
+    assert all("queue" in reports.render(again, name) for name in ("table", "markdown", "html"))
+    assert "<svg" in reports.render(again, "html") and json.loads(reports.render(again, "github-benchmark"))
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,13 @@ import pytest
 
 import gluonbench
 from gluonbench import UsageError
-from gluonbench.api.documents import Model
-from gluonbench.models import suite_file, summary
-from gluonbench.models.inputs import parse_inputs
+from gluonbench.cases.models import suite_file
+from gluonbench.cases.models.inputs import parse_inputs
+from gluonbench.commands.documents import Model
+from gluonbench.commands.model import summary
+from gluonbench.measure.runs import schedule
+from gluonbench.results.files import storage
 from gluonbench.results.result import Phase, Result
-from gluonbench.runs import schedule
-from gluonbench.store import files
 from gluonbench.worker.graphs import exporting, loading
 from gluonbench.worker.runtimes.compat import mx
 
@@ -89,7 +90,7 @@ def test_an_interrupted_model_keeps_its_layers_and_resumes(saved, convnet, tmp_p
     path, output = saved(convnet), tmp_path / "model.json"
     with pytest.raises(KeyboardInterrupt):
         gluonbench.model(path, IMAGE, output=output, **QUICK)
-    partial = files.load(output)
+    partial = storage.load(output)
     assert ([layer.name for layer in partial.results], partial.complete) == (["conv0"], False)
     with pytest.raises(UsageError, match="cannot resume"):
         gluonbench.model(path, IMAGE, cut="pool", output=output, resume=True, **QUICK)

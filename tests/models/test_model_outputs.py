@@ -7,8 +7,8 @@ import pytest
 
 import gluonbench
 from gluonbench import UsageError
-from gluonbench.checks import model_outputs
-from gluonbench.plan.matches import ModelOutputs
+from gluonbench.cases.pairing import ModelOutputs
+from gluonbench.measure.pairs import model_outputs
 from gluonbench.results.samples import BatchAxes
 from gluonbench.worker.runtimes import compat, precisions
 from gluonbench.worker.runtimes.compat import mx

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import gluonbench
-from gluonbench.environments import interpreters
+from gluonbench.measure.environments import interpreters
 from gluonbench.worker.runtimes.compat import mx
 
 

@@ -4,19 +4,19 @@ import types
 
 import pytest
 
-from gluonbench import report
-from gluonbench.api.documents import Model
+from gluonbench import reports
+from gluonbench.cases.case import Case
+from gluonbench.cases.work import Work
+from gluonbench.commands.documents import Model
+from gluonbench.commands.model import choices, tuning
+from gluonbench.commands.model.choices import Choice
 from gluonbench.common.description import Description
-from gluonbench.environments import interpreters
-from gluonbench.models import options, tuning
-from gluonbench.models.options import Choice
-from gluonbench.plan.settings import Settings
-from gluonbench.processes.target import Target
+from gluonbench.measure.environments import interpreters
+from gluonbench.measure.processes.target import Target
+from gluonbench.options.settings import Settings
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.model import Tuning
 from gluonbench.results.observation import Fault, Observation, PairTimes
-from gluonbench.suites.cases.case import Case
-from gluonbench.suites.cases.work import Work
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 
@@ -99,7 +99,7 @@ def test_threads_that_pay_only_with_the_naive_engine_are_found():
     assert (found.variables["OMP_NUM_THREADS"], found.variables["MXNET_ENGINE_TYPE"]) == ("2", "NaiveEngine")
     assert "2, naive engine" in repr(Model(tuning=found))
     for name in ("table", "markdown", "html"):
-        assert "from one thread" in " ".join(report.render(Model(tuning=found), name).split())
+        assert "from one thread" in " ".join(reports.render(Model(tuning=found), name).split())
 
 
 def test_fusion_comes_with_static_allocation_even_where_that_alone_gains_nothing():
@@ -165,7 +165,7 @@ def test_a_training_step_is_judged_whole_and_wrong_values_win_over_speed():
 
 
 def all_but_onednn_off():
-    found = options.options_for(WHOLE, "cpu", compat.onednn_name(), {})
+    found = choices.options_for(WHOLE, "cpu", compat.onednn_name(), {})
     return Choice(tuple(option for option in found if option.name != "oneDNN off"))
 
 

@@ -2,12 +2,12 @@
 
 import pytest
 
+from gluonbench.cases import digests
+from gluonbench.cases.plan import make_plan
 from gluonbench.common.description import Description
-from gluonbench.plan import digests
-from gluonbench.plan.arguments import Arguments
-from gluonbench.plan.plan import make_plan
+from gluonbench.options.arguments import Arguments
 from gluonbench.results.documents import UNRECORDED, Document
-from gluonbench.store import likeness
+from gluonbench.results.files import compatibility
 
 
 def header(*descriptions, command="run", **flags):
@@ -17,7 +17,7 @@ def header(*descriptions, command="run", **flags):
 
 
 def refusals(before, after):
-    return likeness.objections("resume", before, after).refusals
+    return compatibility.objections("resume", before, after).refusals
 
 
 @pytest.mark.parametrize("edited", ["Old", "New"])

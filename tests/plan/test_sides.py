@@ -5,9 +5,9 @@ import json
 import pytest
 
 from gluonbench import UsageError
+from gluonbench.cases.plan import make_plan
 from gluonbench.common.description import Description
-from gluonbench.plan.arguments import Arguments
-from gluonbench.plan.plan import make_plan
+from gluonbench.options.arguments import Arguments
 
 DEFAULTS = {"Old": {"batch": 32, "hidden": 8}, "New": {"batch": 8, "units": 8}}
 

@@ -7,9 +7,9 @@ import pytest
 
 import gluonbench
 from gluonbench.common.errors import CaseError
-from gluonbench.environments import interpreters
-from gluonbench.processes.target import Target
-from gluonbench.serving import protocol
+from gluonbench.measure.environments import interpreters
+from gluonbench.measure.processes.target import Target
+from gluonbench.worker.rpc import protocol
 
 QUICK = dict(warmup=1, runs=2)
 

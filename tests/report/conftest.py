@@ -3,14 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from gluonbench.api.documents import Check, Model, Run
+from gluonbench.commands.documents import Check, Model, Run
 from gluonbench.results.ceilings import Ceiling, Ceilings
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.explanation import Explanation, OperatorTimes, Remedy
+from gluonbench.results.files import storage
 from gluonbench.results.model import Tuning
 from gluonbench.results.profile import Kernel, Profile
 from gluonbench.results.result import Phase, Result, Verification
-from gluonbench.store import files
 
 HOSTILE = (
     '=1+1</script><script>window.hacked=1</script><img src=//x.invalid onerror="window.hacked=1">'
@@ -28,7 +28,7 @@ def sample():
     """A file that gluonbench really wrote."""
 
     def load(name):
-        saved = files.load(Path(__file__).with_name("samples") / f"{name}.json")
+        saved = storage.load(Path(__file__).with_name("samples") / f"{name}.json")
         return {"run": Run, "check": Check, "model": Model}.get(saved.kind, type(saved))(**vars(saved))
 
     return load

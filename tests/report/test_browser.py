@@ -9,7 +9,7 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.support.select import Select
 
-from gluonbench import report
+from gluonbench import reports
 from gluonbench.common.text import printable
 from gluonbench.results.documents import Run
 from gluonbench.results.result import Result
@@ -25,7 +25,7 @@ class Page:
         self.browser, self.path = browser, path
 
     def open(self, document, width=1200, theme="light"):
-        self.path.write_text(report.render(document, "html"), encoding="utf-8")
+        self.path.write_text(reports.render(document, "html"), encoding="utf-8")
         screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
         self.set_theme(theme)

@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 import matplotlib
 import pytest
 
-from gluonbench import report
-from gluonbench.report import overview
-from gluonbench.report.html import case_table, forest
-from gluonbench.report.sweeps import sweeps
+from gluonbench import reports
+from gluonbench.reports import overview
+from gluonbench.reports.html import case_table, forest
+from gluonbench.reports.sweeps import sweeps
 from gluonbench.results.documents import Check
 from gluonbench.results.result import Phase
 
@@ -62,7 +62,7 @@ def test_the_forest_plot_of_many_cases_keeps_every_change(judged):
 
 
 def test_the_users_matplotlib_settings_neither_count_nor_change(mixed_check):
-    plain = report.render(mixed_check, "html")
+    plain = reports.render(mixed_check, "html")
     with matplotlib.rc_context({"text.usetex": True, "font.size": 30, "savefig.bbox": "tight"}):
-        assert report.render(mixed_check, "html") == plain
+        assert reports.render(mixed_check, "html") == plain
         assert matplotlib.rcParams["font.size"] == 30

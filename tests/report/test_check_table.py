@@ -1,6 +1,6 @@
 """A check in the terminal."""
 
-from gluonbench.api.documents import Check
+from gluonbench.commands.documents import Check
 from gluonbench.results.comparison import ValueComparison
 
 

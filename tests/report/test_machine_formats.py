@@ -9,19 +9,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gluonbench import report
-from gluonbench.api.documents import Run
+from gluonbench import reports
+from gluonbench.commands.documents import Run
 from gluonbench.common.text import printable
-from gluonbench.report.text import command_text
+from gluonbench.reports.text import command_text
 from gluonbench.results.result import Result
 
 
 def csv_rows(document, **dialect):
-    return list(csv.reader(io.StringIO(report.render(document, "csv")), **dialect))
+    return list(csv.reader(io.StringIO(reports.render(document, "csv")), **dialect))
 
 
 def junit_suite(document):
-    (suite,) = junitparser.JUnitXml.fromstring(report.render(document, "junit").encode())
+    (suite,) = junitparser.JUnitXml.fromstring(reports.render(document, "junit").encode())
     return suite
 
 
@@ -31,13 +31,13 @@ def junit_outcomes(document):
 
 def test_csv_has_a_row_for_each_case_and_phase_in_plain_numbers(sample):
     run = sample("run")
-    rows = csv.DictReader(io.StringIO(report.render(run, "csv")))
+    rows = csv.DictReader(io.StringIO(reports.render(run, "csv")))
     found = {(row["id"], row["phase"]): float(row["median_s"]) for row in rows if row["phase"]}
     assert found == {(r.id, name): phase.median_s for r in run.results for name, phase in r.phases.items()}
 
 
 def test_csv_keeps_a_case_that_was_not_timed(mixed_run):
-    rows = {row["id"]: row for row in csv.DictReader(io.StringIO(report.render(mixed_run, "csv")))}
+    rows = {row["id"]: row for row in csv.DictReader(io.StringIO(reports.render(mixed_run, "csv")))}
     assert [rows["dead"][key] for key in ("status", "reason", "median_s")] == ["crashed", "SIGFPE", ""]
     assert float(rows["good"]["flops_per_s"]) == 2e9
 
@@ -106,7 +106,7 @@ def test_junit_holds_any_text(hostile_document, hostile):
 
 def test_github_benchmark_keeps_one_unit_and_stable_names(timed):
     run = Run(results=[timed("tiny", 2e-6), timed("huge", 3.0), Result("dead", "dead", status="crashed")])
-    entries = json.loads(report.render(run, "github-benchmark"))
+    entries = json.loads(reports.render(run, "github-benchmark"))
     assert [(e["name"], e["unit"], e["value"]) for e in entries] == [
         ("tiny forward", "ms", pytest.approx(0.002)),
         ("huge forward", "ms", 3000),
@@ -115,7 +115,7 @@ def test_github_benchmark_keeps_one_unit_and_stable_names(timed):
 
 
 def test_github_benchmark_of_a_check_has_the_ratios(mixed_check):
-    values = {e["name"]: e["value"] for e in json.loads(report.render(mixed_check, "github-benchmark"))}
+    values = {e["name"]: e["value"] for e in json.loads(reports.render(mixed_check, "github-benchmark"))}
     assert (values["worst forward"], values["better forward"]) == (7.0, 0.5)
 
 

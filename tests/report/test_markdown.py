@@ -7,7 +7,7 @@ from cmarkgfm.cmark import Options
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gluonbench import report
+from gluonbench import reports
 from gluonbench.common.text import printable
 from gluonbench.results.documents import Check, Run
 from gluonbench.results.result import Result
@@ -17,7 +17,7 @@ OUR_TAGS = "body h2 h3 p ul li code pre strong br table thead tbody tr th td det
 
 def parsed(document):
     html = cmarkgfm.github_flavored_markdown_to_html(
-        report.render(document, "markdown"), Options.CMARK_OPT_UNSAFE
+        reports.render(document, "markdown"), Options.CMARK_OPT_UNSAFE
     )
     return ElementTree.fromstring(f"<body>{html.replace('<br>', '<br/>')}</body>")
 
@@ -71,7 +71,7 @@ def test_a_huge_check_fits_a_comment_and_keeps_its_worst(judged):
         for n, name in enumerate(names)
     ]
     check = Check(comparisons=cases, baseline_environment={"mxnet": "1.6.0"})
-    assert len(report.render(check, "markdown").encode()) <= 65_536
+    assert len(reports.render(check, "markdown").encode()) <= 65_536
     page = parsed(check)
     findings, differences = map(cells, page.findall("table"))
     assert findings[1][0] == names[-1]
@@ -81,4 +81,4 @@ def test_a_huge_check_fits_a_comment_and_keeps_its_worst(judged):
 
 def test_the_headline_tells_of_cases_that_were_not_compared(judged):
     check = Check(comparisons=[judged("a", "same", 1.0), judged("b", "not comparable")])
-    assert "; 1 not compared" in report.render(check, "markdown").splitlines()[0]
+    assert "; 1 not compared" in reports.render(check, "markdown").splitlines()[0]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from gluonbench import report
-from gluonbench.api.documents import Check, Run
+from gluonbench import reports
 from gluonbench.cli.judging import bisect_status
+from gluonbench.commands.documents import Check, Run
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.result import Verification
 
@@ -56,22 +56,22 @@ def test_outcome_and_statuses(checks, name, outcome, lenient, strict, bisect):
     assert (check.outcome, check.exit_status, strictly.exit_status) == (outcome, lenient, strict)
     assert bisect_status(check) == bisect_status(strictly) == bisect
     for format_name in (
-        set(report.FORMATS) - {"github-benchmark"} if name.startswith("baseline") else report.FORMATS
+        set(reports.FORMATS) - {"github-benchmark"} if name.startswith("baseline") else reports.FORMATS
     ):
-        text = report.render(check, format_name).lower()
+        text = reports.render(check, format_name).lower()
         assert outcome in text[:700], format_name
         assert outcome == "passed" or "passed:" not in text
     assert (
-        "<failure" in report.render(strictly, "junit") or "<error" in report.render(strictly, "junit")
+        "<failure" in reports.render(strictly, "junit") or "<error" in reports.render(strictly, "junit")
     ) == bool(strict)
     if strict:
         with pytest.raises(AssertionError, match=outcome.capitalize()):
             strictly.assert_passed()
 
 
-@pytest.mark.parametrize("format_name", sorted(set(report.FORMATS) - {"json", "svg"}))
+@pytest.mark.parametrize("format_name", sorted(set(reports.FORMATS) - {"json", "svg"}))
 def test_what_was_compared_reaches_every_format(checks, format_name):
-    text = " ".join(report.render(Check(comparisons=checks["open values"]), format_name).split())
+    text = " ".join(reports.render(Check(comparisons=checks["open values"]), format_name).split())
     # The table sums up, and the other formats have a line for each case.
     said = "values agree in 1" if format_name == "table" else "outputs and gradients agree"
     assert f"{said}, to 2e-07 relative to the baseline" in text
@@ -85,7 +85,7 @@ def test_a_check_is_strict_unless_it_says_otherwise(checks):
 
 @pytest.mark.parametrize("format_name", ["table", "markdown", "html", "junit", "csv"])
 def test_every_format_says_how_to_accept_what_no_flag_decides(checks, format_name):
-    assert "comparable: false" in report.render(Check(comparisons=checks["both fail"]), format_name)
+    assert "comparable: false" in reports.render(Check(comparisons=checks["both fail"]), format_name)
 
 
 @pytest.mark.parametrize(

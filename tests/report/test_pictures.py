@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gluonbench import report
-from gluonbench.api.documents import Run
-from gluonbench.report import environment, sweeps
+from gluonbench import reports
+from gluonbench.commands.documents import Run
+from gluonbench.reports import environment, sweeps
 from gluonbench.results.result import Phase, Result
 
 HOSTILE = "<script>$x$ & var(--no)"
@@ -33,7 +33,7 @@ def test_variants_over_one_sweep_share_a_chart(tmp_path):
 
 @pytest.mark.parametrize("results", [[], [Result("a", "a", status="failed")], [timed("a", 1)]])
 def test_any_run_has_a_picture(results):
-    text = "".join(ElementTree.fromstring(report.render(Run(results=results), "svg")).itertext())
+    text = "".join(ElementTree.fromstring(reports.render(Run(results=results), "svg")).itertext())
     assert ("Median times" in text) == any(each.phases for each in results)
 
 
@@ -41,7 +41,7 @@ def test_threads_have_a_speedup_and_an_efficiency():
     run = Run(environment={"threads": 1}, results=[timed("a", s, threads=n) for n, s in ((2, 0.8), (8, 0.4))])
     assert [(row["speedup"], row["efficiency"]) for row in run.to_rows()] == [(1, 1), (2, 0.5)]
     assert "2 or 8 threads" in repr(run) and "a 8 threads" in repr(run)
-    assert all("50%" in report.render(run, name) for name in ("table", "markdown", "html"))
+    assert all("50%" in reports.render(run, name) for name in ("table", "markdown", "html"))
 
 
 @pytest.mark.parametrize(

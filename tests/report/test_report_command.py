@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-from gluonbench import report
+from gluonbench import reports
 from gluonbench.cli.main import main
 from gluonbench.results.ceilings import Ceiling, Ceilings
 from gluonbench.results.documents import Check, Run
-from gluonbench.store import files
+from gluonbench.results.files import storage
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def save(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def write(name, document):
-        (tmp_path / name).write_text(report.render(document, "json"))
+        (tmp_path / name).write_text(reports.render(document, "json"))
         return name
 
     return write
@@ -32,20 +32,20 @@ def shard(save, timed):
 
 
 def test_every_format_is_written_without_mxnet(save, sample, tmp_path):
-    outputs = [f"out{extension}" for extension in report.EXTENSIONS]
+    outputs = [f"out{extension}" for extension in reports.EXTENSIONS]
     program = (
         "import sys; sys.modules['mxnet'] = None; from gluonbench.cli.main import main; sys.exit(main())"
     )
     words = ["report", save("run.json", sample("run")), "--output", *outputs]
     done = subprocess.run([sys.executable, "-c", program, *words], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert done.stdout == report.render(sample("run"), "table")
+    assert done.stdout == reports.render(sample("run"), "table")
     assert all("nn.Dense" in (tmp_path / name).read_text() for name in outputs)
 
 
 def test_shards_become_one(shard):
     assert main(["report", shard(3), shard(1), shard(2, results=[]), "--output", "all.json"]) == 0
-    whole = files.load("all.json")
+    whole = storage.load("all.json")
     assert [result.id for result in whole.results] == ["case1", "case3"]
     assert (whole.shard, whole.complete, whole.warnings) == (None, True, [])
 

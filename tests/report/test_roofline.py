@@ -1,14 +1,14 @@
 import pytest
 
 import gluonbench
-from gluonbench import report
+from gluonbench import reports
 from gluonbench.common import resources
-from gluonbench.plan.settings import Settings
-from gluonbench.report import roofline
+from gluonbench.measure.runs import ceilings as measuring
+from gluonbench.options.settings import Settings
+from gluonbench.reports import roofline
 from gluonbench.results.ceilings import Ceiling, Ceilings
 from gluonbench.results.documents import Run
-from gluonbench.runs import ceilings as measuring
-from gluonbench.store import files
+from gluonbench.results.files import storage
 
 CEILINGS = Ceilings({"float32": Ceiling(100e9, 10e9), "float16": Ceiling(None, 10e9)}, cache_bytes=32_000_000)
 
@@ -57,7 +57,7 @@ def test_the_terminal_lists_the_most_to_gain_and_explains_the_cache(timed):
         timed("tuned", 10, 950e9, 1e3),
         timed("cached", 1e-3, None, 30e6),
     ]
-    text = report.render(Run(results=results, ceilings=CEILINGS), "table")
+    text = reports.render(Run(results=results, ceilings=CEILINGS), "table")
     gains = text.split("Most to gain")[1].split("\n\n")[0].splitlines()[2:]
     assert [line.split() for line in gains] == [
         ["large", "forward", "50%", "compute", "50.0", "ms"],
@@ -81,7 +81,7 @@ def test_ceilings_are_measured_for_the_runs_dtype_and_survive_a_resume(tmp_path,
     path = tmp_path / "run.json"
     request = dict(preset="smoke", dtype="float64", threads=1, runs=2, output=path)
     run = gluonbench.run("nd.dot", roofline=True, **request)
-    ((dtype, ceiling),) = files.load(path).ceilings.dtypes.items()
+    ((dtype, ceiling),) = storage.load(path).ceilings.dtypes.items()
     assert dtype == "float64"
     assert min(ceiling.flops_per_s, ceiling.bytes_per_s) > 0
     assert "float64" in ceiling.cases[0]

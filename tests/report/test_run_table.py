@@ -1,7 +1,7 @@
 import pytest
 
-from gluonbench.api.documents import Check, Run
-from gluonbench.report.text import WIDTH, labels
+from gluonbench.commands.documents import Check, Run
+from gluonbench.reports.text import WIDTH, labels
 from gluonbench.results.result import Result, Verification
 
 

@@ -4,7 +4,7 @@ import shlex
 import pytest
 
 import gluonbench
-from gluonbench import report
+from gluonbench import reports
 from gluonbench.common import secrets
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check
@@ -25,7 +25,7 @@ def test_no_format_holds_a_secret(tmp_path, monkeypatch):
         "15",
     )
     assert run.results[0].env == {"LICENCE": "<hidden>"}
-    assert [name for name in report.FORMATS if "hunter2" in report.render(run, name)] == []
+    assert [name for name in reports.FORMATS if "hunter2" in reports.render(run, name)] == []
 
 
 @pytest.mark.parametrize(
@@ -59,8 +59,8 @@ def test_the_variables_of_an_older_file_are_hidden_when_it_is_rendered():
     check = Check(
         environment={"variables": variables}, settings={"candidate": {"env": variables}}, comparisons=[case]
     )
-    assert [name for name in report.FORMATS if "hunter2" in report.render(check, name)] == []
-    [saved] = json.loads(report.render(check, "json"))["comparisons"]
+    assert [name for name in reports.FORMATS if "hunter2" in reports.render(check, name)] == []
+    [saved] = json.loads(reports.render(check, "json"))["comparisons"]
     assert shlex.split(saved["command"])[3:] == ["MXNET_HOOK=<hidden>", "MXNET_URL=<hidden>", *words[-3:]]
     assert check.environment["variables"]["MXNET_HOOK"] == "it's hunter2"
 
@@ -91,7 +91,7 @@ def test_no_output_names_the_home_folder_and_its_commands_still_run(cli, tmp_pat
         "    def forward(self):\n"
         "        assert 'BREAK' not in os.environ, __file__\n        return self.data + 1\n"
     )
-    outputs = [f"out{ending}" for ending in report.EXTENSIONS]
+    outputs = [f"out{ending}" for ending in reports.EXTENSIONS]
     words = ["check", "--load", home / "mine.py", "--op", "Mine", "--candidate-env", "BREAK=1"]
     words += [f"MXNET_HOME={home}", "--reproducer", "reports", "--output", *outputs]
     done, again = (cli(*words, *more, env={"HOME": str(home)}) for more in ([], ["--resume"]))

@@ -13,8 +13,8 @@ import pytest
 
 import gluonbench
 from gluonbench import catalog
+from gluonbench.commands.reproducers import script
 from gluonbench.common.errors import Unsupported
-from gluonbench.reproducers import script
 from gluonbench.worker.arrays import weights
 from gluonbench.worker.benchmarks import discovery
 from gluonbench.worker.runtimes import compat, failures, numpy_mode

@@ -2,19 +2,19 @@
 
 import pytest
 
-from gluonbench.api.documents import Run
+from gluonbench.cases.case import Case
+from gluonbench.cases.expectations import Expectations
+from gluonbench.cases.work import Work
+from gluonbench.commands.documents import Run
 from gluonbench.common.description import Description
 from gluonbench.common.errors import CaseError
 from gluonbench.common.messages import Progress
-from gluonbench.plan.settings import Settings
-from gluonbench.processes.leftovers import Leftovers
-from gluonbench.processes.target import Target
+from gluonbench.measure.processes.leftovers import Leftovers
+from gluonbench.measure.processes.target import Target
+from gluonbench.measure.runs.measurement import measure
+from gluonbench.options.settings import Settings
 from gluonbench.results.samples import Batch, Prepared
-from gluonbench.runs.measurement import measure
-from gluonbench.serving import protocol
-from gluonbench.suites.cases.case import Case
-from gluonbench.suites.cases.expectations import Expectations
-from gluonbench.suites.cases.work import Work
+from gluonbench.worker.rpc import protocol
 from gluonbench.worker.runtimes.installation import Installation
 
 

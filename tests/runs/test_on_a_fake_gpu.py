@@ -5,26 +5,26 @@ from types import SimpleNamespace
 
 import pytest
 
-from gluonbench.api import self_test
-from gluonbench.checks.pair import Errand, observe
+from gluonbench.cases.case import Case
+from gluonbench.cases.pairing import CasePair
+from gluonbench.cases.work import Work
+from gluonbench.commands import self_test
 from gluonbench.common.description import Description
 from gluonbench.common.errors import CaseError
 from gluonbench.common.messages import Progress
-from gluonbench.environments import machine, nvml
-from gluonbench.plan.matches import Match
-from gluonbench.plan.settings import Settings
-from gluonbench.processes.leftovers import Leftovers
-from gluonbench.processes.target import Target
+from gluonbench.measure.environments import machine, nvml
+from gluonbench.measure.pairs.pair import PairBudget, observe
+from gluonbench.measure.processes.leftovers import Leftovers
+from gluonbench.measure.processes.target import Target
+from gluonbench.measure.runs.ceilings import measure_ceilings
+from gluonbench.measure.runs.measurement import measure
+from gluonbench.options.settings import Settings
 from gluonbench.results import sides
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.documents import Check
 from gluonbench.results.result import Result, Verification
 from gluonbench.results.samples import Batch, Fingerprint, Prepared
-from gluonbench.runs.ceilings import measure_ceilings
-from gluonbench.runs.measurement import measure
-from gluonbench.serving import protocol
-from gluonbench.suites.cases.case import Case
-from gluonbench.suites.cases.work import Work
+from gluonbench.worker.rpc import protocol
 from gluonbench.worker.runtimes.installation import Installation
 
 TRUE_S, FLOOR_S = 5.35e-3, 2e-5
@@ -113,7 +113,7 @@ SLOW_STARTS = [[0.0505] * 4, [3.0, 0.05], [0.05 * 0.93**n for n in range(31)]]
 def test_autotuning_and_rising_clocks_are_not_sampled(early):
     result = measured(Card(early))
     assert result.phases["forward"].median_s == TRUE_S and not result.cut_short
-    seen = observe([Card(early[-20:]), Card()], Match(case(), case(), case()), Settings(), Errand(0.1))
+    seen = observe([Card(early[-20:]), Card()], CasePair(case(), case(), case()), Settings(), PairBudget(0.1))
     assert seen.phases["forward"].ratio == pytest.approx(1)
 
 
@@ -130,7 +130,7 @@ def test_autotuning_and_rising_clocks_are_not_sampled(early):
 def test_tf32_has_a_tolerance_of_its_own(card, of, settings, expected):
     measured(card, of, verify=True, **settings)
     assert card.last(protocol.Verify).tolerances == expected
-    observe([card, Card(capability=7)], Match(of, of, of), Settings(**settings), Errand(0.1))
+    observe([card, Card(capability=7)], CasePair(of, of, of), Settings(**settings), PairBudget(0.1))
     assert (
         card.last(protocol.ExportValues).tolerances == expected and card.last(protocol.Prepare).sharers == 2
     )
@@ -145,7 +145,7 @@ def test_tf32_has_a_ceiling_of_its_own():
 def test_a_lack_of_memory_gets_a_fresh_worker(lacking, status):
     assert measured(Card(lacking_memory=lacking)).status == status
     seen = observe(
-        [Card(), Card(lacking_memory=lacking)], Match(case(), case(), case()), Settings(), Errand(0.1)
+        [Card(), Card(lacking_memory=lacking)], CasePair(case(), case(), case()), Settings(), PairBudget(0.1)
     )
     assert [fault.status for fault in seen.faults.values()] == ["skipped"] * (status != "ok")
 

@@ -4,12 +4,12 @@ import types
 
 import pytest
 
+from gluonbench.cases.case import Case
+from gluonbench.cases.work import Work
 from gluonbench.common.description import Description
-from gluonbench.plan.settings import Settings
+from gluonbench.measure.runs import schedule
+from gluonbench.options.settings import Settings
 from gluonbench.results.result import Phase, Result, Verification
-from gluonbench.runs import schedule
-from gluonbench.suites.cases.case import Case
-from gluonbench.suites.cases.work import Work
 
 
 @pytest.mark.parametrize(

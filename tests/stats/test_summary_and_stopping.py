@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gluonbench.stats import stopping, summary
-from gluonbench.stats.stopping import StoppingRule
+from gluonbench.common import summary
+from gluonbench.measure import stopping
+from gluonbench.measure.stopping import StoppingRule
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 TIMES = st.lists(st.floats(1e-6, 10), min_size=1, max_size=40)

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gluonbench.checks.times import Standard
+from gluonbench.judge.stats import paired, turns, unpaired
+from gluonbench.judge.stats.verdicts import Estimate, Rule
+from gluonbench.judge.times import DecisionRule
 from gluonbench.results.result import Phase
-from gluonbench.stats import paired, turns, unpaired
-from gluonbench.stats.verdicts import Estimate, Rule
 
 
 def decided(next_ratio, cases=174, typical=0.03):
     """The gate, the verdict and the pairs that it took."""
-    standard, ratios = Standard(paired.rule_for(5, cases), deviation=typical), []
+    standard, ratios = DecisionRule(paired.rule_for(5, cases), deviation=typical), []
     while len(ratios) < standard.most_pairs:
         ratios.append(next_ratio())
         verdict, gate = standard.decide(paired.estimate(ratios, typical), len(ratios))

@@ -6,12 +6,12 @@ import zlib
 import pytest
 
 from gluonbench.common.description import Description
-from gluonbench.environments import interpreters
-from gluonbench.processes.target import Target
-from gluonbench.processes.workers import Worker
+from gluonbench.measure.environments import interpreters
+from gluonbench.measure.processes.target import Target
+from gluonbench.measure.processes.workers import Worker
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.samples import Batch, Fingerprint, Prepared
-from gluonbench.serving import protocol
+from gluonbench.worker.rpc import protocol
 from gluonbench.worker.runtimes.installation import Installation
 from gluonbench.worker.values.exported import Exported
 

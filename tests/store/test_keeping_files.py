@@ -8,7 +8,7 @@ import pytest
 import gluonbench
 from gluonbench import UsageError
 from gluonbench.cli.main import main
-from gluonbench.store import files
+from gluonbench.results.files import storage
 
 
 def interrupted(machine, command, at, **flags):
@@ -30,16 +30,16 @@ def test_an_interruption_leaves_finished_files_as_they_were(machine, command, re
     assert [Path(name).read_bytes() for name in outputs] == before
     assert Path("out.json.journal").exists()
     resumed = getattr(gluonbench, command)(op=list("abc"), runs=3, output=outputs, resume=True)
-    assert resumed.complete and sorted(files.load("out.json").work) == list("abc")
+    assert resumed.complete and sorted(storage.load("out.json").work) == list("abc")
     assert not Path("out.json.journal").exists()
 
 
 def test_an_unfinished_file_grows_when_it_is_resumed_and_is_otherwise_kept(machine):
     interrupted(machine, "run", 2, output="out.json")
     interrupted(machine, "run", 2, output="out.json", resume=True)
-    assert [result.id for result in files.load("out.json").results] == ["a", "b"]
+    assert [result.id for result in storage.load("out.json").results] == ["a", "b"]
     interrupted(machine, "run", 2, output="out.json")
-    assert [result.id for result in files.load("out.json").results] == ["a", "b"]
+    assert [result.id for result in storage.load("out.json").results] == ["a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_a_file_that_cannot_be_read_is_moved_aside(machine, text):
     Path("mine.json").write_text(text)
     for _ in range(2):
         gluonbench.run("a", runs=3, output="mine.json")
-    assert files.load("mine.json").complete
+    assert storage.load("mine.json").complete
     assert [path.read_text() for path in Path().glob("mine.json.*")] == [text]
 
 

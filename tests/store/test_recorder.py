@@ -11,13 +11,13 @@ import threading
 import pytest
 
 from gluonbench import UsageError
-from gluonbench.api.keywords import outputs_of
+from gluonbench.commands.keywords import outputs_of
 from gluonbench.results.documents import Check, Run, as_data
+from gluonbench.results.files import storage
+from gluonbench.results.files.outputs import NotSaved
+from gluonbench.results.files.recorder import Interrupted, Recorder
 from gluonbench.results.observation import Fault, Observation
 from gluonbench.results.result import Result, Verification
-from gluonbench.store import files
-from gluonbench.store.outputs import NotSaved
-from gluonbench.store.recorder import Interrupted, Recorder
 
 
 def recorder_for(path, resume=False):
@@ -38,7 +38,7 @@ def record(path, ids, resume=False, then=None, **environment):
 
 
 def ids_in(path):
-    return "".join(result.id for result in files.load(path).results)
+    return "".join(result.id for result in storage.load(path).results)
 
 
 @contextlib.contextmanager
@@ -73,7 +73,7 @@ def test_a_full_disk_spares_the_old_file_and_what_the_journal_holds(path, capsys
 def test_any_ending_saves_what_is_finished(path, ending, raised):
     with pytest.raises(raised):
         record(path, "ab", then=ending)
-    assert (ids_in(path), files.load(path).complete) == ("ab", False)
+    assert (ids_in(path), storage.load(path).complete) == ("ab", False)
 
 
 def test_a_run_that_ends_before_its_first_result_touches_nothing(path):
@@ -129,7 +129,7 @@ def test_writing_keeps_a_link_and_the_files_permissions(path):
     target = path.with_name("target")
     target.touch(0o600)
     path.symlink_to(target)
-    files.write_atomically(path, "new")
+    storage.write_atomically(path, "new")
     assert (path.is_symlink(), target.read_text(), stat.S_IMODE(target.stat().st_mode)) == (
         True,
         "new",
@@ -139,7 +139,7 @@ def test_writing_keeps_a_link_and_the_files_permissions(path):
 
 def test_a_named_pipe_is_written_to_and_not_replaced(path):
     os.mkfifo(path)
-    threading.Thread(target=files.write_atomically, args=(path, "through"), daemon=True).start()
+    threading.Thread(target=storage.write_atomically, args=(path, "through"), daemon=True).start()
     assert path.read_text() == "through"
     assert path.is_fifo()
 

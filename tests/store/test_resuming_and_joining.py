@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import gluonbench
 from gluonbench import UsageError
 from gluonbench.cli.main import main
-from gluonbench.store import files, shards
-from gluonbench.store.outputs import NotSaved, Outputs
+from gluonbench.results.files import shards, storage
+from gluonbench.results.files.outputs import NotSaved, Outputs
 
 PROPERTY = settings(derandomize=True, deadline=None, max_examples=15, suppress_health_check=list(HealthCheck))
 SELECTIONS = st.fixed_dictionaries(
@@ -35,7 +35,7 @@ def content(document):
 
 
 def joined(*names):
-    return shards.join([(name, files.load(name)) for name in names])
+    return shards.join([(name, storage.load(name)) for name in names])
 
 
 def cleared():
@@ -51,7 +51,7 @@ def test_joined_shards_equal_the_whole(machine, command, selection, total):
     for number, name in enumerate(names, 1):
         measured(command, **selection, shard=f"{number}/{total}", output=name)
     measured(command, **selection, output="whole.json")
-    parts, whole = joined(*names[::-1]), files.load("whole.json")
+    parts, whole = joined(*names[::-1]), storage.load("whole.json")
     for case in (case for each in (parts, whole) for case in getattr(each, "comparisons", ())):
         for phase in case.phases.values():  # each shard learns the typical noise of its own machine
             phase.low = phase.high = phase.p_value = None

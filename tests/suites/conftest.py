@@ -3,11 +3,11 @@ import json
 
 import pytest
 
+from gluonbench.cases.plan import make_plan
 from gluonbench.common.errors import UsageError
-from gluonbench.environments import interpreters
-from gluonbench.plan.arguments import Arguments
-from gluonbench.plan.plan import make_plan
-from gluonbench.processes.target import Target
+from gluonbench.measure.environments import interpreters
+from gluonbench.measure.processes.target import Target
+from gluonbench.options.arguments import Arguments
 
 
 @pytest.fixture(scope="session")

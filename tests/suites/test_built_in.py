@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 import gluonbench
+from gluonbench.cases import repeats
 from gluonbench.common.errors import UsageError
-from gluonbench.plan import repeats
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gluonbench.cases.expressions import evaluate
 from gluonbench.common.errors import UsageError
-from gluonbench.suites.syntax.expressions import evaluate
 
 NAMES = {"n": 4, "layout": "NCHW", "shapes": {"x": [2, 3, 5]}}
 

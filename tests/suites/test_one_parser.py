@@ -10,12 +10,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gluonbench.api.keywords import options_of
+from gluonbench.cases.plan import make_plan
+from gluonbench.cases.suites.entries.parameters import read_parameter
 from gluonbench.cli import flags
+from gluonbench.commands.keywords import options_of
 from gluonbench.common.parameters import is_numeric, is_tensor
-from gluonbench.plan.arguments import Arguments
-from gluonbench.plan.plan import make_plan
-from gluonbench.suites.cases.parameters import read_parameter
+from gluonbench.options.arguments import Arguments
 
 PARSER = argparse.ArgumentParser()
 flags.add(PARSER, options_of("run"))

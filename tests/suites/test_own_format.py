@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import yaml
 
-from gluonbench.report.text import labels
-from gluonbench.suites.formats import schema
-from gluonbench.suites.suite import CONFIGS, built_in
+from gluonbench.cases.suites.formats import schema
+from gluonbench.cases.suites.suite import CONFIGS, built_in
+from gluonbench.reports.text import labels
 
 SAMPLE = Path(__file__).parent / "samples/format-1.yaml"
 
@@ -24,7 +24,7 @@ def test_format_1_keeps_its_ids(selected):
 def test_the_published_schema_is_current_and_accepts_the_suites():
     published = (CONFIGS / "suite.schema.json").read_text()
     assert json.loads(published) == json.loads(schema.json_schema()), (
-        "see gluonbench/suites/formats/schema.py"
+        "see gluonbench/cases/suites/formats/schema.py"
     )
     validator = jsonschema.Draft202012Validator(json.loads(published))
     for path in built_in().values():

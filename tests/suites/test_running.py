@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import gluonbench
+from gluonbench.cases.expectations import Expectations
 from gluonbench.results.result import Phase, Result, Verification
-from gluonbench.suites.cases.expectations import Expectations
 
 SAMPLE = Path(__file__).parent / "samples/format-1.yaml"
 

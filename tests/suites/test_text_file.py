@@ -1,6 +1,6 @@
 import pytest
 
-from gluonbench.suites.syntax.text_file import read_text
+from gluonbench.cases.suites.syntax.text_file import read_text
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 WESTERN = ["Größe", "ÄÖÜ", "café", "„groß“", "8\u00d73", "€5", "5 µs", "±1%"]

@@ -3,8 +3,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gluonbench.suites.syntax.problems import Problems
-from gluonbench.suites.syntax.tree import parse_yaml
+from gluonbench.cases.suites.syntax.problems import Problems
+from gluonbench.cases.suites.syntax.tree import parse_yaml
 
 
 def parsed(text):

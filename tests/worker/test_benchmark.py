@@ -41,7 +41,7 @@ class Scale(Benchmark):
         return self.data * self.inputs["factor"]
 
 
-def doing(work, **inputs):
+def with_work(work, **inputs):
     class Small(Benchmark):
         default_parameters = {"data": (4, 6)}
 
@@ -118,7 +118,7 @@ def test_the_clock_waits_for_work_that_runs_on_the_engines_threads():
         def create_operator(self, *_):
             return Sleep()
 
-    phases = doing(lambda data: mx.nd.Custom(data, op_type="known_duration")).run_benchmark().phases
+    phases = with_work(lambda data: mx.nd.Custom(data, op_type="known_duration")).run_benchmark().phases
     assert min(phases["forward"].samples_s) >= 0.01
     assert min(phases["backward"].samples_s) >= 0.02
 
@@ -126,7 +126,7 @@ def test_the_clock_waits_for_work_that_runs_on_the_engines_threads():
 def test_every_step_gets_the_same_prepared_head_gradient(monkeypatch):
     heads, real = [], mx.autograd.backward
     monkeypatch.setattr(mx.autograd, "backward", lambda y, h, **k: heads.append(h[0]) or real(y, h, **k))
-    doing(mx.nd.softmax).run_benchmark()
+    with_work(mx.nd.softmax).run_benchmark()
     assert len(heads) == 5 and all(head is heads[0] for head in heads)
 
 
@@ -138,19 +138,19 @@ def test_an_input_changed_in_place_starts_every_step_afresh():
         data *= 2
         return data
 
-    doing(double, run_backward=False).run_benchmark()
+    with_work(double, run_backward=False).run_benchmark()
     assert len(seen) == 5 and all(np.array_equal(values, seen[0]) for values in seen)
 
 
 @pytest.mark.parametrize("work", [mx.nd.floor, mx.nd.argsort, mx.nd.BlockGrad, lambda x: x > 0])
 def test_a_backward_pass_that_computes_nothing_is_not_offered(work):
-    result = doing(work).run_benchmark()
+    result = with_work(work).run_benchmark()
     assert list(result.phases) == ["forward"]
     assert result.notes[0].startswith("forward only: ")
 
 
 def test_nested_outputs():
-    result = doing(lambda x: (x * 2, [x.sum(0), {"last": x.T}])).run_benchmark()
+    result = with_work(lambda x: (x * 2, [x.sum(0), {"last": x.T}])).run_benchmark()
     assert result.output_shapes == [[4, 6], [6], [6, 4]]
     assert "backward" in result.phases
 
@@ -193,7 +193,7 @@ def test_mistakes_are_named():
     with pytest.raises(UsageError, match="nothing to time"):
         Benchmark().run_benchmark()
     with pytest.raises(UsageError, match="returned no array"):
-        doing(lambda data: None).run_benchmark()
+        with_work(lambda data: None).run_benchmark()
     with pytest.raises(Unsupported, match="hybridize"):
         Scale().run_benchmark("hybrid")
 

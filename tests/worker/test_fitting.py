@@ -3,9 +3,9 @@ import pytest
 
 from gluonbench import Benchmark
 from gluonbench.common import resources
-from gluonbench.serving import protocol
-from gluonbench.serving.service import Service
 from gluonbench.worker.arrays import tensors
+from gluonbench.worker.rpc import protocol
+from gluonbench.worker.rpc.service import Service
 from gluonbench.worker.runtimes.compat import mx
 
 MIB = 2**20

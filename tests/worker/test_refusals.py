@@ -3,8 +3,8 @@
 import pytest
 
 from gluonbench import Benchmark, catalog
-from gluonbench.serving import protocol
-from gluonbench.serving.service import Service
+from gluonbench.worker.rpc import protocol
+from gluonbench.worker.rpc.service import Service
 from gluonbench.worker.runtimes.compat import mx
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import gluonbench
-from gluonbench.serving import protocol
-from gluonbench.serving.service import Service
 from gluonbench.worker.benchmarks import discovery
+from gluonbench.worker.rpc import protocol
+from gluonbench.worker.rpc.service import Service
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing import loop
 from gluonbench.worker.timing.session import Session

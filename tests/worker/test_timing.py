@@ -7,7 +7,7 @@ from gluonbench.worker.timing import loop
 from gluonbench.worker.timing.collector import Collector
 
 
-class FakeWork(loop.Work):
+class FakeWork(loop.Steps):
     """As in MXNet, a call only queues its work, and the time passes in `wait`. It is its own clock."""
 
     def __init__(self, forward_s=3, backward_s=5):

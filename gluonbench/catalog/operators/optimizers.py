@@ -14,9 +14,9 @@ from gluonbench.catalog.references import updates
 from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
 from gluonbench.catalog.row_benchmarks import Operator
 from gluonbench.catalog.table import operator
-from gluonbench.common.checks import require_count
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
+from gluonbench.common.validation import require_count
 from gluonbench.worker.arrays import members
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.refusals import ANY_DTYPE, Refusal

@@ -6,12 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.operators.array_rows import (
-    WITHOUT_GRADIENT,
-    matrix,
-    on_floats,
-    several,
-)
+from gluonbench.catalog.operators.array_rows import WITHOUT_GRADIENT, matrix, on_floats, several
 from gluonbench.catalog.operators.factors import factors
 from gluonbench.catalog.operators.sorting import selected_ranks
 from gluonbench.catalog.table import operator

@@ -13,7 +13,7 @@ from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.parameters import as_numpy, is_array, mxnet_function_name
 from gluonbench.common.sizes import dtype_name, on_host
 from gluonbench.common.tensor_spec import BFLOAT16, DISTRIBUTIONS, TensorSpec, parse_dtype, parse_spec
-from gluonbench.worker.arrays import sketching, sparse
+from gluonbench.worker.arrays import memory_estimate, sparse
 from gluonbench.worker.arrays.random_values import draw, generator, is_float
 from gluonbench.worker.runtimes.compat import as_ndarray, dtype_for, mx
 
@@ -97,9 +97,9 @@ def make_tensor(
             drawing = Drawing(spec, key if spec.seed is None else (int(spec.seed),), transform)
             takes_gradient = backward and spec.grad is not False and is_float(spec.dtype)
             if spec.stype not in (None, "default") and spec.shape and not (transform or callable(function)):
-                sketching.count(sparse.expected_bytes(spec), takes_gradient)
+                memory_estimate.count(sparse.expected_bytes(spec), takes_gradient)
                 return _finished(sparse.drawn(spec, generator(*drawing.key), ctx), spec, backward)
-            hollow = spec.shape and sketching.stand_in(spec.shape, spec.dtype, takes_gradient)
+            hollow = spec.shape and memory_estimate.stand_in(spec.shape, spec.dtype, takes_gradient)
             if hollow is not None:
                 return hollow
             values = _generate(spec, function, generator(*drawing.key), transform)

@@ -10,10 +10,10 @@ import time
 from typing import Any, Callable, ContextManager, Iterator, Mapping
 
 from gluonbench.common import identity
-from gluonbench.common.checks import require_count
 from gluonbench.common.errors import UsageError, unknown
 from gluonbench.common.parameters import merge, plain, with_universal
 from gluonbench.common.tensor_spec import TensorSpec, parse_dtype, parse_shape
+from gluonbench.common.validation import require_count
 from gluonbench.results.result import Result
 from gluonbench.worker.arrays import tensors, trainers
 from gluonbench.worker.arrays.random_values import is_float
@@ -195,7 +195,7 @@ class Benchmark(metaclass=_TimedConstruction):
         return result
 
     def print_benchmark_results(self) -> None:
-        from gluonbench.report.run_table import results_table  # needs tabulate, which measuring does not
+        from gluonbench.reports.run_table import results_table  # needs tabulate, which measuring does not
 
         found, name = self.get_benchmark_results(), name_of(type(self))
         if not isinstance(found, Result):

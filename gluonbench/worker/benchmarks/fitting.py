@@ -10,7 +10,7 @@ from gluonbench.common import resources
 from gluonbench.common.errors import DoesNotFit
 from gluonbench.common.sizes import size_in_bytes
 from gluonbench.worker.arrays import members
-from gluonbench.worker.arrays.sketching import Sketch, sketching
+from gluonbench.worker.arrays.memory_estimate import Sketch, sketching
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.runtimes import failures
 from gluonbench.worker.runtimes.compat import mx

@@ -11,14 +11,14 @@ from gluonbench.results.samples import BatchAxes
 from gluonbench.worker.graphs import inference
 from gluonbench.worker.graphs.costs import CONVOLUTIONS, DECONVOLUTIONS
 from gluonbench.worker.graphs.graph import Entry, Graph, Shapes
-from gluonbench.worker.graphs.network import Network, without_declared_shapes
+from gluonbench.worker.graphs.network import LoadedGraph, without_declared_shapes
 
 _SAMPLES_FIRST = (*CONVOLUTIONS, *DECONVOLUTIONS, "Pooling", "_sg_mkldnn_conv", "_sg_onednn_conv")
 _TIME_FIRST = ("RNN", "_foreach")
 _MOST_TRIES = 32  # of the other inputs' axes, for each axis of the first
 
 
-def find(network: Network, given: Sequence[str], asked: int | None) -> BatchAxes | None:
+def find(network: LoadedGraph, given: Sequence[str], asked: int | None) -> BatchAxes | None:
     """None where it is not certain. `given` are the inputs with a shape, and `asked` is the first's axis."""
     shapes = {name: network.shape_of(name) for name in given}
     first = next(iter(shapes.values()), ())
@@ -111,7 +111,7 @@ def _grown(head: Entry, before: Shapes, after: Shapes, batch: int) -> int | None
     return next((place for place, both in enumerate(sides) if both == (batch, 2 * batch)), None)
 
 
-def _by_sizes(network: Network, shapes: Mapping[str, tuple[int, ...]], axis: int) -> BatchAxes:
+def _by_sizes(network: LoadedGraph, shapes: Mapping[str, tuple[int, ...]], axis: int) -> BatchAxes:
     """For a graph that takes no other batch size."""
     batch = next(iter(shapes.values()))[axis]
     outputs = [_places(network.shapes[head] or (), batch, axis) for head in network.graph.heads]

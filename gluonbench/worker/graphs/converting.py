@@ -15,7 +15,7 @@ from gluonbench.common.errors import Unsupported
 from gluonbench.common.resources import processor_has
 from gluonbench.worker.graphs import execution, loading
 from gluonbench.worker.graphs.graph import Graph, Node
-from gluonbench.worker.graphs.network import Network
+from gluonbench.worker.graphs.network import LoadedGraph
 from gluonbench.worker.runtimes import compat, precisions
 from gluonbench.worker.runtimes.compat import mx
 
@@ -24,7 +24,7 @@ _ONE_TO_ONE = {"erf": "Erf", "sign": "Sign"}  # which it lacks; GELU needs the f
 
 
 def convert(
-    network: Network,
+    network: LoadedGraph,
     form: str | None,
     calibration_file: str | None,
     batch_axes: Mapping[str, int],
@@ -66,7 +66,7 @@ def convert(
     return files
 
 
-def _for_inference(network: Network) -> Graph:
+def _for_inference(network: LoadedGraph) -> Graph:
     """Without labels, and in words that every converter takes."""
     graph = network.graph
     for index in loading.loss_heads(graph):

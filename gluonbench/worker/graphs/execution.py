@@ -11,14 +11,14 @@ from gluonbench.worker.arrays import members
 from gluonbench.worker.arrays.tensors import to_device
 from gluonbench.worker.graphs.graph import Graph, Node
 from gluonbench.worker.graphs.loading import shape_convention, to_symbol
-from gluonbench.worker.graphs.network import Network
+from gluonbench.worker.graphs.network import LoadedGraph
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 
 _IDLE = "idle_input"
 
 
-def arrays_for(network: Network, graph: Graph, ctx: Any, seed: int) -> dict[str, Any]:
+def arrays_for(network: LoadedGraph, graph: Graph, ctx: Any, seed: int) -> dict[str, Any]:
     """`graph` is the network's, or a part of it."""
     with shape_convention(graph.has_numpy_shapes):
         return {name: to_device(network.values(name, seed), ctx) for name in graph.variables()}
@@ -53,7 +53,7 @@ def bind(
     return call if is_usual else shape_convention(graph.has_numpy_shapes)(call)
 
 
-def evaluate(network: Network, graph: Graph, ctx: Any, seed: int) -> list[Any]:
+def evaluate(network: LoadedGraph, graph: Graph, ctx: Any, seed: int) -> list[Any]:
     """The outputs of a part of the network, in the layout in which their operators leave them."""
     outputs = members.flatten(bind(graph, arrays_for(network, graph, ctx, seed), ctx)())
     mx.nd.waitall()

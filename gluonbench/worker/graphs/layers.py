@@ -8,7 +8,7 @@ from typing import Any, Mapping, Sequence
 from gluonbench.common.sizes import size_in_bytes
 from gluonbench.worker.graphs import costs
 from gluonbench.worker.graphs.graph import Entry, Graph, Node
-from gluonbench.worker.graphs.network import Network
+from gluonbench.worker.graphs.network import LoadedGraph
 
 _LAY_OUT = (*costs.CONVOLUTIONS, *costs.DECONVOLUTIONS)  # oneDNN leaves their outputs in blocks of channels
 _KEEP_LAYOUT = (
@@ -38,7 +38,7 @@ _BYTES_A_CALL, _FLOPS_A_CALL = 2_000_000, 400_000_000
 
 
 @dataclass
-class Layer:
+class GraphLayer:
     name: str  # of the first of them
     op: str
     count: int
@@ -49,7 +49,7 @@ class Layer:
     flops: int | None
 
 
-def distinct_layers(network: Network, train: bool) -> list[Layer]:
+def distinct_layers(network: LoadedGraph, train: bool) -> list[GraphLayer]:
     """Two are the same if their attributes, shapes and dtypes are, and whatever else changes their time."""
     graph, blocked, learning = network.graph, _blocked(network.graph), needing_gradients(network)
     in_place = set() if train else views_in_place(graph)
@@ -70,7 +70,7 @@ def distinct_layers(network: Network, train: bool) -> list[Layer]:
     ]
 
 
-def _describe(network: Network, index: int, count: int, train: bool, in_place: bool) -> Layer:
+def _describe(network: LoadedGraph, index: int, count: int, train: bool, in_place: bool) -> GraphLayer:
     graph, node = network.graph, network.graph.nodes[index]
     weights = [
         e
@@ -88,10 +88,10 @@ def _describe(network: Network, index: int, count: int, train: bool, in_place: b
         copies = min(_MOST_COPIES, _BYTES_A_CALL // moved, _FLOPS_A_CALL // (flops or 1))
         repeats = 1 if train else _CHAIN if in_place else max(1, copies)
     listed = [[network.shapes[entry] for entry in entries] for entries in (inputs, weights)]
-    return Layer(node.name, node.op, count, repeats, node.settings, listed[0], listed[1], flops)
+    return GraphLayer(node.name, node.op, count, repeats, node.settings, listed[0], listed[1], flops)
 
 
-def _bytes(network: Network, entries: Sequence[Entry]) -> int:
+def _bytes(network: LoadedGraph, entries: Sequence[Entry]) -> int:
     return sum(size_in_bytes(network.shapes[e], network.dtypes[e]) for e in entries)
 
 
@@ -118,7 +118,7 @@ def views_in_place(graph: Graph) -> set[int]:
     return found
 
 
-def needing_gradients(network: Network) -> set[int]:
+def needing_gradients(network: LoadedGraph) -> set[int]:
     found: set[int] = set()
     for index, node in enumerate(network.graph.nodes):
         if (

@@ -21,7 +21,7 @@ _DRAWN_AT_MOST = 65537  # a prime: a large weight repeats this many values, whic
 _NAMED_AT_MOST = 4
 
 
-class Network:
+class LoadedGraph:
     def __init__(
         self,
         graph: Graph,
@@ -93,7 +93,7 @@ class Network:
         spec = said.over(usual or TensorSpec(distribution="uniform", low=0.01, high=1.0))
         return draw(spec, shape, dtype, random if spec.seed is None else generator(int(spec.seed)))
 
-    def with_random_values(self) -> Network:
+    def with_random_values(self) -> LoadedGraph:
         """With the same shapes and dtypes, and nothing of the user's files."""
         stand_in = copy.copy(self)
         stand_in.real_weights, stand_in._real_inputs = {}, {}

@@ -12,7 +12,7 @@ from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size, size_in_bytes
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.graphs import batch_axes, execution, layers, loading
-from gluonbench.worker.graphs.network import Network, require_inputs
+from gluonbench.worker.graphs.network import LoadedGraph, require_inputs
 from gluonbench.worker.graphs.roles import weight_names
 from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx
@@ -35,7 +35,7 @@ def read(
     require_inputs(graph, list(inputs))
     if cut is not None:
         graph = graph.cut_at(cut)
-    network = Network(graph, inputs, params_file, inputs_file)
+    network = LoadedGraph(graph, inputs, params_file, inputs_file)
     if not network.graph.operators():
         raise UsageError(f"{symbol_file} has no operator to time.")
     warnings = _about_weights(network, params_file)
@@ -49,7 +49,7 @@ def read(
     positive, is_finite = False, _is_finite(network, ctx, seed)
     if not is_finite and network.weight_names - set(network.real_weights):
         positive = is_finite = _is_finite(
-            Network(graph, inputs, params_file, inputs_file, positive=True), ctx, seed
+            LoadedGraph(graph, inputs, params_file, inputs_file, positive=True), ctx, seed
         )
     if not is_finite:
         warnings.append(
@@ -80,7 +80,7 @@ def input_names(symbol_file: str) -> list[str]:
     return [name for name in graph.variables() if name not in weights]
 
 
-def _about_weights(network: Network, params_file: str | None) -> list[str]:
+def _about_weights(network: LoadedGraph, params_file: str | None) -> list[str]:
     lacking = sorted(network.weight_names - set(network.real_weights))
     if params_file and lacking and not network.real_weights:
         raise UsageError(
@@ -112,7 +112,7 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:_NAMED_AT_MOST]) + (f" and {rest} more" if rest > 0 else "")
 
 
-def _require_room(network: Network, ctx: str) -> None:
+def _require_room(network: LoadedGraph, ctx: str) -> None:
     sizes = {
         entry: size_in_bytes(shape, network.dtypes[entry])
         for entry, shape in network.shapes.items()
@@ -131,7 +131,7 @@ def _require_room(network: Network, ctx: str) -> None:
         )
 
 
-def _is_finite(network: Network, ctx: str, seed: int) -> bool:
+def _is_finite(network: LoadedGraph, ctx: str, seed: int) -> bool:
     """A graph that fails here fails again as a case, whose layers then show where."""
     try:
         outputs = execution.evaluate(network, network.graph, compat.parse_context(ctx), seed)
@@ -141,12 +141,12 @@ def _is_finite(network: Network, ctx: str, seed: int) -> bool:
         return True
 
 
-def _in_order(network: Network, given: list[str]) -> list[str]:
+def _in_order(network: LoadedGraph, given: list[str]) -> list[str]:
     """The inputs: first those that were given, then those that were inferred."""
     return [name for name in dict.fromkeys([*given, *network.input_names]) if name in network.input_names]
 
 
-def _precisions(network: Network) -> list[str]:
+def _precisions(network: LoadedGraph) -> list[str]:
     """The lower ones that the graph computes in, as one does that was converted and saved."""
     nodes = network.graph.nodes
     dtypes = {

@@ -9,7 +9,7 @@ from typing import Any, Mapping, Sequence
 from gluonbench.worker.graphs import execution
 from gluonbench.worker.graphs.graph import Graph
 from gluonbench.worker.graphs.loading import shape_convention
-from gluonbench.worker.graphs.network import Network
+from gluonbench.worker.graphs.network import LoadedGraph
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.scripts.script import Script
@@ -18,7 +18,7 @@ from gluonbench.worker.scripts.tracing import BREAK, source_of
 _AS_LIST = "def as_list(outputs):\n    return outputs if isinstance(outputs, list) else [outputs]"
 
 
-def write_whole(script: Script, network: Network, variables: Mapping[str, Any], fusion: bool) -> None:
+def write_whole(script: Script, network: LoadedGraph, variables: Mapping[str, Any], fusion: bool) -> None:
     """`variables` are those of its arrays that the benchmark holds."""
     _load_arrays(script, network)
     fused = f".get_backend_symbol({compat.onednn_name()!r})" * fusion
@@ -27,7 +27,7 @@ def write_whole(script: Script, network: Network, variables: Mapping[str, Any], 
 
 
 def write_layer(
-    script: Script, network: Network, layer: Graph, before: Graph, operands: Mapping[str, Any]
+    script: Script, network: LoadedGraph, layer: Graph, before: Graph, operands: Mapping[str, Any]
 ) -> None:
     """`before` is the network up to the layer, and has its operands as outputs."""
     _load_arrays(script, network)
@@ -43,7 +43,7 @@ def write_layer(
     _run(script, operands, list(operands))
 
 
-def _load_arrays(script: Script, network: Network) -> None:
+def _load_arrays(script: Script, network: LoadedGraph) -> None:
     def write(path: str) -> None:
         shown = network if script.with_real_data else network.with_random_values()
         arrays = execution.arrays_for(

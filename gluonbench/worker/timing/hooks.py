@@ -17,7 +17,7 @@ from gluonbench.worker.arrays.tensors import Drawing
 from gluonbench.worker.arrays.training import LABEL, Training
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import Refusal
-from gluonbench.worker.timing.loop import Work
+from gluonbench.worker.timing.loop import Steps
 
 
 @dataclass
@@ -35,7 +35,7 @@ class State:
     repeats: int = 1  # how many times one call does the work
     construction_s: float = 0.0
     drawings: list[Drawing] = field(default_factory=list)
-    last_work: Work | None = None
+    last_work: Steps | None = None
     last_result: Result | None = None
 
 

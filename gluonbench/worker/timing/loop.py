@@ -14,7 +14,7 @@ Clock = Callable[[], float]
 LONG_STEP_S = 1e-3
 
 
-class Work(abc.ABC):
+class Steps(abc.ABC):
     """Asynchronous work in up to three phases. Only those and `wait` are ever timed."""
 
     forward: Callable[[], Any]
@@ -41,7 +41,7 @@ class Work(abc.ABC):
 
 
 def time_step(
-    work: Work, times: dict[str, float], clock: Clock = time.perf_counter, follows_short_step: bool = False
+    work: Steps, times: dict[str, float], clock: Clock = time.perf_counter, follows_short_step: bool = False
 ) -> None:
     """Writes each phase's seconds into `times` as it ends, so that an error in one keeps the other."""
     work.reset()
@@ -68,7 +68,7 @@ def time_step(
 
 
 def sample(
-    work: Work, count: int, seconds: float | None = None, clock: Clock = time.perf_counter
+    work: Steps, count: int, seconds: float | None = None, clock: Clock = time.perf_counter
 ) -> dict[str, list[float]]:
     """Times `count` steps, or fewer (but one at least) if `seconds` pass first."""
     samples: dict[str, list[float]] = {}

@@ -22,7 +22,7 @@ from gluonbench.worker.timing.collector import Collector
 from gluonbench.worker.timing.hooks import State, hooks_of
 
 
-class Workload(loop.Work):
+class Workload(loop.Steps):
     def __init__(self, benchmark: Any, mode: str) -> None:
         state: State = benchmark.__gluonbench__
         self.benchmark, self.hooks = benchmark, hooks_of(benchmark)
@@ -109,7 +109,7 @@ class Workload(loop.Work):
             self.fill_cache()
         self.wait()
 
-    def chill(self) -> None:
+    def enable_cold_cache(self) -> None:
         """From now on, every step begins with none of its data in the cache."""
         self.fill_cache = devices.cache_filler(self.ctx)
         self.notes.append("each call began with a cold cache")

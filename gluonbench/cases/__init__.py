@@ -1,0 +1,1 @@
+"""Turns a selection, a suite or a model into a Plan."""

@@ -1,0 +1,131 @@
+"""The plan, which is made once and never changed: load, select, override, merge, bind the sides, shard."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gluonbench.cases import filters, overrides, pairing, repeats
+from gluonbench.cases.case import Case, SuiteCase
+from gluonbench.cases.lookup import sources
+from gluonbench.cases.lookup.library import Describe, Library
+from gluonbench.cases.overrides import Variant
+from gluonbench.cases.pairing import CasePair
+from gluonbench.cases.suites.syntax.problems import Problems
+from gluonbench.cases.work import Work
+from gluonbench.common.errors import UsageError, unknown
+from gluonbench.common.resources import usable_cores
+from gluonbench.common.units import counted
+from gluonbench.options.arguments import Arguments
+from gluonbench.options.selection import Selection
+from gluonbench.options.settings import Settings
+from gluonbench.results.documents import CheckedModel
+
+
+@dataclass(frozen=True)
+class Plan:
+    arguments: Arguments
+    selected: tuple[Case, ...]  # those of all shards
+    matches: Mapping[str, CasePair] = field(default_factory=dict)  # by id, in a check
+    suite_file: Path | None = None
+    variants: tuple[Variant, ...] = ()  # from which the cases were merged
+    model: CheckedModel | None = None  # its whole is the first case, and its layers are the others
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def settings(self) -> Settings:
+        return self.arguments.settings
+
+    @property
+    def own_files(self) -> list[str]:
+        """The user's files that define the cases of all shards."""
+        sided = [case for match in self.matches.values() for case in (match.baseline, match.candidate)]
+        described = (case.work.description for case in [*self.selected, *sided])
+        found = {each.source for each in described if each.source and not each.stands_for_file}
+        return sorted(source for source in found if not sources.is_local(source))
+
+    def former_ids(self) -> dict[str, str]:
+        """Today's ids, by the others that the same flags gave in 1.0.0."""
+        return {each.former_id: each.case.id for each in self.variants if each.former_id != each.case.id}
+
+    @functools.cached_property
+    def cases(self) -> list[Case]:
+        """This shard's. They are dealt out in the order of the ids, whatever the order of a file."""
+        number, total = self.arguments.selection.shard or (1, 1)
+        ours = set(sorted(case.id for case in self.selected)[number - 1 :: total])
+        return [case for case in self.selected if case.id in ours]
+
+
+def make_plan(arguments: Arguments, describe: Describe, warn: Callable[[str], None]) -> Plan:
+    selection, suite_file = arguments.selection, None
+    library = Library.of(describe, sources.python_files(selection.load))
+    if selection.suite is None:
+        origins, problems = _of_benchmarks(selection, library), Problems("")
+    else:
+        from gluonbench.cases.suites.suite import SuiteFile  # brings a YAML parser and pydantic
+
+        file = SuiteFile(selection.suite, library, selection.op, selection.set)
+        plain = {key: value for key, value in selection.set.items() if key not in file.formulas}
+        selection = dataclasses.replace(selection, set=plain)
+        origins = filters.tagged(filters.of_preset(file.cases(), selection.preset), selection.tag)
+        library, problems, suite_file = file.library, file.problems, file.path
+    variants = filters.named(overrides.variants(origins, selection, warn), selection.case)
+    if any(each.case.expectations != each.origin.case.expectations for each in variants):
+        warn("some of the suite's expectations and metrics are left out, as they are for other parameters")
+    cases = repeats.merged(variants, problems, warn)
+    if suite_file and arguments.settings.ctx.startswith("cpu"):
+        cases = repeats.without_cudnn_repeats(cases)
+    if len(arguments.sides) == 1:  # a run has a row for each of the two
+        both = (
+            [case, pairing.counterpart_of(case, selection)] if case.counterpart else [case] for case in cases
+        )
+        cases = list({case.id: case for pair in both for case in pair}.values())
+    if selection.thread_counts:
+        cases = _for_each_count(cases, selection.thread_counts, warn)
+    matched = pairing.match(cases, arguments.sides, selection, library) if len(arguments.sides) == 2 else []
+    cases = [each.case for each in matched] or cases
+    by_id, cautions = {each.case.id: each for each in matched}, pairing.cautions(matched, arguments.sides)
+    return Plan(arguments, tuple(cases), by_id, suite_file, tuple(variants), warnings=tuple(cautions))
+
+
+def _for_each_count(cases: list[Case], counts: tuple[int, ...], warn: Callable[[str], None]) -> list[Case]:
+    if max(counts) > (cores := usable_cores()):
+        warn(f"this process may use {counted(cores, 'core')}, so {max(counts)} threads have to share them")
+    found = (
+        dataclasses.replace(case, work=case.work.with_threads(count)) for case in cases for count in counts
+    )
+    return list({case.id: case for case in found}.values())
+
+
+def _of_benchmarks(selection: Selection, library: Library) -> list[SuiteCase]:
+    """Without a suite, each benchmark is one case."""
+    if selection.tag:
+        raise UsageError("--tag picks among the cases of a suite. Pass --suite too.")
+    found = [description for wanted in selection.op for description in library.matching(wanted)]
+    unique = list({(each.source, each.name): each for each in found or library.loaded}.values())
+    if not unique and library.functions:
+        names = [each.name for each in library.functions]
+        raise UsageError(
+            "there is no subclass of gluonbench.Benchmark to run. "
+            f"Name a function or block with --op: {', '.join(names)}."
+        )
+    if not unique:
+        raise UsageError("nothing is selected. Pass --op NAME, --suite NAME or --load FILE; see --help.")
+    names = [description.name for description in unique]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise UsageError(f"two loaded benchmarks are named {twice}. Rename one, or load one at a time.")
+    if selection.preset not in (None, "smoke"):
+        raise unknown("preset", selection.preset, ["smoke"])
+    return [SuiteCase(Case(Work(d, d.smoke_parameters if selection.preset else {})), [], ()) for d in unique]
+
+
+def in_order_of_variables(cases: Iterable[Case]) -> list[Case]:
+    """A worker must restart to change its variables, so cases that share them go together."""
+    groups: dict[frozenset[tuple[str, str]], list[Case]] = {frozenset(): []}
+    for case in cases:
+        groups.setdefault(frozenset(case.work.env.items()), []).append(case)
+    return [case for group in groups.values() for case in group]

@@ -1,0 +1,53 @@
+"""A slower case's explanation, as a pure function of its verdict and its profiles."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gluonbench.commands.explain.profiling import Pair
+from gluonbench.common import units
+from gluonbench.common.sides import SIDES
+from gluonbench.judge import operators
+from gluonbench.options.settings import DEFAULT_THRESHOLD
+from gluonbench.reports import explanations
+from gluonbench.results.comparison import FINDING, FIRST_CALL, Comparison, seeming
+from gluonbench.results.explanation import Explanation
+from gluonbench.results.profile import typical
+
+_MOST_EXCESS = 1.25  # of the operators' sum over the wall time
+
+
+def slowed_phase(case: Comparison) -> str | None:
+    """The one whose typical call added the most time. A profile cannot show a first or a rare slow call."""
+    added = {
+        name: (phase.ratio - 1) * (phase.baseline_s or 0.0)
+        for name, phase in case.phases.items()
+        if phase.verdict == "slower" and name != FIRST_CALL
+        if not (phase.tail and phase.tail.gate == FINDING) or seeming(phase, DEFAULT_THRESHOLD) == "slower"
+    }
+    return max(added, key=added.__getitem__, default=None)
+
+
+def explained(case: Comparison, phase: str, pairs: Sequence[Pair]) -> Explanation:
+    baseline, candidate = profiles = [typical(side) for side in zip(*pairs)]
+    rows = operators.side_by_side(baseline, candidate)
+    found = Explanation("", phase, operators=rows, profiles=dict(zip(SIDES, profiles)))
+    was, now, ratio = baseline[phase], candidate[phase], case.phases[phase].ratio
+    added_s, expected_s = now.wall_s - was.wall_s, (ratio - 1) * was.wall_s
+    lead = max((row for row in rows if row.phase == phase), key=lambda row: operators.added_s(rows, row))
+    share = operators.added_s(rows, lead) / max(added_s, 1e-12)
+    if added_s < operators.LEAST_SHARE * expected_s:
+        seen, judged = (units.three_digits(each) for each in (now.wall_s / was.wall_s, ratio))
+        said = (
+            f"the profile does not add up to the verdict, which stands: it reads {seen}x, and not {judged}x"
+        )
+    elif share >= operators.LEAST_SHARE and operators.grew_in_every_pair(lead, pairs):
+        found.cause, found.share, said = lead.name, share, explanations.of_operator(lead)
+    elif share >= operators.LEAST_SHARE:
+        said = "nothing stands out in every pair of processes"
+    else:
+        said = f"nothing stands out; the most that one part adds is {max(share, 0):.0%}, by {lead.name}"
+    if any(sum(side.operators_s.values()) > _MOST_EXCESS * side.wall_s for side in (was, now)):
+        said += ". The operators add up to more than the wall time, by which the verdict goes"
+    found.summary = f"{phase}: {said}."
+    return found

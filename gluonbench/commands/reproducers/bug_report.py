@@ -1,0 +1,116 @@
+"""The Markdown text that goes with a finding's script, to paste into an issue."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from gluonbench.common import secrets, units
+from gluonbench.common.text import value_text
+from gluonbench.reports import causes, check_text, overview
+from gluonbench.reports.markdown_text import code_block, literal, table
+from gluonbench.reports.text import command_text
+from gluonbench.results import sides
+from gluonbench.results.comparison import Comparison
+from gluonbench.results.documents import Check
+
+_HEADLINES = {"slower": "is slower", "differs": "gives other values", "broke": "no longer runs"}
+_ALWAYS_SHOWN = (
+    "mxnet",
+    "python",
+    "numpy",
+    "ctx",
+    "gpu",
+    "driver",
+    "cuda",
+    "cudnn",
+    "threads",
+    "processor",
+    "system",
+)
+
+
+@dataclass
+class ScriptRun:
+    side: str
+    variables: Mapping[str, str]
+    words: Sequence[str]
+    printed: str | None  # where it was run
+
+
+def text(check: Check, case: Comparison, title: str, script: str, runs: Sequence[ScriptRun]) -> str:
+    parts = ["## To reproduce", f"Save this as {literal(runs[0].words[0])}."]
+    if data := sorted(set(re.findall(r"beside\('([\w.-]+)'\)", script))):
+        parts[-1] += f" It reads {', '.join(map(literal, data))}, which must lie beside it."
+    parts.append(code_block("python", script.splitlines()))
+    for run in runs:
+        settings = [_quoted(f"{name}={value}") for name, value in run.variables.items()]
+        command = " ".join([*(["env", *settings] if settings else []), "python", shlex.join(run.words)])
+        lines = [f"$ {command_text(command)}", *(run.printed or "").splitlines()]
+        parts += [f"With the {run.side}:", code_block("console", lines)]
+    if runs[-1].printed is not None and not _shows_it(case, runs):
+        parts += ["**The script does not show the finding.** This does:", _command(case)]
+    return _document(check, case, title, parts)
+
+
+def without_script(check: Check, case: Comparison, title: str, reason: str) -> str:
+    parts = ["## To reproduce", f"There is no script in plain MXNet: {literal(reason)}.", _command(case)]
+    return _document(check, case, title, parts)
+
+
+def _quoted(word: str) -> str:
+    """For a shell, with the reader's home folder in place of ours."""
+    return '"$HOME"/'.join(shlex.quote(part) for part in secrets.without_home(word).split("~/"))
+
+
+def _shows_it(case: Comparison, runs: Sequence[ScriptRun]) -> bool:
+    """By anything but the first line, which has the version, and the times."""
+    baseline, candidate = (re.sub(r"\A.*|[\d.]+ ms", "", run.printed or "") for run in runs)
+    return baseline != candidate and "(exit status" not in baseline
+
+
+def _command(case: Comparison) -> str:
+    return code_block("sh", [command_text(case.command)]) if case.command else "It was checked from Python."
+
+
+def _document(check: Check, case: Comparison, title: str, reproducing: Sequence[str]) -> str:
+    parameters = " ".join(f"{key}={value_text(value)}" for key, value in case.parameters.items())
+    parts = [
+        f"# {literal(secrets.without_home(title))} {_HEADLINES.get(case.verdict, 'needs more memory')}",
+        f"The case is {literal(case.benchmark)} in {literal(case.mode or 'imperative')} mode.",
+        code_block("text", [parameters]),
+        "\n".join(f"- {literal(line)}" for line in check_text.established(case)),
+    ]
+    rows = [
+        {
+            "Phase": overview.phase_title(name),
+            "Baseline": units.seconds(phase.baseline_s or 0),
+            "Candidate": units.seconds(phase.candidate_s or 0),
+            "Ratio (95% interval)": overview.ratio_text(phase),
+        }
+        for name, phase in case.phases.items()
+    ]
+    if rows:
+        parts += [_table(rows), "The two sides took turns, in several fresh pairs of processes."]
+    if case.explanation:
+        lines = [case.explanation.summary, *causes.evidence(case.explanation)]
+        parts += ["## Cause", "\n".join(f"- {literal(line)}" for line in lines)]
+    environments = check.baseline_environment, check.environment
+    traits = {
+        key: [value_text(each[key]) for each in environments]
+        for key in _ALWAYS_SHOWN
+        if environments[1].get(key)
+    }
+    traits.update({key: [old, new] for key, old, new in sides.differences(check)})
+    rows = [
+        {"": literal(key), "Baseline": literal(old), "Candidate": literal(new)}
+        for key, (old, new) in traits.items()
+    ]
+    return "\n\n".join(filter(None, [*parts, "## Environments", _table(rows), *reproducing])) + "\n"
+
+
+def _table(rows: Sequence[dict[str, str]]) -> str:
+    part = table(rows, list(rows[0]))
+    return "\n".join([part.head, *part.items])

@@ -1,0 +1,73 @@
+"""From the sides that a command was given to running workers."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from gluonbench.cases.lookup import sources
+from gluonbench.common import wire
+from gluonbench.common.errors import CaseError
+from gluonbench.measure.environments import interpreters
+from gluonbench.measure.processes.target import Target
+from gluonbench.options.arguments import Arguments
+
+
+@contextlib.contextmanager
+def started(arguments: Arguments) -> Iterator[list[Target]]:
+    """One for each side. They start side by side, and end with the block."""
+    settings, local = arguments.settings, _local_classes(arguments)
+    sources.python_files(arguments.selection.load)  # a mistyped name should not cost an environment
+    with contextlib.ExitStack() as stack:
+        targets = []
+        for side in arguments.sides:
+            resolve = (
+                interpreters.onnx_runtime
+                if side.is_onnx_runtime and len(arguments.sides) > 1
+                else interpreters.resolve
+            )
+            interpreter = resolve(side.python, settings.ctx)
+            target = Target(interpreter, settings.ctx, side.threads or settings.threads, side.env, local)
+            targets.append(stack.enter_context(target))
+        for target in targets:
+            if target.is_mxnet:
+                target.launch()
+        for target in (each for each in targets if not each.is_mxnet):
+            target.threads = target.threads or _threads_of(targets)
+        yield targets
+
+
+def _threads_of(targets: Sequence[Target]) -> int:
+    """Another runtime gets as many as MXNet has chosen for itself."""
+    with contextlib.suppress(CaseError, StopIteration):  # the former is reported with its side's name
+        return next(each for each in targets if each.is_mxnet).launch().facts().threads or 1
+    return 1
+
+
+def _local_classes(arguments: Arguments) -> dict[str, type] | None:
+    """None where all can go to a worker process. Otherwise the classes, by source, to measure in this one."""
+    selection, sides = arguments.selection, arguments.sides
+    named = [*selection.op, *(op for side in sides for op in side.ops)]
+    given = {sources.source_of(each): each for each in named if callable(each)}
+    local = _as_classes({source: each for source, each in given.items() if sources.is_local(source)})
+    try:
+        wire.encode([selection.set, selection.sweep, *(side.set for side in sides)])
+    except TypeError:
+        return local
+    return local or None
+
+
+def _as_classes(given: Mapping[str, Any]) -> dict[str, type]:
+    """Two blocks of one type, or two lambdas, are told apart by a number."""
+    classes, seen = {}, Counter[str]()
+    for source, each in given.items():
+        if not isinstance(each, type):
+            from gluonbench.worker.benchmarks.adapters import benchmark_of  # imports MXNet
+
+            name = sources.name_of(each)
+            seen[name] += 1
+            each = benchmark_of(each, name if seen[name] == 1 else f"{name}_{seen[name]}")
+        classes[source] = each
+    return classes

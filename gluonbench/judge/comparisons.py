@@ -1,0 +1,170 @@
+"""A case's comparison, as a pure function of what the pairs of processes showed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from statistics import median
+
+from gluonbench.common.sides import SIDES
+from gluonbench.common.units import counted
+from gluonbench.judge import memory, outcomes, slow_calls, times
+from gluonbench.judge.stats import paired
+from gluonbench.judge.times import DecisionRule
+from gluonbench.results.comparison import (
+    FAULTS,
+    FINDING,
+    FIRST_CALL,
+    MEMORY,
+    OPEN,
+    TIME,
+    Comparison,
+    ValueComparison,
+)
+from gluonbench.results.observation import Fault, Observation
+from gluonbench.results.result import NEAR_FLOOR, Result
+
+
+def judge(
+    case: Result | Comparison,
+    observations: Sequence[Observation],
+    standard: DecisionRule,
+    limit: str = "--max-time",
+    accept: Callable[[Comparison], None] = lambda comparison: None,
+) -> Comparison:
+    """`case` says which case this is, and `limit` what ended the check, in case it still wanted pairs."""
+    found = _compared(case, observations, standard, limit)
+    accept(found)
+    if TIME in found.doubts and found.gate == FINDING:
+        found.doubts[TIME] = _why_open(found, "its finding")
+    return found
+
+
+def _compared(
+    case: Result | Comparison, observations: Sequence[Observation], standard: DecisionRule, limit: str
+) -> Comparison:
+    found, first = outcomes.blank_comparison(case), observations[0]
+    found.mode = first.mode or found.mode
+    found.notes = list(dict.fromkeys(note for seen in observations for note in seen.notes))
+    mishaps = {side: _mishaps(observations, side) for side in SIDES}
+    processes = len(observations) + sum(bool(seen.retried) for seen in observations)
+    counts = {side: _count_text(side, each, processes) for side, each in mishaps.items() if each}
+    faults = [seen.faults for seen in observations if seen.faults]
+    breaking = [each for each in faults if outcomes.of_faults(each)[0] == "broke"]
+    if breaking or len(faults) == len(observations):
+        found.notes += [text for text in counts.values() if processes > 1]
+        outcomes.conclude_from_faults(found, (breaking or faults)[0])
+        if found.verdict == "fixed":
+            verifications = [seen.verification for seen in observations]
+            outcomes.confirm_fix(found, first.faults["baseline"], _fails_alike(observations), verifications)
+        return found
+
+    found.phases = times.phases_of(observations, standard)
+    found.values = _values(observations)
+    _add_memory(found, observations)
+    _add_reach(found, observations)
+    if any(phase.gate == OPEN for phase in found.phases.values()):
+        stop = "a fault" if faults else "--max-pairs" if len(observations) >= standard.most_pairs else limit
+        found.doubts[TIME] = _why_open(found, stop)
+    outcomes.conclude(
+        found, next((seen.lacks_backward for seen in observations if seen.lacks_backward), None)
+    )
+    if faults:  # what the other pairs showed still stands
+        said = f"in one pair {outcomes.of_faults(faults[0])[1]}"
+        if found.gate == FINDING:
+            found.notes.append(said)
+        found.doubts[FAULTS] = said
+    _weigh_mishaps(found, mishaps, counts)
+    return found
+
+
+def _fails_alike(observations: Sequence[Observation]) -> bool:
+    """Whether the baseline alone failed, and in one way, in every process. Addresses may differ."""
+    tries = [each for seen in observations for each in (seen.retried, seen.faults) if each]
+    ways = {
+        (side, fault.status, re.sub(r"0x[0-9a-f]+", "", fault.reason or ""))
+        for each in tries
+        for side, fault in each.items()
+    }
+    return len(ways) == 1
+
+
+def _values(observations: Sequence[Observation]) -> ValueComparison | None:
+    """The worst of several pairs'. A failure of our own counts only if no later try succeeded."""
+    tried = [seen.values for seen in observations if seen.values]
+    counting = [each for each in tried if not each.is_own_failure or each is tried[-1]]
+    order = ("agree", "not compared", "differ")
+    found = max(counting, key=lambda each: (order.index(each.status), each.error or 0.0), default=None)
+    steps = {(each.inputs, each.outputs) for seen in observations if (each := seen.baseline_fingerprint)}
+    if (
+        found
+        and found.status == "differ"
+        and found.error
+        and len(steps) > len({inputs for inputs, _ in steps})
+    ):
+        said = f"{found.reason}, but the baseline's own outputs change from process to process"
+        return ValueComparison("not compared", said)
+    return found
+
+
+def _mishaps(observations: Sequence[Observation], side: str) -> list[Fault]:
+    found = (each.get(side) for seen in observations for each in (seen.retried, seen.faults))
+    return [fault for fault in found if fault and fault.status in ("crashed", "failed")]
+
+
+def _count_text(side: str, faults: list[Fault], processes: int) -> str:
+    statuses = " or ".join(dict.fromkeys(fault.status for fault in faults))
+    return f"the {side} {statuses} in {len(faults)} of {counted(processes, 'process')}"
+
+
+def _weigh_mishaps(found: Comparison, mishaps: dict[str, list[Fault]], counts: dict[str, str]) -> None:
+    """For a case that ran when it was tried again."""
+    said = {side: f"{text}: {mishaps[side][-1].reason}" for side, text in counts.items()}
+    if any(fault.in_fresh_process for fault in mishaps["baseline"]):  # so no earlier case is to blame
+        found.doubts[FAULTS] = said["baseline"]
+    elif "baseline" in said:
+        found.notes.append(said["baseline"])
+    if len(mishaps["candidate"]) <= len(mishaps["baseline"]):
+        found.notes += [said["candidate"]] if "candidate" in said else []
+    elif sum(fault.in_fresh_process for fault in mishaps["candidate"]) > 1 and not mishaps["baseline"]:
+        outcomes.conclude_from_faults(found, {"candidate": mishaps["candidate"][-1]})
+        found.reason = said["candidate"]
+    else:
+        found.doubts[FAULTS] = said["candidate"]
+
+
+def _add_memory(found: Comparison, observations: Sequence[Observation]) -> None:
+    for seen in observations:
+        if seen.memory:
+            found.memory = memory.compared(
+                *((seen.memory[side].peak, seen.memory[side].growth) for side in SIDES)
+            )
+        elif seen.memory_obstacle:
+            found.doubts[MEMORY] = f"memory not compared: {seen.memory_obstacle}"
+
+
+def _add_reach(found: Comparison, observations: Sequence[Observation]) -> None:
+    """Says what these times cannot show."""
+    floors = [seen.floor_s for seen in observations if seen.floor_s]
+    steady = [phase for name, phase in found.phases.items() if name != FIRST_CALL]
+    if floors and steady:
+        found.floor_s = median(floors)
+        slowest_s = max(max(phase.baseline_s or 0, phase.candidate_s or 0) for phase in steady)
+        found.near_floor = slowest_s <= NEAR_FLOOR * found.floor_s
+    if found.near_floor:
+        found.notes.append("most of this time is MXNet's engine, which even a call that does nothing pays")
+    found.too_few_calls = bool(steady) and slow_calls.are_too_few(observations)
+    if found.too_few_calls:
+        found.notes.append("there were too few calls to rule out that one call in 20 is slow")
+
+
+def _why_open(case: Comparison, stop: str) -> str:
+    undecided = {name: phase for name, phase in case.phases.items() if phase.gate == OPEN}
+    name, phase = max(undecided.items(), key=lambda item: item[1].worst.high)
+    pairs, what = len(phase.pair_ratios), "the first call" if name == FIRST_CALL else name
+    ended = f"{stop} ended it after {counted(pairs, 'pair')} of processes"
+    if pairs < paired.LEAST_PAIRS:
+        return f"a verdict needs {paired.LEAST_PAIRS} pairs of processes, and {stop} ended it sooner"
+    if phase.tail and phase.worst is phase.tail:
+        return f"slow calls may make {what} take {phase.tail.ratio:.2g} times as long in all, but {ended}"
+    return f"{what} could be up to {phase.high - 1:.0%} slower, but {ended}"

@@ -1,0 +1,59 @@
+"""The cases that began to break or differ. Unlike a step, that needs no second night."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+
+from gluonbench.judge import accept_file
+from gluonbench.judge.accept_file import Accepted
+from gluonbench.judge.history.nights import Measured, ResultSet
+from gluonbench.judge.history.troubles import Trouble
+from gluonbench.results.comparison import CLEARED, OPEN, Comparison
+from gluonbench.results.history import Breakage, History
+
+
+def find(heap: ResultSet, history: History, accepted: Sequence[Accepted]) -> list[Breakage]:
+    """The newest first. A setup that has not met a case yet goes on from the last one that has."""
+    found: list[Breakage] = []
+    last: dict[tuple[int | str, Trouble], tuple[Measured, Breakage | None]] = {}
+    setups_seen = set()
+    imported = dict.fromkeys((name, "broke") for name in heap.failed_files)  # unless a night says otherwise
+    for night, record in zip(heap.nights, history.nights):
+        for trouble, case in {**imported, **night.troubles}.items():
+            own, shared = (record.setup, trouble), (night.setup["kind"], trouble)
+            before, standing = last.get(own) or last.get(shared) or (None, None)
+            if case is None or _is_accepted(case, accepted):
+                if standing and own in last:
+                    standing.is_undone = True
+                standing = None
+            elif standing is None or standing.is_undone:
+                standing = _breakage(case, trouble[1], before, night)
+                # What a history begins with is an old finding, and what never ran has not stopped.
+                standing.is_new = bool(before) or (record.setup in setups_seen and trouble[1] != OPEN)
+                if standing.is_new or trouble[1] != OPEN:
+                    found.append(standing)
+            last[own] = last[shared] = night, standing
+        setups_seen.add(record.setup)
+    return found[::-1]
+
+
+def _is_accepted(case: Comparison, accepted: Sequence[Accepted]) -> bool:
+    judged = copy.deepcopy(case)
+    accept_file.apply(accepted, judged, threshold=0)
+    return judged.gate == CLEARED
+
+
+def _breakage(case: Comparison, kind: str, before: Measured | None, after: Measured) -> Breakage:
+    reasons = [case.values.reason if case.values else None, *case.doubts.values(), case.reason]
+    return Breakage(
+        id=case.id,
+        verdict=kind,
+        reason=next(filter(None, reasons), None),
+        before=next(iter(before.parts)) if before else None,
+        after=next(iter(after.parts)),
+        before_label=before.label if before else None,
+        after_label=after.label,
+        created=after.created.isoformat(),
+        name=case.name,
+    )

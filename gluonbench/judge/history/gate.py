@@ -1,0 +1,85 @@
+"""What --fail-within fails on: a recent change for the worse, or recent nights that could not be judged."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta, timezone
+from statistics import median
+
+from gluonbench.common.units import counted
+from gluonbench.judge.history.nights import Measured, ResultSet
+from gluonbench.judge.stats.changes import LEAST_NIGHTS
+from gluonbench.results.history import Change, History
+
+_NIGHTS_TO_FAIL = LEAST_NIGHTS + 2  # a step shows on its third night, and fails on that and the next two
+_NIGHTS_TO_SHOW = 30  # a step that is small beside the noise may show that late
+_NIGHTS_UNJUDGED = 4 * LEAST_NIGHTS  # twice what a new series needs
+_ODD_GAP = 3  # times the usual one
+_DAY_S = 86_400
+
+
+def apply(history: History, heap: ResultSet, days: float, the_night_before: Callable[[], History]) -> None:
+    since = heap.nights[-1].created - timedelta(days=min(days, 1e5))
+    the_night_before = functools.cache(the_night_before)
+
+    def is_recent(change: Change) -> bool:
+        nights = history.series[change.series].nights
+        if datetime.fromisoformat(change.created) >= since:
+            return True
+        if heap.nights[nights[-1]].created < since:  # its series has ended
+            return False
+        age = len(nights) - change.end
+        return age <= _NIGHTS_TO_FAIL or (
+            age <= _NIGHTS_TO_SHOW and not _shows_in(the_night_before(), change)
+        )
+
+    for change in history.changes:
+        is_standing = change.ratio > 1 and change.accepted is None and not change.is_undone
+        change.fails = is_standing and is_recent(change)
+    for each in history.breakages:
+        each.fails = each.is_new and not each.is_undone and datetime.fromisoformat(each.created) >= since
+    history.doubts = _doubts(history, heap)
+
+
+def _shows_in(history: History, change: Change) -> bool:
+    """One more night may move a step a little, or turn a drift into a step."""
+    return any(
+        (each.id, each.phase) == (change.id, change.phase)
+        and each.ratio > 1
+        and each.end > change.end - LEAST_NIGHTS
+        for each in history.changes
+    )
+
+
+def _doubts(history: History, heap: ResultSet) -> list[str]:
+    newest, doubts = heap.nights[-1], []
+    lost = sum(created > newest.created for created in heap.unusable)
+    if heap.damaged:
+        written = max(os.path.getmtime(name) for night in heap.nights for name in night.parts)
+        lost += sum(os.path.exists(name) and os.path.getmtime(name) > written for name in heap.damaged)
+    if lost:
+        doubts.append(f"{counted(lost, 'file')} since the last usable night could not be used")
+    is_whole = len(newest.parts) > len(newest.shards)
+    if not is_whole and len(set(newest.shards)) < newest.shards[0][1]:
+        doubts.append("the newest night lacks a shard")
+    last_judged = max((each.nights[-1] for each in history.series if each.is_judged), default=-1)
+    if len(heap.nights) - last_judged > _NIGHTS_UNJUDGED:
+        doubts.append(f"no series of the last {_NIGHTS_UNJUDGED} nights lasts long enough to be judged")
+    return doubts
+
+
+def dated_ahead(nights: Sequence[Measured]) -> int:
+    """How many of the last nights may owe their place to a wrong clock."""
+    tomorrow = datetime.now(timezone.utc) + timedelta(days=1)
+    future = sum(night.created > tomorrow for night in nights)
+    if 0 < future < len(nights):
+        return future
+    ahead = 0
+    gaps = [(after.created - before.created).total_seconds() for before, after in itertools.pairwise(nights)]
+    for count in range(1, min(LEAST_NIGHTS, len(gaps))):  # more of them are a job that has started again
+        if gaps[-count] > max(_ODD_GAP * median(gaps[:-count]), _DAY_S):
+            ahead = count
+    return ahead

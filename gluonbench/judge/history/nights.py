@@ -1,0 +1,194 @@
+"""From a heap of result files to nights, each with its figures and the setup that it was measured in."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gluonbench.common.errors import UsageError
+from gluonbench.judge.history.troubles import Trouble, troubles_of
+from gluonbench.results.comparison import Comparison
+from gluonbench.results.documents import Check, Document, Run
+from gluonbench.results.files import compatibility, storage
+from gluonbench.results.files.journal import Journal
+from gluonbench.results.history import MEMORY
+from gluonbench.results.model import Model, results_of
+from gluonbench.results.result import Result
+
+_LONGEST_NIGHT = timedelta(hours=12)  # from its first shard to its last
+_LEAST_PEAK = 2**21  # the meter is exact only from here up
+
+
+class Key(NamedTuple):
+    """Of a series within its setup."""
+
+    id: str
+    phase: str
+    unit: str
+    mode: str | None
+    threads: int | None
+    work: str
+
+
+@dataclass
+class Measured:
+    """A file, or the shards of one night, without what a history does not need."""
+
+    created: datetime
+    label: str | None
+    build: str | None  # as --python or --candidate named it
+    setup: dict[str, Any]
+    software: dict[str, Any]
+    shards: list[tuple[int, int]]
+    selection: str | None
+    parts: dict[str, dict[Key, float]] = field(default_factory=dict)  # by file
+    troubles: dict[Trouble, Comparison | None] = field(default_factory=dict)
+    host: str | None = None  # which stays here when it is taken out of the setup
+
+    def file_of(self, key: Key) -> str:
+        return next((name for name, figures in self.parts.items() if key in figures), next(iter(self.parts)))
+
+
+@dataclass
+class ResultSet:
+    nights: list[Measured] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    cases: dict[Key, Result | Comparison] = field(default_factory=dict)  # one record of each
+    own_classes: set[str] = field(default_factory=set)
+    failed_files: set[str] = field(default_factory=set)  # each stands as a case only while it cannot load
+    unusable: list[datetime] = field(default_factory=list)  # when each lost night was made
+    damaged: list[str] = field(default_factory=list)  # files whose date cannot be read
+    _keys: dict[Any, Any] = field(default_factory=dict)  # one key for all nights saves memory
+
+    def without_last(self, count: int) -> ResultSet:
+        return dataclasses.replace(self, nights=self.nights[:-count])
+
+    def add(self, name: str) -> None:
+        try:
+            document = _measurement(name)
+            created = _created(document, name)
+        except UsageError as error:
+            self.left_out[name] = str(error)
+            if not isinstance(error, storage.NotAResult):
+                self.damaged.append(name)
+            return
+        if not (document.complete or document.awaits_other_shards):
+            self.left_out[name] = f"{name} is unfinished."
+            self.unusable.append(created)
+            return
+        figures = {}
+        for case, key, value in _figures(document):
+            if 0 < value < math.inf:
+                self.cases.setdefault(key, case)
+                figures[self._keys.setdefault(key, key)] = value
+        troubles = {
+            self._keys.setdefault(trouble, trouble): amiss
+            for case in _cases(document)
+            for trouble, amiss in troubles_of(case)
+        }
+        self.own_classes.update(document.sources)
+        self.failed_files.update(each.id for each in results_of(document) if each.stands_for_file)
+        about = (
+            document.environment.get("label"),
+            compatibility.conditions(document),
+            compatibility.software(document),
+        )
+        shards = [document.shard] if document.shard else []
+        night = Measured(
+            created, document.label, *about, shards, document.selection, {name: figures}, troubles
+        )
+        night.host = night.setup["host"]
+        self.nights.append(night)
+
+
+def read(sources: Sequence[str | os.PathLike[str]], spared: Iterable[Path] = ()) -> ResultSet:
+    heap, seen = ResultSet(), {path.resolve() for path in spared}
+    for source in map(Path, sources):
+        if not source.exists():
+            raise UsageError(f"there is no file or folder {source}.")
+        for path in sorted(source.rglob("*.[jJ][sS][oO][nN]")) if source.is_dir() else [source]:
+            if path.resolve() not in seen:
+                seen.add(path.resolve())
+                heap.add(str(path))
+        for journal in sorted(source.rglob("*.[jJ][sS][oO][nN].journal")) if source.is_dir() else ():
+            heap.add(str(journal))
+    heap.nights = _joined(sorted(heap.nights, key=lambda each: each.created))
+    return heap
+
+
+def _measurement(name: str) -> Document:
+    """A journal is all that a killed command leaves, and its header is that of an unfinished file."""
+    journal = Journal(Path(name).with_suffix("")).read() if name.endswith(".journal") else None
+    document = journal[0] if journal else storage.load(name, with_samples=False)
+    if not isinstance(document, Run | Model | Check) or getattr(document, "method", None) == "saved":
+        raise storage.NotAResult(f"{name} is not from `run`, `model` or `check`.")
+    return document
+
+
+def _created(document: Document, name: str) -> datetime:
+    try:
+        created = datetime.fromisoformat(document.created.replace("Z", "+00:00"))
+    except ValueError:
+        raise UsageError(f"{name} is damaged: `created` is no date.") from None
+    return created.replace(tzinfo=created.tzinfo or timezone.utc).astimezone(timezone.utc)
+
+
+def _cases(document: Document) -> Sequence[Result | Comparison]:
+    return document.comparisons if isinstance(document, Check) else results_of(document)
+
+
+def _figures(document: Document) -> Iterator[tuple[Result | Comparison, Key, float]]:
+    for case in _cases(document):
+        work = document.work.get(case.id) or json.dumps(
+            [case.parameters, document.sources.get(case.benchmark)]
+        )
+        about = case.mode, getattr(case, "threads", None) or document.environment.get("threads"), work
+        if isinstance(case, Comparison):
+            yield from (
+                (case, Key(case.id, n, "ratio", *about), p.worst.ratio) for n, p in case.phases.items()
+            )
+            peak = case.memory.peak.candidate_bytes if case.memory else None
+        else:
+            yield from ((case, Key(case.id, n, "s", *about), p.median_s) for n, p in case.phases.items())
+            peak = case.peak_memory_bytes
+        if peak is not None:
+            yield case, Key(case.id, MEMORY, "bytes", *about), max(peak, _LEAST_PEAK)
+
+
+def _joined(ordered: Sequence[Measured]) -> list[Measured]:
+    nights: list[Measured] = []
+    recent: list[Measured] = []
+    for each in ordered:
+        recent = [night for night in recent if each.created - night.created <= _LONGEST_NIGHT]
+        night = next((night for night in reversed(recent) if _belongs(each, night)), None)
+        if night is None:
+            nights.append(each)
+            recent.append(each)
+        else:
+            night.parts.update(each.parts)
+            night.troubles.update(each.troubles)
+            night.shards += each.shards
+    return nights
+
+
+def _belongs(file: Measured, night: Measured) -> bool:
+    """As another shard of it, or as a copy: a folder may hold both the shards and what joined them."""
+    if {**file.setup, "host": None} != {**night.setup, "host": None} or file.label != night.label:
+        return False
+    [figures] = file.parts.values()
+    if file.shards and file.shards[0] not in night.shards and file.selection == night.selection:
+        if night.shards and file.shards[0][1] == night.shards[0][1]:
+            return True
+        return all(
+            any(part.get(key) == value for part in night.parts.values()) for key, value in figures.items()
+        )
+    return file.created == night.created and any(
+        part.items() <= figures.items() for part in night.parts.values()
+    )

@@ -1,0 +1,65 @@
+"""What is wrong with a case in one night, apart from its times."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+
+from gluonbench.judge import outcomes
+from gluonbench.results.comparison import FAULTS, OPEN, TIME, Comparison, ValueComparison
+from gluonbench.results.result import Result
+
+Trouble = tuple[str, str]  # a case's id, and a verdict or `open`
+
+
+def troubles_of(case: Result | Comparison) -> Iterator[tuple[Trouble, Comparison | None]]:
+    """Each trouble that this record can tell of, with the case if it has that trouble, and else None."""
+    if isinstance(case, Result):
+        case = _as_comparison(case)
+    doubts = {kind: text for kind, text in case.doubts.items() if kind != TIME}
+    is_known = {
+        "broke": case.verdict != "not comparable",
+        "differs": case.values is not None and case.values.status != "not compared",
+        "heavier": case.memory is not None,
+        OPEN: True,
+    }
+    is_amiss = {
+        "broke": case.verdict == "broke",
+        "differs": case.values is not None and case.values.status == "differ",
+        "heavier": bool(case.memory and case.memory.heavier),
+        OPEN: bool(doubts),
+    }
+    for kind in (kind for kind in is_known if is_known[kind]):
+        if not is_amiss[kind] or (case.accepted is not None and kind != OPEN):
+            yield (case.id, kind), None
+            continue
+        # Each trouble is accepted by itself, and the times have their own series.
+        yield (
+            (case.id, kind),
+            dataclasses.replace(
+                case,
+                verdict="inconclusive" if kind == OPEN else kind,
+                phases={},
+                values=case.values if kind == "differs" else None,
+                memory=case.memory if kind == "heavier" else None,
+                doubts=doubts if kind == OPEN else {},
+            ),
+        )
+
+
+def _as_comparison(result: Result) -> Comparison:
+    found, verification = outcomes.blank_comparison(result), result.verification
+    if result.expected_failure or result.ran_unexpectedly or result.is_duplicate:
+        return found
+    if result.status in ("unsupported", "skipped"):
+        found.doubts[FAULTS] = f"{result.status}: {result.reason}"
+    elif result.status != "ok":
+        found.verdict, found.reason = "broke", f"{result.status}: {result.reason}"
+    elif verification and verification.status == "failed":
+        found.verdict, found.values = "differs", outcomes.wrong_values(verification)
+    elif verification and result.is_finding:
+        found.verdict, found.reason = "broke", f"{verification.status}: {verification.reason}"
+    else:
+        found.verdict = "same"
+        found.values = ValueComparison("agree") if verification and verification.status == "passed" else None
+    return found

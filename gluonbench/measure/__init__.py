@@ -1,0 +1,1 @@
+"""Starts workers, and measures cases in them."""

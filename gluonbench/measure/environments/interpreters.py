@@ -1,0 +1,120 @@
+"""From what `--python`, `--baseline` or `--candidate` says to an interpreter with that MXNet."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import re
+import shutil
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gluonbench.common import messages
+from gluonbench.common.errors import UsageError
+from gluonbench.common.secrets import without_credentials
+from gluonbench.worker.runtimes.cuda import cuda_devices
+
+DEFAULT_CPU, DEFAULT_GPU = "mxnet==1.9.1", "mxnet-cu112==1.9.1"
+_FORMS = (
+    "Give `current`, an interpreter, a virtual environment, a built MXNet source tree, a wheel, "
+    "or a requirement such as mxnet==1.8.0.post0."
+)
+# Either would put another MXNet in place of the one asked for.
+_OVERRIDING = ("PYTHONPATH", "PYTHONHOME", "MXNET_LIBRARY_PATH")
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    label: str  # as the user would type it, less any credentials
+    executable: str
+    variables: dict[str, str] = field(default_factory=dict)
+    is_current: bool = False
+    runtime: str = "mxnet"
+
+    def environment(self) -> dict[str, str]:
+        dropped = () if self.is_current else _OVERRIDING
+        return {
+            **{name: value for name, value in os.environ.items() if name not in dropped},
+            **self.variables,
+        }
+
+
+def current() -> Interpreter:
+    return Interpreter("current", sys.executable, is_current=True)
+
+
+def resolve(spec: str | os.PathLike[str], ctx: str = "cpu") -> Interpreter:
+    spec = os.fspath(spec)
+    if spec == "current":
+        return current() if _current_has_mxnet() else _stand_in(ctx)
+    label, path = without_credentials(spec), Path(spec).expanduser().absolute()
+    if os.path.isdir(path):
+        return _from_folder(label, path)
+    if os.path.isfile(path) and path.suffix != ".whl":
+        if not os.access(path, os.X_OK):
+            raise UsageError(f"{label} is neither a program nor a wheel. {_FORMS}")
+        return Interpreter(label, str(path))  # not resolved: a virtual environment's python is a link
+    if re.fullmatch(r"(python|pypy)[\d.]*", spec) and (found := shutil.which(spec)):
+        return Interpreter(label, found)
+    from gluonbench.measure.environments import managed
+
+    if os.path.isfile(path):
+        return Interpreter(label, managed.for_wheel(path))
+    requirement = managed.parse_requirement(spec)
+    if requirement is None:
+        raise UsageError(f"there is no file, folder or MXNet requirement {label!r}. {_FORMS}")
+    return Interpreter(label, managed.for_requirement(requirement))
+
+
+def onnx_runtime(spec: str | os.PathLike[str], ctx: str) -> Interpreter:
+    from gluonbench.measure.environments import managed
+
+    if not ctx.startswith("cpu"):
+        raise UsageError("ONNX Runtime is measured only on the CPU. Pass --ctx cpu.")
+    return Interpreter(os.fspath(spec), managed.for_onnx_runtime(os.fspath(spec)), runtime="onnxruntime")
+
+
+def exporter() -> Interpreter:
+    """The last MXNet that exports to ONNX, with an onnx that it works with."""
+    from gluonbench.measure.environments import managed
+
+    return Interpreter("the exporter", managed.for_exporter())
+
+
+def _current_has_mxnet() -> bool:
+    return "mxnet" in sys.modules or importlib.util.find_spec("mxnet") is not None
+
+
+def _stand_in(ctx: str) -> Interpreter:
+    wants_cuda = ctx.startswith("gpu")
+    if wants_cuda and not cuda_devices()["gpus"]:
+        return current()  # the diagnosis then says what is missing, before 4 GB are downloaded
+    requirement = DEFAULT_GPU if wants_cuda else DEFAULT_CPU
+    messages.note(f"this Python has no MXNet, so {requirement} is measured, in an environment of its own")
+    return resolve(requirement)
+
+
+def _from_folder(label: str, folder: Path) -> Interpreter:
+    if (folder / "python" / "mxnet" / "__init__.py").is_file():
+        return _from_source_tree(label, folder)
+    for inside in ("bin/python", "Scripts/python.exe", "python.exe"):
+        if (folder / inside).is_file():
+            return Interpreter(label, str(folder / inside))
+    raise UsageError(f"{label} has neither bin/python nor python/mxnet. {_FORMS}")
+
+
+def _from_source_tree(label: str, tree: Path) -> Interpreter:
+    places = ("lib", "build", "build/Release", "python/mxnet")
+    built = [tree / place / f"libmxnet.{ending}" for place in places for ending in ("so", "dylib", "dll")]
+    libraries = sorted({path.resolve() for path in built if path.is_file()}, key=lambda p: p.stat().st_mtime)
+    if not libraries:
+        raise UsageError(
+            f"{label} is an MXNet source tree with no libmxnet in lib/ or build/. Build it first."
+        )
+    if len(libraries) > 1:
+        messages.warn(f"{label} holds several builds; measuring the newest, {libraries[-1]}")
+    from gluonbench.measure.environments import managed
+
+    variables = {"PYTHONPATH": str(tree / "python"), "MXNET_LIBRARY_PATH": str(libraries[-1])}
+    return Interpreter(label, managed.for_source_tree(), variables)

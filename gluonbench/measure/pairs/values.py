@@ -1,0 +1,96 @@
+"""Whether two sides compute the same. The tensors pass between them as files that the driver never opens."""
+
+from __future__ import annotations
+
+import dataclasses
+import tempfile
+from typing import Any, Protocol
+
+from gluonbench.cases.pairing import CasePair
+from gluonbench.common.errors import OWN_FAILURE, CaseError
+from gluonbench.options.settings import Settings
+from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.samples import Prepared
+from gluonbench.worker.rpc import protocol
+
+_TIE_MARGIN = 3  # the candidate may have settled a tie in a way that the baseline was not seen to
+
+
+class Holder(Protocol):
+    """A side's worker with the case prepared."""
+
+    prepared: Prepared
+
+    def ask(self, request: Any) -> Any: ...
+
+
+def compare_values(
+    baseline: Holder, candidate: Holder, match: CasePair, settings: Settings
+) -> ValueComparison:
+    """Raises CaseError where the candidate cannot take a step that the baseline took."""
+    if "run_backward" in match.differing_parameters:
+        found = ValueComparison("not compared", "one side runs in train mode and the other does not")
+    else:
+        found, _ = _compared(baseline, candidate, match, settings, untied=False)
+    if found.status == "differ" and found.error is not None:
+        try:
+            untied, jump = _compared(baseline, candidate, match, settings, untied=True)
+        except CaseError:  # the moved inputs may have left the operator's domain
+            untied, jump = found, 0.0
+        if untied.status == "agree" and found.error <= _TIE_MARGIN * jump:
+            return dataclasses.replace(untied, reason="they differ only where ties or rounding decide")
+        if untied.status == "agree":
+            said = f"{found.reason}; that vanishes when the inputs move a little, but ties do not explain it"
+            found = ValueComparison("not compared", said)
+        found = untied if untied.is_own_failure else found
+    found.advice = None if found.status == "agree" else _advice(found, match, baseline, candidate)
+    return found
+
+
+def _compared(
+    baseline: Holder, candidate: Holder, match: CasePair, settings: Settings, untied: bool
+) -> tuple[ValueComparison, float]:
+    """With how far the baseline itself moves when its ties are parted."""
+    dtypes = [case.work.parameters["dtype"] for case in (match.baseline, match.candidate)]
+    tolerances = {**match.case.expectations.tolerance, **settings.tolerance}
+    same_dtype = not any(key.endswith("dtype") for key in match.differing_parameters)
+    # Where `nd` gives indices and truth values as floats, `np` does not.
+    same_dtype &= match.baseline.work.benchmark.startswith("np") == match.candidate.work.benchmark.startswith(
+        "np"
+    )
+    exported = None
+    try:
+        with tempfile.TemporaryDirectory(prefix="gluonbench-") as folder:
+            shapes = candidate.prepared.shapes
+            exported = baseline.ask(protocol.ExportValues(folder, dtypes, tolerances, shapes, untied))
+            return candidate.ask(
+                protocol.CompareValues(exported, match.is_same_work, same_dtype)
+            ), exported.jump
+    except OSError as error:
+        return _own_failure(str(error)), 0.0
+    except CaseError as error:
+        if error.status == OWN_FAILURE:
+            return _own_failure(error.reason), 0.0
+        if exported is None:  # the times are still good
+            return ValueComparison(
+                "not compared", f"the baseline could not take the step: {error.reason}"
+            ), 0.0
+        raise CaseError(error.status, f"{error.reason}, on the baseline's inputs and weights") from None
+
+
+def _own_failure(cause: str) -> ValueComparison:
+    return ValueComparison("not compared", f"gluonbench itself failed: {cause}", is_own_failure=True)
+
+
+def _advice(found: ValueComparison, match: CasePair, *sides: Holder) -> str | None:
+    if found.is_own_failure:
+        return (
+            "The tensors pass through files in TMPDIR. If that is full, make room, and go on with --resume."
+        )
+    if set(match.differing_parameters) - {"dtype"}:
+        return "The sides were given different parameters. --no-values compares their times alone."
+    if found.status != "differ":
+        return "--no-values, or `values: false` in an --accept file, waives the values."
+    if all(side.prepared.has_reference for side in sides):
+        return "`gluonbench --python ENV --verify` on each side shows which one is right."
+    return None

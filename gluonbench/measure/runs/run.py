@@ -1,0 +1,55 @@
+"""Carries out the plan of a run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from gluonbench.cases import digests
+from gluonbench.cases.plan import Plan
+from gluonbench.common.resources import IdleCores
+from gluonbench.measure.processes.target import Target
+from gluonbench.measure.runs.schedule import run_cases
+from gluonbench.results.documents import Run
+from gluonbench.results.files.recorder import Recorder
+from gluonbench.results.result import Result
+
+
+def carry_out(plan: Plan, target: Target, environment: dict[str, Any], recorder: Recorder) -> Run:
+    document = Run(environment=environment, **digests.header_of(plan))
+    ids = dict.fromkeys(case.id for case in plan.cases)
+    # A file that could not be imported may since have been mended, and then has cases of its own.
+    loaded = {os.path.basename(case.work.description.source or "") for case in plan.selected}
+    earlier = recorder.begin(document, plan.former_ids)
+    results = {each.id: each for each in earlier if not (each.stands_for_file and each.id in loaded)}
+    _require_same_labels(plan, results, recorder)
+    document.ceilings = recorder.earlier and recorder.earlier.ceilings
+
+    idle = IdleCores()
+
+    def finish() -> Run:
+        # Results of a resumed file that are no longer selected stay in it.
+        document.results = [results[key] for key in {**ids, **results} if key in results]
+        used = [result.cores_used for result in document.results if result.cores_used]
+        document.environment["cores_used"] = max(used, default=None)
+        document.environment["cores_idle"] = idle.count()
+        return document
+
+    with recorder.saving(finish):
+        if plan.settings.roofline:
+            from gluonbench.measure.runs.ceilings import measure_ceilings  # brings NumPy
+
+            document.ceilings = measure_ceilings(target, plan.cases, document.ceilings)
+        run_cases(target, plan.cases, plan.settings, results, recorder.keep)
+    return document
+
+
+def _require_same_labels(plan: Plan, results: Mapping[str, Result], recorder: Recorder) -> None:
+    """Other flags may reach the same work as another of a suite's cases, or as several merged."""
+    for case in plan.selected:
+        was, now = results.get(case.id), case.labels
+        if was and (was.name, was.count, was.replaced) != (now.name, now.count, now.replaced):
+            raise recorder.refusal(f"{case.id} now has another name or count")
+        if was:
+            vars(was).update(vars(now))

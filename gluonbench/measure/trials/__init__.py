@@ -1,0 +1,1 @@
+"""Tries settings that may make a case faster."""

@@ -1,0 +1,95 @@
+"""All that a command was given, checked, whether as flags or as keywords."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from gluonbench.common.errors import UsageError
+from gluonbench.common.sides import SIDES
+from gluonbench.options.declaration import Option, Options
+from gluonbench.options.network import NetworkChoice
+from gluonbench.options.selection import Selection
+from gluonbench.options.settings import SMOKE_MAX_TIME_S, Settings
+from gluonbench.options.sides import Side
+
+
+@dataclass(frozen=True)
+class Arguments:
+    command: str
+    selection: Selection = field(default_factory=Selection)
+    settings: Settings = field(default_factory=Settings)
+    sides: tuple[Side, ...] = ()  # one, or a check's baseline and candidate
+    network: NetworkChoice = field(default_factory=NetworkChoice)
+
+    @staticmethod
+    def declared(command: str) -> list[Option]:
+        sides = [each for name in SIDES for each in Side.options_of(name).values()] * (command == "check")
+        return [
+            *sides,
+            *Selection.declared(command),
+            *NetworkChoice.declared(command),
+            *Settings.declared(command),
+        ]
+
+    @classmethod
+    def of(cls, command: str, given: Mapping[str, Any]) -> Arguments:
+        selection = Selection.of(command, given)
+        if command == "run" and isinstance(given.get("threads"), list | tuple | range):
+            counts = tuple(dict.fromkeys(Settings(threads=each).threads or 1 for each in given["threads"]))
+            selection = dataclasses.replace(selection, thread_counts=counts if len(counts) > 1 else ())
+            given = {**given, "threads": counts[0] if len(counts) == 1 else None}
+        settings = Settings.of(command, given)
+        if settings.roofline and selection.thread_counts:
+            raise UsageError("--roofline measures its ceilings for one count of threads. Give --threads one.")
+        network = NetworkChoice.of(command, given)
+        if command == "check":
+            sides = tuple(Side.named(name, given) for name in SIDES)
+            _require_one_subject(selection, network, sides)
+            has_model = network.model is not None
+            return cls(
+                command, selection if has_model else _with_default(selection, sides), settings, sides, network
+            )
+        if network.optimizer and not network.train:
+            raise UsageError("--optimizer times the update of a training step. Pass --train too.")
+        if selection.preset == "smoke" and settings.max_time is None:
+            settings = dataclasses.replace(settings, max_time=SMOKE_MAX_TIME_S)
+        return cls(command, selection, settings, (Side(python=settings.python),), network)
+
+
+def _require_one_subject(selection: Selection, network: NetworkChoice, sides: tuple[Side, ...]) -> None:
+    """A check is of a model, or of benchmarks."""
+    if network.model is not None:
+        stray = [*_flags_given(selection), *(f"--{name}-op" for name, side in zip(SIDES, sides) if side.ops)]
+        if stray:
+            raise UsageError(f"{stray[0]} chooses among benchmarks, and so does not go with --model.")
+        return
+    stray = _flags_given(network)
+    for name, side in zip(SIDES, sides):
+        stray += [f"--{name}-{key}" for key in ("params", "precision", "onnx") if getattr(side, key)]
+        stray += [f"--{name} onnxruntime"] * side.is_onnx_runtime
+    if stray:
+        raise UsageError(f"{stray[0]} is for a model. Name one with --model NAME_OR_FILE.")
+
+
+def _flags_given(options: Options) -> list[str]:
+    """An array among them is neither true nor false, so they are compared as text."""
+    usual = type(options)()
+    return [
+        o.flag
+        for o in options.declared()
+        if repr(getattr(options, o.keyword)) != repr(getattr(usual, o.keyword))
+    ]
+
+
+def _with_default(selection: Selection, sides: tuple[Side, ...]) -> Selection:
+    if selection.op or selection.suite is not None:
+        return selection
+    own = [side.ops[0] for side in sides if side.ops]
+    if len(own) == 1:
+        raise UsageError("only one side has a benchmark. Name the other's with --op, or with its own flag.")
+    if own:
+        return dataclasses.replace(selection, op=own[:1])
+    return selection if selection.load else dataclasses.replace(selection, suite="release")

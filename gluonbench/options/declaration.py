@@ -1,0 +1,98 @@
+"""How an option is declared: once, as a field, from which its flag, its keyword and its record all follow."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gluonbench.common.validation import require_among
+
+
+class Kind(enum.Enum):
+    """What a setting changes. One that has a kind is recorded in the result file."""
+
+    MEASUREMENT = enum.auto()
+    EFFORT = enum.auto()
+    JUDGEMENT = enum.auto()
+
+
+@dataclass(frozen=True)
+class Option:
+    """A default of True or False makes it a switch."""
+
+    default: Any
+    help: str
+    commands: str  # their names, with spaces between
+    group: str  # its heading in --help
+    kind: Kind | None = None
+    read: Callable[[str, Any], Any] = lambda name, value: value  # checks a value, and gives it one form
+    choices: Sequence[str] | None = None
+
+    # On the command line.
+    metavar: str | None = None
+    parse: Callable[[str], Any] = str
+    many: bool = False
+    has_both_flags: bool = False  # a switch that is spelled both --name and --no-name
+    example: str | None = None  # of KEY=VALUE, for one that gathers those into a dictionary
+
+    differs_in: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by command
+    keyword: str = ""
+
+    @property
+    def flag(self) -> str:
+        """The one that departs from the default."""
+        return f"--{'no-' * (self.default is True)}{self.keyword.replace('_', '-')}"
+
+    @property
+    def flags(self) -> list[str]:
+        name = self.keyword.replace("_", "-")
+        return [f"--{name}", f"--no-{name}"] if self.has_both_flags else [self.flag]
+
+
+def option(*positional: Any, **named: Any) -> Any:
+    declared = Option(*positional, **named)
+    return field(default=declared.default, metadata={"option": declared})
+
+
+@dataclass(frozen=True)
+class Options:
+    """The base of a dataclass whose fields are options. Making one checks its values."""
+
+    def __post_init__(self) -> None:
+        for each in self.declared():
+            name, value = each.keyword.replace("_", "-"), getattr(self, each.keyword)
+            if each.choices:
+                require_among(name, value, each.choices)
+            object.__setattr__(self, each.keyword, each.read(name, value))
+
+    @classmethod
+    def declared(cls, command: str | None = None) -> list[Option]:
+        """All options, or those of one command as it has them."""
+        return [
+            dataclasses.replace(found, keyword=each.name, **found.differs_in.get(command or "", {}))
+            for each in dataclasses.fields(cls)
+            if (found := each.metadata.get("option"))
+            and (command is None or command in found.commands.split())
+        ]
+
+    @classmethod
+    def of(cls, command: str, given: Mapping[str, Any]) -> Any:
+        values = {each.keyword: given.get(each.keyword, each.default) for each in cls.declared(command)}
+        for each in (each for each in cls.declared(command) if each.choices):  # a command may take fewer
+            require_among(each.keyword, values[each.keyword], each.choices or ())
+        return cls(**values)
+
+
+def path(name: str, value: Any) -> Path | None:
+    return None if value is None else Path(value)
+
+
+def listed(name: str, value: Any) -> list[Any]:
+    """One thing, several or none."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]

@@ -1,1 +1,0 @@
-"""From flags and keywords to the one plan that a command carries out."""

@@ -1,0 +1,178 @@
+"""Sees that what was measured reaches the user's files, however the command ends, and takes it up again."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from gluonbench.common import messages, units
+from gluonbench.common.errors import UsageError
+from gluonbench.options.settings import DEFAULT_MAX_TIME_S
+from gluonbench.results.documents import TIMING, UNRECORDED, Check, Document
+from gluonbench.results.files import compatibility, storage
+from gluonbench.results.files.journal import Entry, Journal
+from gluonbench.results.files.outputs import Outputs
+from gluonbench.results.model import results_of
+from gluonbench.results.result import Result
+
+
+class Interrupted(KeyboardInterrupt):
+    """Carries what was finished by then."""
+
+    def __init__(self, document: Document, can_resume: bool) -> None:
+        super().__init__()
+        self.document, self.can_resume = document, can_resume
+
+
+class Recorder:
+    def __init__(self, outputs: Outputs, resume: bool = False) -> None:
+        if resume and outputs.json is None:
+            raise UsageError("--resume goes on with a result file. Name it with --output FILE.json.")
+        self._outputs, self._resume = outputs, resume
+        first = outputs.json or next(iter(outputs.formats), None)
+        self._journal = Journal(first) if first else None
+        self._document = Document()
+        self._has_entries = False
+        self._taken_over: list[Any] = []
+        self._continues_file = False  # an unfinished one, of which this document holds everything
+        self.earlier: Any = None  # the document that is resumed
+
+    def begin(self, document: Document, former_ids: Callable[[], Mapping[str, str]] = dict) -> list[Any]:
+        """Returns the entries to go on from. `former_ids` has today's ids by those that 1.0.0 gave."""
+        self._document = document
+        if self._resume:
+            self._take_over(document, former_ids)
+        return self._taken_over
+
+    def _take_over(self, document: Document, former_ids: Callable[[], Mapping[str, str]]) -> None:
+        path = self._outputs.json
+        assert path is not None and self._journal is not None
+        found = self._journal.read()
+        if found is None and not path.exists():
+            return
+        self.earlier = earlier = found[0] if found else storage.load(path)
+        self._continues_file = found is None and not earlier.complete
+        refusals = compatibility.objections("resume", earlier, document).refusals
+        refusals += ["it is of another --shard"] * (earlier.shard != document.shard)
+        if refusals:
+            raise self.refusal("; ".join(refusals))
+        entries, renamed = found[1] if found else _entries_of(earlier), {} if earlier.work else former_ids()
+        for entry in entries:
+            entry.id = renamed.get(entry.id, entry.id)
+        entries = [
+            e for e in entries if e.id not in document.work or not _deserves_retry(e, earlier, document)
+        ]
+        if not entries:
+            return
+        self._taken_over, self._has_entries = entries, True
+        # Those that are no longer selected stay in the file, and must still be known by their work.
+        for key in [entry.id for entry in entries if entry.id not in document.work]:
+            document.work[key] = earlier.work.get(key, UNRECORDED)
+            document.expectations.update(
+                {key: earlier.expectations[key]} if key in earlier.expectations else {}
+            )
+        document.label = document.label or earlier.label
+        document.sources = {**earlier.sources, **document.sources}
+        if modules := earlier.environment.get("modules"):
+            document.environment["modules"] = {**modules, **document.environment.get("modules", {})}
+        self._record_timing(earlier.timing)
+        cases = units.counted(len({entry.id for entry in entries}), "case")
+        messages.note(f"resuming {path}, which has measurements of {cases}")
+
+    def _record_timing(self, methods: Iterable[int]) -> None:
+        self._document.timing = sorted(set(methods))
+        warning = f"this file mixes earlier and later measurements, and {compatibility.TIMING_CHANGE}"
+        if len(self._document.timing) > 1 and warning not in self._document.warnings:
+            self._document.warnings.append(warning)
+            messages.warn(warning)
+
+    def refusal(self, cause: str) -> UsageError:
+        return UsageError(
+            f"cannot resume {self._outputs.json}: {cause}. Name another --output, or drop --resume."
+        )
+
+    def keep(self, entry: Entry) -> None:
+        self._has_entries = True
+        self._record_timing([*self._document.timing, TIMING])
+        if self._journal is not None:
+            self._journal.append(self._document, entry, self._taken_over)
+
+    @contextlib.contextmanager
+    def saving(self, finish: Callable[[], Document]) -> Iterator[None]:
+        """Saves what `finish` returns when the block ends, and what there is of it on an interruption."""
+        try:
+            yield
+        except BaseException as error:
+            if not self._has_entries:
+                raise
+            with _uninterrupted():
+                document = finish()
+                document.complete = False
+                self._save(document, is_cut_off=True)
+            if isinstance(error, KeyboardInterrupt):
+                raise Interrupted(document, can_resume=self._outputs.json is not None) from None
+            raise
+        with _uninterrupted():
+            self._save(finish())
+
+    @contextlib.contextmanager
+    def amending(self, can_resume: bool = True) -> Iterator[None]:
+        """For what is added to the document outside the journal. Saves it however that ends."""
+        is_cut_off = True
+        try:
+            yield
+            is_cut_off = False
+        except KeyboardInterrupt:
+            raise Interrupted(self._document, can_resume and self._outputs.json is not None) from None
+        except Exception as error:
+            error.document = self._document  # type: ignore[attr-defined]
+            raise
+        finally:
+            with _uninterrupted():
+                self._save(self._document, is_cut_off and not self._document.complete)
+
+    def _save(self, document: Document, is_cut_off: bool = False) -> None:
+        """What was cut off replaces no earlier file. It then stays in the journal, for --resume."""
+        spared = self._outputs.existing() if is_cut_off and not self._continues_file else []
+        is_saved = False
+        try:
+            self._outputs.save(document, spared)
+            is_saved = self._outputs.json not in spared
+        finally:
+            if self._journal is not None:
+                self._journal.close(remove=is_saved)
+        for path in spared:
+            messages.note(f"{path} is left as it was, since this measurement is unfinished")
+
+
+def _deserves_retry(entry: Entry, earlier: Document, now: Document) -> bool:
+    """Whether it ran out of a time that the user has since changed."""
+    changed = {key for key in ("timeout", "max_time") if earlier.settings.get(key) != now.settings.get(key)}
+    was_cut_short = isinstance(entry, Result) and entry.cut_short and now.kind == "run"
+    has_longer = "max_time" in changed and _max_time_s(now) > _max_time_s(earlier)
+    return (entry.fell_short and "timeout" in changed) or (was_cut_short and has_longer)
+
+
+def _max_time_s(document: Document) -> float:
+    return document.settings.get("max_time") or DEFAULT_MAX_TIME_S
+
+
+def _entries_of(document: Document) -> list[Entry]:
+    return [*document.observations] if isinstance(document, Check) else [*results_of(document)]
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """A second Ctrl-C must not cost what the first is saving."""
+    is_main = threading.current_thread() is threading.main_thread()
+    previous = (
+        {n: signal.signal(n, signal.SIG_IGN) for n in (signal.SIGINT, signal.SIGTERM)} if is_main else {}
+    )
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

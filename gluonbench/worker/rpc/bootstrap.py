@@ -1,0 +1,34 @@
+"""The script that a worker process starts as, in an interpreter where gluonbench is not installed."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import sys
+
+
+def main() -> None:
+    # The pipe moves to descriptors of its own, so that nothing a benchmark prints or reads touches it.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+
+    here = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != os.path.realpath(here)]
+    # By location: the folder above the package holds the driver's other packages, its NumPy among them.
+    package = os.path.dirname(os.path.dirname(here))
+    spec = importlib.util.spec_from_file_location(
+        "gluonbench", os.path.join(package, "__init__.py"), submodule_search_locations=[package]
+    )
+    assert spec is not None and spec.loader is not None
+    sys.modules["gluonbench"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["gluonbench"])
+
+    from gluonbench.worker.rpc import process
+
+    process.serve(requests, replies, driver_pid=int(sys.argv[1]))
+    os._exit(0)  # GPU builds can hang or crash in their destructors
+
+
+if __name__ == "__main__":
+    main()

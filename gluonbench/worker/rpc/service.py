@@ -1,0 +1,213 @@
+"""What a worker can be asked. It holds one case at a time, from `prepare` to `release`."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import gc
+import traceback
+from typing import Any, Callable, Mapping
+
+from gluonbench import catalog
+from gluonbench.common import resources
+from gluonbench.common.description import Description
+from gluonbench.common.errors import OWN_FAILURE, UsageError
+from gluonbench.common.parameters import with_universal
+from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.profile import Profile
+from gluonbench.results.result import Verification
+from gluonbench.results.samples import Batch, Fingerprint, MemoryUse, Prepared
+from gluonbench.worker.arrays import members
+from gluonbench.worker.benchmarks import discovery, fitting, imports
+from gluonbench.worker.benchmarks.benchmark import Benchmark
+from gluonbench.worker.graphs import converting, reading
+from gluonbench.worker.graphs.exporting import export_zoo_model
+from gluonbench.worker.profiles import kernels, operators, symbols
+from gluonbench.worker.rpc import protocol
+from gluonbench.worker.runtimes import compat, failures, numpy_mode
+from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.runtimes.refusals import ANY_DTYPE
+from gluonbench.worker.scripts import statements
+from gluonbench.worker.timing import memory
+from gluonbench.worker.timing.affinity import Affinity
+from gluonbench.worker.timing.hooks import Hooks, hooks_of, name_of
+from gluonbench.worker.timing.session import Session
+from gluonbench.worker.values import agreement, exporting, steps, verification
+from gluonbench.worker.values.exported import Exported
+from gluonbench.worker.values.steps import StepError
+
+
+class Service:
+    def __init__(self, classes: Mapping[str, type[Benchmark]] | None = None) -> None:
+        self._given = dict(classes or {})  # by source; these have no file, so they cannot leave this process
+        self._session: Session | None = None
+        self._ctx: Any = None
+        self._hooks = Hooks()
+        self._dtypes: set[str] = set()
+        self._meter: Any = None
+        self._damaged = False
+        self._affinity = Affinity()
+        self._usual_mode = numpy_mode.current()
+
+    def answer(self, request: protocol.Request[Any]) -> Any:
+        try:
+            return _HANDLERS[type(request)](self, request)
+        except (Exception, SystemExit) as raised:
+            error = raised.__cause__ if isinstance(raised, StepError) and raised.__cause__ else raised
+            self._damaged = self._damaged or failures.damages_worker(error)
+            status, reason = failures.explain(error, self._hooks.refusals, self._dtypes or ANY_DTYPE)
+            if error is raised and isinstance(request, (protocol.ExportValues, protocol.CompareValues)):
+                status, reason = OWN_FAILURE, f"{type(error).__name__}: {failures.one_line(error)}"
+            reply = protocol.Failure(status, reason, traceback.format_exc())
+        failures.drain()
+        return reply
+
+    def try_device(self, request: protocol.TryDevice) -> None:
+        (mx.nd.ones(1, ctx=compat.parse_context(request.ctx)) + 1).wait_to_read()
+
+    def describe(self, request: protocol.Describe) -> list[Description]:
+        classes = self._classes(request.source).values()
+        return [discovery.describe(cls, request.source) for cls in classes if discovery.is_offered(cls)]
+
+    def digest_imports(self, request: protocol.DigestImports) -> dict[str, dict[str, str]]:
+        for source in request.sources:
+            with contextlib.suppress(Exception, SystemExit):  # its cases will fail with the cause
+                self._classes(source)  # which may add to sys.path
+        return imports.imported_code(request.sources)
+
+    def prepare(self, request: protocol.Prepare, guard_inputs: bool = True) -> Prepared:
+        benchmark, source, parameters = request.benchmark, request.source, request.parameters
+        is_first = self._ctx is None
+        self._ctx, self._hooks, self._dtypes = compat.parse_context(request.ctx), Hooks(), set()
+        cls = self._classes(source).get(benchmark)
+        if cls is None:
+            raise UsageError(f"{source or 'the catalog'} has no benchmark {benchmark} in this environment")
+        values = with_universal({**cls.default_parameters, **parameters})
+        self._hooks = hooks_of(cls)
+        numpy_mode.switch(self._usual_mode)
+        numpy_mode.switch(discovery.mode_for(cls, source))
+        self._dtypes = {*self._hooks.dtypes, *members.dtypes(values)}
+        build = functools.partial(discovery.construct, cls, self._ctx, parameters, request.seed)
+        built = fitting.build_if_it_fits(build, self._ctx, values, source is None, request.sharers)
+        self._dtypes |= members.dtypes([vars(built), members.parameters(built)])
+        if built.__gluonbench__.has_own_loop:
+            vars(built).update(request.counts)
+        self._session = Session(built, request.mode, guard_inputs)
+        if request.cold_cache:
+            self._session.work.enable_cold_cache()
+        if request.sharers > 1 and self._ctx.device_type == "gpu":
+            self._ctx.empty_cache()  # or the pool keeps the workspaces of cuDNN's autotuning
+        return dataclasses.replace(self._session.prepared, is_first=is_first)
+
+    def sample(self, request: protocol.Sample) -> Batch:
+        return self._prepared().sample(request.count, request.seconds)
+
+    def pin(self, request: protocol.Pin) -> int:
+        return self._affinity.pin(request.core)
+
+    def measure_floor(self, request: protocol.MeasureFloor) -> float:
+        return self._prepared().floor_s()
+
+    def take_fingerprint(self, request: protocol.TakeFingerprint) -> Fingerprint:
+        return steps.fingerprint(self._prepared().work, request.with_inputs)
+
+    def verify(self, request: protocol.Verify) -> Verification:
+        return verification.verify(self._prepared().work, request.tolerances)
+
+    def export_values(self, request: protocol.ExportValues) -> Exported:
+        return exporting.export_values(self._prepared().work, **vars(request))
+
+    def compare_values(self, request: protocol.CompareValues) -> ValueComparison:
+        return agreement.compare_values(self._prepared().work, **vars(request))
+
+    def measure_memory(self, request: protocol.MeasureMemory) -> MemoryUse:
+        self._classes(request.case.source)
+        self._meter = self._meter or memory.meter_for(compat.parse_context(request.case.ctx))
+        self.prepare(request.case, guard_inputs=False)
+        peak = memory.peak_bytes(self._meter, self._prepared())
+        growth = memory.growth_bytes(self._meter, self._prepared())
+        self.release(protocol.Release())
+        return MemoryUse(peak, growth, self._meter.above_idle())
+
+    def take_profile(self, request: protocol.TakeProfile) -> dict[str, Profile]:
+        return operators.profile(self._prepared().work, request.seconds)
+
+    def find_kernels(self, request: protocol.FindKernels) -> dict[str, Profile]:
+        work = self._prepared().work
+        hottest = symbols.hottest(work) if request.with_symbols else {}
+        found = kernels.kernels(work)
+        return {phase: Profile(kernels=found[phase], symbols=hottest.get(phase, {})) for phase in found}
+
+    def write_out(self, request: protocol.WriteOut) -> list[str]:
+        return statements.of_case(self._prepared().work, **vars(request))
+
+    def infer(self, request: protocol.Infer) -> list[Any]:
+        return self._prepared().work.benchmark._infer(request.inputs, request.layers, request.seed)
+
+    def convert_model(self, request: protocol.ConvertModel) -> dict[str, str]:
+        model = self._prepared().work.benchmark
+        return converting.convert(
+            model._whole, **vars(request), ctx=model.ctx, seed=model.__gluonbench__.seed
+        )
+
+    def read_resident_peak(self, request: protocol.ReadResidentPeak) -> int:
+        return resources.resident_peak()
+
+    def list_inputs(self, request: protocol.ListInputs) -> list[str]:
+        return reading.input_names(request.symbol_file)
+
+    def export_zoo_model(self, request: protocol.ExportZooModel) -> str | None:
+        return export_zoo_model(**vars(request))
+
+    def read_graph(self, request: protocol.ReadGraph) -> protocol.GraphFacts:
+        return protocol.GraphFacts(**reading.read(**vars(request)))
+
+    def release(self, request: protocol.Release) -> None:
+        self._session, self._hooks, self._dtypes = None, Hooks(), set()
+        self._affinity.unpin()
+        numpy_mode.switch(self._usual_mode)
+        gc.collect()
+        failures.drain()
+        if self._ctx is not None:
+            mx.nd.zeros(1, ctx=self._ctx).wait_to_read()  # lets the deferred frees happen now
+            if self._ctx.device_type == "gpu":
+                self._ctx.empty_cache()
+        if self._damaged:
+            raise RuntimeError("an earlier error damaged this worker")  # so the driver replaces it
+
+    def _classes(self, source: str | None) -> Mapping[str, type[Benchmark]]:
+        if source in self._given:
+            return {name_of(self._given[source]): self._given[source]}
+        return catalog.benchmarks() if source is None else discovery.classes_in(source)
+
+    def _prepared(self) -> Session:
+        if self._session is None:
+            raise RuntimeError("no case is prepared")
+        return self._session
+
+
+_HANDLERS: dict[type, Callable[[Service, Any], Any]] = {
+    protocol.TryDevice: Service.try_device,
+    protocol.Describe: Service.describe,
+    protocol.DigestImports: Service.digest_imports,
+    protocol.Prepare: Service.prepare,
+    protocol.Sample: Service.sample,
+    protocol.Pin: Service.pin,
+    protocol.MeasureFloor: Service.measure_floor,
+    protocol.TakeFingerprint: Service.take_fingerprint,
+    protocol.Verify: Service.verify,
+    protocol.ExportValues: Service.export_values,
+    protocol.CompareValues: Service.compare_values,
+    protocol.MeasureMemory: Service.measure_memory,
+    protocol.TakeProfile: Service.take_profile,
+    protocol.FindKernels: Service.find_kernels,
+    protocol.WriteOut: Service.write_out,
+    protocol.Infer: Service.infer,
+    protocol.ConvertModel: Service.convert_model,
+    protocol.ReadResidentPeak: Service.read_resident_peak,
+    protocol.ListInputs: Service.list_inputs,
+    protocol.ExportZooModel: Service.export_zoo_model,
+    protocol.ReadGraph: Service.read_graph,
+    protocol.Release: Service.release,
+}
