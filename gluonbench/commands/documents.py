@@ -7,7 +7,7 @@ from typing import Any
 
 from gluonbench import reports
 from gluonbench.commands.keywords import outputs_of
-from gluonbench.results import capacity, documents, model
+from gluonbench.results import capacity, documents, history, model
 
 
 class _Shown(documents.Document):
@@ -55,3 +55,15 @@ class Capacity(_Shown, capacity.Capacity):
 
 class Model(_Shown, model.Model):
     pass
+
+
+class History(_Shown, history.History):
+    pass
+
+
+_BY_KIND = {each.kind: each for each in (Run, Check, Capacity, Model, History)}
+
+
+def shown(document: documents.Document) -> Any:
+    """Returns the document as the subclass of its kind that can show and save itself."""
+    return _BY_KIND[document.kind](**vars(document))
