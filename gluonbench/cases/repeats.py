@@ -1,4 +1,4 @@
-"""Cases that are the same work are measured once."""
+"""Merges the cases that do the same work, so that each is measured once."""
 
 from __future__ import annotations
 
@@ -13,15 +13,11 @@ from gluonbench.cases.work import Work
 from gluonbench.common import identity
 
 CUDNN_REASON = "differs from another case only in a cuDNN setting, which the CPU ignores"
-_CUDNN_VARIABLES = (
-    "MXNET_CUDNN_AUTOTUNE_DEFAULT",
-    "MXNET_CUDA_ALLOW_TENSOR_CORE",
-    "MXNET_ENFORCE_DETERMINISM",
-)
+_CUDNN_PARAMETERS = ("cudnn_tune", "cudnn_off")
 
 
 def merged(variants: Sequence[Variant], problems: Problems, warn: Callable[[str], None]) -> list[Case]:
-    """Cases with one id become one, with their counts added up."""
+    """Returns one case for each id, with the counts of its repeats added up."""
     groups: dict[str, list[Case]] = {}
     firsts: dict[tuple[str, str], SuiteCase] = {}
     repeats = {}
@@ -36,14 +32,14 @@ def merged(variants: Sequence[Variant], problems: Problems, warn: Callable[[str]
     problems.refuse_if_any()
     if repeats:
         (place, earlier), *others = repeats.values()
-        more = f", as are {len(others)} more repeats" * bool(others)
+        more = f", as are {len(others)} more repeats" if others else ""
         warn(f"{problems.name(place)} repeats {problems.where(earlier)}, and is measured once{more}")
     if len(groups) < len(firsts):
         warn(
             "the replaced parameters make some cases alike, which leaves "
             f"{len(groups):,} of {len(firsts):,}, with their counts added"
         )
-    # The least changed one stands for all, as its name is truest.
+    # The case with the fewest replaced parameters is kept, since its name still describes it best.
     ordered = (sorted(group, key=lambda case: len(case.labels.replaced)) for group in groups.values())
     return [functools.reduce(_with_repeat, group) for group in ordered]
 
@@ -70,10 +66,13 @@ def _stricter(ours: dict[str, float], theirs: dict[str, float]) -> dict[str, flo
 
 
 def without_cudnn_repeats(cases: Sequence[Case]) -> list[Case]:
-    """For the CPU. The case with the fewest cuDNN settings stands for the others, whatever their order."""
-    keys = [_without_cudnn_settings(case.work) for case in cases]
+    """Marks as skipped each case that differs from another only in settings that the CPU ignores.
+
+    The case with the fewest cuDNN settings is the one that runs, whatever the order of `cases`.
+    """
+    keys = [_id_on_the_cpu(case.work) for case in cases]
     chosen: dict[str, Case] = {}
-    for key, case in sorted(zip(keys, cases), key=lambda pair: _plainness(pair[1].work)):
+    for key, case in sorted(zip(keys, cases), key=lambda pair: _fewest_settings_first(pair[1].work)):
         chosen.setdefault(key, case)
     return [
         case if chosen[key] is case else dataclasses.replace(case, skip_reason=CUDNN_REASON)
@@ -81,18 +80,16 @@ def without_cudnn_repeats(cases: Sequence[Case]) -> list[Case]:
     ]
 
 
-def _plainness(work: Work) -> tuple[int, int, str, str]:
+def _fewest_settings_first(work: Work) -> tuple[int, int, str, str]:
     return len(work.env), len(work.changed), str(work.changed.get("cudnn_tune")), work.id
 
 
-def _without_cudnn_settings(work: Work) -> str:
+def _id_on_the_cpu(work: Work) -> str:
     if work.description.source is not None:
         return work.id  # a user's class may read anything
-    # Deconvolution's own kernel sizes its batches by `workspace`, so there it counts on the CPU too.
-    ignored = ("cudnn_tune", "cudnn_off", *(["workspace"] if work.benchmark == "nd.Convolution" else []))
+    ignored = {*_CUDNN_PARAMETERS, *work.description.cudnn_settings}
     parameters = {key: value for key, value in work.changed.items() if key not in ignored}
-    is_convolution = "conv" in work.benchmark.lower()
-    env = {key: value for key, value in work.env.items() if not (is_convolution and key in _CUDNN_VARIABLES)}
+    env = {key: value for key, value in work.env.items() if key not in ignored}
     if len(parameters) == len(work.changed) and len(env) == len(work.env):
         return work.id
     return identity.case_id(work.benchmark, parameters, {"mode": work.mode, "env": env})

@@ -15,6 +15,12 @@ from gluonbench.worker.values.verification import Moments
 
 Shape = Sequence[int]
 LAYOUTS = {1: "NCW", 2: "NCHW", 3: "NCDHW"}
+# On the CPU, these change nothing about a convolution.
+CUDNN_VARIABLES = (
+    "MXNET_CUDNN_AUTOTUNE_DEFAULT",
+    "MXNET_CUDA_ALLOW_TENSOR_CORE",
+    "MXNET_ENFORCE_DETERMINISM",
+)
 CONVOLUTION_REFUSALS = [
     Refusal(
         "Only 1D or 2D Deconvolution is natively", "a 3-D transposed convolution needs oneDNN and float32"

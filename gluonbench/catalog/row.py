@@ -23,6 +23,7 @@ from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
 
 Function = Optional[Callable[..., Any]]
 PROBABILITY = {"low": 0.01, "high": 0.99}  # a domain that several families share
+IN_BACKWARD = {"run_backward": True}  # for `multiplies_matrices`, where only the gradient needs a product
 # A refusal that several families meet.
 ONLY_FLOAT32 = [
     Refusal(
@@ -63,6 +64,10 @@ class Row:
     comparable: Function = None  # comparable(outputs, *tensors, ...); see Hooks.comparable
     loss: Function = None  # see Hooks.loss
     tolerance: float = 0.0  # only for work that is inexact by design, such as int8
+    # These three are explained in Description.
+    is_quantized: bool = False
+    multiplies_matrices: bool | dict[str, Any] = False
+    cudnn_settings: Sequence[str] = ()
     flops: Function = None
     backward_flops: Function = None
     bytes: Function = None  # default: every tensor and weight read once, every output written once

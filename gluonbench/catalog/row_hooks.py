@@ -23,6 +23,9 @@ class RowHooks(Hooks):
         self.row, self.name = row, namespace + row.name
         self.aliases = [namespace + alias for alias in row.aliases]
         self.refusals, self.tolerance = row.refusals, row.tolerance
+        self.is_quantized = row.is_quantized
+        self.multiplies_matrices = row.multiplies_matrices
+        self.cudnn_settings = row.cudnn_settings
 
     def after_first_call(self, benchmark: RowBenchmark, work: Workload) -> None:
         benchmark._count_cost(work)

@@ -1,9 +1,9 @@
-"""What a worker says about a benchmark class."""
+"""What a worker reports about a benchmark class, so that the driver can plan cases without MXNet."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Mapping
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,23 @@ class Description:
     warmup: int = 10
     runs: int = 50
     error: str | None = None  # why its constructor could not state its defaults
-    stands_for_file: bool = False  # of a file that cannot be imported, so that the cause gets a row
-    is_adapted: bool = False  # from a function or a block, which a file may have only as a helper
+    stands_for_file: bool = False  # a placeholder for a file that cannot be imported, so the error gets a row
+    is_adapted: bool = False  # made from a function or a block, which its file may have only as a helper
     is_quantized: bool = False  # it computes in int8, whatever its dtype
-    # Arguments that go to MXNet as they are, if they are given. They depend on its version.
+    # Whether it may call cuBLAS or cuDNN for a matrix product or a convolution. A dictionary means that
+    # it does so only with these values of its parameters.
+    multiplies_matrices: bool | dict[str, Any] = field(default=False, compare=False)
+    # Parameters and environment variables that only cuDNN reads, besides `cudnn_tune` and `cudnn_off`.
+    cudnn_settings: list[str] = field(default_factory=list)
+    # Arguments without a default, which go to MXNet as they are. They depend on its version.
     further: list[str] = field(default_factory=list, compare=False)
 
     @property
     def accepted(self) -> dict[str, Any]:
         """Every parameter that may be set, with its default."""
         return {**self.default_parameters, **dict.fromkeys(self.further)}
+
+    def multiplies_matrices_with(self, parameters: Mapping[str, Any]) -> bool:
+        if isinstance(self.multiplies_matrices, bool):
+            return self.multiplies_matrices
+        return all(parameters.get(key) == value for key, value in self.multiplies_matrices.items())

@@ -49,6 +49,7 @@ BENCHMARKS = [
         options=dict(gradients="all"),
         smoke=dict(units=8),
         reference=dense,
+        multiplies_matrices=True,
         **rules.DENSE_COST,
     ),
     block(

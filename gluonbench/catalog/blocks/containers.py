@@ -53,6 +53,7 @@ def _container(name: str, reference: Any, **attributes: Any) -> Any:
         smoke=dict(units=8),
         make=make,
         reference=reference,
+        multiplies_matrices=True,
         flops=lambda data, weights: sum(2 * data[0] * size(weight) for weight, _ in _layers(weights)),
         backward_flops=backward_flops,
     )

@@ -61,6 +61,8 @@ def _convolution(
         smoke=dict(channels=6),
         make=make,
         reference=_reference,
+        multiplies_matrices=True,
+        cudnn_settings=rules.CUDNN_VARIABLES,
         refuses=rules.layout_refusal if transposed else rules.convolution_refusal,
         refusals=rules.CONVOLUTION_REFUSALS,
         **(rules.DECONVOLUTION_COST if transposed else rules.CONVOLUTION_COST),

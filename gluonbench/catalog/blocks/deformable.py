@@ -62,6 +62,8 @@ def _deformable(name: str, modulated: bool) -> Any:
         refuses=lambda: _refusal(name),
         refusals=rules.DEFORMABLE_REFUSALS,
         reference=reference,
+        multiplies_matrices=True,
+        cudnn_settings=rules.CUDNN_VARIABLES,
         flops=lambda out, offset_weight, deformable_conv_weight: _products(
             out, offset_weight, deformable_conv_weight
         ),

@@ -41,6 +41,7 @@ def as_cell(flops: Callable[..., int], first_state: int = 0) -> dict[str, Any]:
         return itemsize * (sum(map(size, outs)) + 2 * given)
 
     return dict(
+        multiplies_matrices=True,
         flops=flops,
         # Each product has two gradients. No count is given where an input goes without.
         backward_flops=lambda forward_flops, grads: 2 * forward_flops if grads >= {"data", "state"} else None,

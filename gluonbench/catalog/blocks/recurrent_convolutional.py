@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from gluonbench.catalog.blocks.recurrent_cells import as_cell, one_step
-from gluonbench.catalog.layer_rules import layout_refusal
+from gluonbench.catalog.layer_rules import CUDNN_VARIABLES, layout_refusal
 from gluonbench.catalog.references.convolution import convolution
 from gluonbench.catalog.references.recurrent import advance
 from gluonbench.catalog.references.windows import output_sides, per_axis, to_channels_first, to_layout
@@ -79,6 +79,7 @@ def cell(kind: str, layout: str) -> Any:
         make=lambda find_block, data, attributes: find_block(name)(data[1:], **attributes),
         call=one_step,
         reference=reference,
+        cudnn_settings=CUDNN_VARIABLES,
         refuses=lambda conv_layout, ctx: layout_refusal(ctx, conv_layout),
         **as_cell(flops),
     )

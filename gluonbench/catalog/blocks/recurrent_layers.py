@@ -71,6 +71,7 @@ def layer(name: str, **attributes: Any) -> Any:
         dict(hidden_size=100, num_layers=1, layout="TNC", dropout=0.0, bidirectional=False, **attributes),
         smoke=dict(hidden_size=6),
         reference=reference,
+        multiplies_matrices=True,
         flops=flops,
         # The fused kernel computes the gradients of the data and of the weights, whichever are asked for.
         backward_flops=lambda forward_flops: 2 * forward_flops,

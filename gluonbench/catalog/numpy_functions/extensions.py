@@ -97,7 +97,7 @@ def _keeping_range(name: str, reference: Any, **attributes: Any) -> Any:
     def checked(data: Any, low: Any, high: Any, parameters: dict[str, Any]) -> Any:
         return [reference(data), low, high] if attributes.items() <= parameters.items() else None
 
-    return _own(name, _INT8, checked, more=FORWARD, **attributes)
+    return _own(name, _INT8, checked, more=dict(FORWARD, is_quantized=True), **attributes)
 
 
 _MASKED = {

@@ -10,15 +10,20 @@ from gluonbench.catalog.numpy_functions.elementwise import FORWARD
 from gluonbench.catalog.numpy_functions.rows import function, like, per_input
 from gluonbench.catalog.operators.array_rows import matrix
 from gluonbench.catalog.operators.linalg import near_identity, positive_definite, spread_spectrum
-from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.row import IN_BACKWARD, Tensor
 from gluonbench.common.sizes import size
 
 _MATRICES = {"lhs": Tensor((768, 768), (8, 16)), "rhs": Tensor(lambda lhs: lhs[::-1])}
 _ALIKE = {"lhs": Tensor((768, 768), (8, 16)), "rhs": Tensor(lambda lhs: lhs)}
 _VECTORS = {"lhs": Tensor((1024,), (8,)), "rhs": Tensor(lambda lhs: lhs)}
 _POINTS = {"lhs": Tensor((2**16, 3), (8, 3)), "rhs": Tensor(lambda lhs: lhs)}
+# MXNet computes inner, outer and vector products with tensordot, which calls cuBLAS.
+_MULTIPLIES = dict(multiplies_matrices=True)
+_GRADIENT_MULTIPLIES = dict(multiplies_matrices=IN_BACKWARD)
 _PRODUCT = dict(
-    flops=lambda lhs, out: 2 * size(out) * lhs[-1], backward_flops=lambda forward_flops: 2 * forward_flops
+    _MULTIPLIES,
+    flops=lambda lhs, out: 2 * size(out) * lhs[-1],
+    backward_flops=lambda forward_flops: 2 * forward_flops,
 )
 _EACH_OUTPUT = dict(flops=lambda out: size(out))
 
@@ -69,10 +74,11 @@ BENCHMARKS = [
     function("einsum", _MATRICES, lambda f, lhs, rhs, subscripts,
         optimize: f(subscripts, lhs, rhs, optimize=optimize),
              dict(flops=lambda lhs, out,
-                 subscripts: 2 * size(out) * lhs[-1] if subscripts == "ij,jk->ik" else None),
+                 subscripts: 2 * size(out) * lhs[-1] if subscripts == "ij,jk->ik" else None,
+                 multiplies_matrices=dict(optimize=True)),
              subscripts="ij,jk->ik", optimize=True),
-    function("vdot", _ALIKE, more=per_input(2)),
-    function("outer", _VECTORS, more=_EACH_OUTPUT),
+    function("vdot", _ALIKE, more=dict(per_input(2), **_MULTIPLIES)),
+    function("outer", _VECTORS, more=dict(_EACH_OUTPUT, **_MULTIPLIES)),
     function("kron", {"lhs": Tensor((32, 32), (3, 4)), "rhs": Tensor(lambda lhs: lhs)}, more=_EACH_OUTPUT),
     function("cross", _POINTS, more=per_input(3)),
 
@@ -86,7 +92,7 @@ BENCHMARKS = [
     function("linalg.trace", matrix(), more=dict(reference=lambda data: data.trace(0, -2, -1))),
     function("linalg.cross", _POINTS, more=dict(per_input(3), reference=lambda lhs, rhs: np.cross(lhs, rhs))),
     function("linalg.outer", _VECTORS,
-        more=dict(_EACH_OUTPUT, reference=lambda lhs, rhs: np.outer(lhs, rhs))),
+        more=dict(_EACH_OUTPUT, **_MULTIPLIES, reference=lambda lhs, rhs: np.outer(lhs, rhs))),
     function("linalg.tensordot", _MATRICES,
         more=dict(_PRODUCT, reference=lambda lhs, rhs, axes: np.tensordot(lhs, rhs, axes)), axes=1),
 
@@ -94,26 +100,30 @@ BENCHMARKS = [
     like("linalg.det", "linalg.det"),
     like("linalg.slogdet", "linalg.slogdet", _listed),
     function("linalg.cholesky", _square(positive_definite),
-             more=dict(reference=lambda A: np.linalg.cholesky(_symmetric(A)),
+             more=dict(_GRADIENT_MULTIPLIES, reference=lambda A: np.linalg.cholesky(_symmetric(A)),
                  flops=lambda A: size(A) * A[-1] / 3)),
     function("linalg.solve", {**_square(), "B": Tensor(lambda A: A)},
-             more=dict(flops=lambda A, B: 2 * size(A) * (A[-1] / 3 + B[-1]))),
-    function("linalg.tensorinv", _PLAIN, more=dict(flops=lambda A: 2 * size(A) * A[-1]), ind=1),
+             more=dict(_GRADIENT_MULTIPLIES, flops=lambda A, B: 2 * size(A) * (A[-1] / 3 + B[-1]))),
+    function("linalg.tensorinv", _PLAIN,
+             more=dict(_GRADIENT_MULTIPLIES, flops=lambda A: 2 * size(A) * A[-1]), ind=1),
     function("linalg.tensorsolve", {**_PLAIN, "B": Tensor(lambda A: A[:1])},
-        more=dict(flops=lambda A: 2 * size(A) * A[-1] / 3)),
+        more=dict(_GRADIENT_MULTIPLIES, flops=lambda A: 2 * size(A) * A[-1] / 3)),
     function("linalg.lstsq", {"A": Tensor((512, 128), (8, 4), transform=near_identity),
         "B": Tensor(lambda A: A[:1])},
              lambda f, A, B: f(A, B, rcond=None)[0], FORWARD),
     # With their defaults for these last arguments, the next two kill MXNet 2.0.0b1.
-    function("linalg.pinv", _WIDE, lambda f, A, rcond: f(A, rcond), FORWARD, rcond=1e-15),
+    function("linalg.pinv", _WIDE,
+             lambda f, A, rcond: f(A, rcond), dict(FORWARD, **_MULTIPLIES), rcond=1e-15),
     function("linalg.vecdot", _VECTORS, lambda f, lhs, rhs: f(lhs, rhs, 1),
-             dict(per_input(2), reference=lambda lhs, rhs: np.vdot(lhs, rhs))),
+             dict(per_input(2), **_MULTIPLIES, reference=lambda lhs, rhs: np.vdot(lhs, rhs))),
     function("linalg.matrix_rank", _WIDE, more=FORWARD),
-    function("linalg.qr", _square(), _listed, dict(reference=_qr, flops=lambda A: 4 * size(A) * A[-1] / 3)),
+    function("linalg.qr", _square(), _listed,
+             dict(_GRADIENT_MULTIPLIES, reference=_qr, flops=lambda A: 4 * size(A) * A[-1] / 3)),
     function("linalg.svd", _WIDE, _listed,
-             dict(FORWARD, reference=lambda A: list(np.linalg.svd(A, full_matrices=False)),
-                 comparable=_product_of_factors)),
-    function("linalg.svdvals", _WIDE, more=dict(reference=lambda A: np.linalg.svd(A, compute_uv=False))),
+             dict(FORWARD, **_GRADIENT_MULTIPLIES, comparable=_product_of_factors,
+                  reference=lambda A: list(np.linalg.svd(A, full_matrices=False)))),
+    function("linalg.svdvals", _WIDE,
+             more=dict(_GRADIENT_MULTIPLIES, reference=lambda A: np.linalg.svd(A, compute_uv=False))),
     *(function(f"linalg.{name}", _SPECTRAL, _listed,
         dict(FORWARD, comparable=_with_eigenvectors)) for name in ("eig", "eigh")),
     *(function(f"linalg.{name}", _SPECTRAL,

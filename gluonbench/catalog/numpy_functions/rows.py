@@ -51,7 +51,7 @@ def like(name: str, nd_name: str, call: Any = None, more: Any = None, **attribut
     """`np.NAME` on the tensors of an `nd` operator, with its cost, so that `check` can pair the two."""
     row = _nd_rows()[nd_name]
     costs = ("flops", "backward_flops", "bytes", "backward_bytes")
-    shared = {key: getattr(row, key) for key in (*costs, "backward", "comparable")}
+    shared = {key: getattr(row, key) for key in (*costs, "backward", "comparable", "multiplies_matrices")}
     # What its shapes and its cost may ask for.
     unused = {key: value for key, value in {**row.attributes, **row.options}.items() if key not in attributes}
     smoke = {key: value for key, value in row.smoke.items() if key in attributes}
@@ -96,7 +96,9 @@ class _Only:
 
 def _define(row: Row) -> type[Benchmark]:
     if numpy_mode.falls_back(row.name):
-        row = dataclasses.replace(row, hybrid=False, backward=False, remark=_FALLS_BACK)
+        row = dataclasses.replace(
+            row, hybrid=False, backward=False, multiplies_matrices=False, remark=_FALLS_BACK
+        )
     return define(_Function, _Hooks(dataclasses.replace(row, refusals=[*row.refusals, *_REFUSALS])))
 
 

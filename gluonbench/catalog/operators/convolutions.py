@@ -43,17 +43,23 @@ def _transposed_filters(
     return _weight_shape(rules.channels_of(data, layout), num_filter, num_group, kernel, data, layout)
 
 
-def _convolution(name: str, filters: Any, settings: dict[str, Any], **more: Any) -> Any:
-    return operator(
-        name,
-        {"data": _IMAGES, "weight": Tensor(filters), "bias": _BIAS},
-        {**_SETTINGS, **settings},
-        options={} if name == "Convolution_v1" else dict(gradients="all"),
+def _convolution(name: str, transposed: bool = False, **more: Any) -> Any:
+    fields = dict(
+        options=dict(gradients="all"),
         smoke=dict(num_filter=6),
         call=rules.windowed(name, _WINDOW),
-        refuses=rules.layout_refusal if name == "Deconvolution" else rules.convolution_refusal,
+        reference=deconvolution if transposed else convolution,
+        refuses=rules.layout_refusal if transposed else rules.convolution_refusal,
         refusals=rules.CONVOLUTION_REFUSALS,
-        **more,
+        multiplies_matrices=True,
+        cudnn_settings=rules.CUDNN_VARIABLES,
+        **(rules.DECONVOLUTION_COST if transposed else rules.CONVOLUTION_COST),
+    )
+    return operator(
+        name,
+        {"data": _IMAGES, "weight": Tensor(_transposed_filters if transposed else _filters), "bias": _BIAS},
+        dict(_SETTINGS, **_CUDNN, adj=0) if transposed else dict(_SETTINGS, **_CUDNN),
+        **{**fields, **more},
     )
 
 
@@ -111,6 +117,8 @@ def _deformable(name: str, reference: Any, **mask: Tensor) -> Any:
         call=_stepped(name) if mask else rules.windowed(name, _WINDOW),
         refusals=rules.DEFORMABLE_REFUSALS,
         reference=reference,
+        multiplies_matrices=True,
+        cudnn_settings=rules.CUDNN_VARIABLES,
         # The matrix products alone, as for any convolution. The data and the offsets share one in backward.
         flops=rules.CONVOLUTION_COST["flops"],
         backward_flops=lambda forward_flops, grads: (
@@ -120,15 +128,10 @@ def _deformable(name: str, reference: Any, **mask: Tensor) -> Any:
 
 
 BENCHMARKS = [
-    _convolution("Convolution", _filters, _CUDNN, reference=convolution, **rules.CONVOLUTION_COST),
-    _convolution("Convolution_v1", _filters, _CUDNN, reference=convolution, **rules.CONVOLUTION_COST),
-    _convolution(
-        "Deconvolution",
-        _transposed_filters,
-        dict(_CUDNN, adj=0),
-        reference=deconvolution,
-        **rules.DECONVOLUTION_COST,
-    ),
+    # The CPU kernels of the other two size their batches by `workspace`.
+    _convolution("Convolution", cudnn_settings=("workspace", *rules.CUDNN_VARIABLES)),
+    _convolution("Convolution_v1", options={}),
+    _convolution("Deconvolution", transposed=True),
     _deformable("contrib.DeformableConvolution", _unmodulated),
     _deformable(
         "contrib.ModulatedDeformableConvolution",

@@ -17,6 +17,7 @@ from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing.hooks import Hooks
 
 
 def unchanged(data: Any) -> Any:
@@ -53,9 +54,14 @@ def casting(name: str, convert: Any, **more: Any) -> type[Benchmark]:
     )
 
 
+class _HostCopyHooks(Hooks):
+    multiplies_matrices = False
+
+
 class _HostCopy(Benchmark):
     """One side is a NumPy array, which a table's row cannot hold."""
 
+    __gluonbench_hooks__ = _HostCopyHooks()
     default_parameters = {"data": MATRIX, "data_initializer": "normal", "run_backward": False}
     smoke_parameters = {"data": SMALL_MATRIX}
 

@@ -100,6 +100,7 @@ BENCHMARKS = [
         options=dict(gradients="all"),
         smoke=dict(num_hidden=8),
         reference=activations.dense,
+        multiplies_matrices=True,
         **rules.DENSE_COST,
     ),
     operator(
@@ -160,6 +161,7 @@ BENCHMARKS = [
         dict(scale=2, sample_type="nearest"),
         call=_call_up_sampling,
         reference=up_sampling,
+        multiplies_matrices=dict(sample_type="bilinear"),
         flops=lambda data, weight: weight and 2 * size(data) * size(weight[1:]),
         backward_flops=lambda forward_flops, grads: forward_flops and forward_flops * len(grads),
     ),

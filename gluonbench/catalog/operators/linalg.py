@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog.operators.products import product_backward, turned
-from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.row import IN_BACKWARD, Tensor
 from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
 
@@ -158,14 +158,15 @@ def _factorization(name: str, tensors: Any, reference: Any, **more: Any) -> Any:
     def backward_bytes(A: Any, outs: Any, itemsize: int) -> int:
         return itemsize * (size(A) + 2 * sum(map(size, outs)))
 
-    return _linalg(name, tensors, reference=reference, **{"backward_bytes": backward_bytes, **more})
+    usual = dict(backward_bytes=backward_bytes, multiplies_matrices=IN_BACKWARD)
+    return _linalg(name, tensors, reference=reference, **{**usual, **more})
 
 
 def _from_triangle(A: Any, outs: Any, itemsize: int) -> int:
     return itemsize * (_half(A) + sum(map(size, outs)))
 
 
-def _triangular_product(name: str, reference: Any) -> Any:
+def _triangular_product(name: str, reference: Any, multiplies_matrices: Any) -> Any:
     return _linalg(
         name,
         {
@@ -174,6 +175,7 @@ def _triangular_product(name: str, reference: Any) -> Any:
         },
         dict(transpose=False, rightside=False, lower=True, alpha=1.0),
         reference=reference,
+        multiplies_matrices=multiplies_matrices,
         flops=lambda A, B: size(B) * A[-1],
         backward_flops=lambda forward_flops, grads: forward_flops * len(grads),
         bytes=lambda A, B, itemsize: itemsize * (_half(A) + 2 * size(B)),
@@ -183,28 +185,40 @@ def _triangular_product(name: str, reference: Any) -> Any:
 
 _GEMM = {"A": Tensor((16, 256, 256), (3, 4, 6)), "B": Tensor(_gemm_b)}
 _TURNS = dict(transpose_a=False, transpose_b=False, alpha=1.0, axis=-2)
-_DETERMINANT = dict(flops=_cubic(2 / 3), backward_bytes=lambda A, itemsize: 2 * itemsize * size(A))
+_DETERMINANT = dict(
+    multiplies_matrices=False, flops=_cubic(2 / 3), backward_bytes=lambda A, itemsize: 2 * itemsize * size(A)
+)
 _GATHERED = dict(bytes=lambda out, itemsize: 2 * itemsize * size(out))
 _SCATTERED = dict(backward_bytes=lambda A, itemsize: 2 * itemsize * size(A))
 
 BENCHMARKS = [
-    _linalg("gemm2", _GEMM, _TURNS, reference=gemm2, flops=_gemm_flops, **product_backward("A", "B")),
+    _linalg(
+        "gemm2",
+        _GEMM,
+        _TURNS,
+        reference=gemm2,
+        multiplies_matrices=True,
+        flops=_gemm_flops,
+        **product_backward("A", "B"),
+    ),
     _linalg(
         "gemm",
         {**_GEMM, "C": Tensor(_gemm_c)},
         dict(_TURNS, beta=1.0),
         reference=gemm,
+        multiplies_matrices=True,
         flops=_gemm_flops,
         backward_flops=product_backward("A", "B")["backward_flops"],
         backward_bytes=lambda A, B, C, itemsize: 2 * itemsize * (size(A) + size(B) + size(C)),
     ),
-    _triangular_product("trmm", trmm),
-    _triangular_product("trsm", trsm),
+    _triangular_product("trmm", trmm, multiplies_matrices=True),
+    _triangular_product("trsm", trsm, multiplies_matrices=IN_BACKWARD),
     _linalg(
         "syrk",
         {"A": Tensor((16, 256, 256), (3, 4, 6))},
         dict(transpose=False, alpha=1.0),
         reference=lambda A, transpose, alpha: alpha * turned(A, transpose) @ turned(A, not transpose),
+        multiplies_matrices=True,
         flops=lambda A, out: size(A) * (out[-1] + 1),
         backward_flops=lambda A, out: 2 * size(A) * out[-1],
         backward_bytes=lambda A, out, itemsize: itemsize * (size(out) + 2 * size(A)),

@@ -104,6 +104,7 @@ BENCHMARKS = [
         options=dict(batch=32),
         smoke=dict(target_shape=(6, 8), batch=2),
         reference=resampling.grid_generator,
+        multiplies_matrices=dict(transform_type="affine"),
         refusals=ONLY_FLOAT32,
     ),
     operator(
@@ -127,6 +128,7 @@ BENCHMARKS = [
         reference=lambda data, loc, target_shape: resampling.bilinear_sampler(
             data, resampling.grid_generator(loc, "affine", target_shape)
         ),
+        multiplies_matrices=True,
         backward_bytes=_reads_inputs,
         **_FOUR_TAPS,
     ),

@@ -126,7 +126,7 @@ BENCHMARKS = [
              dict(mode="lstm", state_size=100, num_layers=1, bidirectional=False, p=0.0, state_outputs=False,
                   projection_size=None),
              smoke=dict(state_size=6), reference=rnn, refuses=no_float16, refusals=PROJECTION_REFUSALS,
-             call=fused, forward_only=untrainable,
+             call=fused, forward_only=untrainable, multiplies_matrices=True,
              flops=of_stack(Stack.flops), backward_flops=lambda forward_flops: 2 * forward_flops,
              backward_bytes=rnn_backward_bytes),
     operator("SequenceMask", PADDED, dict(BY_LENGTH, value=0.0), reference=mask),

@@ -83,20 +83,22 @@ def describe(cls: type[Benchmark], source: str | None = None) -> Description:
         defaults, warmup, runs = stop.args
     except (Exception, SystemExit) as raised:
         error = failures.explain(raised)[1]
-    summary = (vars(cls).get("__doc__") or "").strip().partition("\n")[0]
-    aliases, smoke = list(hooks_of(cls).aliases), dict(cls.smoke_parameters)
+    hooks = hooks_of(cls)
     return Description(
-        name_of(cls),
-        plain(defaults),
-        source,
-        aliases,
-        summary,
-        smoke,
-        warmup,
-        runs,
-        error,
-        further=hooks_of(cls).further_parameters(),
-        is_adapted=hooks_of(cls).is_adapted,
+        name=name_of(cls),
+        default_parameters=plain(defaults),
+        source=source,
+        aliases=list(hooks.aliases),
+        summary=(vars(cls).get("__doc__") or "").strip().partition("\n")[0],
+        smoke_parameters=dict(cls.smoke_parameters),
+        warmup=warmup,
+        runs=runs,
+        error=error,
+        is_adapted=hooks.is_adapted,
+        is_quantized=hooks.is_quantized,
+        multiplies_matrices=hooks.multiplies_matrices,
+        cudnn_settings=list(hooks.cudnn_settings),
+        further=hooks.further_parameters(),
     )
 
 

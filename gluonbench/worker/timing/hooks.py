@@ -48,6 +48,10 @@ class Hooks:
     dtypes: AbstractSet[str] = frozenset()  # those it may use, though no parameter or array shows them
     is_adapted = False  # from a function or a block
     tolerance = 0.0  # for work that is inexact by design
+    # These three are explained in Description.
+    is_quantized = False
+    multiplies_matrices: bool | dict[str, Any] = True  # unknown code may
+    cudnn_settings: Sequence[str] = ()
 
     def forward_call(self, benchmark: Any) -> Callable[[], Any]:
         """With the arguments looked up beforehand, outside the clock."""
