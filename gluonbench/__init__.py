@@ -6,37 +6,32 @@ The names in `__all__` are the public API. Every submodule is private and may ch
 from __future__ import annotations
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 __version__ = "1.1.0"
-__all__ = ["Benchmark", "Unsupported", "UsageError", "capacity", "check", "get_mx_ndarray", "model", "run"]
-
-if TYPE_CHECKING:
-    from gluonbench.commands.capacity.command import capacity
-    from gluonbench.commands.check import check
-    from gluonbench.commands.model.command import model
-    from gluonbench.commands.run import run
-    from gluonbench.common.errors import Unsupported, UsageError
-    from gluonbench.worker.arrays.tensors import get_mx_ndarray
-    from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 # Imported on first use: the driver may have no MXNet, and a worker has none of the driver's packages.
-_HOMES = {
+# Editors and type checkers read __init__.pyi.
+_MODULES = {
     "Benchmark": "worker.benchmarks.benchmark",
     "Unsupported": "common.errors",
     "UsageError": "common.errors",
     "capacity": "commands.capacity.command",
     "check": "commands.check",
+    "compare": "commands.compare",
     "get_mx_ndarray": "worker.arrays.tensors",
+    "history": "commands.history",
     "model": "commands.model.command",
+    "report": "commands.report",
     "run": "commands.run",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'gluonbench' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"gluonbench.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"gluonbench.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

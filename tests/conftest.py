@@ -15,7 +15,7 @@ WITHOUT_MXNET = [
         for name in ("charts", "*_table", "ma*", "outcome", "report_command", "samples")
     ),
     *(f"checks/test_{name}.py" for name in ("compare", "judge", "slow_calls", "turns")),
-    *(f"release_1_0/test_{name}.py" for name in ("files", "flags", "signatures")),
+    "stored_files/test_files.py",
     "explain/test_causes.py",
     "models/test_capacity_search.py",
     "environments/test_diagnosis.py",

@@ -16,7 +16,7 @@ from gluonbench.results.result import Result
 
 @dataclass(frozen=True)
 class Labels:
-    """Each is a key of a result."""
+    """How a case is shown. Each field is also a field of its result."""
 
     name: str | None = None
     tags: list[str] = field(default_factory=list)
@@ -44,9 +44,10 @@ class Case:
         return self.labels.name or self.id
 
     def with_work(self, work: Work) -> Case:
-        """With other work, and without the expectations that may not hold for it."""
+        """Returns the case with other work, and without the expectations that may not hold for that."""
         changes = set(self.work.departures(work))
-        changes |= set() if work.description == self.work.description else {"benchmark"}
+        if work.description != self.work.description:
+            changes.add("benchmark")
         return dataclasses.replace(self, work=work, expectations=self.expectations.after_changing(changes))
 
     def on_side(self, side: Side) -> Case:
@@ -75,7 +76,7 @@ class Case:
 
 @dataclass(frozen=True)
 class SuiteCase:
-    """A case with what only choosing among a suite's cases needs."""
+    """A case with its presets and its place in a suite, which only the planner needs."""
 
     case: Case
     presets: list[str]

@@ -1,7 +1,8 @@
-"""What a result file says of its plan, by which two measurements are known to be of the same thing."""
+"""Records a plan in a result file. Its digests tell whether two files measured the same work."""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import hashlib
 import itertools
@@ -12,28 +13,30 @@ from pathlib import Path
 from typing import Any
 
 from gluonbench.cases.expectations import Expectations
+from gluonbench.cases.lookup.sources import name_of
 from gluonbench.cases.plan import Plan
 from gluonbench.cases.work import Work
 from gluonbench.common import secrets
 from gluonbench.common.file_digest import file_digest
 from gluonbench.common.parameters import plain
 from gluonbench.common.sides import SIDES
-from gluonbench.options import sides
-from gluonbench.results.documents import UNKNOWN
+from gluonbench.options.sides import Side
+from gluonbench.results import sides
+from gluonbench.results.documents import SAMPLES, UNKNOWN
 
 Read = tuple[str, str, str]  # of a file: the parameter that names it, what to call it, and its digest
 
 
 def header_of(plan: Plan) -> dict[str, Any]:
-    """The keys of a document that follow from its plan."""
+    """Returns the keys of a document that follow from its plan."""
     arguments = plan.arguments
     # A model's file has always had the settings of a run.
     settings = arguments.settings.record("check" if plan.matches else "run")
-    marks = {"the samples": _digest(plan.model.samples)} if plan.model else {}
+    marks = {SAMPLES: _digest(plan.network.further_samples)} if plan.network and plan.matches else {}
     if arguments.network.min_top1 is not None:
         settings["min_top1"] = arguments.network.min_top1
     if plan.matches:
-        settings.update(sides.records(*arguments.sides))
+        settings.update(sides.records(*map(_with_named_benchmarks, arguments.sides)))
         for name, side in zip(SIDES, arguments.sides):
             marks.update({f"the {name}'s {key}": mark for key, mark in secrets.marks(side.env).items()})
     content = functools.cache(_content)
@@ -65,8 +68,12 @@ def header_of(plan: Plan) -> dict[str, Any]:
     }
 
 
+def _with_named_benchmarks(side: Side) -> Side:
+    return dataclasses.replace(side, op=[op if isinstance(op, str) else name_of(op) for op in side.ops])
+
+
 def _resolved(work: Work, read: list[Read]) -> list[Any]:
-    """With contents in place of paths, so that it holds in any folder."""
+    """Returns the work with the digests of files in place of their paths, so that it holds in any folder."""
     parameters = work.parameters
     for key, _, digest in read:
         value = parameters.get(key)
@@ -75,7 +82,7 @@ def _resolved(work: Work, read: list[Read]) -> list[Any]:
 
 
 def _read_by(work: Work, content: Callable[[str], str]) -> Iterator[Read]:
-    """The class's file, and each file that a parameter names."""
+    """Yields the class's file, and each file that a parameter names."""
     if work.description.source is not None:
         yield "", work.benchmark, content(work.description.source)
     for key, value in {**work.description.default_parameters, **work.overrides}.items():
@@ -85,7 +92,7 @@ def _read_by(work: Work, content: Callable[[str], str]) -> Iterator[Read]:
 
 
 def _content(source: str) -> str:
-    """Unknown for a class of the calling process, and for a pipe."""
+    """Returns a file's digest. It is unknown for a class of the calling process, and for a pipe."""
     return file_digest(Path(source)) if os.path.isfile(source) else UNKNOWN
 
 

@@ -1,4 +1,4 @@
-"""Picking among cases: by preset, by tag, and by name or id."""
+"""Filters cases by preset, by tag, and by name or id."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from gluonbench.common.errors import UsageError, did_you_mean, unknown
 # The first of these that finds anything counts, so that a result's id always means that one case.
 _MATCHES: list[Callable[[Variant, str], bool]] = [
     lambda each, pattern: pattern in (each.case.id, each.case.labels.name),
-    lambda each, pattern: pattern in (each.origin.case.id, each.former_id),
+    lambda each, pattern: pattern == each.origin.case.id,
     lambda each, pattern: is_like(each.case.title, pattern),
     lambda each, pattern: is_like(each.origin.case.title, pattern),
 ]
@@ -30,7 +30,7 @@ def of_preset(cases: list[SuiteCase], preset: str | None) -> list[SuiteCase]:
 
 
 def tagged(cases: list[SuiteCase], tags: Sequence[str]) -> list[SuiteCase]:
-    """With any of the tags, and none of those that begin with `!`."""
+    """Returns the cases that have any of the tags, and none of those that begin with `!`."""
     if not tags:
         return cases
     known = {folded(tag): tag for each in cases for tag in each.case.labels.tags}

@@ -1,4 +1,4 @@
-"""What --set, --sweep and --dtype make of a case."""
+"""Applies --set, --sweep and --dtype to the selected cases."""
 
 from __future__ import annotations
 
@@ -7,13 +7,10 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from gluonbench.cases.case import Case, SuiteCase
 from gluonbench.cases.limits import MOST_CASES
-from gluonbench.common import identity
 from gluonbench.common.errors import UsageError, did_you_mean, unknown
-from gluonbench.common.parameters import conform
 from gluonbench.options.selection import Selection
 
 _FLAGS = {
@@ -25,18 +22,10 @@ _FLAGS = {
 
 @dataclass(frozen=True)
 class Variant:
+    """A case of the selection, with one combination of the overridden parameters."""
+
     origin: SuiteCase
     case: Case
-    overrides: dict[str, Any]
-
-    @property
-    def former_id(self) -> str:
-        """In 1.0.0 a tensor spec from a flag went into the id as it was typed."""
-        work = self.case.work
-        defaults = work.description.accepted
-        typed = {key: conform(work.benchmark, defaults, key, value) for key, value in self.overrides.items()}
-        changed = {key: typed.get(key, value) for key, value in work.changed.items()}
-        return identity.case_id(work.benchmark, changed, {"mode": work.mode, "env": work.env})
 
 
 def variants(
@@ -47,12 +36,12 @@ def variants(
 
 
 def _variants_of(origin: SuiteCase, selection: Selection) -> list[Variant]:
-    """A value that is swept twice gives one."""
+    """Returns a variant for each combination of values. A value that is swept twice counts once."""
     axes = {**{key: [value] for key, value in selection.set.items()}, **selection.sweep}
     before = origin.case.work
     axes = {key: values for key, values in axes.items() if key in before.description.accepted}
     if not axes:
-        return [Variant(origin, origin.case, {})]
+        return [Variant(origin, origin.case)]
     found = {}
     for values in itertools.product(*axes.values()):
         overrides = dict(zip(axes, values))
@@ -60,7 +49,7 @@ def _variants_of(origin: SuiteCase, selection: Selection) -> list[Variant]:
         if selection.suite is not None:
             labels = dataclasses.replace(case.labels, replaced=before.departures(case.work))
             case = dataclasses.replace(case, labels=labels)
-        found[case.id] = Variant(origin, case, overrides)
+        found[case.id] = Variant(origin, case)
     return list(found.values())
 
 
@@ -78,7 +67,8 @@ def _require_sound(origins: Sequence[SuiteCase], selection: Selection, warn: Cal
                 raise unknown(f"{lacking[0]} parameter", key, known)
             raise UsageError(f"no selected benchmark has a parameter {key!r}.{did_you_mean(key, known)}")
         if lacking:
-            warn(f"{key!r} is no parameter of {', '.join(lacking[:3])}{' and others' * (len(lacking) > 3)}")
+            others = " and others" if len(lacking) > 3 else ""
+            warn(f"{key!r} is no parameter of {', '.join(lacking[:3])}{others}")
     count = len(origins) * math.prod(len(values) for values in selection.sweep.values())
     if count > MOST_CASES:
         raise UsageError(f"that makes {count:,} cases, and the limit is {MOST_CASES:,}. Sweep less.")

@@ -1,4 +1,4 @@
-"""A case as each side of a check runs it."""
+"""Pairs each case of a check with what the baseline and the candidate run for it."""
 
 from __future__ import annotations
 
@@ -37,6 +37,8 @@ class ModelOutputs:
 
 @dataclass(frozen=True)
 class CasePair:
+    """One case of a check, and the case that each side runs in its name."""
+
     case: Case  # as it was selected, which gives the id
     baseline: Case
     candidate: Case
@@ -54,9 +56,10 @@ class CasePair:
         return same_class and set(self.differing_parameters) <= {"dtype"}
 
 
-def match(
+def pair(
     cases: Sequence[Case], sides: Sequence[Side], selection: Selection, library: Library
 ) -> list[CasePair]:
+    """Returns a pair for each case, or one for each case and candidate where there are several."""
     baselines = _on_side(cases, SIDES[0], sides[0], selection, library)
     if len(sides[1].ops) <= 1:
         return [
@@ -67,27 +70,37 @@ def match(
     for op in sides[1].ops:
         own = _on_side(cases, SIDES[1], dataclasses.replace(sides[1], op=op), selection, library)
         for origin, baseline, candidate in zip(cases, baselines, own):
-            shown = _doing(origin, _only_benchmark(cases, "--candidate-op", op, library), selection)
+            shown = _for_candidate(origin, _only_benchmark(cases, "--candidate-op", op, library), selection)
             found[shown.id] = CasePair(shown, baseline, candidate, origin=origin)
     if len(found) < len(cases) * len(sides[1].ops):
         raise UsageError("two of the candidates have the same name. Rename one, or leave it out.")
     return list(found.values())
 
 
-def _doing(case: Case, other: Description, selection: Selection) -> Case:
+def _for_candidate(case: Case, other: Description, selection: Selection) -> Case:
     name = case.labels.name and f"{case.labels.name}, {other.name}"
     named = dataclasses.replace(case, labels=dataclasses.replace(case.labels, name=name))
-    return named.with_work(_carried(case.work, other, selection))
+    return named.with_work(_transferred(case.work, other, selection))
 
 
-def counterpart_of(case: Case, selection: Selection) -> Case:
+def with_counterparts(cases: Sequence[Case], selection: Selection) -> list[Case]:
+    """Adds the benchmark that a suite holds against a case, since a run has a row for each of the two."""
+    found = {}
+    for case in cases:
+        for each in (case, _counterpart_of(case, selection)) if case.counterpart else (case,):
+            found[each.id] = each
+    return list(found.values())
+
+
+def _counterpart_of(case: Case, selection: Selection) -> Case:
     assert case.counterpart is not None
     return dataclasses.replace(
-        case.with_work(_carried(case.work, case.counterpart, selection)), counterpart=None
+        case.with_work(_transferred(case.work, case.counterpart, selection)), counterpart=None
     )
 
 
 def cautions(matches: Sequence[CasePair], sides: Sequence[Side]) -> list[str]:
+    """Warns of parameters in which the sides differ, although nobody asked for that."""
     chosen = {key for side in sides for key in side.set}
     unasked = dict.fromkeys(key for each in matches for key in each.differing_parameters if key not in chosen)
     said = f"the two benchmarks have different defaults for {', '.join(unasked)}; --set gives both the same"
@@ -99,9 +112,9 @@ def _on_side(
 ) -> list[Case]:
     if side.op is not None:
         other = _only_benchmark(cases, f"--{name}-op", side.op, library)
-        cases = [case.with_work(_carried(case.work, other, selection)) for case in cases]
+        cases = [case.with_work(_transferred(case.work, other, selection)) for case in cases]
     elif name == SIDES[1]:
-        cases = [counterpart_of(case, selection) if case.counterpart else case for case in cases]
+        cases = [_counterpart_of(case, selection) if case.counterpart else case for case in cases]
     known = dict.fromkeys(key for case in cases for key in case.work.description.accepted)
     for key in side.set:
         if key not in known:
@@ -122,8 +135,8 @@ def _only_benchmark(cases: Sequence[Case], flag: str, op: Any, library: Library)
     return found[0]
 
 
-def _carried(work: Work, other: Description, selection: Selection) -> Work:
-    """For another benchmark, with all that was asked for, even where that equals the first one's default."""
+def _transferred(work: Work, other: Description, selection: Selection) -> Work:
+    """Returns the work for another benchmark. What was asked for goes along, even if it is a default here."""
     if other == work.description:
         return work
     of_suite, known = selection.suite is not None, other.accepted

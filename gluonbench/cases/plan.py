@@ -1,18 +1,18 @@
-"""The plan, which is made once and never changed: load, select, override, merge, bind the sides, shard."""
+"""The one planner. It makes cases from benchmarks, a suite or a model, and pairs them for a check."""
 
 from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gluonbench.cases import filters, overrides, pairing, repeats
 from gluonbench.cases.case import Case, SuiteCase
 from gluonbench.cases.lookup import sources
 from gluonbench.cases.lookup.library import Describe, Library
-from gluonbench.cases.overrides import Variant
 from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.suites.syntax.problems import Problems
 from gluonbench.cases.work import Work
@@ -22,18 +22,23 @@ from gluonbench.common.units import counted
 from gluonbench.options.arguments import Arguments
 from gluonbench.options.selection import Selection
 from gluonbench.options.settings import Settings
-from gluonbench.results.documents import CheckedModel
+
+if TYPE_CHECKING:
+    from gluonbench.cases.models.network import Network
+    from gluonbench.cases.models.reading import Workers
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What a command is to measure. It is made once, and never changed."""
+
     arguments: Arguments
-    selected: tuple[Case, ...]  # those of all shards
+    selected: Sequence[Case]  # those of all shards
     matches: Mapping[str, CasePair] = field(default_factory=dict)  # by id, in a check
     suite_file: Path | None = None
-    variants: tuple[Variant, ...] = ()  # from which the cases were merged
-    model: CheckedModel | None = None  # its whole is the first case, and its layers are the others
-    warnings: tuple[str, ...] = ()
+    network: Network | None = None  # its whole is the first case, and its layers are the others
+    warnings: Sequence[str] = ()
+    notes: Sequence[str] = ()  # on how each side runs the network
 
     @property
     def settings(self) -> Settings:
@@ -42,53 +47,70 @@ class Plan:
     @property
     def own_files(self) -> list[str]:
         """The user's files that define the cases of all shards."""
-        sided = [case for match in self.matches.values() for case in (match.baseline, match.candidate)]
+        sided = [case for pair in self.matches.values() for case in (pair.baseline, pair.candidate)]
         described = (case.work.description for case in [*self.selected, *sided])
         found = {each.source for each in described if each.source and not each.stands_for_file}
         return sorted(source for source in found if not sources.is_local(source))
 
-    def former_ids(self) -> dict[str, str]:
-        """Today's ids, by the others that the same flags gave in 1.0.0."""
-        return {each.former_id: each.case.id for each in self.variants if each.former_id != each.case.id}
-
     @functools.cached_property
     def cases(self) -> list[Case]:
-        """This shard's. They are dealt out in the order of the ids, whatever the order of a file."""
+        """The cases of this shard. They are dealt out in the order of the ids, whatever a file's order."""
         number, total = self.arguments.selection.shard or (1, 1)
         ours = set(sorted(case.id for case in self.selected)[number - 1 :: total])
         return [case for case in self.selected if case.id in ours]
 
+    def paired(self, pairs: Sequence[CasePair], warnings: Sequence[str], notes: Sequence[str] = ()) -> Plan:
+        """Returns the plan of a check, whose cases are those of these pairs."""
+        matches = {pair.case.id: pair for pair in pairs}
+        selected = [pair.case for pair in pairs]
+        return dataclasses.replace(self, selected=selected, matches=matches, warnings=warnings, notes=notes)
 
-def make_plan(arguments: Arguments, describe: Describe, warn: Callable[[str], None]) -> Plan:
+
+def make_plan(
+    arguments: Arguments, describe: Describe, warn: Callable[[str], None], workers: Workers | None = None
+) -> Plan:
+    """Plans any command that measures. Only a model needs `workers`, which read and convert it."""
+    is_check = len(arguments.sides) == 2
+    if arguments.network.model is not None:
+        from gluonbench.cases.models import pairing as model_pairing  # these bring NumPy
+        from gluonbench.cases.models.cases import cases_of
+        from gluonbench.cases.models.reading import read_network
+
+        assert workers is not None
+        network = read_network(arguments, workers)
+        plan = Plan(arguments, cases_of(network, arguments, describe(None)), network=network)
+        return (
+            plan.paired(*model_pairing.pair(plan.selected, network, arguments, workers)) if is_check else plan
+        )
+
     selection, suite_file = arguments.selection, None
     library = Library.of(describe, sources.python_files(selection.load))
     if selection.suite is None:
         origins, problems = _of_benchmarks(selection, library), Problems("")
     else:
-        from gluonbench.cases.suites.suite import SuiteFile  # brings a YAML parser and pydantic
+        from gluonbench.cases.suites.suite import SuiteFile  # brings a YAML parser
 
         file = SuiteFile(selection.suite, library, selection.op, selection.set)
         plain = {key: value for key, value in selection.set.items() if key not in file.formulas}
         selection = dataclasses.replace(selection, set=plain)
         origins = filters.tagged(filters.of_preset(file.cases(), selection.preset), selection.tag)
         library, problems, suite_file = file.library, file.problems, file.path
+
     variants = filters.named(overrides.variants(origins, selection, warn), selection.case)
     if any(each.case.expectations != each.origin.case.expectations for each in variants):
         warn("some of the suite's expectations and metrics are left out, as they are for other parameters")
     cases = repeats.merged(variants, problems, warn)
     if suite_file and arguments.settings.ctx.startswith("cpu"):
         cases = repeats.without_cudnn_repeats(cases)
-    if len(arguments.sides) == 1:  # a run has a row for each of the two
-        both = (
-            [case, pairing.counterpart_of(case, selection)] if case.counterpart else [case] for case in cases
+    if is_check:
+        pairs = pairing.pair(cases, arguments.sides, selection, library)
+        return Plan(arguments, cases, suite_file=suite_file).paired(
+            pairs, pairing.cautions(pairs, arguments.sides)
         )
-        cases = list({case.id: case for pair in both for case in pair}.values())
+    cases = pairing.with_counterparts(cases, selection)
     if selection.thread_counts:
         cases = _for_each_count(cases, selection.thread_counts, warn)
-    matched = pairing.match(cases, arguments.sides, selection, library) if len(arguments.sides) == 2 else []
-    cases = [each.case for each in matched] or cases
-    by_id, cautions = {each.case.id: each for each in matched}, pairing.cautions(matched, arguments.sides)
-    return Plan(arguments, tuple(cases), by_id, suite_file, tuple(variants), warnings=tuple(cautions))
+    return Plan(arguments, cases, suite_file=suite_file)
 
 
 def _for_each_count(cases: list[Case], counts: tuple[int, ...], warn: Callable[[str], None]) -> list[Case]:
@@ -101,7 +123,7 @@ def _for_each_count(cases: list[Case], counts: tuple[int, ...], warn: Callable[[
 
 
 def _of_benchmarks(selection: Selection, library: Library) -> list[SuiteCase]:
-    """Without a suite, each benchmark is one case."""
+    """Returns one case for each selected benchmark, where there is no suite."""
     if selection.tag:
         raise UsageError("--tag picks among the cases of a suite. Pass --suite too.")
     found = [description for wanted in selection.op for description in library.matching(wanted)]
@@ -124,7 +146,7 @@ def _of_benchmarks(selection: Selection, library: Library) -> list[SuiteCase]:
 
 
 def in_order_of_variables(cases: Iterable[Case]) -> list[Case]:
-    """A worker must restart to change its variables, so cases that share them go together."""
+    """Groups the cases by their environment variables, since a worker must restart to change those."""
     groups: dict[frozenset[tuple[str, str]], list[Case]] = {frozenset(): []}
     for case in cases:
         groups.setdefault(frozenset(case.work.env.items()), []).append(case)

@@ -1,4 +1,4 @@
-"""All that decides what a case runs."""
+"""What a case runs: a benchmark with its parameters, its mode and its environment variables."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from gluonbench.common.resources import thread_variables
 
 @dataclass(frozen=True)
 class Work:
-    """Raises UsageError for a parameter that the benchmark lacks, or a value of the wrong form."""
+    """Making one raises UsageError for a parameter that the benchmark lacks, or a value of the wrong form."""
 
     description: Description
     given: Mapping[str, Any] = field(default_factory=dict)  # parameters, even those equal to their defaults
@@ -60,7 +60,7 @@ class Work:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """All of them, as plain data."""
+        """All parameters with their defaults, as plain data."""
         return {**self.description.default_parameters, **plain(self.changed)}
 
     @property
@@ -73,6 +73,6 @@ class Work:
         return dataclasses.replace(self, given={**self.given, **parameters}, located=located)
 
     def departures(self, other: Work) -> list[str]:
-        """The parameters that both have, with different values."""
+        """Returns the parameters that both have, with different values."""
         ours, theirs = self.parameters, other.parameters
         return [key for key in ours if key in theirs and ours[key] != theirs[key]]

@@ -1,1 +1,1 @@
-"""One file a command: parse, call, print."""
+"""The command line: it parses the flags, calls a command's function, and prints what that returns."""

@@ -1,4 +1,4 @@
-"""A command's options as flags. One that is not given stays None, so that its declared default holds."""
+"""Adds a command's options to its parser. A flag that is not given stays None, so that its default holds."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def _form(option: Option) -> dict[str, Any]:
 
 
 def _gathering(option: Option) -> type[argparse.Action]:
-    """For a repeatable KEY=VALUE flag."""
+    """Returns the action that gathers a repeatable KEY=VALUE flag into a dictionary."""
 
     class Gather(argparse.Action):
         def __call__(self, parser: Any, namespace: Any, values: Any, _flag: str | None = None) -> None:

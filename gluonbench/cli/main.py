@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import importlib
 import os
 import re
 import signal
@@ -11,25 +10,16 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+import gluonbench
 from gluonbench import __version__, reports
-from gluonbench.cli import flags, printing
+from gluonbench.cli import doctor, flags, judging, listing, printing
+from gluonbench.cli.commands import COMMANDS
 from gluonbench.commands.keywords import options_of
 from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.messages import say
 from gluonbench.common.secrets import with_home
 from gluonbench.options.declaration import Option
 
-COMMANDS = {
-    "run": "measure benchmarks (the default)",
-    "list": "show the benchmarks with their parameters, or a suite's cases",
-    "check": "measure two builds or settings in turns, and judge",
-    "compare": "judge two saved runs",
-    "history": "find the night on which saved results got slower",
-    "model": "time a network, whole and layer by layer",
-    "capacity": "find the batch size, processes and threads that serve a network best",
-    "report": "render saved results again, and join shards",
-    "doctor": "show what is installed, what is wrong, and how to mend it",
-}
 INTERRUPTED = 130
 _STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -59,16 +49,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _dispatch(words)
     except KeyboardInterrupt as interruption:
         _show_finished_part(interruption)
-        _complain(
-            "interrupted" + ("; --resume goes on from here" * getattr(interruption, "can_resume", False))
-        )
+        can_resume = getattr(interruption, "can_resume", False)
+        _complain("interrupted; --resume goes on from here" if can_resume else "interrupted")
         return INTERRUPTED
     except Exception as error:
         if os.environ.get("GLUONBENCH_DEBUG"):
             raise
         _show_finished_part(error)
         _complain(_complaint(error))
-        return 125 if "--bisect" in words else 2
+        return judging.CANNOT_BE_TESTED if "--bisect" in words else 2
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
@@ -85,7 +74,7 @@ def _complaint(error: Exception) -> str:
 
 
 def _interrupt(*_: object) -> NoReturn:
-    """Once only: a second Ctrl-C must not cut short the saving and the stopping of workers."""
+    """Raises KeyboardInterrupt once. A second Ctrl-C must not cut short the saving and the stopping."""
     for number in _STOPPING:
         signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
@@ -106,11 +95,18 @@ def _dispatch(words: list[str]) -> int:
     if shell := options.pop("completion", None):
         printing.write(_completion(shell))
         return 0
-    return _command(name).execute(**{name: value for name, value in options.items() if value is not None})
+    return _execute(name, {key: value for key, value in options.items() if value is not None})
 
 
-def _command(name: str) -> Any:
-    return importlib.import_module(f"gluonbench.cli.{name}_command")
+def _execute(name: str, options: dict[str, Any]) -> int:
+    if name == "list":
+        return listing.execute(**options)
+    if name == "doctor":
+        return doctor.execute(**options)
+    format_name, is_bisecting = options.pop("format", "table"), options.pop("bisect", False)
+    document = getattr(gluonbench, name)(**options)
+    printing.write(reports.render(document, format_name))
+    return judging.bisect_status(document) if is_bisecting else int(document.exit_status)
 
 
 def _completion(shell: str) -> str:
@@ -118,8 +114,8 @@ def _completion(shell: str) -> str:
 
     whole = _parser("run", is_named=False)
     commands = whole.add_subparsers()
-    for name, job in COMMANDS.items():
-        commands.add_parser(name, help=job, parents=[_parser(name, is_named=True)], add_help=False)
+    for name, command in COMMANDS.items():
+        commands.add_parser(name, help=command.job, parents=[_parser(name, is_named=True)], add_help=False)
     for parser in [whole, *commands.choices.values()]:
         for action in parser._actions:
             if re.search(r"FILE|DIR|ENV|\.json", str(action.metavar)):
@@ -128,19 +124,20 @@ def _completion(shell: str) -> str:
 
 
 def _parser(name: str, is_named: bool) -> argparse.ArgumentParser:
-    command = _command(name)
-    overview = "commands:\n" + "\n".join(f"  {each:10}{job}" for each, job in COMMANDS.items())
+    command = COMMANDS[name]
+    overview = "commands:\n" + "\n".join(f"  {key:10}{each.job}" for key, each in COMMANDS.items())
     parser = _Parser(
         prog=f"gluonbench {name}" if is_named else "gluonbench",
-        usage=f"%(prog)s {command.USAGE if is_named else '[COMMAND] [options]'}",
-        description=command.__doc__ if is_named else f"Benchmarks for Apache MXNet.\n\n{overview}",
-        epilog=f"examples:\n{command.EXAMPLES}",
+        usage=f"%(prog)s {command.usage if is_named else '[COMMAND] [options]'}",
+        description=command.description if is_named else f"Benchmarks for Apache MXNet.\n\n{overview}",
+        epilog=f"examples:\n{command.examples}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,  # an abbreviation would break when a flag is added
     )
     parser.add_argument("--version", action="version", version=f"gluonbench {__version__}")
     parser.add_argument("--debug", action="store_true", help="show tracebacks, and what workers print")
-    getattr(command, "add_own_arguments", lambda parser: None)(parser)
+    for argument, form in command.own_arguments.items():
+        parser.add_argument(argument, **form)
     flags.add(parser, _options(name))
     if not is_named:
         parser.add_argument(

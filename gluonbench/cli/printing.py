@@ -1,16 +1,11 @@
-"""Standard output, which may be closed early or unable to show every character."""
+"""Writes to standard output, which may be closed early or unable to show every character."""
 
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
 
-from gluonbench import reports
 from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
-
-if TYPE_CHECKING:
-    from gluonbench.results.documents import Document
 
 
 def write(text: str) -> None:
@@ -24,8 +19,3 @@ def write(text: str) -> None:
         messages.silence(sys.stdout)
         if not isinstance(error, BrokenPipeError):  # as with `| head`, which has seen enough
             raise UsageError(f"cannot write to standard output: {error.strerror}.") from None
-
-
-def show(document: Document, format_name: str) -> int:
-    write(reports.render(document, format_name))
-    return document.exit_status

@@ -1,78 +1,140 @@
-"""`gluonbench check` as a function."""
+"""The command `check`."""
 
 from __future__ import annotations
 
-import functools
 import os
-import tempfile
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
-from gluonbench.cases.models import comparing, conversions
-from gluonbench.cases.plan import make_plan
-from gluonbench.commands import targets
-from gluonbench.commands.documents import Check
+from gluonbench.cases import command_line, digests
+from gluonbench.cases.plan import Plan
+from gluonbench.commands import documents
 from gluonbench.commands.explain.explain import explain
-from gluonbench.commands.keywords import outputs_of, with_keywords
+from gluonbench.commands.keywords import with_keywords
+from gluonbench.commands.planning import Job, planned
 from gluonbench.commands.reproducers import folder
 from gluonbench.common import messages
-from gluonbench.common.description import Description
-from gluonbench.common.errors import UsageError
-from gluonbench.common.sides import SIDES
 from gluonbench.judge import accept_file
-from gluonbench.measure.pairs.check import carry_out
-from gluonbench.measure.processes.target import Target
+from gluonbench.judge.accept_file import Accepted
+from gluonbench.measure.pairs.rounds import Checker
 from gluonbench.options.arguments import Arguments
-from gluonbench.results.files.recorder import Recorder
+from gluonbench.results import sides
+from gluonbench.results.comparison import FINDING, Comparison
+from gluonbench.results.documents import Check, CheckedModel
+from gluonbench.results.explanation import Explanation
+from gluonbench.results.redaction import redacted
 
 Named = str | os.PathLike[str] | Callable[..., Any]
 
 
 @with_keywords
-def check(baseline: Named = "current", candidate: Named | Sequence[Named] = "current", **flags: Any) -> Check:
-    """Measures two sides in turns, and judges.
+def check(
+    baseline: Named = "current", candidate: Named | Sequence[Named] = "current", **flags: Any
+) -> documents.Check:
+    """Measures two sides in turns, and judges each case.
 
     A side is an environment, or a class, function or block to run in this one. The candidate may be a list
     of those. The keywords are the command's flags; `values=False` is `--no-values`.
     """
     arguments = Arguments.of("check", {"baseline": baseline, "candidate": candidate, **flags})
     accepted = accept_file.read(arguments.settings.accept)
-    outputs = outputs_of(
-        flags, read=[arguments.selection.suite, arguments.settings.accept, arguments.network.model]
+    with planned(arguments, flags) as job:
+        document = run_check(job, accepted)
+        if arguments.settings.explain:
+            with job.recorder.amending():
+                explain(document, job.plan, job.targets)
+        if arguments.settings.reproducer is not None:
+            with job.recorder.amending():
+                folder.for_check(document, job.plan, job.targets)
+        return documents.Check(**vars(document))
+
+
+def run_check(job: Job, accepted: Sequence[Accepted]) -> Check:
+    """Measures and judges the plan's cases. A model's layers are timed only if its whole is slower."""
+    plan, recorder, targets = job.plan, job.recorder, job.targets
+    document = _blank(plan, job.environments)
+    for warning in document.warnings:
+        messages.warn(warning)
+    ours = [case.id for case in plan.cases]
+    seeks_gain = any(side.precision or side.is_onnx_runtime or side.ops[1:] for side in plan.arguments.sides)
+    checker = Checker(targets, list(plan.matches.values()), plan.settings, accepted, seeks_gain)
+    for observation in recorder.begin(document):
+        if observation.id not in plan.matches:
+            raise recorder.refusal(f"{observation.id} is no longer selected")
+        checker.add(observation)
+
+    earlier = {each.id: each for each in recorder.earlier.comparisons} if recorder.earlier else {}
+
+    def finish() -> Check:
+        document.observations, document.comparisons = checker.observations, checker.comparisons()
+        for each in document.comparisons:
+            each.explanation = _still_holding(earlier.get(each.id), each)
+            match = plan.matches[each.id]
+            each.command = command_line.command_for(match, plan.arguments)
+            each.baseline_id = match.baseline.id if match.origin else None
+        document.warnings += accept_file.unneeded(accepted, document)
+        return document
+
+    with recorder.saving(finish):
+        wanted = ours[:1] if plan.network else ours
+        if _only_looks_deeper(plan, recorder.earlier, document, wanted):
+            checker.run(recorder.keep, [])
+        elif _is_slower(checker.run(recorder.keep, wanted)[:1]) and wanted != ours:
+            messages.note("the whole model is slower, so its layers are timed too")
+            checker.run(recorder.keep, ours)
+    return document
+
+
+def _blank(plan: Plan, environments: Sequence[dict[str, Any]]) -> Check:
+    document = Check(
+        baseline_environment=environments[0],
+        environment=environments[1],
+        model=_model_record(plan),
+        **digests.header_of(plan),
     )
-    folder.require_usable(arguments.settings.reproducer)
-    recorder = Recorder(outputs, flags.get("resume", False))
-    conversions.require_usable(arguments, list(outputs.formats))
-    with targets.started(arguments) as sides, tempfile.TemporaryDirectory(prefix="gluonbench-") as scratch:
-        environments = list(map(_environment, SIDES, sides))
-        if arguments.network.model is None:
-            plan = make_plan(arguments, functools.partial(_describe, sides), messages.warn)
-        else:
-            plan = comparing.make_plan(arguments, sides, Path(scratch))
-        for environment, side in zip(environments, sides):
-            environment.update(side.imported_code(plan.own_files, arguments.settings.timeout))
-        with outputs.held():
-            document = carry_out(plan, sides, environments, accepted, recorder)
-            if arguments.settings.explain:
-                with recorder.amending():
-                    explain(document, plan, sides)
-            if arguments.settings.reproducer is not None:
-                with recorder.amending():
-                    folder.for_check(document, plan, sides)
-            return Check(**vars(document))
+    document.has_equal_sides = not sides.differences(document) and all(
+        match.is_same_work and match.baseline.work.located == match.candidate.work.located
+        for match in plan.matches.values()
+    )
+    document.warnings = _cautions(plan, document)
+    return document
 
 
-def _environment(name: str, target: Target) -> dict[str, Any]:
-    try:
-        return target.environment()
-    except UsageError as error:
-        raise UsageError(f"the {name}: {error}") from None
+def _model_record(plan: Plan) -> CheckedModel | None:
+    if plan.network is None:
+        return None
+    name, facts = plan.network.name, plan.network.facts
+    return CheckedModel(
+        name, facts.inputs, list(plan.notes), plan.network.further_samples, bool(facts.random_weights)
+    )
 
 
-def _describe(sides: Sequence[Target], source: str | None) -> list[Description]:
-    """A file that only one side can load makes its cases `broke` or `fixed`, and is no reason to stop."""
-    try:
-        return sides[0].describe(source)
-    except UsageError:
-        return sides[1].describe(source)
+def _is_slower(cases: Sequence[Comparison]) -> bool:
+    return any(
+        case.gate == FINDING and phase.gate == FINDING for case in cases for phase in case.phases.values()
+    )
+
+
+def _only_looks_deeper(plan: Plan, earlier: Check | None, document: Check, ids: Sequence[str]) -> bool:
+    """Whether a finished check is resumed only to explain or reproduce it. Otherwise its open cases go on."""
+    is_asked = plan.settings.explain or plan.settings.reproducer is not None
+    if not (is_asked and earlier and earlier.complete and earlier.settings == redacted(document.settings)):
+        return False
+    return set(ids) <= {seen.id for seen in earlier.observations}
+
+
+def _still_holding(earlier: Comparison | None, now: Comparison) -> Explanation | None:
+    """Returns the explanation from before a resume, unless the verdict has changed."""
+    return earlier.explanation if earlier and earlier.verdict == now.verdict else None
+
+
+def _cautions(plan: Plan, document: Check) -> list[str]:
+    found = list(plan.warnings)
+    if document.has_equal_sides:
+        found.append("both sides load the very same library, with the same settings")
+    if document.environment["in_process"]:
+        found.append(
+            "both sides share the calling process, so what differs between processes is not counted; "
+            "define the classes in a file for the full method"
+        )
+    return found

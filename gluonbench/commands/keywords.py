@@ -60,7 +60,7 @@ def with_keywords(function: Function) -> Function:
 
 
 def outputs_of(flags: Mapping[str, Any], read: Iterable[Any] = ()) -> Outputs:
-    """Refuses a bad path now, before anything is measured."""
+    """Returns the files of --output. It refuses a bad path now, before anything is measured."""
     from gluonbench.results.files.outputs import Outputs
 
     paths = map(Path, listed("output", flags.get("output")))

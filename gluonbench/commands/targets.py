@@ -1,4 +1,4 @@
-"""From the sides that a command was given to running workers."""
+"""Starts a worker for each side that a command was given."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from gluonbench.options.arguments import Arguments
 
 @contextlib.contextmanager
 def started(arguments: Arguments) -> Iterator[list[Target]]:
-    """One for each side. They start side by side, and end with the block."""
+    """Yields a Target for each side. Their workers start at the same time, and end with the block."""
     settings, local = arguments.settings, _local_classes(arguments)
     sources.python_files(arguments.selection.load)  # a mistyped name should not cost an environment
     with contextlib.ExitStack() as stack:
@@ -40,14 +40,14 @@ def started(arguments: Arguments) -> Iterator[list[Target]]:
 
 
 def _threads_of(targets: Sequence[Target]) -> int:
-    """Another runtime gets as many as MXNet has chosen for itself."""
+    """Returns the number of threads that MXNet has chosen for itself, which another runtime gets too."""
     with contextlib.suppress(CaseError, StopIteration):  # the former is reported with its side's name
         return next(each for each in targets if each.is_mxnet).launch().facts().threads or 1
     return 1
 
 
 def _local_classes(arguments: Arguments) -> dict[str, type] | None:
-    """None where all can go to a worker process. Otherwise the classes, by source, to measure in this one."""
+    """Returns the classes to measure in this process, by source, or None if a worker can do all."""
     selection, sides = arguments.selection, arguments.sides
     named = [*selection.op, *(op for side in sides for op in side.ops)]
     given = {sources.source_of(each): each for each in named if callable(each)}
@@ -60,7 +60,7 @@ def _local_classes(arguments: Arguments) -> dict[str, type] | None:
 
 
 def _as_classes(given: Mapping[str, Any]) -> dict[str, type]:
-    """Two blocks of one type, or two lambdas, are told apart by a number."""
+    """Makes benchmark classes of functions and blocks. Two with one name are told apart by a number."""
     classes, seen = {}, Counter[str]()
     for source, each in given.items():
         if not isinstance(each, type):

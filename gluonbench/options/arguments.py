@@ -1,10 +1,11 @@
-"""All that a command was given, checked, whether as flags or as keywords."""
+"""All the options of one command, checked against each other."""
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from gluonbench.common.errors import UsageError
@@ -26,7 +27,8 @@ class Arguments:
 
     @staticmethod
     def declared(command: str) -> list[Option]:
-        sides = [each for name in SIDES for each in Side.options_of(name).values()] * (command == "check")
+        names = SIDES if command == "check" else ()
+        sides = [each for name in names for each in Side.options_of(name).values()]
         return [
             *sides,
             *Selection.declared(command),
@@ -44,23 +46,41 @@ class Arguments:
         settings = Settings.of(command, given)
         if settings.roofline and selection.thread_counts:
             raise UsageError("--roofline measures its ceilings for one count of threads. Give --threads one.")
-        network = NetworkChoice.of(command, given)
         if command == "check":
+            network = NetworkChoice.of(command, given)
             sides = tuple(Side.named(name, given) for name in SIDES)
             _require_one_subject(selection, network, sides)
-            has_model = network.model is not None
-            return cls(
-                command, selection if has_model else _with_default(selection, sides), settings, sides, network
-            )
+            _require_conversion(network, sides)
+            if network.model is None:
+                selection = _with_default(selection, sides)
+            return cls(command, selection, settings, sides, network)
+
+        network = NetworkChoice.of(command, given, model=given.get("network"))
+        if network.model is None and "network" in given:
+            raise UsageError("expected a name, a symbol file or a HybridBlock, not None.")
         if network.optimizer and not network.train:
             raise UsageError("--optimizer times the update of a training step. Pass --train too.")
         if selection.preset == "smoke" and settings.max_time is None:
             settings = dataclasses.replace(settings, max_time=SMOKE_MAX_TIME_S)
         return cls(command, selection, settings, (Side(python=settings.python),), network)
 
+    @property
+    def model_files(self) -> list[Path]:
+        """The files that go with the network: its weights, samples for calibration, and ONNX files."""
+        own = (path for side in self.sides for path in (side.params, side.onnx))
+        return [path for path in (self.network.params, self.network.calibration, *own) if path is not None]
+
+
+def _require_conversion(network: NetworkChoice, sides: tuple[Side, ...]) -> None:
+    """Refuses the flags that serve a conversion, where no side is converted."""
+    if network.calibration and not any(side.precision == "int8" for side in sides):
+        raise UsageError("--calibration serves int8. Add --candidate-precision int8.")
+    if network.save_converted and not any(side.is_converted for side in sides):
+        raise UsageError("--save-converted needs --candidate onnxruntime or --candidate-precision.")
+
 
 def _require_one_subject(selection: Selection, network: NetworkChoice, sides: tuple[Side, ...]) -> None:
-    """A check is of a model, or of benchmarks."""
+    """Refuses a mix of the flags for a model and those for benchmarks."""
     if network.model is not None:
         stray = [*_flags_given(selection), *(f"--{name}-op" for name, side in zip(SIDES, sides) if side.ops)]
         if stray:
@@ -69,13 +89,14 @@ def _require_one_subject(selection: Selection, network: NetworkChoice, sides: tu
     stray = _flags_given(network)
     for name, side in zip(SIDES, sides):
         stray += [f"--{name}-{key}" for key in ("params", "precision", "onnx") if getattr(side, key)]
-        stray += [f"--{name} onnxruntime"] * side.is_onnx_runtime
+        if side.is_onnx_runtime:
+            stray.append(f"--{name} onnxruntime")
     if stray:
         raise UsageError(f"{stray[0]} is for a model. Name one with --model NAME_OR_FILE.")
 
 
 def _flags_given(options: Options) -> list[str]:
-    """An array among them is neither true nor false, so they are compared as text."""
+    """Returns the flags that depart from their defaults. It compares text, as a value may be an array."""
     usual = type(options)()
     return [
         o.flag
@@ -85,6 +106,7 @@ def _flags_given(options: Options) -> list[str]:
 
 
 def _with_default(selection: Selection, sides: tuple[Side, ...]) -> Selection:
+    """Where nothing is selected, a check takes the sides' own benchmarks, or else the suite `release`."""
     if selection.op or selection.suite is not None:
         return selection
     own = [side.ops[0] for side in sides if side.ops]

@@ -22,7 +22,7 @@ class Kind(enum.Enum):
 
 @dataclass(frozen=True)
 class Option:
-    """A default of True or False makes it a switch."""
+    """One flag of the command line, which is also a keyword. A default of True or False makes it a switch."""
 
     default: Any
     help: str
@@ -39,13 +39,15 @@ class Option:
     has_both_flags: bool = False  # a switch that is spelled both --name and --no-name
     example: str | None = None  # of KEY=VALUE, for one that gathers those into a dictionary
 
+    is_repeated: bool = True  # in the command that measures one case again
     differs_in: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by command
     keyword: str = ""
 
     @property
     def flag(self) -> str:
-        """The one that departs from the default."""
-        return f"--{'no-' * (self.default is True)}{self.keyword.replace('_', '-')}"
+        """The flag that departs from the default, such as --verify or --no-values."""
+        name = self.keyword.replace("_", "-")
+        return f"--no-{name}" if self.default is True else f"--{name}"
 
     @property
     def flags(self) -> list[str]:
@@ -54,6 +56,7 @@ class Option:
 
 
 def option(*positional: Any, **named: Any) -> Any:
+    """Returns a dataclass field that declares an Option. It takes the arguments of that class."""
     declared = Option(*positional, **named)
     return field(default=declared.default, metadata={"option": declared})
 
@@ -64,14 +67,12 @@ class Options:
 
     def __post_init__(self) -> None:
         for each in self.declared():
-            name, value = each.keyword.replace("_", "-"), getattr(self, each.keyword)
-            if each.choices:
-                require_among(name, value, each.choices)
-            object.__setattr__(self, each.keyword, each.read(name, value))
+            value = each.read(each.keyword.replace("_", "-"), getattr(self, each.keyword))
+            object.__setattr__(self, each.keyword, value)
 
     @classmethod
     def declared(cls, command: str | None = None) -> list[Option]:
-        """All options, or those of one command as it has them."""
+        """Returns all options, or those of one command, with that command's defaults and help."""
         return [
             dataclasses.replace(found, keyword=each.name, **found.differs_in.get(command or "", {}))
             for each in dataclasses.fields(cls)
@@ -80,11 +81,14 @@ class Options:
         ]
 
     @classmethod
-    def of(cls, command: str, given: Mapping[str, Any]) -> Any:
-        values = {each.keyword: given.get(each.keyword, each.default) for each in cls.declared(command)}
-        for each in (each for each in cls.declared(command) if each.choices):  # a command may take fewer
-            require_among(each.keyword, values[each.keyword], each.choices or ())
-        return cls(**values)
+    def of(cls, command: str, given: Mapping[str, Any], **fixed: Any) -> Any:
+        """Takes a command's options out of `given`. `fixed` sets fields that are no options of it."""
+        values = {}
+        for each in cls.declared(command):
+            values[each.keyword] = given.get(each.keyword, each.default)
+            if each.choices:
+                require_among(each.keyword, values[each.keyword], each.choices)
+        return cls(**values, **fixed)
 
 
 def path(name: str, value: Any) -> Path | None:
@@ -92,7 +96,7 @@ def path(name: str, value: Any) -> Path | None:
 
 
 def listed(name: str, value: Any) -> list[Any]:
-    """One thing, several or none."""
+    """Returns a list for one value, for several, or for None."""
     if value is None:
         return []
     return list(value) if isinstance(value, list | tuple) else [value]

@@ -52,6 +52,7 @@ def _latency_limits(name: str, given: Mapping[str, Any] | None) -> dict[str, flo
 
 @dataclass(frozen=True)
 class NetworkChoice(Options):
+    # `model` and `capacity` take this one as their first argument.
     model: Any = _of(
         "check",
         None,
@@ -104,7 +105,12 @@ class NetworkChoice(Options):
         "check", None, "calibrate int8 on these samples", read=path, metavar="FILE.npy"
     )
     save_converted: Path | None = _of(
-        "check", None, "keep the ONNX file, or the model in its lower precision", read=path, metavar="FILE"
+        "check",
+        None,
+        "keep the ONNX file, or the model in its lower precision",
+        read=path,
+        metavar="FILE",
+        is_repeated=False,
     )
 
     latency: dict[str, float] = _of(
@@ -124,3 +130,10 @@ class NetworkChoice(Options):
         many=True,
         metavar="N",
     )
+
+    @property
+    def named_inputs(self) -> dict[str, Any]:
+        """What was given for each input. Anything but a mapping stands for the input `data`."""
+        if self.input is None:
+            return {}
+        return dict(self.input) if isinstance(self.input, Mapping) else {"data": self.input}

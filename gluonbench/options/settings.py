@@ -1,4 +1,4 @@
-"""Where and how cases are measured and judged, as opposed to which."""
+"""The options that say where and how cases are measured, and how they are judged."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ _MEASURING, _JUDGING = "run check model", "check compare"
 
 
 def count(least: int, optional: bool = True) -> dict[str, Any]:
+    """Returns the arguments of `option` for a whole number."""
+
     def read(name: str, value: Any) -> Any:
         require_count(name, value, least, optional)
         return value
@@ -45,7 +47,7 @@ def percent(text: str) -> float:
 
 
 def _device(name: str, ctx: Any) -> str:
-    """Also takes an mx.Context, which prints as `gpu(0)`."""
+    """Returns the usual spelling of a device. An mx.Context is taken too, since it prints as `gpu(0)`."""
     found = re.fullmatch(r"(cpu|gpu)(?::(\d+)|\((\d+)\))?", str(ctx).strip().lower())
     if not found:
         raise UsageError(f"unknown device {str(ctx)!r}. Give cpu, cpu:N, gpu or gpu:N.")
@@ -141,6 +143,7 @@ class Settings(Options):
                 help="seconds to spend on the whole model in each process (default: 1.5)",
             ),
         },
+        is_repeated=False,
     )
     timeout: float | None = option(
         None,
@@ -212,7 +215,11 @@ class Settings(Options):
     )
     profile: bool = option(False, "show each case's operators and kernels", "run", "looking deeper")
     explain: bool = option(
-        False, "look for the cause and the remedy of each finding", "check", "looking deeper"
+        False,
+        "look for the cause and the remedy of each finding",
+        "check",
+        "looking deeper",
+        is_repeated=False,
     )
     reproducer: Any = option(
         None,
@@ -221,6 +228,7 @@ class Settings(Options):
         "looking deeper",
         metavar="DIR",
         differs_in={"check": dict(help="write a script and a bug report for each finding")},
+        is_repeated=False,
     )
     reproducer_data: bool = option(
         False,
@@ -236,6 +244,7 @@ class Settings(Options):
         "verdict",
         Kind.JUDGEMENT,
         **_positive("PERCENT", percent, optional=False),
+        is_repeated=False,
     )
     strict: bool = option(
         True,
@@ -244,6 +253,7 @@ class Settings(Options):
         "verdict",
         Kind.JUDGEMENT,
         has_both_flags=True,
+        is_repeated=False,
     )
     accept: Any = option(
         None,
@@ -251,6 +261,7 @@ class Settings(Options):
         f"{_JUDGING} history",
         "verdict",
         metavar="FILE",
+        is_repeated=False,
     )
     fail_within: float | None = option(
         None,
@@ -274,8 +285,9 @@ class Settings(Options):
         "output",
         read=lambda name, text: None if text is None else str(text),
         metavar="TEXT",
+        is_repeated=False,
     )
 
     def record(self, command: str) -> dict[str, Any]:
-        """For the result file."""
+        """Returns the settings that a result file keeps."""
         return {each.keyword: getattr(self, each.keyword) for each in self.declared(command) if each.kind}

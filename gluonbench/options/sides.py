@@ -10,10 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gluonbench.cases.lookup import sources
-from gluonbench.common import secrets
 from gluonbench.common.errors import UsageError
-from gluonbench.common.parameters import MODES, plain
+from gluonbench.common.parameters import MODES
 from gluonbench.common.sides import SIDES
 from gluonbench.common.tensor_spec import LOWER_PRECISIONS
 from gluonbench.options.declaration import Option, Options, listed, option, path
@@ -36,13 +34,15 @@ def _variables(name: str, given: Mapping[str, Any] | None) -> dict[str, str]:
 
 
 def _benchmarks(name: str, given: Any) -> Any:
-    """A list only where there are several."""
+    """Returns None, the one benchmark, or a list of several."""
     found = listed(name, given)
     return found if len(found) > 1 else next(iter(found), None)
 
 
 @dataclass(frozen=True)
 class Side(Options):
+    """The baseline or the candidate of a check, or the one side of any other command."""
+
     python: str | os.PathLike[str] = option(
         "current",
         f"{ENV_FORMS}; with --model, also onnxruntime",
@@ -50,6 +50,15 @@ class Side(Options):
         "",
         read=_environment,
         metavar="ENV",
+    )
+    op: Any = option(
+        None,
+        "the benchmark that this side runs; several candidates are ranked",
+        "check",
+        "",
+        read=_benchmarks,
+        metavar="NAME",
+        many=True,
     )
     env: dict[str, str] = option(
         None,
@@ -61,15 +70,6 @@ class Side(Options):
         example="MXNET_MKLDNN_ENABLED=0",
     )
     set: dict[str, Any] = option(None, "override parameters on this side", "check", "", **PARAMETERS)
-    op: Any = option(
-        None,
-        "the benchmark that this side runs; several candidates are ranked",
-        "check",
-        "",
-        read=_benchmarks,
-        metavar="NAME",
-        many=True,
-    )
     mode: str | None = option(None, "the mode on this side", "check", "", choices=MODES)
     threads: int | None = option(None, "the number of threads on this side", "check", "", **count(1))
     params: Path | None = option(
@@ -101,7 +101,7 @@ class Side(Options):
 
     @classmethod
     def options_of(cls, name: str) -> dict[str, Option]:
-        """By field, with the keywords that they have for the baseline or the candidate."""
+        """Returns the options by field, with their keywords on one side, such as baseline_env."""
         return {
             each.keyword: dataclasses.replace(
                 each, keyword=f"{name}_{each.keyword}".removesuffix("_python"), group=f"the {name}"
@@ -111,6 +111,7 @@ class Side(Options):
 
     @classmethod
     def named(cls, name: str, given: Mapping[str, Any]) -> Side:
+        """Takes the baseline or the candidate out of the keywords of a check."""
         own = {key: given.get(each.keyword, each.default) for key, each in cls.options_of(name).items()}
         if all(map(callable, listed(name, own["python"]) or [None])):
             if own["op"] is not None:
@@ -128,23 +129,4 @@ class Side(Options):
             raise UsageError(
                 f"--{name}-precision is MXNet's conversion. Give a converted file with --{name}-onnx."
             )
-        return cls(**own)
-
-
-def records(baseline: Side, candidate: Side) -> dict[str, Any]:
-    """For the result file."""
-    found = {
-        name: {
-            "op": _benchmarks("op", [op if isinstance(op, str) else sources.name_of(op) for op in side.ops]),
-            "set": plain(side.set),
-            "env": secrets.masked(side.env),
-            "mode": side.mode,
-            **({"precision": side.precision} if side.precision else {}),
-            **({"weights": side.params.name} if side.params else {}),
-        }
-        for name, side in zip(SIDES, (baseline, candidate))
-    }
-    for name, shown in found["candidate"]["env"].items():
-        if shown == found["baseline"]["env"].get(name) and baseline.env[name] != candidate.env[name]:
-            found["candidate"]["env"][name] = "<hidden, differs>"
-    return found
+        return cls.of("check", own)

@@ -42,5 +42,5 @@ class Capacity(Document):
     @property
     def exit_status(self) -> int:
         if self.best is not None:
-            return 0
+            return 0 if self.complete else 2
         return 1 if any(each.samples_per_s for each in self.configurations) else 2

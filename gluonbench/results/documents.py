@@ -15,7 +15,8 @@ from gluonbench.results.result import Result
 FORMAT = 1
 TIMING = 2  # the way of timing; raise it when a change to the loop moves the figures
 UNKNOWN = "unknown"  # the digest of what is in no file
-UNRECORDED = "unrecorded"  # and of work that release 1.0.0 measured
+UNRECORDED = "unrecorded"  # the digest of work that release 1.0.0 measured
+SAMPLES = "the samples"  # the key in `sources` of a checked model's samples
 
 
 def _now() -> str:
@@ -42,7 +43,7 @@ class Document:
 
     @property
     def exit_status(self) -> int:
-        """What the command would exit with: 0 all is well, 1 a finding or no verdict, 2 nothing measured."""
+        """0 if all is well, 1 for a finding or no verdict, and 2 if it is unfinished or measured nothing."""
         raise NotImplementedError
 
 
@@ -65,7 +66,7 @@ class Run(Document):
             return 1
         is_empty_shard = self.shard is not None and not self.results
         has_answer = any(result.status == "ok" or result.expected_failure for result in self.results)
-        if not (is_empty_shard or has_answer):
+        if not (self.complete and (is_empty_shard or has_answer)):
             return 2
         return 1 if self.verified_nothing else 0
 
@@ -128,7 +129,7 @@ class Check(Document):
 
 
 def as_data(record: Any) -> Any:
-    """As dataclasses.asdict, but without copying every sample."""
+    """Returns a record as plain data, like dataclasses.asdict, but without copying every sample."""
     if dataclasses.is_dataclass(record):
         derived = {name: getattr(record, name) for name in getattr(record, "DERIVED", ())}
         return {**derived, **{name: as_data(value) for name, value in vars(record).items()}}

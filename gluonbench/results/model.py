@@ -71,7 +71,7 @@ class Model(Document):
         measured = results_of(self)
         if any(result.is_finding for result in measured):
             return 1
-        return 0 if any(result.status == "ok" for result in measured) else 2
+        return 0 if self.complete and any(result.status == "ok" for result in measured) else 2
 
 
 def results_of(document: Document) -> list[Result]:

@@ -1,10 +1,14 @@
-"""How the two sides of a check differ. Driver's side only."""
+"""How a result file keeps the two sides of a check, and how they differ. Driver's side only."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from gluonbench.common import secrets
+from gluonbench.common.parameters import plain
+from gluonbench.common.sides import SIDES
 from gluonbench.common.text import value_text
+from gluonbench.options.sides import Side
 from gluonbench.results.documents import Check
 
 _COMPARED = (
@@ -22,11 +26,36 @@ _COMPARED = (
 )
 
 
+def records(baseline: Side, candidate: Side) -> dict[str, Any]:
+    """Returns the two sides as keys of `settings`. Their MXNets and threads are in the environments."""
+    found = dict(zip(SIDES, map(_record, (baseline, candidate))))
+    for name, shown in found["candidate"]["env"].items():
+        if shown == found["baseline"]["env"].get(name) and baseline.env[name] != candidate.env[name]:
+            found["candidate"]["env"][name] = "<hidden, differs>"
+    return found
+
+
+def _record(side: Side) -> dict[str, Any]:
+    record = {"op": side.op, "set": plain(side.set), "env": secrets.masked(side.env), "mode": side.mode}
+    if side.precision:
+        record["precision"] = side.precision
+    if side.params:
+        record["weights"] = side.params.name
+    return record
+
+
+def recorded(check: Check, name: str) -> Side:
+    """Returns the baseline or the candidate, as far as the file has kept it."""
+    record = check.settings.get(name, {})
+    kept = {key: record.get(key) for key in ("op", "set", "env", "mode", "precision")}
+    return Side(**kept, params=record.get("weights"))
+
+
 def differences(check: Check) -> list[tuple[str, str, str]]:
-    """Rows of what differs, the baseline's value, and the candidate's."""
+    """Returns a row for each difference: its name, the baseline's value, and the candidate's."""
     sides = [
-        _traits(check.baseline_environment, check.environment, check.settings.get("baseline", {})),
-        _traits(check.environment, check.baseline_environment, check.settings.get("candidate", {})),
+        _traits(check.baseline_environment, check.environment, recorded(check, "baseline")),
+        _traits(check.environment, check.baseline_environment, recorded(check, "candidate")),
     ]
     keys = dict.fromkeys([*sides[0], *sides[1]])
     rows = [
@@ -37,7 +66,7 @@ def differences(check: Check) -> list[tuple[str, str, str]]:
 
 
 def imported_code(environment: dict[str, Any]) -> dict[str, str]:
-    """The digests of what the user's benchmarks import, by what to call it."""
+    """Returns the digests of what the user's benchmarks import, under keys such as `module layers`."""
     return {
         f"{noun} {name}": digest
         for noun in ("module", "package")
@@ -45,7 +74,7 @@ def imported_code(environment: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _traits(environment: dict[str, Any], other: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+def _traits(environment: dict[str, Any], other: dict[str, Any], side: Side) -> dict[str, Any]:
     features = environment.get("features", [])
     own_features = sorted(
         set(features) - set(features if "onnxruntime" in other else other.get("features", []))
@@ -60,8 +89,10 @@ def _traits(environment: dict[str, Any], other: dict[str, Any], settings: dict[s
         "features that only it has": " ".join(own_features) or None,
         **environment.get("variables", {}),
         **{f"{name} hash": mark for name, mark in environment.get("hidden_variables", {}).items()},
-        **settings.get("env", {}),
-        "benchmark": settings.get("op"),
-        **{key: settings.get(key) for key in ("mode", "precision", "weights")},
-        **{f"parameter {key}": value_text(value) for key, value in settings.get("set", {}).items()},
+        **side.env,
+        "benchmark": side.op,
+        "mode": side.mode,
+        "precision": side.precision,
+        "weights": side.params and str(side.params),
+        **{f"parameter {key}": value_text(value) for key, value in side.set.items()},
     }

@@ -8,9 +8,7 @@ import pytest
 
 from gluonbench import reports
 from gluonbench.cli.main import main
-from gluonbench.results.comparison import Comparison, PhaseComparison
-from gluonbench.results.documents import Check, Run
-from gluonbench.results.files import migrations
+from gluonbench.results.documents import Run
 from gluonbench.results.result import Phase, Result, Verification
 
 
@@ -261,17 +259,9 @@ def test_bisect_clears_an_inconclusive_case_within_its_limit(compare, limit, sta
     assert compare([result("case")], [result("case", 1.2)], "--bisect", accept=accept)[0] == status
 
 
-def test_a_refusal_to_accept_is_not_carried_into_a_resumed_check():
-    phase = PhaseComparison(2, 1.9, 2.1, "slower", pair_ratios=[2.0])
-    notes = ["forward only", "not accepted: forward is past max_ratio (1.2)"]
-    check = Check(comparisons=[Comparison("case", "case", "slower", phases={"forward": phase}, notes=notes)])
-    migrations.migrate(check)
-    assert [seen.notes for seen in check.observations] == [["forward only"]]
-
-
 @pytest.mark.parametrize("step", [1, -1])
 def test_the_two_ids_that_a_tensor_spec_once_had_meet(capsys, step):
-    samples = Path(__file__).parents[1] / "release_1_0" / "samples"
+    samples = Path(__file__).parents[1] / "stored_files" / "samples" / "1.0.0"
     main(
         [
             "compare",

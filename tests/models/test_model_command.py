@@ -2,14 +2,12 @@
 
 import json
 import shutil
-import types
 
 import numpy as np
 import pytest
 
 import gluonbench
 from gluonbench import UsageError
-from gluonbench.cases.models import suite_file
 from gluonbench.cases.models.inputs import parse_inputs
 from gluonbench.commands.documents import Model
 from gluonbench.commands.model import summary
@@ -47,11 +45,11 @@ def test_the_command_ranks_the_layers_and_saves_a_suite_that_travels(cli, saved,
 
 
 def test_a_saved_suite_does_not_overwrite_the_weights_that_it_came_from(tmp_path):
-    own, network = tmp_path / "net.weights.params", types.SimpleNamespace()
+    own, block = tmp_path / "net.weights.params", mx.gluon.nn.Dense(2, in_units=3)
+    block.initialize()
     own.write_text("trained")
-    network.files = {"params_file": tmp_path / "scratch" / "weights.params"}
     with pytest.raises(UsageError, match="would overwrite"):
-        suite_file.save(tmp_path / "net.yaml", network, {"params_file": own.name}, [], [own])
+        gluonbench.model(block, (1, 3), save_suite=tmp_path / "net.yaml")
     assert own.read_text() == "trained"
 
 

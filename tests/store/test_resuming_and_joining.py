@@ -108,17 +108,6 @@ def test_a_case_that_was_cut_short_is_measured_again_with_more_time(machine):
     assert machine.prepared == ["a", "a"]
 
 
-@COMMANDS
-def test_a_case_is_resumed_under_the_id_that_its_flags_once_gave_it(machine, command):
-    flags = dict(op="a", set={"data": 8}, output="out.json", resume=True)
-    measured(command, **flags)
-    saved = json.loads(Path("out.json").read_text().replace("a[data=8x]", "a[data=8]"))
-    Path("out.json").write_text(json.dumps({key: saved[key] for key in saved.keys() - {"timing", "work"}}))
-    machine.prepared.clear()
-    assert [case.id for case in content(measured(command, **flags))[0]] == ["a[data=8x]"]
-    assert not machine.prepared
-
-
 def test_a_suite_that_gains_a_case_is_resumed(machine):
     for names in ("ab", "abc"):
         Path("suite.yaml").write_text(json.dumps({"cases": [{"benchmark": name} for name in names]}))
@@ -182,7 +171,7 @@ def test_a_second_command_with_the_same_output_is_refused(machine, name):
     assert [path.name for path in Path().iterdir()] == [name]
 
 
-def test_results_of_the_former_way_of_timing_are_kept_and_named(machine, capsys):
+def test_results_of_the_former_way_of_timing_are_named_and_not_resumed(machine, capsys):
     measured("run", op="a", output="old.json")
     saved = json.loads(Path("old.json").read_text())
     del saved["timing"]
@@ -191,6 +180,5 @@ def test_results_of_the_former_way_of_timing_are_kept_and_named(machine, capsys)
     for other, warns in (("new.json", True), ("old.json", False)):
         main(["compare", "old.json", other])
         assert ("way of timing" in " ".join(capsys.readouterr().out.split())) == warns
-    assert measured("run", op="a", output="old.json", resume=True).timing == [1]
-    mixed = measured("run", op=["a", "b"], output="old.json", resume=True)
-    assert mixed.timing == [1, 2] and "way of timing" in mixed.warnings[0]
+    with pytest.raises(UsageError, match="cannot resume old.json: the way of timing has changed"):
+        measured("run", op=["a", "b"], output="old.json", resume=True)

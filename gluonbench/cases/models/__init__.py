@@ -1,1 +1,1 @@
-"""From a network to its layers as cases, and the search for settings that speed it up."""
+"""Reads a network, and makes cases of its whole and its layers."""

@@ -1,4 +1,4 @@
-"""What `--input` says: for each name a shape, a tensor spec, a .npy file or an array."""
+"""Parses `--input`, which gives each name a shape, a tensor spec, a .npy file or an array."""
 
 from __future__ import annotations
 
@@ -23,9 +23,8 @@ class Inputs:
     arrays: dict[str, Any] = field(default_factory=dict)  # of those with values of their own
 
 
-def parse_inputs(given: Any, may_hold_more: bool = False) -> Inputs:
-    """Anything but a mapping is the input `data`. With `may_hold_more`, a file may exceed its shape."""
-    named = {} if given is None else given if isinstance(given, Mapping) else {"data": given}
+def parse_inputs(named: Mapping[str, Any], may_hold_more: bool = False) -> Inputs:
+    """With `may_hold_more`, a file may hold more samples than the shape that is given with it."""
     found = Inputs()
     for name, said in named.items():
         try:
@@ -38,7 +37,7 @@ def parse_inputs(given: Any, may_hold_more: bool = False) -> Inputs:
 
 
 def batch_in_spec(inputs: Inputs) -> tuple[int, int] | None:
-    """The axis and the size of the batch, where a spec gives a smaller shape than its file has."""
+    """Returns the axis and the size of the batch, where a spec gives a smaller shape than its file has."""
     for name, array in inputs.arrays.items():
         for axis, (side, held) in enumerate(zip(shape_of(inputs.specs[name]), array.shape)):
             if side < held:
@@ -47,7 +46,7 @@ def batch_in_spec(inputs: Inputs) -> tuple[int, int] | None:
 
 
 def resized(inputs: Inputs, axes: Mapping[str, int], batch: int) -> Inputs:
-    """For another batch size. Too few samples are repeated, and an input without an axis stays as it is."""
+    """Returns the inputs for another batch size. Too few samples are repeated to fill it."""
     found = Inputs(dict(inputs.specs), dict(inputs.arrays))
     for name in inputs.specs.keys() & axes.keys():
         shape = shape_of(inputs.specs[name])
@@ -59,7 +58,7 @@ def resized(inputs: Inputs, axes: Mapping[str, int], batch: int) -> Inputs:
 
 
 def expanded(inputs: Inputs, names: Sequence[str]) -> Inputs:
-    """With each glob replaced by those of `names` that it matches, and that have no entry of their own."""
+    """Replaces each glob by those of `names` that it matches, and that have no entry of their own."""
     found = Inputs()
     for pattern, spec in inputs.specs.items():
         is_pattern = pattern not in names and is_glob(pattern)
@@ -70,7 +69,8 @@ def expanded(inputs: Inputs, names: Sequence[str]) -> Inputs:
             name for name in matched if name == pattern or name not in {**inputs.specs, **found.specs}
         ):
             found.specs[name] = spec
-            found.arrays.update({name: inputs.arrays[pattern]} if pattern in inputs.arrays else {})
+            if pattern in inputs.arrays:
+                found.arrays[name] = inputs.arrays[pattern]
     return found
 
 
@@ -87,6 +87,7 @@ def _with_shape(spec: Any, shape: list[int]) -> Any:
 
 
 def _parse(said: Any, may_hold_more: bool) -> tuple[Any, Any]:
+    """Returns an input's spec, and its array if it has values of its own."""
     if is_array(said):
         array = _checked(np.asarray(as_numpy(said)), "it")
         return list(array.shape), array
@@ -105,7 +106,7 @@ def _parse(said: Any, may_hold_more: bool) -> tuple[Any, Any]:
 
 
 def _is_part(shape: Sequence[int], whole: Sequence[int]) -> bool:
-    """Whether it is smaller in one axis, and equal in the others."""
+    """Whether `shape` is smaller than `whole` in one axis, and equal in the others."""
     others = [side < held for side, held in zip(shape, whole) if side != held]
     return len(shape) == len(whole) and others == [True]
 

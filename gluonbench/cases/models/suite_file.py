@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,43 +11,22 @@ import yaml
 
 from gluonbench.cases.case import Case
 from gluonbench.cases.models.cases import shared_parameters
-from gluonbench.cases.models.reading import Network
+from gluonbench.cases.models.network import Network
 from gluonbench.common.errors import UsageError
 from gluonbench.results.files import storage
 
 
-def require_usable(suite: Path, others: Iterable[Any]) -> None:
-    """`others` are what else the command reads and writes, none of which may be overwritten."""
+def files_of(suite: Path) -> list[Path]:
+    """Returns the suite and the copy of its graph. Other copies are known only once the network is read."""
     if suite.suffix.lower() not in (".yaml", ".yml", ".json"):
         raise UsageError(f"cannot write the suite {suite}. End its name in .yaml or .json.")
-    storage.require_writable(suite)
-    _require_spared([suite, suite.with_name(f"{suite.stem}.graph.json")], others)
+    return [suite, suite.with_name(f"{suite.stem}.graph.json")]
 
 
-def _require_spared(written: Iterable[Path], others: Iterable[Any]) -> None:
-    taken = {Path(other).resolve() for other in others if isinstance(other, str | os.PathLike)}
-    for path in written:
-        if path.resolve() in taken:
-            raise UsageError(f"--save-suite would overwrite {path}. Give the suite another name.")
-
-
-def file_names(network: Network, scratch: Path, suite: Path | None) -> dict[str, str]:
-    """Relative to the suite. The user's own weights stay where they are."""
-
-    def name(path: Path) -> str:
-        if path.parent == scratch:
-            return f"{suite.stem if suite else network.name}.{path.name}"
-        return Path(os.path.relpath(path, suite.parent.resolve())).as_posix() if suite else path.name
-
-    return {key: name(path) for key, path in network.files.items()}
-
-
-def save(
-    suite: Path, network: Network, names: Mapping[str, str], cases: Sequence[Case], others: Iterable[Any]
-) -> None:
+def save(suite: Path, network: Network, cases: Sequence[Case]) -> None:
+    names = network.file_names(suite)
     copies = {suite.parent / names[key]: path for key, path in network.files.items()}
     copies = {copy: path for copy, path in copies.items() if copy.resolve() != path.resolve()}
-    _require_spared(copies, others)
     shared = shared_parameters(network, names)
     data = {
         "format": 1,
@@ -81,5 +59,5 @@ def _entry(case: Case, shared: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _literal(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """In a suite, text that begins with `=` is an expression."""
+    """Escapes text that begins with `=`, which a suite would take for an expression."""
     return {key: f"={v}" if isinstance(v, str) and v.startswith("=") else v for key, v in parameters.items()}

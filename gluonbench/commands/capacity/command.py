@@ -1,54 +1,41 @@
-"""`gluonbench capacity` as a function."""
+"""The command `capacity`."""
 
 from __future__ import annotations
 
-import dataclasses
 import math
-import tempfile
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 from gluonbench.cases.case import Case
 from gluonbench.cases.models import inputs
-from gluonbench.cases.models.cases import make_cases
-from gluonbench.cases.models.reading import Reader, weights_of
-from gluonbench.commands import targets
+from gluonbench.commands import documents
 from gluonbench.commands.capacity import load_generator
 from gluonbench.commands.capacity.search import Search, layouts
-from gluonbench.commands.documents import Capacity
-from gluonbench.commands.keywords import outputs_of, with_keywords
+from gluonbench.commands.keywords import with_keywords
+from gluonbench.commands.planning import Job, planned
 from gluonbench.common import messages, resources, units
 from gluonbench.common.archives import save_arrays
 from gluonbench.common.errors import CaseError
 from gluonbench.common.resources import thread_variables
-from gluonbench.measure.processes.target import Target
 from gluonbench.options.arguments import Arguments
-from gluonbench.results import capacity as records
-from gluonbench.results.capacity import Configuration
-from gluonbench.results.files.recorder import Recorder
+from gluonbench.results.capacity import Capacity, Configuration
 
 _LARGEST_BATCH = 1024
 _BYTES_A_VALUE = 16  # while an input is drawn in float64, cast, and copied to MXNet
 
 
 @with_keywords
-def capacity(network: Any, input: Any = None, **flags: Any) -> Capacity:
+def capacity(network: Any, input: Any = None, **flags: Any) -> documents.Capacity:
     """Finds the batch size, processes and threads that serve a network best. The keywords are the flags."""
-    arguments = Arguments.of("capacity", {"input": input, **flags})
-    outputs = outputs_of(flags, read=[network])
-    with targets.started(arguments) as [target], outputs.held(), tempfile.TemporaryDirectory() as folder:
-        return Capacity(**vars(carry_out(network, arguments, target, Recorder(outputs), Path(folder))))
+    with planned(Arguments.of("capacity", {"network": network, "input": input, **flags}), flags) as job:
+        return documents.Capacity(**vars(_search(job)))
 
 
-def carry_out(
-    source: Any, arguments: Arguments, target: Target, recorder: Recorder, folder: Path
-) -> records.Capacity:
-    choice, settings, environment = arguments.network, arguments.settings, target.environment()
-    network = Reader(target, settings, folder, batch_axis=choice.batch_axis).read(
-        source, inputs.parse_inputs(choice.input), weights_of(source, choice.params), choice.cut, train=False
-    )
-    catalog, facts = target.describe(None), network.facts
+def _search(job: Job) -> Capacity:
+    plan, recorder, [target], [environment] = job.plan, job.recorder, job.targets, job.environments
+    network, choice, settings = plan.network, plan.arguments.network, plan.settings
+    assert network is not None
+    whole, facts = plan.cases[0], network.facts
     axes = network.require_axes("`capacity` varies the batch size")
     target.retire()
 
@@ -59,12 +46,9 @@ def carry_out(
         resized = inputs.resized(network.inputs, axes.inputs, batch)
         if resized.arrays:
             save_arrays(network.files["inputs_file"], resized.arrays)
-        names = {key: path.name for key, path in network.files.items()}
-        return make_cases(
-            dataclasses.replace(network, inputs=resized), names, settings.mode or "hybrid", catalog
-        )[0]
+        return whole.with_work(whole.work.overridden({"inputs": resized.specs}))
 
-    document = records.Capacity(
+    document = Capacity(
         environment=environment,
         settings=settings.record("capacity"),
         complete=False,

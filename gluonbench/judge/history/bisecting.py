@@ -6,7 +6,11 @@ import shlex
 
 from gluonbench.cases import command_line
 from gluonbench.judge.history.nights import Measured
-from gluonbench.results.comparison import Comparison
+from gluonbench.options.arguments import Arguments
+from gluonbench.options.selection import Selection
+from gluonbench.options.settings import Settings
+from gluonbench.options.sides import Side
+from gluonbench.results.comparison import FIRST_CALL, Comparison
 from gluonbench.results.history import MEMORY, Change
 from gluonbench.results.result import Result
 
@@ -21,29 +25,29 @@ def command(
     is_own_class: bool,
     build: str,
 ) -> str | None:
-    """It builds the commit, and skips one that does not build.
+    """Returns a command that builds a commit, skips one that does not build, and checks the case.
 
-    It fails from the step on, so the sides are swapped for a speed-up.
+    It must fail from the step on, so the sides are swapped for a speed-up.
     """
-    selecting = command_line.selecting_saved(case)
-    if selecting is None:
-        return None
     old = before.build if before.build not in (None, "current", ".", after.build) else OLD_BUILD
-    baseline, candidate = (str(old), ".") if change.ratio > 1 else (".", str(old))
-    words = [
-        "--baseline",
-        baseline,
-        "--candidate",
-        candidate,
-        *["--load", OWN_FILE] * is_own_class,
-        *selecting,
-    ]
-    for name, value in case.env.items():
-        words += ["--baseline-env", f"{name}={value}", "--candidate-env", f"{name}={value}"]
-    words += ["--ctx", str(after.setup["ctx"])] * (after.setup["ctx"] not in (None, "cpu"))
-    threads = getattr(case, "threads", None) or after.setup["threads"]
-    words += ["--threads", str(threads)] * bool(threads)
-    words += {MEMORY: ["--memory"], "first_call": ["--first-call"]}.get(change.phase, [])
+    builds = (str(old), ".") if change.ratio > 1 else (".", str(old))
+    selection = Selection(
+        op=[case.benchmark],
+        load=[OWN_FILE] if is_own_class else [],
+        set={key: case.parameters.get(key) for key in case.changed},
+    )
     halfway = 50 * (max(change.ratio, 1 / change.ratio) - 1)
-    check = ["gluonbench", "check", *words, "--threshold", f"{max(halfway, 1):.0f}", "--bisect"]
-    return shlex.join(["sh", "-c", f'({build}) || exit 125; exec "$@"', "sh", *check])
+    flags = dict(
+        ctx=after.setup["ctx"] or "cpu",
+        threads=getattr(case, "threads", None) or after.setup["threads"],
+        mode=case.mode if case.mode in ("hybrid", "static") else None,
+        memory=change.phase == MEMORY,
+        first_call=change.phase == FIRST_CALL,
+        threshold=round(max(halfway, 1)),
+    )
+    settings = Settings.of("check", flags)
+    sides = tuple(Side(python=each, env=case.env) for each in builds)
+    check = command_line.words_for(Arguments("check", selection, settings, sides))
+    if check is None:
+        return None
+    return shlex.join(["sh", "-c", f'({build}) || exit 125; exec "$@"', "sh", *check, "--bisect"])

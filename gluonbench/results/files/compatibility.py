@@ -1,4 +1,4 @@
-"""Whether two measurements may be resumed, joined, compared or put in one series. Only this says so."""
+"""Decides whether two measurements may be resumed, joined, compared or put in one series."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from gluonbench.common.text import value_text
 from gluonbench.options.declaration import Kind
 from gluonbench.options.settings import Settings
 from gluonbench.results import sides
-from gluonbench.results.documents import UNKNOWN, UNRECORDED, Check, Document
+from gluonbench.results.documents import SAMPLES, UNKNOWN, UNRECORDED, Check, Document
 from gluonbench.results.redaction import with_redacted_header
 from gluonbench.results.result import Result
 
@@ -39,7 +39,7 @@ _POLICY: dict[Kind | Trait, dict[str, str]] = {
     Trait.SOFTWARE: dict(resume=_REFUSE, join=_WARN, compare=_ALLOW),
     Trait.MACHINE: dict(resume=_REFUSE, join=_WARN, compare=_WARN),
     Trait.HOST: dict(resume=_REFUSE, join=_ALLOW, compare=_WARN),
-    Trait.TIMING: dict(resume=_WARN, join=_WARN, compare=_WARN),
+    Trait.TIMING: dict(resume=_REFUSE, join=_WARN, compare=_WARN),
     Kind.JUDGEMENT: dict(resume=_ALLOW, join=_REFUSE, compare=_ALLOW),
     Kind.EFFORT: dict(resume=_ALLOW, join=_ALLOW, compare=_ALLOW),
 }
@@ -71,6 +71,7 @@ class Objections:
 
 
 def objections(purpose: Purpose, earlier: Document, later: Document) -> Objections:
+    """Returns the differences between two documents that forbid this purpose, or call for a warning."""
     said: dict[str, list[str]] = {_REFUSE: [], _WARN: [], _ALLOW: []}
     for trait, text in dict.fromkeys(_differences(*map(with_redacted_header, (earlier, later)))):
         said[_POLICY[trait][purpose]].append(text)
@@ -78,14 +79,15 @@ def objections(purpose: Purpose, earlier: Document, later: Document) -> Objectio
 
 
 def conditions(document: Document) -> dict[str, Any]:
-    """What the files of one series share. The build is what varies, and each case has its own work."""
+    """Returns what the files of one series must share. The build may vary, and each case has its own work."""
     document = with_redacted_header(document)
     kinds = {each.keyword: each.kind for each in [*Settings.declared(), *Settings.declared(document.kind)]}
     usual = {each.keyword: each.default for each in Settings.declared(document.kind)}
     found: dict[str, Any] = {"kind": document.kind, "way of timing": document.timing}
     for key, value in document.settings.items():
         is_telling = (kinds.get(key) or Kind.MEASUREMENT) is Kind.MEASUREMENT and key not in _BESIDE_THE_TIMES
-        found.update({key: value} if is_telling and value != usual.get(key) else {})
+        if is_telling and value != usual.get(key):
+            found[key] = value
     for key, trait in _ENVIRONMENT.items():
         if trait in (Trait.MACHINE, Trait.HOST) or key == "ctx":
             found[key] = document.environment.get(key)
@@ -98,7 +100,7 @@ def conditions(document: Document) -> dict[str, Any]:
 
 
 def why_times_differ(earlier: Document, later: Document, was: Result, now: Result) -> str | None:
-    """What besides the build sets the two times of one case apart, if anything does."""
+    """Returns what besides the build sets the two times of one case apart, if anything does."""
     if len({*earlier.timing, *later.timing}) > 1:
         return "the two files were timed in different ways"
     old, new = conditions(earlier), conditions(later)
@@ -117,7 +119,7 @@ def why_times_differ(earlier: Document, later: Document, was: Result, now: Resul
 
 
 def software(document: Document) -> dict[str, Any]:
-    """What may change within a series, and could explain a step."""
+    """Returns what may change within a series, and could explain a step."""
     keys = [key for key, trait in _ENVIRONMENT.items() if trait is Trait.SOFTWARE]
     environment = with_redacted_header(document).environment
     hidden = {f"hash of {name}": mark for name, mark in environment.get("hidden_variables", {}).items()}
@@ -145,7 +147,7 @@ def _differences(earlier: Document, later: Document) -> Iterator[tuple[Kind | Tr
 
 
 def _of_code(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Iterator[tuple[Trait, str]]:
-    """Only what both files recorded can be seen to have changed."""
+    """Yields the changes in code and hidden variables, as far as both files have recorded their digests."""
     digests = {each.get("python_sha256") for each in (earlier, later)} - {None}
     if len(digests) > 1:
         yield Trait.BUILD, "MXNet's Python code has changed"
@@ -158,7 +160,7 @@ def _of_code(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Iterator[t
 def _of_settings(
     earlier: Mapping[str, Any], later: Mapping[str, Any], command: str
 ) -> Iterator[tuple[Kind, str]]:
-    """A file from before a setting existed was measured with its default."""
+    """Yields the changed settings. A file from before a setting existed was measured with its default."""
     declared, defaults = (
         {each.keyword: each.kind for each in [*Settings.declared(), *Settings.declared(command)]},
         vars(Settings()),
@@ -170,9 +172,14 @@ def _of_settings(
 
 
 def _of_work(earlier: Document, later: Document) -> list[str]:
-    """The digests of the cases decide, and the sources name the cause. Files of 1.0.0 have only those."""
+    """Returns the changes in the work. The cases' digests decide, and the sources name the cause.
+
+    Files of 1.0.0 have only the sources.
+    """
     causes = [
-        f"{name} is in no file, so an edit to it would go unseen" if UNKNOWN in now else f"{name} has changed"
+        f"{name} is in no file, so an edit to it would go unseen"
+        if UNKNOWN in now
+        else f"{name} {'have' if name == SAMPLES else 'has'} changed"
         for name, now in later.sources.items()
         if name in earlier.sources and (earlier.sources[name] != now or UNKNOWN in now)
     ]

@@ -1,4 +1,4 @@
-"""Where results wait until the run ends: one line each, appended, so that a kill loses nothing."""
+"""The journal, to which each result is appended as one line, so that a kill loses nothing."""
 
 from __future__ import annotations
 
@@ -44,13 +44,12 @@ class Journal:
         header = storage.document_from(records[0], str(self.path))
         kind = Observation if header.kind == "check" else Result
         entries: list[Any] = [record_from(kind, record, str(self.path)) for record in records[1:]]
-        if kind is Result and migrations.is_of_first_release(records[0]):
-            for entry in entries:
-                migrations.migrate_result(entry)
+        for entry, record in zip(entries, records[1:]) if kind is Result else ():
+            migrations.migrate_result(entry, record)
         return header, entries
 
     def append(self, document: Document, entry: Entry, earlier: list[Entry]) -> None:
-        """`earlier` are the entries taken over from a resumed run."""
+        """Appends an entry. The first call also writes `earlier`, the entries taken over by a resume."""
         if self._failed:
             return
         try:

@@ -1,9 +1,13 @@
-"""Fills in what files of 1.0.0 lack. They told some things only in sentences, which no other code reads."""
+"""Fills in what the files of earlier releases lack.
+
+They told some things only by a name or in a sentence, which no other code reads. Each release that added a
+field has its samples in tests/stored_files.
+"""
 
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from gluonbench.common import identity
@@ -11,17 +15,30 @@ from gluonbench.common.parameters import WORD_KEYS, whole
 from gluonbench.results.comparison import CLEARED, FAULTS, FINDING, OPEN, TIME, VALUES, Comparison
 from gluonbench.results.documents import Check, Document
 from gluonbench.results.model import results_of
-from gluonbench.results.observation import Observation, PairTimes
 from gluonbench.results.result import Result
 
 _DUPLICATE = "only in a cuDNN setting"
+_ONLY_IN = {"only in the old file": "old", "only in the new file": "new"}
 
 
-def is_of_first_release(data: dict[str, object]) -> bool:
-    return "timing" not in data
+def migrate(document: Document, data: Mapping[str, Any]) -> None:
+    """Completes a document that was just decoded from `data`."""
+    if "timing" not in data:
+        _from_1_0(document)
+    records = [*filter(None, [data.get("whole")]), *data.get("results", ())] if results_of(document) else []
+    for result, record in zip(results_of(document), records):
+        migrate_result(result, record)
+    if isinstance(document, Check) and document.method == "saved":
+        for case in document.comparisons:
+            case.only_in = case.only_in or _ONLY_IN.get(case.reason or "")
 
 
-def migrate(document: Document) -> None:
+def migrate_result(result: Result, data: Mapping[str, Any]) -> None:
+    if "is_quantized" not in data:  # up to 1.1.0, the name chose the roofline's ceiling
+        result.is_quantized = "quantized" in result.benchmark.lower()
+
+
+def _from_1_0(document: Document) -> None:
     document.timing = [1]
     gaps = {
         text.split()[0]
@@ -30,12 +47,13 @@ def migrate(document: Document) -> None:
     }
     document.awaits_other_shards = document.shard is not None and gaps == {"missing"}
     for result in results_of(document):
-        migrate_result(result)
+        reason = result.reason or ""
+        result.ran_unexpectedly = reason == "the suite expects it to fail, but it ran"
+        result.is_duplicate = result.status == "skipped" and _DUPLICATE in reason
+        result.stands_for_file = result.benchmark.endswith(".py")
     if isinstance(document, Check):
-        is_paired = document.method == "paired"
-        document.observations = _observations(document.comparisons) if is_paired else []
         for case in document.comparisons:
-            _add_gates(case, is_paired)
+            _add_gates(case, is_paired=document.method == "paired")
 
 
 def _add_gates(case: Comparison, is_paired: bool) -> None:
@@ -52,36 +70,18 @@ def _add_gates(case: Comparison, is_paired: bool) -> None:
         case.doubts[FAULTS] = reason
 
 
-def migrate_result(result: Result) -> None:
-    reason = result.reason or ""
-    result.ran_unexpectedly = reason == "the suite expects it to fail, but it ran"
-    result.is_duplicate = result.status == "skipped" and _DUPLICATE in reason
-    result.is_quantized = "quantized" in result.benchmark.lower()
-    result.stands_for_file = result.benchmark.endswith(".py")
-
-
-def _observations(comparisons: Sequence[Comparison]) -> list[Observation]:
-    """Those that would give the same comparisons again. Cases without times are left to be tried anew."""
-    found = []
-    for case in (case for case in comparisons if case.verdict not in ("broke", "fixed")):
-        notes = [note for note in case.notes if not note.startswith("not accepted")]  # that is judged anew
-        for pair in range(min((len(phase.pair_ratios) for phase in case.phases.values()), default=0)):
-            phases = {
-                name: PairTimes(phase.pair_ratios[pair], phase.baseline_s or 0.0, phase.candidate_s or 0.0)
-                for name, phase in case.phases.items()
-            }
-            found.append(Observation(case.id, phases, values=case.values, mode=case.mode, notes=notes))
-    return found
-
-
 def under_todays_ids(results: list[Result], others: dict[str, Result]) -> dict[str, Result]:
-    """In 1.0.0 some values, such as `{shape: 2x8}`, gave one id from a flag and another from a suite."""
+    """Returns `results` by the ids that their work has in `others`.
+
+    In 1.0.0 some values, such as `{shape: 2x8}`, gave one id from a flag and another from a suite.
+    """
     ours = {result.id for result in results}
     unmet = {_work_of(other): key for key, other in others.items() if key not in ours}
     return {each.id if each.id in others else unmet.pop(_work_of(each), each.id): each for each in results}
 
 
 def is_one_value(key: str, ours: Any, theirs: Any) -> bool:
+    """Whether two values of a parameter differ only in how a release has spelled them."""
     return bool(_respelled(key, ours) == _respelled(key, theirs))
 
 
@@ -96,12 +96,8 @@ def _respelled(key: str, value: Any) -> Any:
         return said["shape"] if list(said) == ["shape"] else said
     if isinstance(value, list):
         return whole(value[0]) if len(value) == 1 else list(map(whole, value))
+    if isinstance(value, str) and key in WORD_KEYS:
+        return value.lower()
     if isinstance(value, str):
-        return (
-            value.lower()
-            if key in WORD_KEYS
-            else posixpath.normpath(value)
-            if key.endswith("file")
-            else value
-        )
+        return posixpath.normpath(value) if key.endswith("file") else value
     return whole(value)

@@ -1,9 +1,8 @@
-"""The files that a command is to write. It holds them from before it measures, so that no other can."""
+"""The files of --output. A command locks them before it measures, so that no other can write them."""
 
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +17,8 @@ _WAY_OUT = "Name another --output, or delete that file."
 
 
 class NotSaved(UsageError):
+    """Raised when a file cannot be written. It carries the document, so that it can still be shown."""
+
     def __init__(self, message: str, document: Document) -> None:
         super().__init__(message)
         self.document = document
@@ -33,17 +34,13 @@ class Outputs:
         return next((path for path, name in self.formats.items() if name == "json"), None)
 
     def require_usable(self, read: Iterable[Any] = ()) -> None:
-        taken = {Path(each).resolve() for each in read if isinstance(each, str | os.PathLike)}
-        for path in self.formats:
-            storage.require_writable(path)
-            if path.resolve() in taken:
-                raise UsageError(f"{path} is both read and written. Name another --output.")
+        storage.require_spared("--output", self.formats, read)
         for path in self._existing_json():
             if isinstance(_result_in(path), storage.NotAResult):
                 raise UsageError(f"{path} is not a gluonbench result file, and would be lost. {_WAY_OUT}")
 
     def save_derived(self, document: Document) -> None:
-        """For what follows from other files. It replaces only a file of its own kind."""
+        """Saves a document that follows from other files. It replaces only a result of its own kind."""
         for path in self._existing_json():
             earlier = _result_in(path)
             if isinstance(earlier, Document) and not _may_replace(document, earlier):
@@ -58,7 +55,7 @@ class Outputs:
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
-        """Refuses a path that another command holds."""
+        """Locks the files for the block, and refuses one that another command holds."""
         with contextlib.ExitStack() as stack:
             for real, path in {path.resolve(): path for path in self.formats}.items():
                 stack.enter_context(_locked(real, path))
@@ -91,7 +88,7 @@ def _result_in(path: Path) -> Document | UsageError:
 
 
 def _may_replace(document: Document, earlier: Document) -> bool:
-    """A comparison of saved runs can be made again, but a finished measurement cannot."""
+    """Whether nothing is lost: a comparison of saved runs can be made again, but a measurement cannot."""
     method, earlier_method = (getattr(each, "method", None) for each in (document, earlier))
     is_as_whole = document.complete or not earlier.complete or method == "saved"
     return (document.kind, method) == (earlier.kind, earlier_method) and is_as_whole
@@ -99,7 +96,7 @@ def _may_replace(document: Document, earlier: Document) -> bool:
 
 @contextlib.contextmanager
 def _locked(real: Path, path: Path) -> Iterator[None]:
-    """The system lets go of the lock when a command is killed, so a file that is left behind does no harm."""
+    """Locks one file. The system lets go when a command is killed, so a lock file that stays does no harm."""
     import filelock
 
     beside = real.with_name(f".{real.name[:200]}.lock")

@@ -1,17 +1,17 @@
-"""Sees that what was measured reaches the user's files, however the command ends, and takes it up again."""
+"""Saves what was measured, however the command ends, and takes it up again for --resume."""
 
 from __future__ import annotations
 
 import contextlib
 import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from gluonbench.common import messages, units
 from gluonbench.common.errors import UsageError
 from gluonbench.options.settings import DEFAULT_MAX_TIME_S
-from gluonbench.results.documents import TIMING, UNRECORDED, Check, Document
+from gluonbench.results.documents import UNRECORDED, Check, Document
 from gluonbench.results.files import compatibility, storage
 from gluonbench.results.files.journal import Entry, Journal
 from gluonbench.results.files.outputs import Outputs
@@ -20,7 +20,7 @@ from gluonbench.results.result import Result
 
 
 class Interrupted(KeyboardInterrupt):
-    """Carries what was finished by then."""
+    """Raised on Ctrl-C. It carries what was finished by then."""
 
     def __init__(self, document: Document, can_resume: bool) -> None:
         super().__init__()
@@ -40,14 +40,14 @@ class Recorder:
         self._continues_file = False  # an unfinished one, of which this document holds everything
         self.earlier: Any = None  # the document that is resumed
 
-    def begin(self, document: Document, former_ids: Callable[[], Mapping[str, str]] = dict) -> list[Any]:
-        """Returns the entries to go on from. `former_ids` has today's ids by those that 1.0.0 gave."""
+    def begin(self, document: Document) -> list[Any]:
+        """Starts to record `document`, and returns the entries that --resume goes on from."""
         self._document = document
         if self._resume:
-            self._take_over(document, former_ids)
+            self._take_over(document)
         return self._taken_over
 
-    def _take_over(self, document: Document, former_ids: Callable[[], Mapping[str, str]]) -> None:
+    def _take_over(self, document: Document) -> None:
         path = self._outputs.json
         assert path is not None and self._journal is not None
         found = self._journal.read()
@@ -55,13 +55,17 @@ class Recorder:
             return
         self.earlier = earlier = found[0] if found else storage.load(path)
         self._continues_file = found is None and not earlier.complete
+        if earlier.timing != document.timing:
+            raise UsageError(
+                f"cannot resume {path}: {compatibility.TIMING_CHANGE}. Name another --output to measure it "
+                "again, or finish it with the release that began it."
+            )
         refusals = compatibility.objections("resume", earlier, document).refusals
-        refusals += ["it is of another --shard"] * (earlier.shard != document.shard)
+        if earlier.shard != document.shard:
+            refusals.append("it is of another --shard")
         if refusals:
             raise self.refusal("; ".join(refusals))
-        entries, renamed = found[1] if found else _entries_of(earlier), {} if earlier.work else former_ids()
-        for entry in entries:
-            entry.id = renamed.get(entry.id, entry.id)
+        entries = found[1] if found else _entries_of(earlier)
         entries = [
             e for e in entries if e.id not in document.work or not _deserves_retry(e, earlier, document)
         ]
@@ -71,23 +75,14 @@ class Recorder:
         # Those that are no longer selected stay in the file, and must still be known by their work.
         for key in [entry.id for entry in entries if entry.id not in document.work]:
             document.work[key] = earlier.work.get(key, UNRECORDED)
-            document.expectations.update(
-                {key: earlier.expectations[key]} if key in earlier.expectations else {}
-            )
+            if key in earlier.expectations:
+                document.expectations[key] = earlier.expectations[key]
         document.label = document.label or earlier.label
         document.sources = {**earlier.sources, **document.sources}
         if modules := earlier.environment.get("modules"):
             document.environment["modules"] = {**modules, **document.environment.get("modules", {})}
-        self._record_timing(earlier.timing)
         cases = units.counted(len({entry.id for entry in entries}), "case")
         messages.note(f"resuming {path}, which has measurements of {cases}")
-
-    def _record_timing(self, methods: Iterable[int]) -> None:
-        self._document.timing = sorted(set(methods))
-        warning = f"this file mixes earlier and later measurements, and {compatibility.TIMING_CHANGE}"
-        if len(self._document.timing) > 1 and warning not in self._document.warnings:
-            self._document.warnings.append(warning)
-            messages.warn(warning)
 
     def refusal(self, cause: str) -> UsageError:
         return UsageError(
@@ -96,7 +91,6 @@ class Recorder:
 
     def keep(self, entry: Entry) -> None:
         self._has_entries = True
-        self._record_timing([*self._document.timing, TIMING])
         if self._journal is not None:
             self._journal.append(self._document, entry, self._taken_over)
 
@@ -120,7 +114,7 @@ class Recorder:
 
     @contextlib.contextmanager
     def amending(self, can_resume: bool = True) -> Iterator[None]:
-        """For what is added to the document outside the journal. Saves it however that ends."""
+        """Saves the document however the block ends. That is for changes that bypass the journal."""
         is_cut_off = True
         try:
             yield
@@ -135,7 +129,7 @@ class Recorder:
                 self._save(self._document, is_cut_off and not self._document.complete)
 
     def _save(self, document: Document, is_cut_off: bool = False) -> None:
-        """What was cut off replaces no earlier file. It then stays in the journal, for --resume."""
+        """Writes the files. What was cut off replaces no earlier file, and stays in the journal."""
         spared = self._outputs.existing() if is_cut_off and not self._continues_file else []
         is_saved = False
         try:
@@ -149,7 +143,7 @@ class Recorder:
 
 
 def _deserves_retry(entry: Entry, earlier: Document, now: Document) -> bool:
-    """Whether it ran out of a time that the user has since changed."""
+    """Whether an entry ran into a limit of time that the user has since changed."""
     changed = {key for key in ("timeout", "max_time") if earlier.settings.get(key) != now.settings.get(key)}
     was_cut_short = isinstance(entry, Result) and entry.cut_short and now.kind == "run"
     has_longer = "max_time" in changed and _max_time_s(now) > _max_time_s(earlier)
@@ -166,7 +160,7 @@ def _entries_of(document: Document) -> list[Entry]:
 
 @contextlib.contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """A second Ctrl-C must not cost what the first is saving."""
+    """Ignores signals for the block, so that a second Ctrl-C does not cost what the first is saving."""
     is_main = threading.current_thread() is threading.main_thread()
     previous = (
         {n: signal.signal(n, signal.SIG_IGN) for n in (signal.SIGINT, signal.SIGTERM)} if is_main else {}

@@ -1,4 +1,4 @@
-"""Reading result files, and writing any file so that it is either whole or untouched."""
+"""Reads result files, and writes any file so that it is either whole or untouched."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +27,12 @@ KINDS: dict[str, type[Document]] = {
     "capacity": Capacity,
     "history": History,
 }
+Source = str | os.PathLike[str] | Document
 _DEEPEST = 64  # twice a suite's limit, and well within what the reports can walk
 
 
 class NotAResult(UsageError):
-    """The file is sound JSON, but of some other program."""
+    """Raised for a file that is sound JSON, but of some other program."""
 
 
 def load(path: str | os.PathLike[str], with_samples: bool = True) -> Document:
@@ -42,6 +43,15 @@ def load(path: str | os.PathLike[str], with_samples: bool = True) -> Document:
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is damaged, or is not JSON: {error}.") from None
     return document_from(data, str(path))
+
+
+def named(source: Source, name: str) -> tuple[str, Document]:
+    """Returns a file's path and its document. A document that is given goes by `name`."""
+    if isinstance(source, Document):
+        return name, source
+    if not isinstance(source, str | os.PathLike):
+        raise UsageError(f"{name} must be a result file, or what a command returned. It is {source!r}.")
+    return os.fspath(source), load(source)
 
 
 def _without_samples(record: dict[str, Any]) -> dict[str, Any]:
@@ -61,8 +71,7 @@ def document_from(data: Any, origin: str) -> Document:
     if _depth(data) > _DEEPEST:
         raise UsageError(f"{origin} is damaged: it is nested more than {_DEEPEST} deep.")
     document = record_from(KINDS[data["kind"]], data, origin)
-    if migrations.is_of_first_release(data):
-        migrations.migrate(document)
+    migrations.migrate(document, data)
     return document
 
 
@@ -83,14 +92,32 @@ def require_writable(path: Path) -> None:
         raise UsageError(f"cannot write to the folder {path.resolve().parent}: {error.strerror}.") from None
 
 
+def require_spared(
+    flag: str, written: Iterable[Path], read: Iterable[Any], outputs: Iterable[Path] = ()
+) -> None:
+    """Refuses to let `flag` write where it cannot, or over a file that the command reads or writes too."""
+    uses = {
+        Path(each).resolve(): "is both read and written"
+        for each in read
+        if isinstance(each, str | os.PathLike)
+    }
+    uses.update((each.resolve(), "--output writes") for each in outputs)
+    for path in written:
+        require_writable(path)
+        if path.resolve() in uses:
+            raise UsageError(
+                f"{flag} would overwrite {path}, which {uses[path.resolve()]}. Give it another name."
+            )
+
+
 def move_aside(path: Path) -> Path:
-    """To the first free name with a number at its end."""
+    """Renames a file to the first free name with a number at its end, and returns that."""
     names = (path.with_name(f"{path.name}.{number}") for number in itertools.count(1))
     return path.rename(next(name for name in names if not name.exists()))
 
 
 def is_free_for(path: Path, content: str | bytes) -> bool:
-    """Whether writing it would lose nothing."""
+    """Whether writing `content` there would lose nothing."""
     return not path.exists() or (path.is_file() and path.read_bytes() == _encoded(content))
 
 
@@ -99,7 +126,7 @@ def _encoded(content: str | bytes) -> bytes:
 
 
 def write_new(contents: Mapping[Path, bytes], flag: str) -> None:
-    """Writes none of them if one would replace another file."""
+    """Writes all these files, or none if one would replace a file with other contents."""
     for path, content in contents.items():
         if not is_free_for(path, content):
             raise UsageError(f"{flag} would overwrite {path}. Give it another name, or delete that file.")

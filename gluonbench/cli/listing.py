@@ -1,0 +1,88 @@
+"""Shows the benchmarks with their default parameters, or the cases of a suite, without measuring."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from gluonbench.cli import printing
+from gluonbench.common.text import value_text
+from gluonbench.reports.text import wrapped
+
+
+def execute(names: list[str], format: str, **flags: Any) -> int:
+    from gluonbench.cases.lookup import sources
+    from gluonbench.cases.lookup.library import Library
+    from gluonbench.cases.plan import make_plan
+    from gluonbench.commands import targets
+    from gluonbench.common import messages
+    from gluonbench.options.arguments import Arguments
+
+    arguments = Arguments.of("list", {**flags, "op": [*names, *flags.get("op", [])]})
+    with targets.started(arguments) as [target]:
+        target.environment()
+        if set(flags) - {"op", "load", "python"}:
+            printing.write(_cases(make_plan(arguments, target.describe, messages.warn).cases, format))
+            return 0
+        library = Library.of(target.describe, sources.python_files(arguments.selection.load))
+        wanted = arguments.selection.op or ([] if library.loaded or library.functions else ["*"])
+        found = (
+            [each for name in wanted for each in library.matching(name)]
+            or library.loaded
+            or library.functions
+        )
+        printing.write(_benchmarks(list({each.name: each for each in found}.values()), format))
+    return 0
+
+
+def _benchmarks(descriptions: Sequence[Any], format: str) -> str:
+    if format == "json":
+        keys = (
+            "name",
+            "default_parameters",
+            "smoke_parameters",
+            "aliases",
+            "summary",
+            "warmup",
+            "runs",
+            "further",
+        )
+        return _json([{key: getattr(description, key) for key in keys} for description in descriptions])
+    lines = []
+    for description in descriptions:
+        aliases = f" (also {', '.join(description.aliases)})" if description.aliases else ""
+        lines.append(wrapped(f"{description.name}{aliases}  {description.summary}"))
+        lines.append(_parameters(description.default_parameters))
+        if description.further:
+            lines.append(wrapped(f"passed on to MXNet: {' '.join(description.further)}", "    "))
+    return "\n".join(lines) + "\n"
+
+
+def _cases(cases: Sequence[Any], format: str) -> str:
+    if format == "json":
+        keys = ("id", "benchmark", "parameters", "name", "tags", "mode", "env", "count", "primary")
+        results = [case.blank_result() for case in cases]
+        return _json([{key: getattr(result, key) for key in keys} for result in results])
+    lines = []
+    for result in (case.blank_result() for case in cases):
+        tags = f"  [{', '.join(result.tags)}]" if result.tags else ""
+        name = f"  {result.name}" if result.name else ""
+        primary = " (primary)" if result.primary else ""
+        lines.append(wrapped(f"{result.id}{name}{primary}{tags}"))
+        declared = {**{key: result.parameters[key] for key in result.changed}, **result.env}
+        if result.mode and declared:
+            declared["mode"] = result.mode
+        if declared and "=" not in result.id:
+            lines.append(_parameters(declared))
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _parameters(parameters: dict[str, Any]) -> str:
+    return wrapped(" ".join(f"{key}={value_text(value)}" for key, value in parameters.items()), "    ", "")
+
+
+def _json(entries: list[dict[str, Any]]) -> str:
+    from gluonbench.common.parameters import plain
+
+    return "[\n" + ",\n".join(f"  {json.dumps(plain(entry))}" for entry in entries) + "\n]\n"
