@@ -48,8 +48,9 @@ def test_compare_takes_files_and_what_a_function_returned():
 def test_history_reads_files(tmp_path):
     found = gluonbench.history(SAMPLES / "run.json", output=tmp_path / "history.html")
     assert (found.kind, len(found.nights)) == ("history", 1) and (tmp_path / "history.html").exists()
-    with pytest.raises(AssertionError):  # one night can vouch for nothing
-        gluonbench.history([SAMPLES / "run.json"], fail_within=7).assert_passed()
+    unfinished = [SAMPLES / "run.json", SAMPLES / "interrupted-run.json"]
+    with pytest.raises(AssertionError, match="unfinished"):
+        gluonbench.history(unfinished, fail_within=7).assert_passed()
 
 
 @pytest.mark.parametrize(

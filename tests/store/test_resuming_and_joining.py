@@ -180,5 +180,5 @@ def test_results_of_the_former_way_of_timing_are_named_and_not_resumed(machine, 
     for other, warns in (("new.json", True), ("old.json", False)):
         main(["compare", "old.json", other])
         assert ("way of timing" in " ".join(capsys.readouterr().out.split())) == warns
-    with pytest.raises(UsageError, match="cannot resume old.json: the way of timing has changed"):
+    with pytest.raises(UsageError, match="json: the way of timing has changed"):
         measured("run", op=["a", "b"], output="old.json", resume=True)

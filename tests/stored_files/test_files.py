@@ -56,7 +56,7 @@ def test_a_lone_shard_opens_whole_and_does_not_pass(saved, reported, lost, name)
     then = saved(name)
     document, status = reported(name)
     assert set(then.pop("warnings")) <= set(document["warnings"])
-    assert lost({**then, "complete": False}, document) == []
+    assert lost({**then, "complete": False, "awaits_other_shards": True}, document) == []
     assert status != 0
 
 
