@@ -78,6 +78,51 @@ def test_a_wrong_candidate_differs(changed, said):
     assert found.status == "differ" and said in found.reason
 
 
+MASKS = [-1e4, -1e18, -3.4e38, 1e18]
+
+
+def masking(mask, function):
+    """Puts the mask in the first half of each row of the function's output."""
+
+    def forward(x):
+        is_kept = mx.nd.array(np.broadcast_to(np.arange(x.shape[1]) >= x.shape[1] // 2, x.shape))
+        return mx.nd.where(is_kept, function(x), mx.nd.full(x.shape, mask))
+
+    return forward
+
+
+@pytest.mark.parametrize("mask", MASKS)
+@pytest.mark.parametrize(("factor", "status"), [(1 + 1e-7, "agree"), (1.01, "differ")])
+def test_a_wrong_value_beside_a_mask_is_found(mask, factor, status):
+    sides = [work_of(masking(mask, lambda x, k=k: x * k), backward=False) for k in (1, factor)]
+    found = compared(*sides)
+    assert found.status == status and found.error == pytest.approx(factor - 1, abs=1e-6)
+
+
+@pytest.mark.parametrize("mask", [*MASKS, -np.inf])
+def test_a_mask_in_an_input_is_not_taken_for_a_tie(mask):
+    data = np.where(np.arange(8) < 4, mask, np.random.RandomState(0).randn(6, 8)).astype("float32")
+    found = compared(work_of(lambda x: x * 1, data), work_of(lambda x: x + 0.01, data))
+    assert found.status == "differ" and "output 0 is off" in found.reason
+
+
+def test_a_wrong_gradient_beside_a_huge_one_is_found():
+    def zero_with_slopes(slope):
+        return lambda x: ((x - mx.nd.BlockGrad(x)) * mx.nd.array([-1e18] * 4 + [slope] * 4)).sum()
+
+    found = compared(work_of(zero_with_slopes(1)), work_of(zero_with_slopes(1.1)))
+    assert found.status == "differ" and "the gradient of data is off by 0.1" in found.reason
+
+
+@pytest.mark.parametrize("mask", MASKS)
+@pytest.mark.parametrize(("factor", "status"), [(1, "agree"), (1.5, "differ")])
+def test_a_wrong_distribution_beside_a_mask_is_found(mask, factor, status):
+    sides = dropout(0.4), other_stream(dropout(0.4, lambda x: x * factor))
+    found = compared(*(work_of(masking(mask, each), (40, 40), backward=False) for each in sides))
+    assert found.status == status
+    assert "without the masks" in found.reason if status == "differ" else found.compared == ["distributions"]
+
+
 def test_rounding_agrees():
     found = compared(work_of(lambda x: x / 3), work_of(lambda x: x * (1 / 3) + 1 - 1))
     assert found.status == "agree" and 0 < found.error < 1e-5

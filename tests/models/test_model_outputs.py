@@ -50,7 +50,7 @@ def test_a_mask_does_not_hide_another_top_class(mask):
     assert (found.status, found.top1_agreement, found.loses_top_class) == ("differ", 0, True)
 
 
-@pytest.mark.parametrize("mask", [-1e4, -1e9, -3.4e38])
+@pytest.mark.parametrize("mask", [-1e4, -1e9, -3.4e38, 1e9])
 @pytest.mark.parametrize("precision", [None, "int8"])
 def test_a_mask_does_not_hide_other_scores(mask, precision):
     masks = np.array([mask] * 7 + [0] * 3, "float32")
@@ -84,6 +84,11 @@ def test_a_share_that_was_asked_for_is_judged_by_pixel_or_not_passed():
     assert [compared(*sides, precision="int8", min_top1=n).status for n in (None, 90)] == ["agree", "differ"]
     totals = [lambda data, _: data.sum(axis=1)] * 2
     assert compared(*totals, precision="int8", min_top1=90).status == "not compared"
+
+
+def test_outputs_of_integers_must_be_equal():
+    found = compared(same, lambda data, _: data + 1, np.full((8, 3), 2**60))
+    assert (found.status, found.tolerance, found.where.count) == ("differ", 0, 24)
 
 
 def test_a_tie_may_fall_either_way():

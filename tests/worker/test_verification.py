@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from gluonbench import Benchmark, Unsupported, catalog
-from gluonbench.common.tolerance import largest_error
 from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx
-from gluonbench.worker.values.verification import Moments
+from gluonbench.worker.values.comparison import largest_error
+from gluonbench.worker.values.distributions import Moments
 
 
 def check(forward, reference, tolerance=None, **parameters):
@@ -137,6 +137,17 @@ def test_random_outputs_are_judged_by_their_moments(loc, scale, cause):
         assert verification.status == "passed"
     else:
         assert_fails(verification, cause)
+
+
+@pytest.mark.parametrize("mask", [-1e4, -1e18, -3.4e38, 1e18])
+@pytest.mark.parametrize(("error", "status"), [(0, "passed"), (0.01, "failed")])
+def test_a_wrong_value_beside_a_mask_is_found(mask, error, status):
+    is_kept = np.broadcast_to(np.arange(64) >= 32, (64, 64))
+
+    def forward(data):
+        return mx.nd.where(mx.nd.array(is_kept), data + one_element(error), mx.nd.full(data.shape, mask))
+
+    assert check(forward, lambda x: np.where(is_kept, x, mask)).status == status
 
 
 def test_an_error_in_the_last_chunk_of_a_large_array_is_found():

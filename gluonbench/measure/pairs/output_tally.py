@@ -1,4 +1,4 @@
-"""How far one output of a model is from the baseline's, summed up over all batches."""
+"""Adds up, over all batches, one model output's error and how often its top class changes."""
 
 from __future__ import annotations
 
@@ -8,54 +8,46 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.common.tolerance import TOLERANCES, largest_error
+from gluonbench.common.tolerance import TOLERANCES
+from gluonbench.worker.values import comparison
 
-_MASKED = -9e3  # attention and logits are masked with -1e4, -1e9 or the least float
 _LARGEST_LABEL = 2**24  # above it, every float32 is a whole number
 
 
-def without_masks(ours: Any, theirs: Any, tolerance: float) -> tuple[Any, Any]:
-    """With 0 where both have a mask, whose size would make every other error look small."""
-    if theirs.dtype.kind != "f":
-        return ours, theirs
-    with np.errstate(invalid="ignore"):
-        is_mask = (theirs <= _MASKED) & (np.abs(ours / np.minimum(theirs, -1.0) - 1) <= tolerance)
-    if is_mask.all():  # then they are just large numbers
-        return ours, theirs
-    return np.where(is_mask, 0, ours), np.where(is_mask, 0, theirs)
-
-
 def are_labels(*arrays: Any) -> bool:
-    """Whole numbers, as argmax gives them. Rows of only 0 and 1 are scores."""
+    """Returns whether the arrays hold class numbers, as argmax gives them. Rows of 0 and 1 are scores."""
     is_whole = all((each == np.round(each)).all() for each in map(np.float64, arrays))
     return is_whole and (arrays[0].ndim == 1 or 1 < np.max(arrays[0], initial=0) < _LARGEST_LABEL)
 
 
 @dataclass
 class Tally:
+    allowed: float  # the largest error that still agrees
     largest: float = 0.0
-    batch: int = 0  # where that is
+    worst_batch: int = 0
     squared_error: float = 0.0
-    squared: float = 0.0
+    squared_values: float = 0.0
     classified: int = 0  # rows of scores
     same_class: int = 0
     tied: int = 0  # of those whose top class changed
 
     def add(self, batch: int, ours: Any, theirs: Any) -> None:
-        error = largest_error(ours, theirs)
-        self.batch, self.largest = (batch, error) if error > self.largest else (self.batch, self.largest)
-        is_finite = np.isfinite(theirs)
-        self.squared_error += float(np.square(ours[is_finite] - theirs[is_finite].astype(np.float64)).sum())
-        self.squared += float(np.square(theirs[is_finite], dtype=np.float64).sum())
+        error = comparison.largest_error(ours, theirs)
+        if error > self.largest:
+            self.worst_batch, self.largest = batch, error
+        squared_error, squared_values = comparison.sums_of_squares(ours, theirs, self.allowed)
+        self.squared_error += squared_error
+        self.squared_values += squared_values
 
     def add_labels(self, ours: Any, theirs: Any) -> None:
         self.classified += theirs.size
         self.same_class += int((ours == theirs).sum())
 
     def add_scores(self, ours: Any, theirs: Any, rounding: float) -> None:
-        """Each has a row of scores for each sample. `rounding` is the share of their spread that still ties.
+        """Counts the rows of scores whose top class stays, and those where it changes within a tie.
 
-        A tie is judged by the size of the top scores, which a mask of -1e9 elsewhere cannot inflate.
+        `rounding` is the share of a row's spread within which two scores tie. A tie is judged by the size of
+        the top scores, which a mask of -1e9 elsewhere cannot inflate.
         """
         has_numbers = np.isfinite(theirs).any(axis=1)
         ours, theirs = (np.where(np.isnan(each), -np.inf, each)[has_numbers] for each in (ours, theirs))
@@ -74,11 +66,14 @@ class Tally:
 
     @property
     def kept_share(self) -> float:
-        """Of the rows whose top class stayed, or changed only between tied scores."""
+        """The share of rows whose top class stayed, or changed only between tied scores."""
         return (self.same_class + self.tied) / self.classified if self.classified else 1.0
 
     def error(self, is_on_average: bool) -> float:
-        """A lower precision rounds every number, so there the worst of millions says little."""
+        """Returns the largest error, or the average one.
+
+        A lower precision rounds every number, so there the worst of millions says little.
+        """
         if is_on_average and math.isfinite(self.largest):
-            return math.sqrt(self.squared_error / (self.squared or 1.0))
+            return math.sqrt(self.squared_error / (self.squared_values or 1.0))
         return self.largest

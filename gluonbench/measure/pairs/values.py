@@ -1,4 +1,4 @@
-"""Whether two sides compute the same. The tensors pass between them as files that the driver never opens."""
+"""Has two sides compare their values. The arrays pass between them as files that the driver never opens."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from gluonbench.worker.rpc import protocol
 _TIE_MARGIN = 3  # the candidate may have settled a tie in a way that the baseline was not seen to
 
 
-class Holder(Protocol):
+class PreparedSide(Protocol):
     """A side's worker with the case prepared."""
 
     prepared: Prepared
@@ -25,56 +25,55 @@ class Holder(Protocol):
 
 
 def compare_values(
-    baseline: Holder, candidate: Holder, match: CasePair, settings: Settings
+    baseline: PreparedSide, candidate: PreparedSide, pair: CasePair, settings: Settings
 ) -> ValueComparison:
-    """Raises CaseError where the candidate cannot take a step that the baseline took."""
-    if "run_backward" in match.differing_parameters:
+    """Compares one step of the two sides. If they differ, tests whether ties explain it.
+
+    Raises CaseError if the candidate cannot take a step that the baseline took.
+    """
+    if "run_backward" in pair.differing_parameters:
         found = ValueComparison("not compared", "one side runs in train mode and the other does not")
     else:
-        found, _ = _compared(baseline, candidate, match, settings, untied=False)
+        found, _ = _compare_step(baseline, candidate, pair, settings, break_ties=False)
     if found.status == "differ" and found.error is not None:
         try:
-            untied, jump = _compared(baseline, candidate, match, settings, untied=True)
+            untied, tie_error = _compare_step(baseline, candidate, pair, settings, break_ties=True)
         except CaseError:  # the moved inputs may have left the operator's domain
-            untied, jump = found, 0.0
-        if untied.status == "agree" and found.error <= _TIE_MARGIN * jump:
+            untied, tie_error = found, 0.0
+        if untied.status == "agree" and found.error <= _TIE_MARGIN * tie_error:
             return dataclasses.replace(untied, reason="they differ only where ties or rounding decide")
         if untied.status == "agree":
             said = f"{found.reason}; that vanishes when the inputs move a little, but ties do not explain it"
             found = ValueComparison("not compared", said)
         found = untied if untied.is_own_failure else found
-    found.advice = None if found.status == "agree" else _advice(found, match, baseline, candidate)
+    found.advice = None if found.status == "agree" else _advice(found, pair, baseline, candidate)
     return found
 
 
-def _compared(
-    baseline: Holder, candidate: Holder, match: CasePair, settings: Settings, untied: bool
+def _compare_step(
+    baseline: PreparedSide, candidate: PreparedSide, pair: CasePair, settings: Settings, break_ties: bool
 ) -> tuple[ValueComparison, float]:
-    """With how far the baseline itself moves when its ties are parted."""
-    dtypes = [case.work.parameters["dtype"] for case in (match.baseline, match.candidate)]
-    tolerances = {**match.case.expectations.tolerance, **settings.tolerance}
-    same_dtype = not any(key.endswith("dtype") for key in match.differing_parameters)
+    """Returns the comparison, and how far breaking the ties moves the baseline's own results."""
+    dtypes = [case.work.parameters["dtype"] for case in (pair.baseline, pair.candidate)]
+    tolerances = {**pair.case.expectations.tolerance, **settings.tolerance}
+    same_dtype = not any(key.endswith("dtype") for key in pair.differing_parameters)
     # Where `nd` gives indices and truth values as floats, `np` does not.
-    same_dtype &= match.baseline.work.benchmark.startswith("np") == match.candidate.work.benchmark.startswith(
-        "np"
-    )
+    same_dtype &= len({case.work.benchmark.startswith("np") for case in (pair.baseline, pair.candidate)}) == 1
     exported = None
     try:
         with tempfile.TemporaryDirectory(prefix="gluonbench-") as folder:
             shapes = candidate.prepared.shapes
-            exported = baseline.ask(protocol.ExportValues(folder, dtypes, tolerances, shapes, untied))
-            return candidate.ask(
-                protocol.CompareValues(exported, match.is_same_work, same_dtype)
-            ), exported.jump
+            exported = baseline.ask(protocol.ExportValues(folder, dtypes, tolerances, shapes, break_ties))
+            found = candidate.ask(protocol.CompareValues(exported, pair.is_same_work, same_dtype))
+            return found, exported.tie_error
     except OSError as error:
         return _own_failure(str(error)), 0.0
     except CaseError as error:
         if error.status == OWN_FAILURE:
             return _own_failure(error.reason), 0.0
         if exported is None:  # the times are still good
-            return ValueComparison(
-                "not compared", f"the baseline could not take the step: {error.reason}"
-            ), 0.0
+            reason = f"the baseline could not take the step: {error.reason}"
+            return ValueComparison("not compared", reason), 0.0
         raise CaseError(error.status, f"{error.reason}, on the baseline's inputs and weights") from None
 
 
@@ -82,12 +81,12 @@ def _own_failure(cause: str) -> ValueComparison:
     return ValueComparison("not compared", f"gluonbench itself failed: {cause}", is_own_failure=True)
 
 
-def _advice(found: ValueComparison, match: CasePair, *sides: Holder) -> str | None:
+def _advice(found: ValueComparison, pair: CasePair, *sides: PreparedSide) -> str | None:
     if found.is_own_failure:
         return (
             "The tensors pass through files in TMPDIR. If that is full, make room, and go on with --resume."
         )
-    if set(match.differing_parameters) - {"dtype"}:
+    if set(pair.differing_parameters) - {"dtype"}:
         return "The sides were given different parameters. --no-values compares their times alone."
     if found.status != "differ":
         return "--no-values, or `values: false` in an --accept file, waives the values."

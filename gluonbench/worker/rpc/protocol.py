@@ -96,7 +96,7 @@ class ExportValues(Request[Exported]):
     dtypes: list[str]  # of both sides
     tolerances: dict[str, float]
     other_shapes: dict[str, list[int]]
-    untied: bool
+    break_ties: bool
 
 
 @dataclass

@@ -33,7 +33,7 @@ from gluonbench.worker.timing import memory
 from gluonbench.worker.timing.affinity import Affinity
 from gluonbench.worker.timing.hooks import Hooks, hooks_of, name_of
 from gluonbench.worker.timing.session import Session
-from gluonbench.worker.values import agreement, exporting, steps, verification
+from gluonbench.worker.values import baseline, candidate, steps, verification
 from gluonbench.worker.values.exported import Exported
 from gluonbench.worker.values.steps import StepError
 
@@ -116,10 +116,10 @@ class Service:
         return verification.verify(self._prepared().work, request.tolerances)
 
     def export_values(self, request: protocol.ExportValues) -> Exported:
-        return exporting.export_values(self._prepared().work, **vars(request))
+        return baseline.export_values(self._prepared().work, **vars(request))
 
     def compare_values(self, request: protocol.CompareValues) -> ValueComparison:
-        return agreement.compare_values(self._prepared().work, **vars(request))
+        return candidate.compare_values(self._prepared().work, **vars(request))
 
     def measure_memory(self, request: protocol.MeasureMemory) -> MemoryUse:
         self._classes(request.case.source)

@@ -1,1 +1,1 @@
-"""Untimed steps whose values are checked, against a reference or against another side."""
+"""Takes untimed steps, and compares their values with a reference or with another side's."""

@@ -1,4 +1,4 @@
-"""A checksum of NumPy arrays, with their shapes and dtypes."""
+"""A checksum of NumPy arrays that covers their values, shapes and dtypes. Needs no MXNet."""
 
 from __future__ import annotations
 

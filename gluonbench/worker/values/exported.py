@@ -1,4 +1,4 @@
-"""What the baseline hands to the candidate. The tensors are files, which the driver never opens."""
+"""What the baseline hands to the candidate. The arrays are in files, which the driver never opens."""
 
 from __future__ import annotations
 
@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Effect:
+    """One array that a step produces: an output, a gradient, or a change of state."""
+
     kind: str  # see steps.py
     name: str
     file: str
-    doubt_file: str | None = None  # how far each element moves under nudges
-    draws_file: str | None = None  # for one that changes with the seed
+    sensitivity_file: str | None = None  # how far each element moves when the inputs move slightly
+    statistics_file: str | None = None  # of many draws, if it changes with the seed
     has_fixed_shape: bool = True
-    is_repeatable: bool = True  # from one state and one seed
+    is_repeatable: bool = True  # whether one state and one seed always give the same values
 
 
 @dataclass
@@ -22,7 +24,7 @@ class Exported:
     is_gluon_2: bool
     has_backward: bool
     tolerance: float = 0.0
-    jump: float = 0.0  # the relative error that parting the ties causes in the baseline itself
+    tie_error: float = 0.0  # how far breaking the ties moves the baseline's own results
     arrays: dict[str, str] = field(default_factory=dict)  # files by name
     weights: dict[str, str] = field(default_factory=dict)
     effects: list[Effect] = field(default_factory=list)

@@ -1,7 +1,7 @@
-"""One form for the weights that MXNet 1.x and 2.0 lay out differently. The side with the finer one converts.
+"""Converts between the ways in which MXNet 1.x and 2.0 store the same weights.
 
-1.x keeps each matrix and bias of a recurrent layer apart, and 2.0 holds them as one vector. GroupNorm's
-gamma and beta have one value a group in 1.x, and one a channel in 2.0.
+1.x keeps each matrix and bias of a recurrent layer apart, and 2.0 holds them as one vector. GroupNorm's gamma
+and beta have one value a group in 1.x, and one a channel in 2.0.
 """
 
 from __future__ import annotations
@@ -18,9 +18,14 @@ _PIECE = re.compile(r"(.*\.|)_unfused\.\d+\.(?:[lr]_cell\.)?(?:i2h|h2h|h2r)_(?:w
 
 
 class Layout:
+    """Converts one side's arrays to the form that both sides share, and back.
+
+    The shared form is the one with fewer arrays or fewer values, so only one side has to convert.
+    """
+
     def __init__(self, ours: Shapes, theirs: Shapes) -> None:
         self._shapes = ours
-        self._vectors: dict[str, list[str]] = {}  # each with its pieces: all matrices, then all biases
+        self._vectors: dict[str, list[str]] = {}  # each one's pieces: the matrices, then the biases
         for name in sorted(ours, key=lambda name: name.endswith("bias")):
             found = _PIECE.fullmatch(name)
             if found and f"{found[1]}rnn_param" in theirs:

@@ -1,4 +1,4 @@
-"""Untimed steps whose values are read: for checking against a reference, or against another build."""
+"""Takes an untimed step from given inputs and weights, and reads its outputs."""
 
 from __future__ import annotations
 
@@ -12,11 +12,16 @@ from gluonbench.worker.arrays import members, sparse, weights
 from gluonbench.worker.arrays.random_values import generator, is_float
 from gluonbench.worker.runtimes.compat import mx, to_host
 from gluonbench.worker.timing.workload import Workload
+from gluonbench.worker.values import comparison
 
 
 @contextlib.contextmanager
 def probing(work: Workload) -> Iterator[dict[str, Any]]:
-    """Yields telling values for the arrays and weights, and puts the real ones back afterwards."""
+    """Yields the inputs and weights to check with, and restores the real ones afterwards.
+
+    Weights that gluonbench initialized to a constant are made random. With a bias of 0 or a scale of 1, an
+    operator that ignored them would pass.
+    """
     work.reset()
     sparse.require_small_when_dense(work.state())
     original = {name: to_host(array) for name, array in work.state().items()}
@@ -24,7 +29,6 @@ def probing(work: Workload) -> Iterator[dict[str, Any]]:
     for index, name in enumerate(work.parameters):
         values = state.get(name)
         is_ours = name in work.initializers and not isinstance(work.parameters[name], mx.gluon.Constant)
-        # With a bias of 0 or a scale of 1, an operator that ignored them would pass.
         if is_ours and values is not None and is_float(values.dtype) and values.min() == values.max():
             shift = generator("probe", index).uniform(0.1, 0.5, values.shape)
             state[name] = (values + shift).astype(values.dtype)
@@ -35,7 +39,7 @@ def probing(work: Workload) -> Iterator[dict[str, Any]]:
         _load(work, original)
 
 
-def _arrays_in(returned: Any) -> list[Any]:
+def _ndarray_outputs(returned: Any) -> list[Any]:
     return [to_host(output) for output in members.flatten(returned)]
 
 
@@ -43,10 +47,10 @@ def evaluate(
     work: Workload,
     state: Mapping[str, Any] | None,
     seed: int = 0,
-    read: Callable[[Any], list[Any]] = _arrays_in,
+    read: Callable[[Any], list[Any]] = _ndarray_outputs,
     with_update: bool = False,
 ) -> list[Any]:
-    """One step from `state`, or from what is timed. Returns the outputs as NumPy arrays."""
+    """Takes one step, and returns the outputs as NumPy arrays. Without `state`, it uses the timed arrays."""
     work.reset()
     if state is not None:
         _load(work, state)
@@ -59,7 +63,7 @@ def evaluate(
         backward = work.backward_for(returned)
         if backward is not None:
             backward()
-        # Made anew, so that a graph's optimizer starts alike on both sides.
+        # A new update call, so that a graph's optimizer starts from the same state on both sides.
         update = work.hooks.update_call(work.benchmark) if with_update and work.update and backward else None
         if update is not None:
             update()
@@ -68,10 +72,10 @@ def evaluate(
 
 @contextlib.contextmanager
 def _seeded(seed: int) -> Iterator[None]:
-    """NumPy's and Python's generators are put back, since they may be those of the calling process."""
+    """Seeds all generators. NumPy's and Python's are restored afterwards, since they may be the user's."""
     kept = np.random.get_state(), random.getstate()
-    for generator_of in (mx.random, np.random, random):
-        generator_of.seed(seed)
+    for module in (mx.random, np.random, random):
+        module.seed(seed)
     try:
         yield
     finally:
@@ -79,17 +83,11 @@ def _seeded(seed: int) -> Iterator[None]:
         random.setstate(kept[1])
 
 
-def is_same(ours: Any, theirs: Any) -> bool:
-    """NaN is the same as NaN."""
-    if ours.shape != theirs.shape:
-        return False
-    return bool(
-        np.array_equal(ours, theirs) or ((ours == theirs) | ((ours != ours) & (theirs != theirs))).all()
-    )
-
-
 def _load(work: Workload, state: Mapping[str, Any]) -> None:
     for name, array in work.state().items():
         # Writing what is already there would disturb weights that oneDNN has reordered or cached.
         if not np.array_equal(to_host(array), state[name]):
             weights.write(array, state[name])
+
+
+is_same = comparison.is_identical  # its former name, which tests/reproducers/test_scripts.py still uses

@@ -1,4 +1,4 @@
-"""All that one step does, as NumPy arrays: its outputs, its gradients, and the state that it leaves."""
+"""Collects the effects of one step as NumPy arrays: its outputs, its gradients, and its changes of state."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.runtimes import failures
 from gluonbench.worker.runtimes.compat import mx, to_host
 from gluonbench.worker.timing.workload import Workload
-from gluonbench.worker.values import probe
+from gluonbench.worker.values import comparison, probe
 from gluonbench.worker.values.checksums import checksum
 from gluonbench.worker.values.layouts import Layout
 
@@ -25,11 +25,11 @@ Effects = Dict[Key, Any]
 
 
 class StepError(Exception):
-    """The benchmark or MXNet raised its `__cause__`. Any other error while comparing is gluonbench's own."""
+    """Wraps an error of the benchmark or of MXNet. Any other error while comparing is gluonbench's own."""
 
 
-class Opaque(Exception):
-    """An output that is not made of numbers."""
+class NonNumericOutput(Exception):
+    """Raised for an output that is not made of numbers."""
 
 
 def title(key: Key) -> str:
@@ -39,7 +39,7 @@ def title(key: Key) -> str:
 
 @dataclass
 class Stepper:
-    """Takes steps from a state, and tells their effects. Both are in the layout that the sides share."""
+    """Takes steps from a given state. States and effects are in the layout that both sides share."""
 
     work: Workload
     layout: Layout
@@ -57,7 +57,7 @@ class Stepper:
                 _update_running_statistics(work)
             after = {**members.arrays(work.benchmark), **work.weights()}
             after = {name: to_host(array) for name, array in after.items() if name in own}
-        except Opaque:
+        except NonNumericOutput:
             raise
         except (Exception, SystemExit) as error:
             raise StepError from error
@@ -66,7 +66,7 @@ class Stepper:
         for name, values in self.layout.shared(gradients, are_gradients=True).items():
             found[GRADIENT, name] = values
         for name, values in self.layout.shared(after).items():
-            if not probe.is_same(values, state[name]):
+            if not comparison.is_identical(values, state[name]):
                 found[CHANGE, name] = _change(state[name], values)
         for place, arrays in enumerate(kept):
             kind = f"{OPTIMIZER} {place}"
@@ -75,12 +75,12 @@ class Stepper:
 
 
 def fingerprint(work: Workload, with_inputs: bool) -> Fingerprint:
-    """Of one more step as it was timed. It is the same in every process that computes the same."""
+    """Returns checksums of one more step on the timed arrays, by which processes can be compared."""
     work.reset()
     inputs = checksum(map(sparse.stored, work.state().values())) if with_inputs else None
     try:
         outputs = probe.evaluate(work, None, 0, _numeric_outputs)
-    except Opaque:
+    except NonNumericOutput:
         outputs = []
     others = [*_gradients(work, sparse.stored).values(), *map(sparse.stored, work.overwritten())]
     floats = [values for values in [*outputs, *others] if is_float(values.dtype)]
@@ -89,7 +89,7 @@ def fingerprint(work: Workload, with_inputs: bool) -> Fingerprint:
 
 
 def _gradients(work: Workload, read: Callable[[Any], Any] = to_host) -> dict[str, Any]:
-    """A forward pass that runs its own backward pass writes gradients too."""
+    """Returns the gradients that the step wrote, also where forward() ran the backward pass itself."""
     if work.recorded and not work.has_backward:
         return {}
     found = {name: read(gradient) for name, gradient in work.gradients().items()}
@@ -97,7 +97,7 @@ def _gradients(work: Workload, read: Callable[[Any], Any] = to_host) -> dict[str
 
 
 def _update_running_statistics(work: Workload) -> None:
-    """On the CPU, BatchNorm updates them only in the backward pass, which this case does not time."""
+    """Runs a backward pass, since on the CPU BatchNorm updates its running statistics only there."""
     if not any("running_" in name for name in work.parameters):
         return
     try:
@@ -110,7 +110,7 @@ def _update_running_statistics(work: Workload) -> None:
 
 
 def _change(before: Any, after: Any) -> Any:
-    """An update can be far smaller than the tolerance of the weight that it is added to."""
+    """Returns the difference, since an update can be far smaller than the tolerance of its weight."""
     if before.shape != after.shape:
         return after
     with np.errstate(invalid="ignore"):
@@ -122,19 +122,21 @@ def _numeric_outputs(returned: Any) -> list[Any]:
 
 
 def _arrays_in(value: Any) -> Iterator[Any]:
+    """Yields the numbers in whatever forward() returned. Text becomes a checksum."""
     items = list(value.values()) if isinstance(value, Mapping) else value
+    is_sequence = isinstance(items, (list, tuple))
     if isinstance(value, mx.nd.NDArray):
         yield to_host(value)
     elif isinstance(value, (str, bytes)):
         yield np.array([zlib.crc32(ascii(value).encode())])
-    elif isinstance(items, (list, tuple)) and not (
-        items and all(isinstance(i, numbers.Number) for i in items)
-    ):
+    elif is_sequence and not (items and all(isinstance(item, numbers.Number) for item in items)):
         for item in items:
             yield from _arrays_in(item)
     elif value is not None:
-        is_numeric = isinstance(items, (list, tuple, numbers.Number, np.ndarray, np.generic))
+        is_numeric = is_sequence or isinstance(items, (numbers.Number, np.ndarray, np.generic))
         array = np.array(items) if is_numeric else None
         if array is None or array.dtype.kind not in "biufc":
-            raise Opaque(f"forward() returns something that is not made of numbers: a {type(value).__name__}")
+            raise NonNumericOutput(
+                f"forward() returns something that is not made of numbers: a {type(value).__name__}"
+            )
         yield np.stack([array.real, array.imag], axis=-1) if array.dtype.kind == "c" else array

@@ -5,42 +5,31 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from dataclasses import dataclass
 from typing import Any, Callable, Mapping
 
 import numpy as np
 
 from gluonbench.common.errors import unknown
 from gluonbench.common.tensor_spec import BFLOAT16
-from gluonbench.common.tolerance import chunks, largest_error, tolerance_for
+from gluonbench.common.tolerance import tolerance_for
 from gluonbench.results.result import Verification
 from gluonbench.worker.arrays import members
 from gluonbench.worker.arrays.random_values import generator, is_float
 from gluonbench.worker.runtimes.compat import to_host
 from gluonbench.worker.timing.workload import Workload
-from gluonbench.worker.values import probe
+from gluonbench.worker.values import comparison, probe
+from gluonbench.worker.values.comparison import Mismatch
+from gluonbench.worker.values.distributions import Moments, require_moments
+from gluonbench.worker.values.magnitudes import chunks
 
 # One sign that rounding flips at a kink (ReLU, max) already moves a projected gradient by 1/sqrt(size).
 GRADIENT_SLACK = 20
 _FINITE_DIFFERENCE_ERROR = 1e-5
 _STEP = 1e-7
-_SIGMAS = 6
-
-
-@dataclass
-class Moments:
-    """The reference of a random output: each element's mean and variance, broadcast to its shape."""
-
-    mean: Any
-    variance: Any
-
-
-class _Mismatch(Exception):
-    pass
 
 
 class _Arrays(dict):
-    """What a reference gets. The names of a block's weights are easy to guess wrong."""
+    """The argument of a reference. An unknown name gets an error that lists the known ones."""
 
     def __missing__(self, name: str) -> Any:
         raise KeyError(str(unknown("array", name, self)))
@@ -59,27 +48,27 @@ def verify(work: Workload, tolerances: Mapping[str, float] | None = None) -> Ver
     tolerance = max(tolerance_for(floats, tolerances), work.hooks.tolerance)
     report = Verification("passed", tolerance=tolerance)
     try:
-        _check_finite({f"output {index}": values for index, values in enumerate(outputs)})
-        _check_finite({f"the gradient of {name}": values for name, values in gradients.items()})
+        _check_finite(outputs, gradients)
         expected = _reference(work, arrays)
         if not expected:
             return Verification("no reference", work.hooks.why_no_reference(work.benchmark))
         _check_outputs(work, arrays, outputs, expected, report)
         is_random = any(isinstance(item, Moments) for item in expected)
-        del outputs, expected  # the finite differences need the room
+        del outputs, expected  # the finite differences need the memory
         if gradients and not is_random:
             _check_gradients(work, arrays, gradients, report)
         elif not is_random and work.backward_writes_only_zeros:
-            _check_flat(work, arrays)
-    except _Mismatch as mismatch:
+            _check_zero_gradients(work, arrays)
+    except Mismatch as mismatch:
         report.status, report.reason = "failed", str(mismatch)
     return report
 
 
-def _check_finite(arrays: dict[str, Any]) -> None:
-    for name, values in arrays.items():
-        if not np.isfinite(values).all():
-            raise _Mismatch(f"{name} holds {np.count_nonzero(~np.isfinite(values))} NaN or infinite values")
+def _check_finite(outputs: list[Any], gradients: dict[str, Any]) -> None:
+    for index, values in enumerate(outputs):
+        comparison.require_finite(f"output {index}", values)
+    for name, values in gradients.items():
+        comparison.require_finite(f"the gradient of {name}", values)
 
 
 def _reference(work: Workload, arrays: dict[str, Any]) -> list[Any]:
@@ -91,7 +80,7 @@ def _reference(work: Workload, arrays: dict[str, Any]) -> list[Any]:
     found = members.walk(returned, (np.ndarray, np.generic, float, int, Moments))
     expected = [item if isinstance(item, Moments) else np.asarray(item) for _, item in found]
     if returned is not None and not expected:
-        raise _Mismatch(f"reference() must return NumPy arrays, not {type(returned).__name__}")
+        raise Mismatch(f"reference() must return NumPy arrays, not {type(returned).__name__}")
     return expected
 
 
@@ -99,48 +88,29 @@ def _check_outputs(
     work: Workload, arrays: dict[str, Any], outputs: list[Any], expected: list[Any], report: Verification
 ) -> None:
     if len(outputs) != len(expected):
-        raise _Mismatch(f"there are {len(outputs)} outputs, but the reference has {len(expected)}")
+        raise Mismatch(f"there are {len(outputs)} outputs, but the reference has {len(expected)}")
     for index, (actual, wanted) in enumerate(zip(outputs, expected)):
-        # MXNet 1.x has no scalars: a full reduction has the shape (1,).
-        if not isinstance(wanted, Moments) and (actual.shape or (1,)) != (wanted.shape or (1,)):
-            raise _Mismatch(f"output {index} has the shape {actual.shape}, but the reference {wanted.shape}")
+        if not isinstance(wanted, Moments):
+            comparison.require_same_shape(f"output {index}", actual.shape, wanted.shape, "reference")
     comparable = functools.partial(work.hooks.comparable, work.benchmark)
     for index, (actual, wanted) in enumerate(zip(comparable(outputs, arrays), comparable(expected, arrays))):
         if isinstance(wanted, Moments):
-            _check_moments(index, actual, wanted)
+            require_moments(f"output {index}", actual, wanted)
             continue
-        error = largest_error(actual, wanted)
-        if not math.isfinite(error):
-            raise _Mismatch(f"the reference of output {index} holds NaN or infinite values")
-        report.error = max(report.error or 0.0, error)
-        allowed = report.tolerance if is_float(actual.dtype) else 0.0
-        if error > (allowed or 0.0):
-            raise _Mismatch(
-                f"output {index} is off by {error:.2g} relative to the reference, "
-                f"and the tolerance is {allowed:.2g}"
-            )
-
-
-def _check_moments(index: int, actual: Any, wanted: Moments) -> None:
-    deviation = actual.astype(np.float64) - wanted.mean
-    variance = np.broadcast_to(wanted.variance, deviation.shape)
-    if np.abs(deviation[variance == 0]).max(initial=0) > 1e-6:
-        raise _Mismatch(f"output {index} varies where it should be fixed")
-    scores = deviation[variance > 0] / np.sqrt(variance[variance > 0])
-    if not scores.size:
-        return
-    if abs(scores.mean()) > _SIGMAS / math.sqrt(scores.size):
-        raise _Mismatch(f"the mean of output {index} is off by {scores.mean():.2g} standard deviations")
-    squares = np.square(scores)
-    # The floor is a normal's: a small sample from a skewed distribution understates its own spread.
-    if abs(squares.mean() - 1) > _SIGMAS * max(squares.std(), math.sqrt(2)) / math.sqrt(scores.size):
-        raise _Mismatch(f"the variance of output {index} is {squares.mean():.3g} times what it should be")
+        # An output of integers must be exact, even if the reference gives floats.
+        allowed = (report.tolerance or 0.0) if is_float(actual.dtype) else 0.0
+        found = comparison.compare(f"output {index}", actual, wanted, allowed, against="reference")
+        if found.error is None:  # the output itself is finite
+            raise Mismatch(f"the reference of output {index} holds NaN or infinite values")
+        report.error = max(report.error or 0.0, found.error)
+        if found.status == "differ":
+            raise Mismatch(found.reason)
 
 
 def _check_gradients(
     work: Workload, arrays: dict[str, Any], gradients: dict[str, Any], report: Verification
 ) -> None:
-    """Along a random direction, the gradient must predict how the reference changes."""
+    """Checks that each gradient predicts how the reference changes along a random direction."""
     slope_along = _slopes(work, arrays)
     allowed = max((report.tolerance or 0.0) * GRADIENT_SLACK, _FINITE_DIFFERENCE_ERROR)
     allowed = min(allowed, max(0.1, report.tolerance or 0.0))
@@ -152,32 +122,35 @@ def _check_gradients(
             direction = generator("direction", name, attempt).standard_normal(gradient.shape)
             slope = slope_along(name, direction)
             predicted = float(np.sum(gradient * direction))
-            # A true gradient of zero (a bias before a norm) is rounding noise the size of its neighbours'.
+            # A gradient that is truly zero (a bias before a norm) is noise on the scale of the others.
             scale = max(norms[name], abs(slope), 1e-2 * max(norms.values()))
             error = abs(predicted - slope) / scale if scale else 0.0
             if not math.isfinite(error):
-                raise _Mismatch(f"the reference has no finite slope along {name}")
+                raise Mismatch(f"the reference has no finite slope along {name}")
             report.gradient_error = max(report.gradient_error or 0.0, error)
             if error > allowed:
-                raise _Mismatch(
+                raise Mismatch(
                     f"the gradient of {name} is off by {error:.2g} relative to its norm, "
                     f"and the tolerance is {allowed:.2g}"
                 )
 
 
-def _check_flat(work: Workload, arrays: dict[str, Any]) -> None:
-    """A backward pass of zeros is right for `round` or a comparison, which only jump, and wrong elsewhere."""
+def _check_zero_gradients(work: Workload, arrays: dict[str, Any]) -> None:
+    """Checks a backward pass that writes only zeros, which is right only for a step function like `round`."""
     slope_along = _slopes(work, arrays)
     for name, gradient in work.gradients().items():
         direction = generator("direction", name, 0).standard_normal(gradient.shape)
         # Twice the step gives twice the change along a slope, and not across a jump.
         once, twice = slope_along(name, direction), slope_along(name, 2 * direction)
         if once and math.isclose(2 * once, twice, rel_tol=1e-4):
-            raise _Mismatch(f"the gradient of {name} is all zeros, but the reference has a slope")
+            raise Mismatch(f"the gradient of {name} is all zeros, but the reference has a slope")
 
 
 def _slopes(work: Workload, arrays: dict[str, Any]) -> Callable[[str, Any], float]:
-    """Central differences of the sum that backward differentiates, along a direction in one array."""
+    """Returns a function that gives the reference's slope along a direction in one array.
+
+    It takes central differences of the same sum that the backward pass differentiates.
+    """
     loss = functools.partial(work.hooks.loss, work.benchmark)
     has_loss = loss(arrays) is not None
     heads = {} if has_loss else {index: to_host(head) for index, head in (work.heads or {}).items()}
