@@ -8,7 +8,7 @@ import pytest
 from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.worker.graphs import execution, loading
 from gluonbench.worker.graphs.graph import Graph
-from gluonbench.worker.graphs.network import Network
+from gluonbench.worker.graphs.network import LoadedGraph
 from gluonbench.worker.runtimes.compat import mx
 
 sym = mx.sym
@@ -131,7 +131,7 @@ def outputs(network):
 
 
 def network_of(symbol, **inputs):
-    return Network(Graph.parse(symbol.tojson()).with_unique_names(), inputs)
+    return LoadedGraph(Graph.parse(symbol.tojson()).with_unique_names(), inputs)
 
 
 def test_a_build_without_loss_heads_computes_the_same_outputs(monkeypatch):
@@ -188,5 +188,5 @@ def test_dtypes_follow_the_weights_and_the_operators(saved, tmp_path):
     path = str(tmp_path / "w.params")
     mx.nd.save(path, {"arg:fc_weight": mx.nd.ones((2, 3), dtype="float64")})
     dense = sym.FullyConnected(sym.var("data"), num_hidden=2, name="fc")
-    network = Network(loading.read_graph(saved(dense)), {"data": (1, 3)}, path)
+    network = LoadedGraph(loading.read_graph(saved(dense)), {"data": (1, 3)}, path)
     assert [network.dtype_of(name) for name in ("data", "fc_bias")] == ["float64", "float64"]
