@@ -1,4 +1,4 @@
-"""Shows the benchmarks with their default parameters, or the cases of a suite, without measuring."""
+"""Prints what `list` has found."""
 
 from __future__ import annotations
 
@@ -12,27 +12,13 @@ from gluonbench.reports.text import wrapped
 
 
 def execute(names: list[str], format: str, **flags: Any) -> int:
-    from gluonbench.cases.lookup import sources
-    from gluonbench.cases.lookup.library import Library
-    from gluonbench.cases.plan import make_plan
-    from gluonbench.commands import targets
-    from gluonbench.common import messages
-    from gluonbench.options.arguments import Arguments
+    from gluonbench.commands import listing
 
-    arguments = Arguments.of("list", {**flags, "op": [*names, *flags.get("op", [])]})
-    with targets.started(arguments) as [target]:
-        target.environment()
-        if set(flags) - {"op", "load", "python"}:
-            printing.write(_cases(make_plan(arguments, target.describe, messages.warn).cases, format))
-            return 0
-        library = Library.of(target.describe, sources.python_files(arguments.selection.load))
-        wanted = arguments.selection.op or ([] if library.loaded or library.functions else ["*"])
-        found = (
-            [each for name in wanted for each in library.matching(name)]
-            or library.loaded
-            or library.functions
-        )
-        printing.write(_benchmarks(list({each.name: each for each in found}.values()), format))
+    given = {**flags, "op": [*names, *flags.get("op", [])]}
+    if set(flags) - {"op", "load", "python"}:
+        printing.write(_cases(listing.cases(given), format))
+    else:
+        printing.write(_benchmarks(listing.benchmarks(given), format))
     return 0
 
 

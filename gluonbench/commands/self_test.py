@@ -1,4 +1,4 @@
-"""Four trials with known answers, which show how far to trust gluonbench on this machine."""
+"""`doctor --self-test`: four trials with known answers, which show how far to trust this machine."""
 
 from __future__ import annotations
 

@@ -33,7 +33,7 @@ Saved = Run | Model
 
 
 def compare_saved(old: Saved, new: Saved, settings: Settings) -> Check:
-    """Of two files of one shard, it makes that shard of a check."""
+    """Judges each case of two saved runs. Two files of the same shard give that shard of a check."""
     after = {result.id: result for result in results_of(new)}
     before = migrations.under_todays_ids(results_of(old), after)
     threshold, shard = settings.threshold, new.shard if old.shard == new.shard else None
@@ -56,13 +56,15 @@ def compare_saved(old: Saved, new: Saved, settings: Settings) -> Check:
     check.has_equal_sides = (
         not sides.differences(check) and not compatibility.objections("join", old, new).refusals
     )
-    lacking = [text for age, saved in (("old", old), ("new", new)) if (text := _lack(age, saved, shard))]
+    lacking = [
+        text for age, saved in (("old", old), ("new", new)) if (text := _why_incomplete(age, saved, shard))
+    ]
     check.complete, check.warnings = not lacking, [*_cautions(old, new), *lacking]
     return check
 
 
 def _doubt_times(comparison: Comparison, cause: str) -> None:
-    """Other work, or another way of timing, may hide a slowdown. A finding stays one."""
+    """Leaves a case open whose two times are not alike, as that may hide a slowdown. A finding stays one."""
     judged: list[Comparison | PhaseComparison] = [comparison, *comparison.phases.values()]
     for each in judged:
         if each.verdict in ("faster", "same"):
@@ -72,7 +74,7 @@ def _doubt_times(comparison: Comparison, cause: str) -> None:
         comparison.notes.append(comparison.doubts[WORK])
 
 
-def _lack(age: str, saved: Saved, shard: tuple[int, int] | None) -> str | None:
+def _why_incomplete(age: str, saved: Saved, shard: tuple[int, int] | None) -> str | None:
     if saved.shard != shard and saved.shard and saved.shard[1] > 1:
         return (
             f"the {age} run is only shard {saved.shard[0]}/{saved.shard[1]}; `gluonbench report` joins them"
@@ -159,7 +161,7 @@ def _phase(old: Phase, new: Phase, rule: Rule) -> PhaseComparison:
 
 
 def _tail(old: Phase, new: Phase, estimate: Estimate) -> Tail | None:
-    """Slow calls that only the new run has. They may be the machine's, so they are never a finding here."""
+    """Returns the slow calls that only the new run has. They may be the machine's, so they are no finding."""
     if not (old.samples_s and new.samples_s):
         return None
     tail = mean_over_median(new.samples_s) / mean_over_median(old.samples_s)
@@ -190,7 +192,7 @@ def _add_memory(found: Comparison, old: Result, new: Result, is_judged: bool) ->
 
 
 def _values(old: Result, new: Result) -> ValueComparison:
-    """Result files hold no tensors, only their shapes and what --verify made of them."""
+    """Compares the outputs' shapes and the results of --verify, since result files hold no tensors."""
     shapes = [[shape or [1] for shape in each.output_shapes] for each in (old, new)]
     if all(shapes) and shapes[0] != shapes[1]:
         return ValueComparison("differ", f"the outputs have the shapes {shapes[1]}, and had {shapes[0]}")

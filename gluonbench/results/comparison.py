@@ -139,7 +139,7 @@ class Comparison:
 
 
 def seeming(phase: PhaseComparison, threshold: float) -> str | None:
-    """`slower` or `faster` where the whole interval is past the threshold. That is not yet a verdict."""
+    """Returns `slower` or `faster` if the whole interval is past the threshold. That is not yet a verdict."""
     limit = 1 + threshold / 100
     return "slower" if phase.low > limit else "faster" if phase.high < 1 / limit else None
 

@@ -1,4 +1,4 @@
-"""What a result file holds: a run or a check. Driver's side only."""
+"""The documents that result files hold: their shared header, a run and a check. Driver's side only."""
 
 from __future__ import annotations
 
@@ -73,6 +73,8 @@ class Run(Document):
 
 @dataclass
 class CheckedModel:
+    """What the result file of `check --model` keeps of the network."""
+
     name: str
     inputs: dict[str, list[int]]
     notes: list[str] = field(default_factory=list)
@@ -82,7 +84,7 @@ class CheckedModel:
 
 @dataclass(repr=False)
 class Check(Document):
-    """`environment` is the candidate's. `settings` has `threshold` in percent, and each side's own."""
+    """The result of `check` or `compare`. `environment` is the candidate's, and `settings` has both sides."""
 
     kind: str = "check"
     method: str = "paired"  # or "saved", from two files

@@ -22,7 +22,7 @@ class OperatorTimes:
 
 @dataclass
 class Remedy:
-    """The ratio is that of the candidate with this setting, over the baseline without it."""
+    """A setting that helps a slower case. The ratio is the candidate with it over the baseline without."""
 
     setting: str  # as a shell takes it
     ratio: float

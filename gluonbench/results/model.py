@@ -32,7 +32,7 @@ class ThreadCount:
 
 @dataclass
 class Tuning:
-    """`variables` and `code` are empty unless `verdict` is `faster`."""
+    """What --tune has found. `variables` and `code` are empty unless `verdict` is `faster`."""
 
     verdict: str = "nothing helps"  # or faster, "not confirmed", differs, interrupted
     cores: int = 1  # that may be used, within a container's limit
@@ -75,16 +75,16 @@ class Model(Document):
 
 
 def results_of(document: Document) -> list[Result]:
-    """Of a run, or of a model with the whole first."""
+    """Returns the results of a run, or those of a model with the whole first."""
     whole = getattr(document, "whole", None)
     return [*([whole] if whole else []), *getattr(document, "results", [])]
 
 
 def seconds_in_model(result: Result) -> float:
-    """All phases of a layer, as often as it occurs."""
+    """Returns the time of all phases of a layer, times how often it occurs."""
     return result.count * sum(phase.median_s for phase in result.phases.values())
 
 
 def seconds_in_layers(whole: Result) -> float:
-    """What the layers should add up to, since none of them is timed with its update."""
+    """Returns what the layers should add up to: the whole without its update, which no layer has."""
     return sum(phase.median_s for name, phase in whole.phases.items() if name != "update")

@@ -11,6 +11,8 @@ from gluonbench.results.samples import Fingerprint, MemoryUse
 
 @dataclass
 class PairTimes:
+    """The times of one phase in one pair of processes."""
+
     ratio: float  # from the turns, and so not quite candidate_s / baseline_s
     baseline_s: float
     candidate_s: float
@@ -22,6 +24,8 @@ class PairTimes:
 
 @dataclass
 class Fault:
+    """Why one side could not run a case."""
+
     status: str  # any of a result's but ok
     reason: str | None = None
     expected: bool = False  # by its suite, or as a repeat of another case's work
@@ -48,5 +52,5 @@ class Observation:
 
     @property
     def fell_short(self) -> bool:
-        """Whether more time might mend it."""
+        """Whether it ran out of time, so that a longer --timeout might mend it."""
         return any(fault.status == "timeout" for fault in self.faults.values())

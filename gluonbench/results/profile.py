@@ -12,7 +12,7 @@ REORDER = "reorder"  # oneDNN's copy from one layout to another
 
 @dataclass
 class Kernel:
-    """One of oneDNN's."""
+    """A kernel that oneDNN ran."""
 
     primitive: str  # such as pooling
     implementation: str  # such as jit:avx2
@@ -30,12 +30,12 @@ class Profile:
 
     @property
     def overhead_s(self) -> float:
-        """Below zero where operators ran side by side, or the profiler slowed them."""
+        """The time outside all operators. It is negative where they overlap, or the profiler slowed them."""
         return self.wall_s - sum(self.operators_s.values())
 
 
 def typical(profiles: Sequence[Mapping[str, Profile]]) -> dict[str, Profile]:
-    """By phase, the median of each time."""
+    """Returns a profile for each phase, with the median of each time."""
     return {phase: _typical([each[phase] for each in profiles]) for phase in profiles[0]}
 
 

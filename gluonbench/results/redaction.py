@@ -1,4 +1,4 @@
-"""A record as it may leave this machine. Driver's side only."""
+"""Takes secrets and the home folder out of a record before it is written. Driver's side only."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ _ASSIGNMENT = re.compile(r"""(?<= )(?='?[A-Z]\w+=)([^\s'"\\]|'[^']*'|"'")+""")  
 
 
 def redacted(record: Record) -> Record:
-    """A copy with `~` for the home folder. It also hides the variables that older files hold in full."""
+    """Returns a copy with `~` for the home folder, and without the secrets that older files hold in full."""
     return cast(Record, _copied(record))
 
 
 def with_redacted_header(document: Record) -> Record:
-    """Enough to hold a document against one that was read from a file."""
+    """Redacts only the header, which is enough to compare a document with one from a file."""
     found = copy.copy(document)
     vars(found).update(_fields({name: item for name, item in vars(document).items() if name in _HEADER}))
     return found

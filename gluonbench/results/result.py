@@ -46,7 +46,7 @@ class Phase:
         return summary.median_interval(self.samples_s or [self.median_s])
 
     def joined(self, other: Phase) -> Phase:
-        """With the samples of another process."""
+        """Returns the phase with the samples of another process added."""
         return Phase.of(
             self.samples_s + other.samples_s,
             self.process_medians_s + other.process_medians_s,
@@ -121,7 +121,7 @@ class Result:
 
     @property
     def fell_short(self) -> bool:
-        """Whether more time might mend it."""
+        """Whether it ran out of time, so that a longer --timeout might mend it."""
         return self.status == "timeout" or bool(
             self.verification and self.verification.status == NOT_VERIFIED
         )

@@ -51,6 +51,8 @@ class BatchAxes:
 
 @dataclass
 class Batch:
+    """The samples that one request has taken."""
+
     samples: dict[str, list[float]]  # by phase
     wall_s: float
     cpu_s: float = 0.0

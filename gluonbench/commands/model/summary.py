@@ -1,4 +1,4 @@
-"""What a model's results add up to."""
+"""Sums up a model's results: its latency, its throughput, and the sum of its layers."""
 
 from __future__ import annotations
 
@@ -15,9 +15,11 @@ def summarize(model: Model) -> list[str]:
     """Fills in the latency and the sum of the layers. Returns the warnings that those call for."""
     model.layers_s = sum(map(seconds_in_model, model.results)) or None
     untimed = sum(layer.count for layer in model.results if not layer.phases)
-    warnings = [
-        f"{units.counted(untimed, 'layer')} could not be timed, and the shares leave that out"
-    ] * bool(untimed)
+    warnings = []
+    if untimed:
+        warnings.append(
+            f"{units.counted(untimed, 'layer')} could not be timed, and the shares leave that out"
+        )
     if model.whole is None or not model.whole.phases:
         return warnings
     whole_s = seconds_in_model(model.whole)

@@ -1,4 +1,4 @@
-"""From a heap of result files to nights, each with its figures and the setup that it was measured in."""
+"""Groups result files into nights, each with its figures and the setup that it was measured in."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _LEAST_PEAK = 2**21  # the meter is exact only from here up
 
 
 class Key(NamedTuple):
-    """Of a series within its setup."""
+    """What names a series within its setup."""
 
     id: str
     phase: str
@@ -39,7 +39,7 @@ class Key(NamedTuple):
 
 @dataclass
 class Measured:
-    """A file, or the shards of one night, without what a history does not need."""
+    """One file, or the shards of one night, reduced to what a history needs."""
 
     created: datetime
     label: str | None
@@ -58,6 +58,8 @@ class Measured:
 
 @dataclass
 class ResultSet:
+    """All the files of a history: its nights, and the files that could not be used."""
+
     nights: list[Measured] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     cases: dict[Key, Result | Comparison] = field(default_factory=dict)  # one record of each
@@ -109,22 +111,22 @@ class ResultSet:
 
 
 def read(sources: Sequence[str | os.PathLike[str]], spared: Iterable[Path] = ()) -> ResultSet:
-    heap, seen = ResultSet(), {path.resolve() for path in spared}
+    found, seen = ResultSet(), {path.resolve() for path in spared}
     for source in map(Path, sources):
         if not source.exists():
             raise UsageError(f"there is no file or folder {source}.")
         for path in sorted(source.rglob("*.[jJ][sS][oO][nN]")) if source.is_dir() else [source]:
             if path.resolve() not in seen:
                 seen.add(path.resolve())
-                heap.add(str(path))
+                found.add(str(path))
         for journal in sorted(source.rglob("*.[jJ][sS][oO][nN].journal")) if source.is_dir() else ():
-            heap.add(str(journal))
-    heap.nights = _joined(sorted(heap.nights, key=lambda each: each.created))
-    return heap
+            found.add(str(journal))
+    found.nights = _joined(sorted(found.nights, key=lambda each: each.created))
+    return found
 
 
 def _measurement(name: str) -> Document:
-    """A journal is all that a killed command leaves, and its header is that of an unfinished file."""
+    """Loads a result file, or the header of a journal, which is all that a killed command leaves."""
     journal = Journal(Path(name).with_suffix("")).read() if name.endswith(".journal") else None
     document = journal[0] if journal else storage.load(name, with_samples=False)
     if not isinstance(document, Run | Model | Check) or getattr(document, "method", None) == "saved":
@@ -179,7 +181,7 @@ def _joined(ordered: Sequence[Measured]) -> list[Measured]:
 
 
 def _belongs(file: Measured, night: Measured) -> bool:
-    """As another shard of it, or as a copy: a folder may hold both the shards and what joined them."""
+    """Whether a file is another shard of this night, or a copy. A folder may hold shards and their join."""
     if {**file.setup, "host": None} != {**night.setup, "host": None} or file.label != night.label:
         return False
     [figures] = file.parts.values()

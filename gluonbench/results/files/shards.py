@@ -20,7 +20,7 @@ _NAMED_AT_MOST = 10
 
 
 def join(parts: Sequence[Named]) -> Document:
-    """Refuses a repeated or foreign shard. A missing one leaves the document unfinished."""
+    """Joins shards. It refuses a repeated or foreign one, and a missing one leaves the result unfinished."""
     if len(parts) == 1:
         only, lacking = parts[0][1], gaps(parts)
         return dataclasses.replace(
@@ -67,7 +67,7 @@ def join(parts: Sequence[Named]) -> Document:
 
 
 def gaps(parts: Sequence[Named]) -> list[str]:
-    """What keeps these shards from being the whole selection."""
+    """Returns what keeps these shards from being the whole selection."""
     shards = [document.shard for _, document in parts if document.shard]
     if not shards:
         return []
@@ -92,7 +92,7 @@ def _was_interrupted(shard: Document) -> bool:
 
 
 def _require_one_family(parts: Sequence[Named]) -> list[str]:
-    """Returns the warnings about shards that belong together, but whose times may not compare."""
+    """Refuses shards that do not belong together. Returns warnings where their times may not compare."""
     seen: dict[int, str] = {}
     for name, document in parts:
         if document.shard is None or not isinstance(document, Run | Check):
@@ -136,7 +136,7 @@ def _cases_of(document: Document) -> list[Any]:
 def _cases(
     documents: Sequence[Document], weight: Callable[[Any], Any]
 ) -> tuple[list[Any], dict[str, Document]]:
-    """With the shard that each is from. Of a case that two shards measured, a finding is never dropped."""
+    """Returns all cases, and the shard of each. Where two shards have a case, the greater `weight` wins."""
     kept: dict[str, Any] = {}
     homes = {}
     for document in documents:
@@ -154,14 +154,14 @@ def _pairs(case: Comparison) -> int:
 
 
 def _natural(text: str) -> list[Any]:
-    """So that units=64 comes before units=128."""
+    """Returns a key for natural sorting, so that units=64 comes before units=128."""
     return [
         int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"([0-9]{1,18})", text))
     ]
 
 
 def _ceilings(documents: Sequence[Document]) -> Ceilings | None:
-    """A shard has the ceilings of its own cases' dtypes. Where several have one, the first one's holds."""
+    """Merges the shards' ceilings. Where several have measured a dtype, the first one's ceiling holds."""
     measured = [each.ceilings for each in documents if isinstance(each, Run) and each.ceilings]
     dtypes = {dtype: ceiling for each in reversed(measured) for dtype, ceiling in each.dtypes.items()}
     return Ceilings(dtypes, measured[0].cache_bytes) if measured else None
