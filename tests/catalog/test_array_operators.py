@@ -8,6 +8,7 @@ from scipy import special
 
 from gluonbench.catalog import benchmarks
 from gluonbench.catalog.operators import scans, sorting, unary
+from gluonbench.catalog.references.elementwise import erfinv
 from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.worker.runtimes.compat import mx
 
@@ -84,7 +85,7 @@ def test_arguments_reach_both_mxnet_and_the_reference(name, parameters):
 
 def test_special_functions_agree_with_scipy():
     inside = np.concatenate([np.linspace(-0.9999, 0.9999, 201), [1e-12, -1e-7]])
-    np.testing.assert_allclose(unary.erfinv(inside), special.erfinv(inside), rtol=1e-11)
+    np.testing.assert_allclose(erfinv(inside), special.erfinv(inside), rtol=1e-11)
     wide = np.linspace(-5, 5, 101)
     np.testing.assert_allclose(unary.smooth_l1(wide, 0.5), special.huber(4, wide) / 4)
 

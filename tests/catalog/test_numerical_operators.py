@@ -6,7 +6,8 @@ import scipy.linalg
 import scipy.stats
 
 from gluonbench.catalog import benchmarks
-from gluonbench.catalog.operators import linalg, products, sampling
+from gluonbench.catalog.operators import products, sampling
+from gluonbench.catalog.references import linalg
 from gluonbench.common.errors import UsageError
 from gluonbench.worker.runtimes.compat import mx
 
@@ -140,7 +141,7 @@ def test_the_sign_of_an_eigenvector_does_not_count_but_its_direction_does():
     rows, values = linalg.syevd(matrix)
     np.testing.assert_allclose(rows.T * values @ rows, matrix, atol=1e-12)
     same, flipped, swapped = (
-        linalg._eigen_without_signs([each, values], matrix)[0] for each in (rows, -rows, rows[::-1])
+        linalg.eigen_without_signs([each, values], matrix)[0] for each in (rows, -rows, rows[::-1])
     )
     assert np.allclose(same, flipped)
     assert not np.allclose(same, swapped)

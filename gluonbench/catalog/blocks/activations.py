@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from gluonbench.catalog.layer_rules import elementwise_cost
+from gluonbench.catalog import costs
+from gluonbench.catalog.builders.block import block
 from gluonbench.catalog.references.activations import activate, elu, gelu, leaky, prelu, selu, sigmoid
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import block
 
 
 def _activation(name: str, reference: Any, **attributes: Any) -> Any:
     tensors = {"data": Tensor((16, 64, 28, 28), (2, 3, 5, 6))}
-    return block(f"nn.{name}", tensors, attributes, reference=reference, **elementwise_cost(1, 1))
+    return block(f"nn.{name}", tensors, attributes, reference=reference, **costs.elementwise(1, 1))
 
 
 BENCHMARKS = [

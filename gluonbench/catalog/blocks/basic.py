@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog import layer_rules as rules
-from gluonbench.catalog.references.activations import activate, dense
+from gluonbench.catalog import costs
+from gluonbench.catalog.builders.block import block
+from gluonbench.catalog.inputs import integers
+from gluonbench.catalog.references.activations import activate
+from gluonbench.catalog.references.basic import dense, dropout, embedding
 from gluonbench.catalog.references.windows import per_axis
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import block
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import Refusal
@@ -50,23 +52,24 @@ BENCHMARKS = [
         smoke=dict(units=8),
         reference=dense,
         multiplies_matrices=True,
-        **rules.DENSE_COST,
+        **costs.DENSE,
     ),
     block(
         "nn.Embedding",
-        {"data": Tensor((64, 128), (4, 6), rules.embedding_indices, dtype="int32")},
+        {"data": Tensor((64, 128), (4, 6), lambda input_dim: integers(0, input_dim), dtype="int32")},
         dict(input_dim=10000, output_dim=256, sparse_grad=False),
         smoke=dict(input_dim=20, output_dim=8),
         make=lambda find_block, attributes, dtype: find_block("nn.Embedding")(dtype=dtype, **attributes),
         refusals=[Refusal("sparse feature is not supported", "Gluon 2 has no sparse gradients")],
-        **rules.EMBEDDING,
+        reference=embedding,
+        **costs.EMBEDDING,
     ),
     block(
         "nn.Dropout",
         {"data": Tensor((32, 128, 768), (8, 16, 32))},
         dict(rate=0.5, axes=None),
         train_mode=True,
-        reference=lambda data, rate, axes: rules.dropout_moments(data, rate, axes),
+        reference=lambda data, rate, axes: dropout(data, rate, axes),
     ),
     block(
         "nn.Flatten",

@@ -1,4 +1,4 @@
-"""Containers, around dense layers: a perceptron in sequence, and branches side by side."""
+"""Containers of dense layers, which run in sequence or side by side."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.references.activations import dense
+from gluonbench.catalog.builders.block import block
+from gluonbench.catalog.references.basic import dense
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import block
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 
@@ -41,8 +41,8 @@ def _container(name: str, reference: Any, **attributes: Any) -> Any:
         return container
 
     def backward_flops(forward_flops: int, data: Any, weights: Any, grads: set[str]) -> int:
-        meeting_data = _layers(weights)[: 1 if reference is _in_sequence else None]
-        skipped = 0 if "data" in grads else sum(2 * data[0] * size(weight) for weight, _ in meeting_data)
+        fed_with_data = _layers(weights)[: 1 if reference is _in_sequence else None]
+        skipped = 0 if "data" in grads else sum(2 * data[0] * size(weight) for weight, _ in fed_with_data)
         return 2 * forward_flops - skipped
 
     return block(

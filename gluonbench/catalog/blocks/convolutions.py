@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from gluonbench.catalog import layer_rules as rules
+from gluonbench.catalog import costs, limits
+from gluonbench.catalog.builders.block import block
 from gluonbench.catalog.references.activations import activate
 from gluonbench.catalog.references.convolution import convolution, deconvolution
-from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import block
+from gluonbench.catalog.references.windows import LAYOUTS, channels_of
+from gluonbench.catalog.row import Shape, Tensor
 
 _SMOKE_SHAPES = {1: (2, 4, 9), 2: (2, 4, 7, 8), 3: (2, 4, 5, 6, 7)}
 
@@ -36,12 +37,13 @@ def _convolution(
     axes = len(shape) - 2
     name = f"nn.Conv{axes}D{'Transpose' if transposed else ''}"
 
-    def make(find_block: Any, attributes: dict[str, Any], data: rules.Shape) -> Any:
-        inputs = rules.channels_of(data, attributes["layout"])
+    def make(find_block: Any, attributes: dict[str, Any], data: Shape) -> Any:
+        inputs = channels_of(data, attributes["layout"])
         for count in (inputs, attributes["channels"]):
-            rules.per_group(count, attributes["groups"])
+            limits.per_group(count, attributes["groups"])
         return find_block(name)(in_channels=inputs, **attributes)
 
+    only_transposed = dict(output_padding=(0,) * axes) if transposed else {}
     return block(
         name,
         {"data": Tensor(shape, _SMOKE_SHAPES[axes])},
@@ -50,10 +52,10 @@ def _convolution(
             kernel_size=(3,) * axes,
             strides=(1,) * axes,
             padding=(pad,) * axes,
-            **(dict(output_padding=(0,) * axes) if transposed else {}),
+            **only_transposed,
             dilation=(1,) * axes,
             groups=1,
-            layout=rules.LAYOUTS[axes],
+            layout=LAYOUTS[axes],
             activation=None,
             use_bias=True,
         ),
@@ -62,10 +64,10 @@ def _convolution(
         make=make,
         reference=_reference,
         multiplies_matrices=True,
-        cudnn_settings=rules.CUDNN_VARIABLES,
-        refuses=rules.layout_refusal if transposed else rules.convolution_refusal,
-        refusals=rules.CONVOLUTION_REFUSALS,
-        **(rules.DECONVOLUTION_COST if transposed else rules.CONVOLUTION_COST),
+        cudnn_settings=limits.CUDNN_VARIABLES,
+        refuses=limits.layout_refusal if transposed else limits.convolution_refusal,
+        refusals=limits.CONVOLUTION_REFUSALS,
+        **(costs.DECONVOLUTION if transposed else costs.CONVOLUTION),
         **more,
     )
 

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
-from gluonbench.catalog import layer_rules as rules
+from gluonbench.catalog import limits
+from gluonbench.catalog.builders.block import block
 from gluonbench.catalog.references.activations import activate, sigmoid
 from gluonbench.catalog.references.convolution import convolution
 from gluonbench.catalog.references.deformable import deformable_convolution
-from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import block
+from gluonbench.catalog.row import Shape, Tensor
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
 
 
-def _products(out: rules.Shape, *filters: rules.Shape) -> int:
-    """The matrix products alone, as for any convolution: sampling is not counted."""
+def _product_flops(out: Shape, *filters: Shape) -> int:
+    """Counts only the matrix products, as for any convolution, and not the sampling."""
     return 2 * size(out) // out[1] * sum(size(shape) for shape in filters)
+
+
+def _backward_flops(forward_flops: int, out: Shape, offset_weight: Shape, grads: set[str]) -> int:
+    return 2 * forward_flops - (0 if "data" in grads else _product_flops(out, offset_weight))
 
 
 def _refusal(name: str) -> str | None:
@@ -26,10 +30,10 @@ def _refusal(name: str) -> str | None:
 
 
 def _deformable(name: str, modulated: bool) -> Any:
-    def make(find_block: Any, attributes: dict[str, Any], data: rules.Shape) -> Any:
-        rules.per_group(attributes["channels"], attributes["groups"])
+    def make(find_block: Any, attributes: dict[str, Any], data: Shape) -> Any:
+        limits.per_group(attributes["channels"], attributes["groups"])
         for key in ("groups", "num_deformable_group"):
-            rules.per_group(data[1], attributes[key])
+            limits.per_group(data[1], attributes[key])
         return find_block(name)(in_channels=data[1], **attributes)
 
     def reference(
@@ -60,16 +64,14 @@ def _deformable(name: str, modulated: bool) -> Any:
         smoke=dict(channels=6),
         make=make,
         refuses=lambda: _refusal(name),
-        refusals=rules.DEFORMABLE_REFUSALS,
+        refusals=limits.DEFORMABLE_REFUSALS,
         reference=reference,
         multiplies_matrices=True,
-        cudnn_settings=rules.CUDNN_VARIABLES,
-        flops=lambda out, offset_weight, deformable_conv_weight: _products(
+        cudnn_settings=limits.CUDNN_VARIABLES,
+        flops=lambda out, offset_weight, deformable_conv_weight: _product_flops(
             out, offset_weight, deformable_conv_weight
         ),
-        backward_flops=lambda forward_flops, out, offset_weight, grads: (
-            2 * forward_flops - ("data" not in grads) * _products(out, offset_weight)
-        ),
+        backward_flops=_backward_flops,
     )
 
 

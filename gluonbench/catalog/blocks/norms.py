@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog import layer_rules as rules
+from gluonbench.catalog import costs, limits
+from gluonbench.catalog.builders.block import block
 from gluonbench.catalog.references import norms
-from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
-from gluonbench.catalog.table import block
+from gluonbench.catalog.references.activations import relu
+from gluonbench.catalog.row import Shape, Tensor
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import Refusal
@@ -37,15 +38,15 @@ def _batch_norm(
 def _batch_norm_relu(
     data: Any, weights: Any, epsilon: float, scale: bool, use_global_stats: bool, train_mode: bool, axis: int
 ) -> Any:
-    return np.maximum(_batch_norm(data, weights, epsilon, scale, use_global_stats, train_mode, axis), 0)
+    return relu(_batch_norm(data, weights, epsilon, scale, use_global_stats, train_mode, axis))
 
 
 def _group_norm_block(find_block: Any, attributes: dict[str, Any], channels: int) -> Any:
-    rules.per_group(channels, attributes["num_groups"])
+    limits.per_group(channels, attributes["num_groups"])
     return find_block("nn.GroupNorm")(**attributes)
 
 
-def _channels_last_block(attributes: dict[str, Any], data: rules.Shape) -> Any:
+def _channels_last_block(attributes: dict[str, Any], data: Shape) -> Any:
     def transposing(*axes: int) -> Any:
         # Gluon 1 passes its namespace before the array.
         return mx.gluon.nn.HybridLambda(lambda *arguments: arguments[-1].transpose(axes))
@@ -72,7 +73,7 @@ BENCHMARKS = [
         {"data": Tensor((32, 3, 256, 256), (4, 3, 5, 6))},
         dict(axis=1, **_BATCH),
         reference=_batch_norm,
-        **rules.BATCH_NORM_COST,
+        **costs.BATCH_NORM,
     ),
     block(
         "nn.BatchNormReLU",
@@ -80,7 +81,7 @@ BENCHMARKS = [
         dict(axis=1, **_BATCH),
         reference=_batch_norm_relu,
         refusals=[Refusal("only supports MKL-DNN|only supports oneDNN", "it needs oneDNN and float32")],
-        **rules.BATCH_NORM_COST,
+        **costs.BATCH_NORM,
     ),
     block(
         "nn.SyncBatchNorm",
@@ -88,26 +89,26 @@ BENCHMARKS = [
         _BATCH,
         # With more devices it would wait for ever for the others.
         make=lambda find_block, attributes: find_block("nn.SyncBatchNorm")(num_devices=1, **attributes),
-        refusals=ONLY_FLOAT32,
+        refusals=limits.ONLY_FLOAT32,
         reference=_batch_norm,
-        **rules.BATCH_NORM_COST,
+        **costs.BATCH_NORM,
     ),
     block(
         "nn.LayerNorm",
         {"data": Tensor((32, 128, 768), (4, 6, 16))},
         dict(axis=-1, **_AFFINE),
         reference=lambda data, gamma, beta, epsilon, axis: norms.layer_norm(data, gamma, beta, epsilon, axis),
-        **rules.NORM_COST,
+        **costs.NORM,
     ),
     block(
         "nn.InstanceNorm",
         _IMAGES,
         dict(axis=1, epsilon=1e-5, center=True, scale=False),
-        refusals=ONLY_FLOAT32,
+        refusals=limits.ONLY_FLOAT32,
         reference=lambda data, gamma, beta, epsilon, axis: norms.instance_norm(
             data, gamma, beta, epsilon, axis
         ),
-        **rules.NORM_COST,
+        **costs.NORM,
     ),
     block(
         "nn.GroupNorm",
@@ -118,7 +119,7 @@ BENCHMARKS = [
         reference=lambda data, gamma, beta, epsilon, num_groups: norms.group_norm(
             data, gamma, beta, epsilon, num_groups
         ),
-        **rules.NORM_COST,
+        **costs.NORM,
     ),
     block(
         "nn.GroupNormChannelsLast",
@@ -128,6 +129,6 @@ BENCHMARKS = [
         make=_channels_last_block,
         reference=_channels_last,
         composite="GroupNorm between two transposes",
-        **rules.NORM_COST,
+        **costs.NORM,
     ),
 ]

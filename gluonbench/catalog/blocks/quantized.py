@@ -1,4 +1,4 @@
-"""An int8 convolution, made from a float block by MXNet's quantizer: `quantized_conv` takes no groups.
+"""An int8 convolution. MXNet's quantizer makes it from a float block, since `quantized_conv` has no groups.
 
 Left to itself the quantizer is 10% to 20% off, for two reasons that the defaults here avoid:
 
@@ -15,13 +15,12 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog import layer_rules as rules
+from gluonbench.catalog import costs, limits
+from gluonbench.catalog.builders.block import Block, block
 from gluonbench.catalog.references.activations import activate
 from gluonbench.catalog.references.convolution import convolution
 from gluonbench.catalog.references.windows import per_axis
-from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.row_benchmarks import Block
-from gluonbench.catalog.table import block
+from gluonbench.catalog.row import Shape, Tensor
 from gluonbench.common.errors import Unsupported, unknown
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
@@ -31,9 +30,9 @@ from gluonbench.worker.runtimes.refusals import Refusal
 _QUANTIZED_DTYPES = ("int8", "uint8", "auto")
 
 
-def _filters(data: rules.Shape, channels: int, kernel_size: Any, groups: int) -> rules.Shape:
-    rules.per_group(channels, groups)
-    return (channels, rules.per_group(data[1], groups), *per_axis(kernel_size, 2))
+def _filters(data: Shape, channels: int, kernel_size: Any, groups: int) -> Shape:
+    limits.per_group(channels, groups)
+    return (channels, limits.per_group(data[1], groups), *per_axis(kernel_size, 2))
 
 
 def _equalize(values: Any, equal_filter_ranges: bool) -> Any:
@@ -68,7 +67,7 @@ class _Quantized(Block):
     data: Any
 
     def build(self) -> None:
-        """A table's `make` sees only shapes, and the quantizer needs the values."""
+        """Quantizes the block here, since the quantizer needs values, and a row's `make` sees only shapes."""
         super().build()
         # The quantizer fuses and calibrates only on the first CPU context.
         with mx.cpu() as host:
@@ -107,12 +106,12 @@ _QUANTIZED = block(
     options=dict(quantized_dtype="int8", equal_filter_ranges=True),
     smoke=dict(channels=16, groups=4),
     make=lambda attributes, data: mx.gluon.nn.Conv2D(in_channels=data[1], **attributes),
-    call=lambda network, data, *already_inside: network(data),
+    call=lambda network, data, *weights_in_network: network(data),
     reference=_reference,
     tolerance=0.02,
     is_quantized=True,
-    cudnn_settings=rules.CUDNN_VARIABLES,
-    flops=rules.CONVOLUTION_COST["flops"],
+    cudnn_settings=limits.CUDNN_VARIABLES,
+    flops=costs.CONVOLUTION["flops"],
     bytes=lambda data, weight, out: 4 * (size(data) + size(out)) + size(weight),
     refuses=_refusal,
     refusals=[
@@ -121,6 +120,7 @@ _QUANTIZED = block(
     backward=False,
     train_mode=False,
     base=_Quantized,
+    in_plain_mxnet=False,
     composite="quantize, an int8 convolution and dequantize",
 )
 BENCHMARKS = [_QUANTIZED]

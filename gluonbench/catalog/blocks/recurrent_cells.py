@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Callable, Mapping, Sequence
 
+from gluonbench.catalog.builders.block import block
 from gluonbench.catalog.references.recurrent import step, unroll
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import block
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
@@ -19,12 +19,12 @@ LSTM_STATES = {"state": STATE, "state_cell": STATE}
 
 
 def one_step(cell: Any, data: Any, *states: Any) -> Any:
-    """The new states alone, as the output is one of them."""
+    """Calls the cell and returns only its new states, since the output is one of them."""
     return cell(data, list(states))[1]
 
 
 def first_step(cell: Any, data: Any, *states: Any) -> Any:
-    """Some modifiers remember masks and outputs, which would tie each timed call to the one before."""
+    """Resets the cell and calls it. Some modifiers remember masks and outputs from the call before."""
     cell.reset()
     return cell(data, list(states))
 
@@ -33,8 +33,11 @@ def whole_sequence(cell: Any, data: Any, *states: Any) -> Any:
     return cell.unroll(len(data), data, list(states), layout="TNC", merge_outputs=True)
 
 
-def as_cell(flops: Callable[..., int], first_state: int = 0) -> dict[str, Any]:
-    """`first_state` is where the new states, which are shaped like the old ones, begin among the outputs."""
+def cell_fields(flops: Callable[..., int], first_state: int = 0) -> dict[str, Any]:
+    """Returns the fields that the rows of all cells with weights share.
+
+    `first_state` is where the new states, which are shaped like the old ones, begin among the outputs.
+    """
 
     def backward_bytes(data: Any, weights: Any, outs: Any, itemsize: int) -> int:
         given = sum(map(size, [data, *outs[first_state:], *weights.values()]))
@@ -43,7 +46,7 @@ def as_cell(flops: Callable[..., int], first_state: int = 0) -> dict[str, Any]:
     return dict(
         multiplies_matrices=True,
         flops=flops,
-        # Each product has two gradients. No count is given where an input goes without.
+        # Each product has two gradients. There is no count where an input gets none.
         backward_flops=lambda forward_flops, grads: 2 * forward_flops if grads >= {"data", "state"} else None,
         backward_bytes=backward_bytes,
         hybrid=compat.CELLS_HYBRIDIZE,
@@ -54,16 +57,16 @@ def product_flops(data: Sequence[int], weights: Mapping[str, Any]) -> int:
     return 2 * size(data[:-1]) * sum(size(shape) for shape in weights.values() if len(shape) == 2)
 
 
-def under(prefix: str, weights: Mapping[str, Any]) -> dict[str, Any]:
+def with_prefix(prefix: str, weights: Mapping[str, Any]) -> dict[str, Any]:
     return {name[len(prefix) :]: values for name, values in weights.items() if name.startswith(prefix)}
 
 
 def lstm_cell(find_block: Any, inputs: int, hidden: int) -> Any:
-    """With its input size, which 2.0's cells do not infer."""
+    """Returns an LSTMCell with a stated input size, which the cells of 2.0 do not infer."""
     return find_block("rnn.LSTMCell")(hidden, input_size=inputs)
 
 
-def plain(name: str, mode: str, states: Mapping[str, Tensor], smoke: Any = (), **attributes: Any) -> Any:
+def dense_cell(name: str, mode: str, states: Mapping[str, Tensor], smoke: Any = (), **attributes: Any) -> Any:
     def reference(
         data: Any, *old: Any, weights: Any, activation: str = "tanh", recurrent_activation: str = "sigmoid"
     ) -> Any:
@@ -77,14 +80,14 @@ def plain(name: str, mode: str, states: Mapping[str, Tensor], smoke: Any = (), *
         make=lambda find_block, data, attributes: find_block(f"rnn.{name}")(input_size=data[1], **attributes),
         call=one_step,
         reference=reference,
-        **as_cell(product_flops),
+        **cell_fields(product_flops),
     )
 
 
 def modifier(
     name: str, reference: Any, states: Any = LSTM_STATES, sizes: Any = HIDDEN, **attributes: Any
 ) -> Any:
-    """Around an LSTMCell."""
+    """Returns the row of a modifier around an LSTMCell."""
     return block(
         f"rnn.{name}",
         {"data": Tensor(DATA.shape, (64, 16)), **states},
@@ -103,30 +106,31 @@ def modifier(
                 NOT_FLOAT32,
             )
         ],
-        **as_cell(product_flops, first_state=1),
+        **cell_fields(product_flops, first_state=1),
     )
 
 
-def either(new: Any, old: Any, rate: float) -> Any:
-    """Each element is the old one with probability `rate`."""
+def mixture(new: Any, old: Any, rate: float) -> Any:
+    """Returns the moments of a mixture in which each element is the old one with probability `rate`."""
     return Moments(new + rate * (old - new), rate * (1 - rate) * (new - old) ** 2) if rate else new
 
 
 def dropped(values: Any, rate: float) -> Any:
-    return either(values / (1 - rate), 0, rate)
+    return mixture(values / (1 - rate), 0, rate)
 
 
 def residual(data: Any, *old: Any, weights: Any) -> Any:
-    new = step("lstm", data, old, under("base_cell.", weights))
+    new = step("lstm", data, old, with_prefix("base_cell.", weights))
     return new[0] + data, new
 
 
 def zoneout(
     data: Any, *old: Any, weights: Any, zoneout_outputs: float, zoneout_states: float, train_mode: bool
 ) -> Any:
-    new = step("lstm", data, old, under("base_cell.", weights))
-    states = [either(*pair, zoneout_states * train_mode) for pair in zip(new, old)]
-    return either(new[0], 0, zoneout_outputs * train_mode), states
+    new = step("lstm", data, old, with_prefix("base_cell.", weights))
+    if not train_mode:
+        return new[0], new
+    return mixture(new[0], 0, zoneout_outputs), [mixture(*pair, zoneout_states) for pair in zip(new, old)]
 
 
 def variational_dropout(
@@ -140,12 +144,19 @@ def variational_dropout(
 ) -> Any:
     if train_mode and (drop_inputs or drop_states):
         return None  # noise that has passed through the gates has no simple moments
-    new = step("lstm", data, old, under("base_cell.", weights))
-    return dropped(new[0], drop_outputs * train_mode), new
+    new = step("lstm", data, old, with_prefix("base_cell.", weights))
+    return dropped(new[0], drop_outputs) if train_mode else new[0], new
+
+
+def dropout_cell(data: Any, rate: float, axes: Any, train_mode: bool) -> Any:
+    """Returns None where elements share a mask, since only independent ones can be checked."""
+    if not train_mode:
+        return data
+    return None if axes else dropped(data, rate)
 
 
 def sequential(name: str) -> Any:
-    """Of two LSTMCells."""
+    """Returns the row of a stack of two LSTMCells."""
 
     def make(find_block: Any, data: Any, hidden_size: int) -> Any:
         cells = find_block(f"rnn.{name}")()
@@ -154,8 +165,8 @@ def sequential(name: str) -> Any:
         return cells
 
     def reference(data: Any, *old: Any, weights: Any) -> Any:
-        lower = step("lstm", data, old[:2], under("0.", weights))
-        upper = step("lstm", lower[0], old[2:], under("1.", weights))
+        lower = step("lstm", data, old[:2], with_prefix("0.", weights))
+        upper = step("lstm", lower[0], old[2:], with_prefix("1.", weights))
         return lower + upper
 
     return block(
@@ -166,12 +177,14 @@ def sequential(name: str) -> Any:
         make=make,
         call=one_step,
         reference=reference,
-        **as_cell(product_flops),
+        **cell_fields(product_flops),
     )
 
 
 def bidirectional(data: Any, *old: Any, weights: Any) -> Any:
-    return unroll("lstm", data, [(old[:2], under("l_cell.", weights)), (old[2:], under("r_cell.", weights))])
+    return unroll(
+        "lstm", data, [(old[:2], with_prefix("l_cell.", weights)), (old[2:], with_prefix("r_cell.", weights))]
+    )
 
 
 PROJECTED = Tensor(lambda data, projection_size: (data[0], projection_size))
@@ -181,11 +194,11 @@ BOTH_WAYS = dict.fromkeys(["state", "state_cell", "reverse_state", "reverse_stat
 
 # fmt: off
 BENCHMARKS = [
-    plain("RNNCell", "rnn_tanh", {"state": STATE}, activation="tanh"),
-    plain("GRUCell", "gru", {"state": STATE}),
-    plain("LSTMCell", "lstm", LSTM_STATES, activation="tanh", recurrent_activation="sigmoid"),
-    plain("LSTMPCell", "lstm", {"state": PROJECTED, "state_cell": STATE}, dict(projection_size=4),
-          projection_size=256),
+    dense_cell("RNNCell", "rnn_tanh", {"state": STATE}, activation="tanh"),
+    dense_cell("GRUCell", "gru", {"state": STATE}),
+    dense_cell("LSTMCell", "lstm", LSTM_STATES, activation="tanh", recurrent_activation="sigmoid"),
+    dense_cell("LSTMPCell", "lstm", {"state": PROJECTED, "state_cell": STATE}, dict(projection_size=4),
+               projection_size=256),
     modifier("ResidualCell", residual, dict.fromkeys(LSTM_STATES, LIKE_DATA), sizes={}),
     modifier("ZoneoutCell", zoneout, zoneout_outputs=0.25, zoneout_states=0.25),
     modifier("VariationalDropoutCell", variational_dropout,
@@ -194,13 +207,11 @@ BENCHMARKS = [
     sequential("HybridSequentialRNNCell"),
     block("rnn.DropoutCell", {"data": Tensor((512, 1024), (64, 64))}, dict(rate=0.5, axes=()),
           call=first_step, hybrid=compat.CELLS_HYBRIDIZE,
-          # Elements that share a mask are not independent, as the check of moments needs them to be.
-          reference=lambda data, rate, axes, train_mode:
-          None if axes and train_mode else dropped(data, rate * train_mode)),
+          reference=dropout_cell),
     block("rnn.BidirectionalCell", {"data": Tensor((25, 32, 256), (5, 3, 8)), **BOTH_WAYS},
           options=dict(hidden_size=100), smoke=dict(hidden_size=6),
           make=lambda find_block, data, hidden_size: find_block("rnn.BidirectionalCell")(
               *(lstm_cell(find_block, data[2], hidden_size) for _ in "lr")),
-          call=whole_sequence, reference=bidirectional, **as_cell(product_flops, first_state=1)),
+          call=whole_sequence, reference=bidirectional, **cell_fields(product_flops, first_state=1)),
 ]
 # fmt: on

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from gluonbench.catalog.blocks.recurrent_cells import as_cell, one_step
-from gluonbench.catalog.layer_rules import CUDNN_VARIABLES, layout_refusal
+from gluonbench.catalog import limits
+from gluonbench.catalog.blocks.recurrent_cells import cell_fields, one_step
+from gluonbench.catalog.builders.block import block
 from gluonbench.catalog.references.convolution import convolution
 from gluonbench.catalog.references.recurrent import advance
 from gluonbench.catalog.references.windows import output_sides, per_axis, to_channels_first, to_layout
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import block
 from gluonbench.common.sizes import size
 
 MODES = {"RNN": "rnn_tanh", "LSTM": "lstm", "GRU": "gru"}
@@ -79,9 +79,9 @@ def cell(kind: str, layout: str) -> Any:
         make=lambda find_block, data, attributes: find_block(name)(data[1:], **attributes),
         call=one_step,
         reference=reference,
-        cudnn_settings=CUDNN_VARIABLES,
-        refuses=lambda conv_layout, ctx: layout_refusal(ctx, conv_layout),
-        **as_cell(flops),
+        cudnn_settings=limits.CUDNN_VARIABLES,
+        refuses=lambda conv_layout, ctx: limits.layout_refusal(ctx, conv_layout),
+        **cell_fields(flops),
     )
 
 

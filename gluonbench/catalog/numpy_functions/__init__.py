@@ -1,1 +1,1 @@
-"""`mx.np` and `npx`, the interface of MXNet 2. rows.py explains their tables."""
+"""The functions of `mx.np` and `npx`, the interface of MXNet 2, by family."""

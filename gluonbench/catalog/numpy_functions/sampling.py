@@ -1,4 +1,4 @@
-"""`np.random`. Each draw is held to the mean and the variance of its distribution."""
+"""`np.random`. Each draw is checked against the mean and the variance of its distribution."""
 
 from __future__ import annotations
 
@@ -7,89 +7,93 @@ from typing import Any, Callable
 
 import numpy as np
 
-from gluonbench.catalog.numpy_functions.elementwise import FORWARD
-from gluonbench.catalog.numpy_functions.rows import function
+from gluonbench.catalog.builders.numpy_function import extension, function
 from gluonbench.catalog.row import Tensor
 from gluonbench.worker.values.verification import Moments
 
-_SIZE, _SMALL = (1024, 1024), dict(size=(64, 64))
-_EULER = 0.5772156649015329
 
+def _draw(
+    name: str, moments: Callable[..., Any], call: Any = None, namespace: str = "np", **defaults: Any
+) -> Any:
+    """Returns the row of a distribution. `moments` maps its parameters, in order, to mean and variance."""
 
-def _drawn(name: str, moments: Callable[..., Any], call: Any = None, **parameters: Any) -> Any:
-    """`moments` gives the mean and the variance from the distribution's parameters, in their order."""
+    def in_order(f: Any, attributes: dict[str, Any], size: Any) -> Any:
+        return f(*(attributes[key] for key in defaults), size=size)
 
-    def draw(f: Any, attributes: dict[str, Any], size: Any) -> Any:
-        return f(*(attributes[key] for key in own), size=size)
-
-    def reference(parameters: dict[str, Any]) -> Moments:
-        return Moments(*moments(*(parameters[key] for key in own)))
-
-    own = list(parameters)
-    more = dict(FORWARD, reference=reference, smoke=_SMALL)
     return function(
-        name if "." in name else f"random.{name}", {}, call or draw, more, **parameters, size=_SIZE
+        name,
+        {},
+        dict(defaults, size=(1024, 1024)),
+        namespace,
+        smoke=dict(size=(64, 64)),
+        call=call or in_order,
+        reference=lambda parameters: Moments(*moments(*(parameters[key] for key in defaults))),
+        backward=False,
     )
 
 
-def _of_powers(first: float, second: float) -> tuple[float, float]:
-    """From the means of a draw and of its square."""
+def _from_raw_moments(first: float, second: float) -> tuple[float, float]:
     return first, second - first**2
 
 
-def _shuffle(f: Any, data: Any) -> Any:
-    f(data)
-    return data
+def _f_moments(m: float, n: float) -> tuple[float, float]:
+    return n / (n - 2), 2 * n**2 * (m + n - 2) / (m * (n - 2) ** 2 * (n - 4))
+
+
+def _lognormal_moments(mean: float, sigma: float) -> tuple[float, float]:
+    return _from_raw_moments(*(math.exp(n * mean + (n * sigma) ** 2 / 2) for n in (1, 2)))
 
 
 def _multinomial(n: int, pvals: Any) -> Moments:
     return Moments(n * np.array(pvals), n * np.array(pvals) * (1 - np.array(pvals)))
 
 
-def _scalar_poisson(f: Any, lam: float, size: Any) -> Any:
-    return f(lam=lam, shape=size)
+def _call_shuffle(f: Any, data: Any) -> Any:
+    f(data)
+    return data
 
+
+_MEAN_AND_COVARIANCE = {
+    "mean": Tensor((64,), (4,)),
+    "cov": Tensor(lambda mean: mean * 2, domain="uniform", transform=lambda values: np.diag(1 + values[0])),
+}
 
 # fmt: off
 BENCHMARKS = [
-    _drawn("normal", lambda loc, scale: (loc, scale**2), loc=0.0, scale=1.0),
-    _drawn("uniform", lambda low, high: ((low + high) / 2, (high - low) ** 2 / 12), low=0.0, high=1.0),
-    _drawn("rand", lambda: (1 / 2, 1 / 12), lambda f, size: f(*size)),
-    _drawn("randn", lambda: (0, 1), lambda f, size: f(*size)),
-    _drawn("randint", lambda low, high: ((low + high - 1) / 2, ((high - low) ** 2 - 1) / 12), low=0,
-        high=100),
-    _drawn("choice", lambda a: ((a - 1) / 2, (a**2 - 1) / 12), a=100),
-    _drawn("beta", lambda a, b: (a / (a + b), a * b / (a + b) ** 2 / (a + b + 1)), a=2.0, b=3.0),
-    _drawn("chisquare", lambda df: (df, 2 * df), df=4.0),
-    _drawn("exponential", lambda scale: (scale, scale**2), scale=1.0),
-    _drawn("f", lambda m, n: (n / (n - 2), 2 * n**2 * (m + n - 2) / (m * (n - 2) ** 2 * (n - 4))), dfnum=5.0,
-        dfden=30.0),
-    _drawn("gamma", lambda shape, scale: (shape * scale, shape * scale**2), shape=2.0, scale=1.0),
-    _drawn("gumbel", lambda loc, scale: (loc + _EULER * scale, (math.pi * scale) ** 2 / 6), loc=0.0,
-        scale=1.0),
-    _drawn("laplace", lambda loc, scale: (loc, 2 * scale**2), loc=0.0, scale=1.0),
-    _drawn("logistic", lambda loc, scale: (loc, (math.pi * scale) ** 2 / 3), loc=0.0, scale=1.0),
-    _drawn("lognormal",
-           lambda mean, sigma: _of_powers(*(math.exp(n * mean + (n * sigma) ** 2 / 2) for n in (1, 2))),
-           mean=0.0, sigma=0.25),
-    _drawn("pareto", lambda a: (1 / (a - 1), a / (a - 1) ** 2 / (a - 2)), a=12.0),
-    _drawn("power", lambda a: _of_powers(a / (a + 1), a / (a + 2)), a=3.0),
-    _drawn("rayleigh", lambda scale: _of_powers(scale * math.sqrt(math.pi / 2), 2 * scale**2), scale=1.0),
-    _drawn("weibull", lambda a: _of_powers(math.gamma(1 + 1 / a), math.gamma(1 + 2 / a)), a=2.0),
-    _drawn("npx.random.bernoulli", lambda prob: (prob, prob * (1 - prob)), prob=0.3),
-    _drawn("npx.scalar_poisson", lambda lam: (lam, lam), _scalar_poisson, lam=4.0),
-    function("npx.tensor_poisson", {"lam": Tensor((1024, 1024), (64, 64), {"low": 1, "high": 8}, grad=False)},
-             more=dict(FORWARD, reference=lambda lam: Moments(lam, lam))),
-    function("random.multinomial", {}, lambda f, n, pvals, size: f(n, list(pvals), size),
-             dict(FORWARD, reference=_multinomial, smoke=dict(size=(256,))), n=20,
-             pvals=(0.1, 0.2, 0.3, 0.4), size=(2**14,)),
-    function("random.multivariate_normal",
-             {"mean": Tensor((64,), (4,)), "cov": Tensor(lambda mean: mean * 2, domain="uniform",
-                 transform=lambda v: np.diag(1 + v[0]))},
-             more=dict(FORWARD, reference=lambda mean, cov: Moments(mean, np.diag(cov)),
-                 smoke=dict(size=(512,))), size=(4096,)),
-    function("random.shuffle", {"data": Tensor((2**18,), (64,), grad=False)}, _shuffle,
-             dict(FORWARD, hybrid=False, reference=lambda data: data, comparable=lambda outputs,
-                 data: [np.sort(outputs[0], 0)])),
+    _draw("random.normal", lambda loc, scale: (loc, scale**2), loc=0.0, scale=1.0),
+    _draw("random.uniform", lambda low, high: ((low + high) / 2, (high - low) ** 2 / 12), low=0.0, high=1.0),
+    _draw("random.rand", lambda: (1 / 2, 1 / 12), call=lambda f, size: f(*size)),
+    _draw("random.randn", lambda: (0, 1), call=lambda f, size: f(*size)),
+    _draw("random.randint", lambda low, high: ((low + high - 1) / 2, ((high - low) ** 2 - 1) / 12),
+          low=0, high=100),
+    _draw("random.choice", lambda a: ((a - 1) / 2, (a**2 - 1) / 12), a=100),
+    _draw("random.beta", lambda a, b: (a / (a + b), a * b / (a + b) ** 2 / (a + b + 1)), a=2.0, b=3.0),
+    _draw("random.chisquare", lambda df: (df, 2 * df), df=4.0),
+    _draw("random.exponential", lambda scale: (scale, scale**2), scale=1.0),
+    _draw("random.f", _f_moments, dfnum=5.0, dfden=30.0),
+    _draw("random.gamma", lambda shape, scale: (shape * scale, shape * scale**2), shape=2.0, scale=1.0),
+    _draw("random.gumbel", lambda loc, scale: (loc + np.euler_gamma * scale, (math.pi * scale) ** 2 / 6),
+          loc=0.0, scale=1.0),
+    _draw("random.laplace", lambda loc, scale: (loc, 2 * scale**2), loc=0.0, scale=1.0),
+    _draw("random.logistic", lambda loc, scale: (loc, (math.pi * scale) ** 2 / 3), loc=0.0, scale=1.0),
+    _draw("random.lognormal", _lognormal_moments, mean=0.0, sigma=0.25),
+    _draw("random.pareto", lambda a: (1 / (a - 1), a / (a - 1) ** 2 / (a - 2)), a=12.0),
+    _draw("random.power", lambda a: _from_raw_moments(a / (a + 1), a / (a + 2)), a=3.0),
+    _draw("random.rayleigh", lambda scale: _from_raw_moments(scale * math.sqrt(math.pi / 2), 2 * scale**2),
+          scale=1.0),
+    _draw("random.weibull", lambda a: _from_raw_moments(math.gamma(1 + 1 / a), math.gamma(1 + 2 / a)), a=2.0),
+    _draw("random.bernoulli", lambda prob: (prob, prob * (1 - prob)), namespace="npx", prob=0.3),
+    _draw("scalar_poisson", lambda lam: (lam, lam), call=lambda f, lam, size: f(lam=lam, shape=size),
+          namespace="npx", lam=4.0),
+    extension("tensor_poisson", {"lam": Tensor((1024, 1024), (64, 64), {"low": 1, "high": 8}, grad=False)},
+              reference=lambda lam: Moments(lam, lam), backward=False),
+    function("random.multinomial", {}, dict(n=20, pvals=(0.1, 0.2, 0.3, 0.4), size=(2**14,)),
+             smoke=dict(size=(256,)), call=lambda f, n, pvals, size: f(n, list(pvals), size),
+             reference=_multinomial, backward=False),
+    function("random.multivariate_normal", _MEAN_AND_COVARIANCE, dict(size=(4096,)), smoke=dict(size=(512,)),
+             reference=lambda mean, cov: Moments(mean, np.diag(cov)), backward=False),
+    function("random.shuffle", {"data": Tensor((2**18,), (64,), grad=False)}, call=_call_shuffle,
+             reference=lambda data: data, comparable=lambda outputs, data: [np.sort(outputs[0], 0)],
+             backward=False, hybrid=False),
 ]
 # fmt: on

@@ -6,21 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.operators.array_rows import (
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import per_output
+from gluonbench.catalog.inputs import (
     FEW_VALUES,
     IMAGES,
     MATRIX,
     POSITIVE,
     SMALL_IMAGES,
     SMALL_MATRIX,
-    on_floats,
-    per_output,
     several,
 )
+from gluonbench.catalog.references.elementwise import on_floats
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
-from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 # No quotient is near a whole number, where the remainder jumps and has no gradient.
 DIVIDEND, DIVISOR = {"low": 4.3, "high": 5.7}, {"low": 1.95, "high": 2.05}
@@ -30,14 +29,19 @@ def per_channel(lhs: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(side if axis == 1 else 1 for axis, side in enumerate(lhs))
 
 
-def _operands(name: str, left: Any, right: Any) -> dict[str, Tensor]:
-    if name.startswith("broadcast"):
-        return {"lhs": Tensor(IMAGES, SMALL_IMAGES, left), "rhs": Tensor(per_channel, domain=right)}
+def _same_shape(left: Any, right: Any) -> dict[str, Tensor]:
     return {"lhs": Tensor(MATRIX, SMALL_MATRIX, left), "rhs": Tensor(lambda lhs: lhs, domain=right)}
 
 
+def _broadcast(left: Any, right: Any) -> dict[str, Tensor]:
+    return {"lhs": Tensor(IMAGES, SMALL_IMAGES, left), "rhs": Tensor(per_channel, domain=right)}
+
+
 def _backward_bytes(left_reads: str, right_reads: str) -> Any:
-    """The head gradient, the gradients, and once each the operands that those gradients depend on."""
+    """Counts the head gradient, the gradients, and the operands that those depend on.
+
+    The arguments name the operands that the left and the right gradient read.
+    """
 
     def moved(lhs: Any, rhs: Any, out: Any, grads: set[str], itemsize: int) -> int:
         sizes, reads = {"lhs": size(lhs), "rhs": size(rhs)}, {"lhs": left_reads, "rhs": right_reads}
@@ -51,13 +55,14 @@ def arithmetic(
     name: str,
     reference: Any,
     *aliases: str,
+    operands: Any = _broadcast,
     domains: tuple[Any, Any] = (None, None),
     flops: int | None = 1,
     reads: tuple[str, str] = ("lhs rhs", "lhs rhs"),
-) -> type[Benchmark]:
+) -> Any:
     return operator(
         name,
-        _operands(name, *domains),
+        operands(*domains),
         aliases=aliases,
         reference=reference,
         flops=per_output(flops),
@@ -65,11 +70,10 @@ def arithmetic(
     )
 
 
-def predicate(name: str, reference: Any) -> type[Benchmark]:
-    full_name = f"broadcast_{name}"
+def predicate(name: str, reference: Any) -> Any:
     return operator(
-        full_name,
-        _operands(full_name, FEW_VALUES, FEW_VALUES),
+        f"broadcast_{name}",
+        _broadcast(FEW_VALUES, FEW_VALUES),
         aliases=[name],
         reference=reference,
         flops=per_output(1),
@@ -83,10 +87,10 @@ _QUOTIENT: dict[str, Any] = dict(reads=("rhs", "lhs rhs"), domains=(None, POSITI
 _REMAINDER: dict[str, Any] = dict(reads=("", "lhs rhs"), domains=(DIVIDEND, DIVISOR), flops=None)
 
 BENCHMARKS = [
-    arithmetic("elemwise_add", np.add, **_SUM),
-    arithmetic("elemwise_sub", np.subtract, **_SUM),
-    arithmetic("elemwise_mul", np.multiply, **_PRODUCT),
-    arithmetic("elemwise_div", on_floats(np.divide), **_QUOTIENT),
+    arithmetic("elemwise_add", np.add, operands=_same_shape, **_SUM),
+    arithmetic("elemwise_sub", np.subtract, operands=_same_shape, **_SUM),
+    arithmetic("elemwise_mul", np.multiply, operands=_same_shape, **_PRODUCT),
+    arithmetic("elemwise_div", on_floats(np.divide), operands=_same_shape, **_QUOTIENT),
     arithmetic("broadcast_add", np.add, "broadcast_plus", "add", **_SUM),
     arithmetic("broadcast_sub", np.subtract, "broadcast_minus", "subtract", **_SUM),
     arithmetic("broadcast_mul", np.multiply, "multiply", **_PRODUCT),

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from gluonbench.catalog import layer_rules as rules
+from gluonbench.catalog import costs, limits
+from gluonbench.catalog.builders.operator import operator, windowed
 from gluonbench.catalog.references.convolution import convolution, deconvolution
 from gluonbench.catalog.references.deformable import deformable_convolution
-from gluonbench.catalog.references.windows import is_channels_last, output_sides, per_axis
-from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
+from gluonbench.catalog.references.windows import channels_of, is_channels_last, output_sides, per_axis
+from gluonbench.catalog.row import Shape, Tensor
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
-
-Shape = rules.Shape
 
 # One number holds for every spatial axis, so the rank of `data` alone chooses between 1, 2 and 3 dimensions.
 _WINDOW = ("kernel", "stride", "dilate", "pad", "adj")
@@ -28,32 +26,32 @@ _BIAS = Tensor(lambda num_filter, no_bias: None if no_bias else (num_filter,))
 def _weight_shape(
     first: int, second: int, groups: int, kernel: Any, data: Shape, layout: str | None
 ) -> Shape:
-    rules.per_group(first, groups)
-    window, grouped = per_axis(kernel, len(data) - 2), rules.per_group(second, groups)
+    limits.per_group(first, groups)
+    window, grouped = per_axis(kernel, len(data) - 2), limits.per_group(second, groups)
     return (first, *window, grouped) if is_channels_last(layout) else (first, grouped, *window)
 
 
 def _filters(data: Shape, kernel: Any, num_filter: int, num_group: int, layout: str | None = None) -> Shape:
-    return _weight_shape(num_filter, rules.channels_of(data, layout), num_group, kernel, data, layout)
+    return _weight_shape(num_filter, channels_of(data, layout), num_group, kernel, data, layout)
 
 
 def _transposed_filters(
     data: Shape, kernel: Any, num_filter: int, num_group: int, layout: str | None
 ) -> Shape:
-    return _weight_shape(rules.channels_of(data, layout), num_filter, num_group, kernel, data, layout)
+    return _weight_shape(channels_of(data, layout), num_filter, num_group, kernel, data, layout)
 
 
 def _convolution(name: str, transposed: bool = False, **more: Any) -> Any:
     fields = dict(
         options=dict(gradients="all"),
         smoke=dict(num_filter=6),
-        call=rules.windowed(name, _WINDOW),
+        call=windowed(name, _WINDOW),
         reference=deconvolution if transposed else convolution,
-        refuses=rules.layout_refusal if transposed else rules.convolution_refusal,
-        refusals=rules.CONVOLUTION_REFUSALS,
+        refuses=limits.layout_refusal if transposed else limits.convolution_refusal,
+        refusals=limits.CONVOLUTION_REFUSALS,
         multiplies_matrices=True,
-        cudnn_settings=rules.CUDNN_VARIABLES,
-        **(rules.DECONVOLUTION_COST if transposed else rules.CONVOLUTION_COST),
+        cudnn_settings=limits.CUDNN_VARIABLES,
+        **(costs.DECONVOLUTION if transposed else costs.CONVOLUTION),
     )
     return operator(
         name,
@@ -69,7 +67,7 @@ def _per_sampling_point(values: int) -> Any:
     ) -> Shape:
         if len(data) != 4:
             raise UsageError(f"a deformable convolution takes data of 4 dimensions (NCHW), not {data}.")
-        rules.per_group(data[1], num_deformable_group)
+        limits.per_group(data[1], num_deformable_group)
         points = num_deformable_group * size(per_axis(kernel, 2))
         return (data[0], values * points, *output_sides(data[2:], kernel, stride, pad, dilate))
 
@@ -90,13 +88,13 @@ def _unmodulated(
     return deformable_convolution(data, offset, None, weight, bias, stride, pad, dilate, num_group, dtype)
 
 
-def _stepped(name: str) -> Any:
-    """MXNet takes a batch in steps of 64 samples, and refuses one that those do not divide."""
+def _with_im2col_step(name: str) -> Any:
+    """Returns a `call` that sets `im2col_step`, since its default of 64 must divide a larger batch."""
 
     def call(F: Any, *tensors: Any, attributes: Any, data: Shape) -> Any:
         step = max(count for count in range(1, 65) if data[0] % count == 0)
         own = {"im2col_step": step} if data[0] > 64 and step != 64 else {}
-        return rules.windowed(name, _WINDOW)(F, *tensors, attributes={**attributes, **own}, data=data)
+        return windowed(name, _WINDOW)(F, *tensors, attributes={**attributes, **own}, data=data)
 
     return call
 
@@ -114,13 +112,13 @@ def _deformable(name: str, reference: Any, **mask: Tensor) -> Any:
         },
         dict(_SETTINGS, num_deformable_group=1),
         smoke=dict(num_filter=6),
-        call=_stepped(name) if mask else rules.windowed(name, _WINDOW),
-        refusals=rules.DEFORMABLE_REFUSALS,
+        call=_with_im2col_step(name) if mask else windowed(name, _WINDOW),
+        refusals=limits.DEFORMABLE_REFUSALS,
         reference=reference,
         multiplies_matrices=True,
-        cudnn_settings=rules.CUDNN_VARIABLES,
-        # The matrix products alone, as for any convolution. The data and the offsets share one in backward.
-        flops=rules.CONVOLUTION_COST["flops"],
+        cudnn_settings=limits.CUDNN_VARIABLES,
+        # Only the matrix products count. In backward, the data and the offsets share one product.
+        flops=costs.CONVOLUTION["flops"],
         backward_flops=lambda forward_flops, grads: (
             forward_flops * (bool(grads - {"weight", "bias"}) + ("weight" in grads))
         ),
@@ -129,7 +127,7 @@ def _deformable(name: str, reference: Any, **mask: Tensor) -> Any:
 
 BENCHMARKS = [
     # The CPU kernels of the other two size their batches by `workspace`.
-    _convolution("Convolution", cudnn_settings=("workspace", *rules.CUDNN_VARIABLES)),
+    _convolution("Convolution", cudnn_settings=("workspace", *limits.CUDNN_VARIABLES)),
     _convolution("Convolution_v1", options={}),
     _convolution("Deconvolution", transposed=True),
     _deformable("contrib.DeformableConvolution", _unmodulated),

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.operators.array_rows import MATRIX, SMALL_MATRIX, matrix, output_bytes
+from gluonbench.catalog import limits
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import output_bytes
+from gluonbench.catalog.inputs import MATRIX, SMALL_MATRIX, matrix
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
 from gluonbench.common.errors import Unsupported
 from gluonbench.common.sizes import size_in_bytes
 from gluonbench.common.tensor_spec import parse_dtype
@@ -34,16 +36,16 @@ def cast(data: Any, out_dtype: str) -> Any:
     return whole if limits.min <= whole.min() and whole.max() <= limits.max else None
 
 
-def _needs_other_kernel(ctx: Any) -> str | None:
-    """Asked beforehand: oneDNN's own error leaves work in its queue that kills a later operator."""
+def _onednn_refusal(ctx: Any) -> str | None:
+    """Refuses the case before oneDNN does, whose error leaves work behind that kills a later operator."""
     return "oneDNN's kernel for it lacks these dtypes" if compat.uses_onednn(ctx) else None
 
 
 def _amp_cast_refusal(ctx: Any, dtype: str, out_dtype: str) -> str | None:
-    return None if compat.onednn_can_cast(dtype, out_dtype) else _needs_other_kernel(ctx)
+    return None if compat.onednn_can_cast(dtype, out_dtype) else _onednn_refusal(ctx)
 
 
-def casting(name: str, convert: Any, **more: Any) -> type[Benchmark]:
+def casting(name: str, convert: Any, **more: Any) -> Any:
     return operator(
         name,
         matrix(),
@@ -59,7 +61,7 @@ class _HostCopyHooks(Hooks):
 
 
 class _HostCopy(Benchmark):
-    """One side is a NumPy array, which a table's row cannot hold."""
+    """A copy from or to a NumPy array, which a row cannot describe."""
 
     __gluonbench_hooks__ = _HostCopyHooks()
     default_parameters = {"data": MATRIX, "data_initializer": "normal", "run_backward": False}
@@ -101,7 +103,7 @@ BENCHMARKS = [
         dict(cast_narrow=False),
         call=lambda F, data, data1, attributes: F.amp_multicast(data, data1, num_outputs=2, **attributes),
         reference=lambda data, data1: [data, data1],
-        refuses=_needs_other_kernel,
+        refuses=_onednn_refusal,
     ),
     operator("identity", matrix(), reference=unchanged),
     operator(
@@ -119,9 +121,7 @@ BENCHMARKS = [
         call=lambda F, data, other: data.copyto(other),
         reference=lambda data, other: data,
         bytes=output_bytes(2),
-        refuses=lambda run_backward: (
-            "a copy into a given array has no backward pass" if run_backward else None
-        ),
+        refuses=limits.backward_refusal("a copy into a given array has no backward pass"),
         backward=False,
         hybrid=False,
     ),

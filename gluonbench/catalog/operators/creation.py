@@ -1,4 +1,4 @@
-"""New arrays. MXNet cannot hybridize a graph without inputs."""
+"""Operators that make new arrays. Those without inputs run only imperatively, since a graph needs one."""
 
 from __future__ import annotations
 
@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.operators.array_rows import MATRIX, SMALL_MATRIX, matrix, output_bytes
-from gluonbench.catalog.table import operator
-from gluonbench.worker.benchmarks.benchmark import Benchmark
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import output_bytes
+from gluonbench.catalog.inputs import MATRIX, SMALL_MATRIX, matrix
 
 
-def created(
-    name: str, reference: Any, attributes: dict[str, Any], refuses: Any = None, **smoke: Any
-) -> type[Benchmark]:
+def creation(name: str, reference: Any, attributes: dict[str, Any], refuses: Any = None, **smoke: Any) -> Any:
     return operator(
         name,
         {},
@@ -27,12 +25,16 @@ def created(
     )
 
 
+def filled_like(name: str, reference: Any) -> Any:
+    return operator(name, matrix(), reference=reference, bytes=output_bytes(1), backward=False)
+
+
 def arange(start: float, stop: float | None, step: float, repeat: int, dtype: str) -> Any:
     first, end = (0.0, start) if stop is None else (start, stop)
     return np.arange(first, end, step).repeat(repeat).astype(dtype)
 
 
-def _overflow(start: float, stop: float | None, dtype: str) -> str | None:
+def _overflow_refusal(start: float, stop: float | None, dtype: str) -> str | None:
     if dtype == "float16" and max(abs(start), abs(stop or 0)) > float(np.finfo(dtype).max):
         return "float16 ends at 65504: set a lower stop"
     return None
@@ -43,29 +45,19 @@ def linspace(start: float, stop: float, num: int, endpoint: bool, dtype: str) ->
 
 
 BENCHMARKS = [
-    created("zeros", lambda shape: np.zeros(shape), dict(shape=MATRIX), shape=SMALL_MATRIX),
-    created("ones", lambda shape: np.ones(shape), dict(shape=MATRIX), shape=SMALL_MATRIX),
-    created(
+    creation("zeros", lambda shape: np.zeros(shape), dict(shape=MATRIX), shape=SMALL_MATRIX),
+    creation("ones", lambda shape: np.ones(shape), dict(shape=MATRIX), shape=SMALL_MATRIX),
+    creation(
         "full",
         lambda shape, val, dtype: np.full(shape, val, dtype),
         dict(shape=MATRIX, val=2.0),
         shape=SMALL_MATRIX,
     ),
-    created("eye", lambda N, M, k: np.eye(N, M or N, k), dict(N=1024, M=0, k=0), N=8),
-    created("arange", arange, dict(start=0.0, stop=2.0**20, step=1.0, repeat=1), _overflow, stop=64.0),
-    created("linspace", linspace, dict(start=0.0, stop=1.0, num=2**20, endpoint=True), num=64),
-    operator(
-        "zeros_like",
-        matrix(),
-        reference=lambda data: np.zeros_like(data),
-        bytes=output_bytes(1),
-        backward=False,
+    creation("eye", lambda N, M, k: np.eye(N, M or N, k), dict(N=1024, M=0, k=0), N=8),
+    creation(
+        "arange", arange, dict(start=0.0, stop=2.0**20, step=1.0, repeat=1), _overflow_refusal, stop=64.0
     ),
-    operator(
-        "ones_like",
-        matrix(),
-        reference=lambda data: np.ones_like(data),
-        bytes=output_bytes(1),
-        backward=False,
-    ),
+    creation("linspace", linspace, dict(start=0.0, stop=1.0, num=2**20, endpoint=True), num=64),
+    filled_like("zeros_like", lambda data: np.zeros_like(data)),
+    filled_like("ones_like", lambda data: np.ones_like(data)),
 ]

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import output_bytes, per_output
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
-from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes.compat import mx
 
 
@@ -41,8 +41,8 @@ BENCHMARKS = [
         call=lambda F, data: F.Custom(data, op_type=_op_type()),
         in_plain_mxnet=False,
         reference=np.square,
-        flops=lambda out: size(out),
-        backward_flops=lambda out: 2 * size(out),
-        backward_bytes=lambda out, itemsize: 3 * itemsize * size(out),
+        flops=per_output(1),
+        backward_flops=per_output(2),
+        backward_bytes=output_bytes(3),
     ),
 ]

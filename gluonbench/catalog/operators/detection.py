@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from gluonbench.catalog import limits
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import output_bytes
 from gluonbench.catalog.references import boxes
-from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
-from gluonbench.catalog.table import operator
+from gluonbench.catalog.row import Shape, Tensor
 from gluonbench.common.sizes import size
 
 _CLASSES = 20
@@ -29,7 +31,7 @@ _NMS = dict(
 
 
 def _boxes(values: Any, format: str = "corner") -> Any:
-    """Uniform values as boxes inside the unit square."""
+    """Turns uniform values into boxes inside the unit square."""
     middles = np.concatenate([0.2 + 0.6 * values[..., :2], 0.1 + 0.3 * values[..., 2:4]], -1)
     return boxes.corners(middles) if format == "corner" else middles
 
@@ -56,7 +58,7 @@ def _probabilities(values: Any) -> Any:
 
 
 def _kept_rows(outputs: list[Any], *arrays: Any) -> list[Any]:
-    """MXNet marks a suppressed row by the class -1, and leaves it where it is."""
+    """Moves the kept rows to the front. MXNet leaves a suppressed row in place, with the class -1."""
     rows = np.full(outputs[0].shape, -1.0)
     for image, kept in zip(outputs[0], rows):
         kept[: np.count_nonzero(image[:, 0] >= 0)] = image[image[:, 0] >= 0]
@@ -64,18 +66,25 @@ def _kept_rows(outputs: list[Any], *arrays: Any) -> list[Any]:
 
 
 def _box_nms(data: Any, parameters: dict[str, Any], dtype: str) -> Any:
-    """In float16, rounding decides which boxes pass a threshold, so no one answer is right."""
+    """Has no answer in float16, where rounding decides which boxes pass a threshold."""
     return None if dtype == "float16" else boxes.box_nms(data, **{key: parameters[key] for key in _NMS})
 
 
-_drawn = functools.partial(Tensor, domain="uniform", grad=False)
+def _target_bytes(
+    anchor: Shape, label: Shape, cls_pred: Shape, outs: Any, negative_mining_ratio: float, itemsize: int
+) -> int:
+    predictions = size(cls_pred) if negative_mining_ratio > 0 else 0  # they are read only to mine negatives
+    return itemsize * (sum(map(size, [anchor, label, *outs])) + predictions)
+
+
+_uniform = functools.partial(Tensor, domain="uniform", grad=False)
 
 BENCHMARKS = [
     operator(
         "contrib.box_iou",
         {
-            "lhs": _drawn((8732, 4), (24, 4), transform=_boxes),
-            "rhs": _drawn((64, 4), (6, 4), transform=_boxes),
+            "lhs": _uniform((8732, 4), (24, 4), transform=_boxes),
+            "rhs": _uniform((64, 4), (6, 4), transform=_boxes),
         },
         dict(format="corner"),
         backward=False,
@@ -83,7 +92,7 @@ BENCHMARKS = [
     ),
     operator(
         "contrib.box_nms",
-        {"data": _drawn((4, 2000, 6), (2, 64, 6), transform=_detections)},
+        {"data": _uniform((4, 2000, 6), (2, 64, 6), transform=_detections)},
         _NMS,
         backward=False,
         reference=_box_nms,
@@ -95,14 +104,14 @@ BENCHMARKS = [
         dict(sizes=(0.1, 0.14), ratios=(1.0, 2.0, 0.5), clip=False, steps=(-1.0, -1.0), offsets=(0.5, 0.5)),
         backward=False,
         reference=boxes.multibox_prior,
-        refusals=ONLY_FLOAT32,
-        bytes=lambda out, itemsize: itemsize * size(out),  # it uses only the shape of its input
+        refusals=limits.ONLY_FLOAT32,
+        bytes=output_bytes(1),  # it uses only the shape of its input
     ),
     operator(
         "contrib.MultiBoxTarget",
         {
-            "anchor": _drawn((1, 8732, 4), (1, 96, 4), transform=_boxes),
-            "label": _drawn((4, 8, 5), (2, 3, 5), transform=_labels),
+            "anchor": _uniform((1, 8732, 4), (1, 96, 4), transform=_boxes),
+            "label": _uniform((4, 8, 5), (2, 3, 5), transform=_labels),
             "cls_pred": Tensor(lambda anchor, label: (label[0], _CLASSES + 1, anchor[1]), grad=False),
         },
         dict(
@@ -114,18 +123,15 @@ BENCHMARKS = [
         ),
         backward=False,
         reference=boxes.multibox_target,
-        refusals=ONLY_FLOAT32,
-        # The predictions are read only to mine negatives.
-        bytes=lambda anchor, label, cls_pred, outs, negative_mining_ratio, itemsize: (
-            itemsize * (sum(map(size, [anchor, label, *outs])) + size(cls_pred) * (negative_mining_ratio > 0))
-        ),
+        refusals=limits.ONLY_FLOAT32,
+        bytes=_target_bytes,
     ),
     operator(
         "contrib.MultiBoxDetection",
         {
             "cls_prob": Tensor((4, 21, 8732), (2, 4, 64), grad=False, transform=_probabilities),
             "loc_pred": Tensor(lambda cls_prob: (cls_prob[0], 4 * cls_prob[2]), grad=False),
-            "anchor": _drawn(lambda cls_prob: (1, cls_prob[2], 4), transform=_boxes),
+            "anchor": _uniform(lambda cls_prob: (1, cls_prob[2], 4), transform=_boxes),
         },
         dict(
             clip=True,
@@ -137,7 +143,7 @@ BENCHMARKS = [
         ),
         backward=False,
         reference=boxes.multibox_detection,
-        refusals=ONLY_FLOAT32,
+        refusals=limits.ONLY_FLOAT32,
         comparable=_kept_rows,
     ),
 ]

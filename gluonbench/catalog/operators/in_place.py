@@ -7,13 +7,15 @@ from typing import Any, Callable
 
 import numpy as np
 
-from gluonbench.catalog.operators.array_rows import MATRIX, SMALL_MATRIX, on_floats, per_output
+from gluonbench.catalog import limits
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import per_output
+from gluonbench.catalog.inputs import MATRIX, SMALL_MATRIX
+from gluonbench.catalog.references.elementwise import on_floats
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
-from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 
-def in_place(name: str, update: Callable[[Any, Any], Any], reference: Any) -> type[Benchmark]:
+def in_place(name: str, update: Callable[[Any, Any], Any], reference: Any) -> Any:
     return operator(
         name,
         {"this": Tensor(MATRIX, SMALL_MATRIX), "other": Tensor(MATRIX, SMALL_MATRIX)},
@@ -21,7 +23,7 @@ def in_place(name: str, update: Callable[[Any, Any], Any], reference: Any) -> ty
         call=lambda F, this, other: update(this, other),
         reference=reference,
         flops=per_output(1),
-        refuses=lambda run_backward: "in-place operators have no backward pass" if run_backward else None,
+        refuses=limits.backward_refusal("in-place operators have no backward pass"),
         backward=False,
         hybrid=False,
     )

@@ -6,31 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.operators.array_rows import MATRIX, SMALL_MATRIX, WITHOUT_GRADIENT, axis_length
+from gluonbench.catalog import limits
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.inputs import MATRIX, SMALL_MATRIX, integers
+from gluonbench.catalog.limits import axis_length
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 
 _INDEX_BYTES = 4
 
 
-def _below(high: int) -> dict[str, Any]:
-    return {"distribution": "randint", "low": 0, "high": high}
-
-
 def _indices(shape: Any, domain: Any, smoke: Any = None, transform: Any = None) -> Tensor:
     return Tensor(shape, smoke, domain, grad=False, dtype="int32", transform=transform)
 
 
-def _gathered(out: Any, itemsize: int, indices: Any = None, index: Any = None) -> int:
+def _gather_bytes(out: Any, itemsize: int, indices: Any = None, index: Any = None) -> int:
     return 2 * size(out) * itemsize + size(indices or index) * _INDEX_BYTES
 
 
-def _scattered(
+def _scatter_bytes(
     out: Any, itemsize: int, data: Any = None, a: Any = None, indices: Any = None, index: Any = None
 ) -> int:
-    """Backward reads the head gradient and the indices, and writes the whole of a dense gradient."""
+    """Counts a backward pass that reads the head gradient and the indices, and writes a dense gradient."""
     return (size(out) + size(data or a)) * itemsize + size(indices or index) * _INDEX_BYTES
 
 
@@ -43,7 +41,7 @@ def take(a: Any, indices: Any, axis: int, mode: str) -> Any:
     return a.take(_in_range(indices, a.shape[axis], mode), axis)
 
 
-def _one_per_lane(data: tuple[int, ...], axis: int) -> tuple[int, ...]:
+def _without_axis(data: tuple[int, ...], axis: int) -> tuple[int, ...]:
     axis_length(data, axis)
     return tuple(side for one, side in enumerate(data) if one != axis % len(data)) or (1,)
 
@@ -56,14 +54,14 @@ def pick(data: Any, index: Any, axis: int = 1, keepdims: bool = False, mode: str
 
 
 def _coordinates(drawn: Any, sides: tuple[int, ...]) -> Any:
-    """Row i holds positions along axis i."""
+    """Turns random integers into coordinates: row i holds positions along axis i."""
     if len(drawn) > len(sides):
         raise UsageError(f"{len(drawn)} rows of coordinates are too many for the shape {sides}.")
     return (drawn.T % np.array(sides[: len(drawn)])).T
 
 
 def _target(data: tuple[int, ...], shape: Any) -> tuple[int, ...]:
-    """What scatter_nd fills. Unless given, it has twice the rows of `data`."""
+    """Returns the shape that scatter_nd fills. By default it has twice the rows of `data`."""
     if shape is None:
         return (2 * data[0], *data[1:])
     return shape if isinstance(shape, tuple) else (shape,)
@@ -80,7 +78,7 @@ def _indexed_sides(data: tuple[int, ...], shape: Any) -> tuple[int, ...]:
 
 
 def _distinct_cells(drawn: Any, data: tuple[int, ...], shape: Any) -> Any:
-    """Spread over the target, and none twice: which write to a cell wins is not defined."""
+    """Returns indices that are spread over the target and never repeat, since either write could win."""
     sides = _indexed_sides(data, shape)
     return np.array(np.unravel_index(np.argsort(drawn[0]) * size(sides) // data[0], sides))
 
@@ -112,41 +110,41 @@ def _fill_refusal(dtype: str, run_backward: bool) -> str | None:
     return "it takes only float32 and has no gradient" if run_backward or dtype != "float32" else None
 
 
-_ANY_INDEX = _below(2**30)
+_ANY_INDEX = integers(0, 2**30)
 
 BENCHMARKS = [
     operator(
         "take",
         {
             "a": Tensor((8192, 256), SMALL_MATRIX),
-            "indices": _indices((32, 128), lambda a, axis: _below(axis_length(a, axis)), (3, 4)),
+            "indices": _indices((32, 128), lambda a, axis: integers(0, axis_length(a, axis)), (3, 4)),
         },
         dict(axis=0, mode="clip"),
         reference=take,
-        bytes=_gathered,
-        backward_bytes=_scattered,
+        bytes=_gather_bytes,
+        backward_bytes=_scatter_bytes,
     ),
     operator(
         "batch_take",
         {
             "a": Tensor((65536, 32), SMALL_MATRIX),
-            "indices": _indices(lambda a: a[:1], lambda a: _below(a[-1])),
+            "indices": _indices(lambda a: a[:1], lambda a: integers(0, a[-1])),
         },
         reference=lambda a, indices: pick(a, indices) if a.ndim == 2 else None,
-        bytes=_gathered,
-        **WITHOUT_GRADIENT,
+        bytes=_gather_bytes,
+        **limits.WITHOUT_GRADIENT,
     ),
     operator(
         "pick",
         {
             "data": Tensor((65536, 32), SMALL_MATRIX),
-            "index": _indices(_one_per_lane, lambda data, axis: _below(axis_length(data, axis))),
+            "index": _indices(_without_axis, lambda data, axis: integers(0, axis_length(data, axis))),
         },
         dict(axis=-1, keepdims=False, mode="clip"),
         aliases=["choose_element_0index"],
         reference=pick,
-        bytes=_gathered,
-        backward_bytes=_scattered,
+        bytes=_gather_bytes,
+        backward_bytes=_scatter_bytes,
     ),
     operator(
         "gather_nd",
@@ -159,8 +157,8 @@ BENCHMARKS = [
             ),
         },
         reference=lambda data, indices: data[tuple(indices.astype(np.int64))],
-        bytes=_gathered,
-        backward_bytes=_scattered,
+        bytes=_gather_bytes,
+        backward_bytes=_scatter_bytes,
     ),
     operator(
         "scatter_nd",
@@ -177,11 +175,11 @@ BENCHMARKS = [
             values, indices, shape=_target(data, shape)
         ),
         reference=scatter_nd,
-        backward_bytes=lambda data, itemsize, indices: _gathered(data, itemsize, indices),
+        backward_bytes=lambda data, itemsize, indices: _gather_bytes(data, itemsize, indices),
     ),
     operator(
         "one_hot",
-        {"indices": _indices((1024,), lambda depth: _below(depth), (12,))},
+        {"indices": _indices((1024,), lambda depth: integers(0, depth), (12,))},
         dict(depth=1000, on_value=1.0, off_value=0.0),
         smoke=dict(depth=10),
         call=lambda F, indices, dtype, attributes: F.one_hot(indices, dtype=dtype, **attributes),
@@ -191,7 +189,7 @@ BENCHMARKS = [
     operator(
         "where",
         {
-            "condition": Tensor(MATRIX, SMALL_MATRIX, _below(2), grad=False),
+            "condition": Tensor(MATRIX, SMALL_MATRIX, integers(0, 2), grad=False),
             "x": Tensor(lambda condition: condition),
             "y": Tensor(lambda x: x),
         },
@@ -205,7 +203,7 @@ BENCHMARKS = [
         {
             "lhs": Tensor(MATRIX, SMALL_MATRIX),
             "mhs": Tensor(lambda lhs: lhs[:1]),
-            "rhs": Tensor(lambda lhs: lhs[:1], domain=lambda lhs: _below(lhs[-1]), grad=False),
+            "rhs": Tensor(lambda lhs: lhs[:1], domain=lambda lhs: integers(0, lhs[-1]), grad=False),
         },
         reference=fill_element,
         refuses=_fill_refusal,
@@ -228,7 +226,7 @@ BENCHMARKS = [
     ),
     operator(
         "unravel_index",
-        {"data": _indices((262144,), lambda shape: _below(size(shape)), (16,))},
+        {"data": _indices((262144,), lambda shape: integers(0, size(shape)), (16,))},
         dict(shape=(64, 56, 56)),
         reference=lambda data, shape: np.array(np.unravel_index(data.astype(np.int64), shape)),
         backward=False,

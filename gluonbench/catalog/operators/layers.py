@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog import layer_rules as rules
+from gluonbench.catalog import costs
+from gluonbench.catalog.builders.operator import operator, windowed
+from gluonbench.catalog.inputs import integers
 from gluonbench.catalog.references import activations
+from gluonbench.catalog.references.basic import dense, dropout, embedding
 from gluonbench.catalog.references.convolution import deconvolution
 from gluonbench.catalog.references.pooling import pooling
-from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
+from gluonbench.catalog.row import Shape, Tensor
 from gluonbench.common.sizes import size
 from gluonbench.worker.values.verification import Moments
 
-Shape = rules.Shape
 _IMAGES = Tensor((8, 64, 56, 56), (2, 3, 7, 8))
 _FEATURES = Tensor((16, 64, 28, 28), (4, 8, 8, 9))
 
@@ -41,7 +42,7 @@ def leaky_relu(
 
 
 def _call_leaky_relu(F: Any, *tensors: Any, attributes: dict[str, Any], act_type: str) -> Any:
-    """rrelu also returns the slopes that it drew, which are no part of its result."""
+    """Drops the second output of rrelu, which holds the slopes that it drew."""
     outputs = F.LeakyReLU(*tensors, **attributes)
     return outputs[0] if act_type == "rrelu" else outputs
 
@@ -80,9 +81,9 @@ def _pooling(name: str, **attributes: Any) -> Any:
             pooling_convention="valid",
             **attributes,
         ),
-        call=rules.windowed(name, ("kernel", "stride", "pad")),
+        call=windowed(name, ("kernel", "stride", "pad")),
         reference=pooling,
-        flops=rules.pooling_flops,
+        flops=costs.pooling_flops,
     )
 
 
@@ -99,16 +100,16 @@ BENCHMARKS = [
         dict(num_hidden=1024, no_bias=False, flatten=True),
         options=dict(gradients="all"),
         smoke=dict(num_hidden=8),
-        reference=activations.dense,
+        reference=dense,
         multiplies_matrices=True,
-        **rules.DENSE_COST,
+        **costs.DENSE,
     ),
     operator(
         "Activation",
         {"data": _FEATURES},
         dict(act_type="relu"),
         reference=lambda data, act_type: activations.activate(data, act_type),
-        **rules.elementwise_cost(1, 1),
+        **costs.elementwise(1, 1),
     ),
     operator(
         "LeakyReLU",
@@ -121,7 +122,7 @@ BENCHMARKS = [
         dict(act_type="leaky", slope=0.25, lower_bound=0.125, upper_bound=0.334),
         call=_call_leaky_relu,
         reference=leaky_relu,
-        **rules.elementwise_cost(1, 1),
+        **costs.elementwise(1, 1),
     ),
     _pooling("Pooling", count_include_pad=True, p_value=2, layout=None, cudnn_off=False),
     _pooling("Pooling_v1"),
@@ -130,12 +131,12 @@ BENCHMARKS = [
         {"data": Tensor((32, 128, 768), (8, 16, 32))},
         dict(p=0.5, mode="training", axes=None, cudnn_off=False),
         train_mode=True,
-        reference=rules.dropout_moments,
+        reference=dropout,
     ),
     operator(
         "Embedding",
         {
-            "data": Tensor((64, 128), (4, 6), rules.embedding_indices, dtype="int32"),
+            "data": Tensor((64, 128), (4, 6), lambda input_dim: integers(0, input_dim), dtype="int32"),
             "weight": Tensor(
                 lambda input_dim, output_dim: (input_dim, output_dim),
                 has_sparse_gradient=lambda sparse_grad: sparse_grad,
@@ -143,7 +144,8 @@ BENCHMARKS = [
         },
         dict(input_dim=10000, output_dim=256, sparse_grad=False),
         smoke=dict(input_dim=20, output_dim=8),
-        **rules.EMBEDDING,
+        reference=embedding,
+        **costs.EMBEDDING,
     ),
     operator(
         "pad",

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.operators.softmax import LOGITS, counts, softmax
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import input_bytes, per_input
+from gluonbench.catalog.inputs import PROBABILITY, integers
+from gluonbench.catalog.operators.softmax import LOGITS, softmax
+from gluonbench.catalog.references.activations import sigmoid
 from gluonbench.catalog.references.losses import log_softmax, pick
-from gluonbench.catalog.row import PROBABILITY, Tensor
-from gluonbench.catalog.table import operator
+from gluonbench.catalog.row import Tensor
 from gluonbench.common.sizes import size
 from gluonbench.worker.arrays.random_values import head_gradient
 from gluonbench.worker.runtimes import compat
@@ -48,7 +51,7 @@ def softmax_loss(
 def svm_loss(
     data: Any, label: Any, margin: float, regularization_coefficient: float, use_linear: bool
 ) -> Any:
-    """Each class against the rest."""
+    """Returns the hinge loss of each class against the rest."""
     scores = data.reshape(len(data), -1)
     signs = np.where(np.arange(scores.shape[1]) == label.reshape(-1, 1), 1, -1)
     return regularization_coefficient * np.maximum(margin - signs * scores, 0) ** (1 if use_linear else 2)
@@ -60,7 +63,7 @@ def given_loss(data: Any, grad_scale: float, valid_thresh: float, normalization:
 
 
 def attach_sparseness(F: Any, data: Any, moving_avg: Any, attributes: dict[str, Any]) -> Any:
-    """The function in mx.nd has no way to take the moving average that the operator needs."""
+    """Calls the operator through a graph, since the function in mx.nd cannot take its moving average."""
     if F is mx.nd:
         return sparseness_graph(tuple(attributes.items()))(data, moving_avg)
     attach = compat.find_operator(F, "IdentityAttachKLSparseReg")
@@ -93,7 +96,7 @@ def head(name: str, label: Tensor, attributes: Any, reference: Any, loss: Any, *
         reference=reference,
         loss=loss,
         # Only backward reads the label, and it reads the saved output in place of a head gradient.
-        bytes=lambda data, itemsize: 2 * size(data) * itemsize,
+        bytes=input_bytes(2),
         backward_bytes=lambda data, label, itemsize: (2 * size(data) + size(label)) * itemsize,
         **more,
     )
@@ -116,13 +119,13 @@ def as_loss(name: str, attributes: Any, loss: Any) -> Any:
         attributes,
         reference=lambda data: data,
         loss=loss,
-        backward_bytes=lambda data, itemsize: size(data) * itemsize,
+        backward_bytes=input_bytes(1),
     )
 
 
 CLASSES = Tensor(
     lambda data, multi_output: (data[0], *data[2:]) if multi_output else data[:-1],
-    domain=lambda data, multi_output: counts(0, data[1 if multi_output else -1] - 1),
+    domain=lambda data, multi_output: integers(0, data[1 if multi_output else -1]),
     grad=False,
 )
 
@@ -131,14 +134,13 @@ BENCHMARKS = [
     head("SoftmaxOutput", CLASSES,
          dict(grad_scale=1.0, ignore_label=-1.0, multi_output=False, use_ignore=False, preserve_shape=False,
               normalization="null", smooth_alpha=0.0),
-         softmax_output, softmax_loss, flops=lambda data: 5 * size(data), aliases=["Softmax"]),
-    head("SVMOutput", Tensor(lambda data: data[:1], domain=lambda data: counts(0, data[1] - 1), grad=False),
+         softmax_output, softmax_loss, flops=per_input(5), aliases=["Softmax"]),
+    head("SVMOutput", Tensor(lambda data: data[:1], domain=lambda data: integers(0, data[1]), grad=False),
          dict(margin=1.0, regularization_coefficient=1.0, use_linear=False),
          lambda data, label: data, svm_loss),
     regression("Linear", "normal", lambda x: x, lambda x, y: (x - y) ** 2 / 2),
     regression("MAE", "normal", lambda x: x, lambda x, y: np.abs(x - y)),
-    regression("Logistic", counts(0, 1), lambda x: 1 / (1 + np.exp(-x)),
-               lambda x, y: np.logaddexp(0, x) - x * y),
+    regression("Logistic", integers(0, 2), sigmoid, lambda x, y: np.logaddexp(0, x) - x * y),
     as_loss("MakeLoss", dict(grad_scale=1.0, valid_thresh=0.0, normalization="null"), given_loss),
     as_loss("make_loss", {}, lambda data: data),
     operator("IdentityAttachKLSparseReg",
@@ -148,7 +150,6 @@ BENCHMARKS = [
              call=attach_sparseness, reference=lambda data, moving_avg: data, loss=sparseness_loss,
              refusals=[Refusal("Unsupported data type", "MXNet computes it in float32 only", NOT_FLOAT32)],
              composite="a graph of this one operator, which mx.nd cannot call",
-             bytes=lambda data, itemsize: 2 * size(data) * itemsize,
-             backward_bytes=lambda data, itemsize: 3 * size(data) * itemsize),
+             bytes=input_bytes(2), backward_bytes=input_bytes(3)),
 ]
 # fmt: on

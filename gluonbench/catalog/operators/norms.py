@@ -4,24 +4,26 @@ from __future__ import annotations
 
 from typing import Any
 
-from gluonbench.catalog import layer_rules as rules
+from gluonbench.catalog import costs, limits
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import input_bytes
+from gluonbench.catalog.inputs import POSITIVE
 from gluonbench.catalog.references import norms
-from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
-from gluonbench.catalog.table import operator
+from gluonbench.catalog.row import Shape, Tensor
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
 
 _IMAGES = Tensor((8, 64, 56, 56), (4, 8, 5, 6))
-_POSITIVE = {"distribution": "uniform", "low": 0.5, "high": 1.5}
+_POSITIVE = {"distribution": "uniform", **POSITIVE}
 _BATCH = dict(eps=1e-3, momentum=0.9, fix_gamma=False, use_global_stats=False)
 
 
-def _channels(data: rules.Shape, axis: int = 1) -> rules.Shape:
+def _channels(data: Shape, axis: int = 1) -> Shape:
     return (data[axis],)
 
 
-def _group_weights(data: rules.Shape, num_groups: int) -> rules.Shape:
-    rules.per_group(data[1], num_groups)
+def _group_weights(data: Shape, num_groups: int) -> Shape:
+    limits.per_group(data[1], num_groups)
     return (data[1] if compat.GROUP_NORM_IS_PER_CHANNEL else num_groups,)
 
 
@@ -30,7 +32,7 @@ def _affine(data: Tensor, shape: Any = _channels) -> dict[str, Tensor]:
 
 
 def _batch_tensors() -> dict[str, Tensor]:
-    """Beside float16 data, MXNet keeps the weights and statistics in float32."""
+    """Returns BatchNorm's inputs. With float16 data, MXNet keeps the weights and statistics in float32."""
 
     def statistic(values: dict[str, Any], grad: bool) -> Tensor:
         return Tensor(
@@ -61,7 +63,7 @@ BENCHMARKS = [
         _batch_tensors(),
         dict(_BATCH, axis=1, cudnn_off=False),
         reference=norms.batch_norm,
-        **rules.BATCH_NORM_COST,
+        **costs.BATCH_NORM,
     ),
     operator(
         "BatchNorm_v1",
@@ -69,24 +71,24 @@ BENCHMARKS = [
         _BATCH,
         call=_call_v1,
         reference=norms.batch_norm,
-        refuses=lambda dtype: None if dtype == "float32" else "BatchNorm_v1 has only a float32 kernel",
+        refuses=limits.float32_refusal("BatchNorm_v1 has only a float32 kernel"),
         imperative=False,  # its function has no arguments for the auxiliary states
-        **rules.BATCH_NORM_COST,
+        **costs.BATCH_NORM,
     ),
     operator(
         "LayerNorm",
         _affine(Tensor((32, 128, 768), (4, 6, 16))),
         dict(axis=-1, eps=1e-5),
         reference=norms.layer_norm,
-        **rules.NORM_COST,
+        **costs.NORM,
     ),
     operator(
         "InstanceNorm",
         _affine(_IMAGES),
         dict(eps=1e-3),
         reference=norms.instance_norm,
-        refusals=ONLY_FLOAT32,
-        **rules.NORM_COST,
+        refusals=limits.ONLY_FLOAT32,
+        **costs.NORM,
     ),
     operator(
         "GroupNorm",
@@ -94,7 +96,7 @@ BENCHMARKS = [
         dict(num_groups=32, eps=1e-5),
         smoke=dict(num_groups=2),
         reference=norms.group_norm,
-        **rules.NORM_COST,
+        **costs.NORM,
     ),
     operator(
         "LRN",
@@ -102,15 +104,15 @@ BENCHMARKS = [
         dict(nsize=5, alpha=1e-4, beta=0.75, knorm=2.0),
         smoke=dict(alpha=0.5),  # at 1e-4 the neighbours barely matter, and a wrong window would pass
         reference=norms.local_response_norm,
-        refusals=ONLY_FLOAT32,
+        refusals=limits.ONLY_FLOAT32,
         flops=lambda data, nsize: (nsize + 4) * size(data),
-        backward_bytes=rules.NORM_COST["backward_bytes"],
+        backward_bytes=input_bytes(3),
     ),
     operator(
         "L2Normalization",
         {"data": Tensor((8, 512, 19, 19), (4, 8, 5, 6))},
         dict(mode="instance", eps=1e-10),
         reference=norms.l2_normalization,
-        **rules.elementwise_cost(3, 5),
+        **costs.elementwise(3, 5),
     ),
 ]

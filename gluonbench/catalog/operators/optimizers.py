@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 from types import SimpleNamespace
-from typing import Any, Callable
+from typing import Any, Callable, Mapping
 
 import numpy as np
 
-from gluonbench.catalog.operators.array_rows import POSITIVE
+from gluonbench.catalog import limits
+from gluonbench.catalog.builders.operator import Operator, operator
+from gluonbench.catalog.costs import per_input
+from gluonbench.catalog.inputs import POSITIVE
 from gluonbench.catalog.references import updates
-from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
-from gluonbench.catalog.row_benchmarks import Operator
-from gluonbench.catalog.table import operator
+from gluonbench.catalog.row import Tensor
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 from gluonbench.common.validation import require_count
@@ -33,49 +35,40 @@ _WEIGHT = Tensor((1024, 512), (8, 16), grad=False)
 _ONE_OF_SEVERAL = Tensor((512, 512), (8, 16), grad=False)
 
 
-class _Plain(Operator):
-    """Hands a reference every attribute at once, as `settings`."""
-
-    def _offered(self) -> dict[str, Any]:
-        # MXNet keeps these as float32 for every dtype.
-        given = {k: float(np.float32(v)) if isinstance(v, float) else v for k, v in self.inputs.items()}
-        settings = SimpleNamespace(
-            **given,
-            clips_decay=compat.UPDATES_CLIP_WEIGHT_DECAY,
-            epsilon_under_root=compat.RMSPROP_EPSILON_IS_UNDER_ROOT,
-        )
-        return {**super()._offered(), "settings": settings}
+def _settings(parameters: Mapping[str, Any], **more: float) -> SimpleNamespace:
+    """Returns the parameters for an update rule, rounded to float32 as MXNet keeps them for every dtype."""
+    rounded = {key: float(np.float32(v)) if isinstance(v, float) else v for key, v in parameters.items()}
+    return SimpleNamespace(**rounded, **more)
 
 
-class _Several(_Plain):
-    """Each tensor, but for the vectors `lrs` and `wds`, is a list of arrays of its shape."""
+class _Several(Operator):
+    """An operator on several weights. Each tensor but `lrs` and `wds` is a list of arrays of its shape."""
 
-    def _add_tensor(self, name: str, tensor: Tensor, wanted: bool) -> None:
+    def _add_tensor(self, name: str, tensor: Tensor, wants_gradient: bool) -> None:
         key = "num_weights" if "num_weights" in self.inputs else "num_arrays"
         count = self.inputs[key]
         require_count(key, count, least=1, optional=False)
         if key == "num_weights" and count > _MOST_WEIGHTS:
             raise UsageError(f"MXNet updates at most {_MOST_WEIGHTS} weights in a call. Lower num_weights.")
         if name in ("lrs", "wds"):
-            return super()._add_tensor(name, tensor, wanted)
+            return super()._add_tensor(name, tensor, wants_gradient)
         arrays = []
         for index in range(count):
             rolled = dataclasses.replace(tensor, transform=functools.partial(np.roll, shift=index))
-            super()._add_tensor(name, rolled, wanted)
+            super()._add_tensor(name, rolled, wants_gradient)
             arrays.append(getattr(self, name))
         setattr(self, name, arrays)
 
-    def _on_values(self, function: Any, arrays: dict[str, Any], *first: Any) -> Any:
+    def _ask_with_values(self, function: Any, arrays: dict[str, Any], *first: Any) -> Any:
         lists = {
             name: [arrays[f"{name}.{index}"] for index in range(len(held))]
             for name, held in members.arguments(self).items()
             if isinstance(held, list)
         }
-        return super()._on_values(function, {**arrays, **lists}, *first)
+        return super()._ask_with_values(function, {**arrays, **lists}, *first)
 
 
-def _row(base: type[Operator], name: str, tensors: Any, attributes: Any, **more: Any) -> Any:
-    return operator(name, tensors, attributes, base=base, backward=False, hybrid=False, **more)
+_row = functools.partial(operator, backward=False, hybrid=False)
 
 
 def _find(F: Any, name: str) -> Any:
@@ -94,7 +87,7 @@ def _tensors(weight: Tensor, states: str, mixed: bool) -> dict[str, Tensor]:
 
 
 def _step(rule: Callable[..., Any], settings: Any, arrays: Any, mixed: bool) -> list[Any]:
-    """In mixed precision the last array is the master copy, from which the weight is only rounded."""
+    """Applies an update rule. In mixed precision it updates the last array, the master copy of the weight."""
     if not mixed:
         return rule(settings, *arrays)
     weight, *states = rule(settings, arrays[-1], *arrays[1:-1])
@@ -102,7 +95,7 @@ def _step(rule: Callable[..., Any], settings: Any, arrays: Any, mixed: bool) -> 
 
 
 def _costs(flops: int, states: str, mixed: bool) -> dict[str, Any]:
-    """`flops` is for one element, with weight decay and without clipping."""
+    """Returns the cost fields. `flops` is for one element, with weight decay and without clipping."""
 
     def moved(weight: Any, itemsize: int, num_weights: int = 1) -> int:
         count = len(states.split())
@@ -112,9 +105,9 @@ def _costs(flops: int, states: str, mixed: bool) -> dict[str, Any]:
     return dict(flops=lambda weight, num_weights=1: flops * num_weights * size(weight), bytes=moved)
 
 
-def _update(name: str, rule: Any, states: str, flops: int, attributes: dict[str, Any]) -> Any:
-    mixed = name.startswith("mp_")
-
+def _update(
+    name: str, rule: Any, states: str, flops: int, attributes: dict[str, Any], mixed: bool = False
+) -> Any:
     def call(F: Any, *arrays: Any, attributes: dict[str, Any]) -> list[Any]:
         given = arrays
         if rule is updates.rmspropalex and compat.RMSPROPALEX_TAKES_G_FIRST:
@@ -124,13 +117,12 @@ def _update(name: str, rule: Any, states: str, flops: int, attributes: dict[str,
         return [arrays[0], *arrays[2:]]
 
     return _row(
-        _Plain,
         name,
         _tensors(_WEIGHT, states, mixed),
         attributes,
         options=dict(dtype="float16") if mixed else {},
         call=call,
-        reference=lambda *arrays, settings: _step(rule, settings, arrays, mixed),
+        reference=lambda *arrays, parameters: _step(rule, _settings(parameters), arrays, mixed),
         **_costs(flops, states, mixed),
     )
 
@@ -143,12 +135,14 @@ def _for_each(name: str, value: Any, count: int) -> tuple[float, ...]:
     return value if isinstance(value, tuple) else (value,) * count
 
 
-def _multi(name: str) -> Any:
-    """SGD on several weights in one call. The preloaded kinds take lrs and wds as arrays."""
-    mixed, preloaded = "_mp_" in name, name.startswith("preloaded_")
+def _multi(preloaded: bool, mixed: bool, momentum: bool) -> Any:
+    """Returns the row of SGD on several weights at once. The preloaded kinds take lrs and wds as arrays."""
+    name = "multi_mp_sgd" if mixed else "multi_sgd"
+    name = f"{name}_mom_update" if momentum else f"{name}_update"
+    name = f"preloaded_{name}" if preloaded else name
     rule: Any
     rule, states, flops, extra = (
-        (updates.sgd_mom, "mom", 7, _MOMENTUM) if "_mom_" in name else (updates.sgd, "", 4, {})
+        (updates.sgd_mom, "mom", 7, _MOMENTUM) if momentum else (updates.sgd, "", 4, {})
     )
     tensors = _tensors(_ONE_OF_SEVERAL, states, mixed)
     lists = len(tensors)
@@ -167,21 +161,21 @@ def _multi(name: str) -> Any:
         _find(F, name)(*interleaved, *arrays[lists:], out=arrays[0], **attributes)
         return [(group[0], *group[2:]) for group in groups]
 
-    def reference(*arrays: Any, settings: Any) -> list[Any]:
+    def reference(*arrays: Any, parameters: Any) -> list[Any]:
         count = len(arrays[0])
         rates = arrays[lists:] or [
-            np.array(_for_each(k, getattr(settings, k), count), "float32") for k in ("lrs", "wds")
+            np.array(_for_each(k, parameters[k], count), "float32") for k in ("lrs", "wds")
         ]
         return [
-            _step(rule, SimpleNamespace(**vars(settings), lr=float(lr), wd=float(wd)), group, mixed)
+            _step(rule, _settings(parameters, lr=float(lr), wd=float(wd)), group, mixed)
             for lr, wd, group in zip(rates[0], rates[1], zip(*arrays[:lists]))
         ]
 
     return _row(
-        _Several,
         name,
         tensors,
         dict({} if preloaded else dict(lrs=0.1, wds=0.01), **extra, **_GRADIENT, num_weights=4),
+        base=_Several,
         options=dict(dtype="float16") if mixed else {},
         call=call,
         reference=reference,
@@ -189,39 +183,39 @@ def _multi(name: str) -> Any:
     )
 
 
-def _lamb_phase1(name: str) -> Any:
-    mixed = name.startswith("mp_")
+def _lamb_phase1(name: str, mixed: bool = False) -> Any:
     return _row(
-        _Plain,
         name,
         _tensors(_WEIGHT, "mean var", mixed),
         dict(_BETAS, epsilon=1e-6, t=100, bias_correction=True, wd=0.01, **_GRADIENT),
         options=dict(dtype="float16") if mixed else {},
         call=lambda F, *arrays, attributes: [_find(F, name)(*arrays, **attributes), *arrays[2:4]],
-        reference=lambda *arrays, settings: _step(updates.lamb_phase1, settings, arrays, mixed)[:3],
+        reference=lambda *arrays, parameters: _step(
+            updates.lamb_phase1, _settings(parameters), arrays, mixed
+        )[:3],
         refusals=[
             Refusal("inferred type = float16", "it takes only float16 weights", ANY_DTYPE - {"float16"})
         ],
-        flops=lambda weight: 15 * size(weight),
+        flops=per_input(15),
         bytes=lambda weight, itemsize: size(weight) * (itemsize + 24 if mixed else 7 * itemsize),
     )
 
 
-def _lamb_phase2(name: str) -> Any:
+def _lamb_phase2(name: str, mixed: bool = False) -> Any:
     """MXNet leaves the master copy as it is here, so only the weight is an output."""
-    mixed = name.startswith("mp_")
     precise = "float32" if mixed else None
     norm = Tensor((1,), domain=POSITIVE, grad=False, dtype=precise)
     master = {"weight32": _like_weight(dtype=precise)} if mixed else {}
     return _row(
-        _Plain,
         name,
         {"weight": _WEIGHT, "g": _like_weight(dtype=precise), "r1": norm, "r2": norm, **master},
         dict(lr=0.1, lower_bound=-1.0, upper_bound=-1.0),
         options=dict(dtype="float16") if mixed else {},
         call=lambda F, *arrays, attributes: _find(F, name)(*arrays, out=arrays[0], **attributes),
-        reference=lambda *arrays, settings: _step(updates.lamb_phase2, settings, arrays, mixed)[:1],
-        flops=lambda weight: 2 * size(weight),
+        reference=lambda *arrays, parameters: _step(
+            updates.lamb_phase2, _settings(parameters), arrays, mixed
+        )[:1],
+        flops=per_input(2),
         bytes=lambda weight, itemsize: size(weight) * (itemsize + 8 if mixed else 3 * itemsize),
     )
 
@@ -245,11 +239,11 @@ _FTML = dict(lr=0.1, wd=0.01, beta1=0.6, beta2=0.999, epsilon=1e-8, t=100, resca
 
 BENCHMARKS = [
     _update("sgd_update", updates.sgd, "", 4, _SGD),
-    _update("mp_sgd_update", updates.sgd, "", 4, _SGD),
+    _update("mp_sgd_update", updates.sgd, "", 4, _SGD, mixed=True),
     _update("sgd_mom_update", updates.sgd_mom, "mom", 7, dict(_SGD, **_MOMENTUM)),
-    _update("mp_sgd_mom_update", updates.sgd_mom, "mom", 7, dict(_SGD, **_MOMENTUM)),
+    _update("mp_sgd_mom_update", updates.sgd_mom, "mom", 7, dict(_SGD, **_MOMENTUM), mixed=True),
     _update("nag_mom_update", updates.nag_mom, "mom", 9, dict(_SGD, **_MOMENTUM)),
-    _update("mp_nag_mom_update", updates.nag_mom, "mom", 9, dict(_SGD, **_MOMENTUM)),
+    _update("mp_nag_mom_update", updates.nag_mom, "mom", 9, dict(_SGD, **_MOMENTUM), mixed=True),
     _update("signsgd_update", updates.signsgd, "", 4, _SGD),
     _update("signum_update", updates.signum, "mom", 10, dict(_SGD, **_MOMENTUM, wd_lh=0.0)),
     _update("adam_update", updates.adam, "mean var", 15, dict(_SGD, **_BETAS, epsilon=1e-8)),
@@ -257,18 +251,12 @@ BENCHMARKS = [
     _update("rmspropalex_update", updates.rmspropalex, "n g delta", 19, dict(_RMS, gamma2=0.9)),
     _update("ftrl_update", updates.ftrl, "z n", 17, dict(_SGD, lamda1=0.01, beta=1.0)),
     _update("ftml_update", updates.ftml, "d v z", 19, _FTML),
-    *(
-        _multi(f"{preloaded}multi_{mixed}sgd_{momentum}update")
-        for preloaded in ("", "preloaded_")
-        for mixed in ("", "mp_")
-        for momentum in ("", "mom_")
-    ),
+    *(_multi(*kind) for kind in itertools.product((False, True), repeat=3)),
     _lamb_phase1("lamb_update_phase1"),
-    _lamb_phase1("mp_lamb_update_phase1"),
+    _lamb_phase1("mp_lamb_update_phase1", mixed=True),
     _lamb_phase2("lamb_update_phase2"),
-    _lamb_phase2("mp_lamb_update_phase2"),
+    _lamb_phase2("mp_lamb_update_phase2", mixed=True),
     _row(
-        _Plain,
         "multi_lars",
         {
             "lrs": Tensor((161,), (16,), "uniform", grad=False),  # the parameters of ResNet-50
@@ -277,23 +265,23 @@ BENCHMARKS = [
             "wds": _like_lrs({"low": 0.0, "high": 0.01}),
         },
         dict(eta=0.001, eps=1e-8, rescale_grad=1.0),
-        reference=lambda *arrays, settings: updates.lars(settings, *arrays),
-        refusals=ONLY_FLOAT32,
+        reference=lambda *arrays, parameters: updates.lars(_settings(parameters), *arrays),
+        refusals=limits.ONLY_FLOAT32,
     ),
     _row(
-        _Several,
         "multi_sum_sq",
         {"data": _ONE_OF_SEVERAL},
         dict(num_arrays=4),
+        base=_Several,
         call=lambda F, data, attributes: _find(F, "multi_sum_sq")(*data, **attributes),
         reference=lambda data: np.array([np.square(array).sum() for array in data]),
         flops=lambda data, num_arrays: 2 * num_arrays * size(data),
     ),
     _row(
-        _Several,
         "reset_arrays",
         {"data": _ONE_OF_SEVERAL},
         dict(num_arrays=16),
+        base=_Several,
         call=_reset_arrays,
         reference=lambda data: [np.zeros_like(array) for array in data],
         bytes=lambda data, num_arrays, itemsize: num_arrays * size(data) * itemsize,

@@ -7,31 +7,17 @@ from typing import Any, Callable
 
 import numpy as np
 
-from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
-from gluonbench.catalog.table import operator
+from gluonbench.catalog import costs, limits
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import per_output, twice_forward
+from gluonbench.catalog.references.linalg import transposed
+from gluonbench.catalog.row import Tensor
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 
 
-def turned(matrices: Any, transpose: bool = True) -> Any:
-    return matrices.swapaxes(-1, -2) if transpose else matrices
-
-
-def product_backward(first: str, second: str) -> dict[str, Any]:
-    """Each operand's gradient is one more product, of the head gradient and the other operand."""
-
-    def moved(out: Any, grads: set[str], shapes: Any, itemsize: int) -> int:
-        operands = size(shapes[first]) + size(shapes[second])
-        return itemsize * (size(out) + operands * len(grads & {first, second}))
-
-    return dict(
-        backward_flops=lambda forward_flops, grads: forward_flops * len(grads & {first, second}),
-        backward_bytes=moved,
-    )
-
-
 def batch_dot(lhs: Any, rhs: Any, transpose_a: bool, transpose_b: bool) -> Any:
-    return turned(lhs, transpose_a) @ turned(rhs, transpose_b)
+    return transposed(lhs, transpose_a) @ transposed(rhs, transpose_b)
 
 
 def dot(lhs: Any, rhs: Any, transpose_a: bool, transpose_b: bool) -> Any:
@@ -39,7 +25,7 @@ def dot(lhs: Any, rhs: Any, transpose_a: bool, transpose_b: bool) -> Any:
 
 
 def _dot_rhs(lhs: Any, transpose_a: bool, transpose_b: bool) -> tuple[int, ...]:
-    """The shape that makes the result square."""
+    """Returns the shape that makes the result square."""
     inner, outer = (lhs[0], lhs[1:]) if transpose_a else (lhs[-1], lhs[:-1])
     return (*outer[:1], inner) if transpose_b else (inner, *outer[:1])
 
@@ -49,13 +35,13 @@ def khatri_rao(lhs: Any, rhs: Any) -> Any:
 
 
 def _per_head(data: Any, heads: int, parts: int) -> Any:
-    """(length, batch, heads * parts * width) as (parts, batch * heads, length, width)."""
+    """Reshapes (length, batch, heads * parts * width) to (parts, batch * heads, length, width)."""
     length, batch, _ = data.shape
     return data.reshape(length, batch * heads, parts, -1).transpose(2, 1, 0, 3)
 
 
 def _scores(queries: Any, keys: Any) -> Any:
-    return queries @ turned(keys) / np.sqrt(keys.shape[-1])
+    return queries @ transposed(keys) / np.sqrt(keys.shape[-1])
 
 
 def _attended(interleaved: Any, attention: Any, heads: int, parts: int) -> Any:
@@ -64,7 +50,7 @@ def _attended(interleaved: Any, attention: Any, heads: int, parts: int) -> Any:
 
 
 def _attention(kind: str, product: str, reference: Callable[..., Any]) -> Any:
-    """One of the four products of attention, sized as in BERT-base."""
+    """Returns the row of one of the four products of attention, sized as in BERT-base."""
     packed, parts = ("queries_keys_values", 3) if kind == "selfatt" else ("keys_values", 2)
     tensors = {packed: Tensor((128, 8, 768 * parts), (6, 2, 16 * parts))}
     if product == "valatt":
@@ -87,7 +73,7 @@ def _attention(kind: str, product: str, reference: Callable[..., Any]) -> Any:
         return 2 * size(out) * (length if product == "valatt" else width // (parts * heads))
 
     def operands(shapes: Any) -> int:
-        """Of the interleaved array, only the parts that enter this product are read."""
+        """Counts the elements that are read. This product reads only some parts of the interleaved array."""
         others = sum(size(shapes[name]) for name in tensors if name != packed)
         return others + size(shapes[packed]) // parts * (1 if others else 2)
 
@@ -97,11 +83,11 @@ def _attention(kind: str, product: str, reference: Callable[..., Any]) -> Any:
         dict(heads=12),
         smoke=dict(heads=2),
         refuses=check_heads,
-        refusals=ONLY_FLOAT32,
+        refusals=limits.ONLY_FLOAT32,
         reference=reference,
         multiplies_matrices=True,
         flops=flops,
-        backward_flops=lambda forward_flops: 2 * forward_flops,
+        backward_flops=twice_forward,
         bytes=lambda out, shapes, itemsize: itemsize * (operands(shapes) + size(out)),
         backward_bytes=lambda out, shapes, grads, itemsize: (
             itemsize * (size(out) + operands(shapes) + sum(size(shapes[name]) for name in grads))
@@ -118,7 +104,7 @@ BENCHMARKS = [
         reference=batch_dot,
         multiplies_matrices=True,
         flops=lambda out, lhs, transpose_a: 2 * size(out) * lhs[-2 if transpose_a else -1],
-        **product_backward("lhs", "rhs"),
+        **costs.product_backward("lhs", "rhs"),
     ),
     operator(
         "dot",
@@ -127,7 +113,7 @@ BENCHMARKS = [
         reference=dot,
         multiplies_matrices=True,
         flops=lambda out, lhs, transpose_a: 2 * size(out) * lhs[0 if transpose_a else -1],
-        **product_backward("lhs", "rhs"),
+        **costs.product_backward("lhs", "rhs"),
     ),
     operator(
         "khatri_rao",
@@ -137,7 +123,7 @@ BENCHMARKS = [
         reference=khatri_rao,
         # Refused beforehand, since the error of 1.6 ends the process.
         refuses=lambda dtype: None if dtype in ("float32", "float64") else "needs float32 or float64",
-        flops=lambda out: size(out),
+        flops=per_output(1),
     ),
     _attention("selfatt", "qk", lambda packed, heads: _scores(*_per_head(packed, heads, 3)[:2])),
     _attention("selfatt", "valatt", functools.partial(_attended, parts=3)),
@@ -153,7 +139,7 @@ BENCHMARKS = [
         "contrib.div_sqrt_dim",
         {"data": Tensor((384, 128, 64), (4, 6, 8))},
         reference=lambda data: data / np.sqrt(data.shape[-1]),
-        flops=lambda out: size(out),
-        backward_flops=lambda out: size(out),
+        flops=per_output(1),
+        backward_flops=per_output(1),
     ),
 ]

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.operators.array_rows import WITHOUT_GRADIENT, matrix, on_floats, several
-from gluonbench.catalog.operators.factors import factors
+from gluonbench.catalog import limits
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import per_input
+from gluonbench.catalog.inputs import factors, matrix, several
 from gluonbench.catalog.operators.sorting import selected_ranks
-from gluonbench.catalog.table import operator
+from gluonbench.catalog.references.elementwise import on_floats
+from gluonbench.catalog.row import Shape
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
-from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 
 def reduced_axes(rank: int, axis: Any, exclude: bool = False) -> tuple[int, ...]:
@@ -25,18 +27,16 @@ def reduced_axes(rank: int, axis: Any, exclude: bool = False) -> tuple[int, ...]
     return tuple(one for one in range(rank) if (one in named) != exclude)
 
 
-def _reduced_size(shape: tuple[int, ...], axis: Any, exclude: bool) -> int:
+def _reduced_size(shape: Shape, axis: Any, exclude: bool) -> int:
     return size([shape[one] for one in reduced_axes(len(shape), axis, exclude)])
 
 
-def _rereading(data: Any, outs: list[Any], itemsize: int) -> int:
-    """Backward reads the input, the outputs and their head gradients, and writes the gradient."""
+def _rereading_bytes(data: Any, outs: list[Any], itemsize: int) -> int:
+    """Counts a backward pass that reads the input, the outputs and their head gradients."""
     return 2 * itemsize * (size(data) + sum(size(out) for out in outs))
 
 
-def reduction(
-    name: str, function: Any, *aliases: str, tensors: Any = None, rereads: bool = True
-) -> type[Benchmark]:
+def reduction(name: str, function: Any, *aliases: str, tensors: Any = None, rereads: bool = True) -> Any:
     def reference(data: Any, axis: Any, keepdims: bool, exclude: bool) -> Any:
         return function(data, axis=reduced_axes(data.ndim, axis, exclude), keepdims=keepdims)
 
@@ -46,13 +46,13 @@ def reduction(
         dict(axis=-1, keepdims=False, exclude=False),
         aliases=aliases,
         reference=on_floats(reference),
-        flops=lambda data: size(data),
-        backward_bytes=_rereading if rereads else None,
+        flops=per_input(1),
+        backward_bytes=_rereading_bytes if rereads else None,
     )
 
 
 def _extreme_ranks(outputs: list[Any], data: Any, axis: int | None = 1) -> list[Any]:
-    """Any of several equal extremes is a right answer."""
+    """Replaces indices by the ranks of their values, since any of several equal extremes is right."""
     if axis is None:
         data, axis = data.ravel(), 0
     kept = list(data.shape)
@@ -60,7 +60,7 @@ def _extreme_ranks(outputs: list[Any], data: Any, axis: int | None = 1) -> list[
     return [selected_ranks(outputs[0].reshape(kept), data, axis)]
 
 
-def position(name: str, function: Any) -> type[Benchmark]:
+def arg_reduction(name: str, function: Any) -> Any:
     def reference(data: Any, axis: int | None, keepdims: bool) -> Any:
         reduced = reduced_axes(data.ndim, axis)
         kept = [1 if one in reduced else side for one, side in enumerate(data.shape)]
@@ -72,13 +72,13 @@ def position(name: str, function: Any) -> type[Benchmark]:
         dict(axis=-1, keepdims=False),
         reference=reference,
         comparable=_extreme_ranks,
-        flops=lambda data: size(data),
+        flops=per_input(1),
         backward=False,
     )
 
 
 def norm(data: Any, ord: int, axis: Any, keepdims: bool) -> Any:
-    """Of the elements, over two axes too: never a matrix norm."""
+    """Returns the norm of the elements. Even over two axes it is not a matrix norm."""
     return np.sum(np.abs(data) ** ord, reduced_axes(data.ndim, axis), keepdims=keepdims) ** (1 / ord)
 
 
@@ -98,37 +98,37 @@ BENCHMARKS = [
     reduction("nanprod", np.nanprod, tensors=factors(_reduced_size)),
     reduction("max", np.max, "max_axis"),
     reduction("min", np.min, "min_axis"),
-    position("argmax", np.argmax),
-    position("argmin", np.argmin),
+    arg_reduction("argmax", np.argmax),
+    arg_reduction("argmin", np.argmin),
     operator(
         "argmax_channel",
         matrix(),
         reference=lambda data: data.argmax(1) if data.ndim == 2 else None,
         comparable=_extreme_ranks,
-        flops=lambda data: size(data),
-        **WITHOUT_GRADIENT,
+        flops=per_input(1),
+        **limits.WITHOUT_GRADIENT,
     ),
     operator(
         "norm",
         matrix(),
         dict(ord=2, axis=-1, keepdims=False),
         reference=on_floats(norm),
-        flops=lambda data: 2 * size(data),
-        backward_bytes=_rereading,
+        flops=per_input(2),
+        backward_bytes=_rereading_bytes,
     ),
     operator(
         "moments",
         matrix(),
         dict(axes=(0,), keepdims=False),
         reference=on_floats(moments),
-        flops=lambda data: 4 * size(data),
-        backward_bytes=_rereading,
+        flops=per_input(4),
+        backward_bytes=_rereading_bytes,
     ),
     operator(
         "all_finite",
         matrix(),
         reference=all_finite,
-        **WITHOUT_GRADIENT,
+        **limits.WITHOUT_GRADIENT,
     ),
     operator(
         "multi_all_finite",
@@ -136,6 +136,6 @@ BENCHMARKS = [
         dict(num_arrays=4),
         one_initializer=True,
         reference=all_finite,
-        **WITHOUT_GRADIENT,
+        **limits.WITHOUT_GRADIENT,
     ),
 ]

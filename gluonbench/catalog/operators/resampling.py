@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from gluonbench.catalog import costs, limits
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import output_bytes, per_input, per_output, twice_forward
 from gluonbench.catalog.references import resampling
 from gluonbench.catalog.references.windows import output_sides
-from gluonbench.catalog.row import ONLY_FLOAT32, Tensor
-from gluonbench.catalog.table import operator
+from gluonbench.catalog.row import Tensor
 from gluonbench.common.sizes import size
 
 
 def _regions(values: Any, data: Any, spatial_scale: float) -> Any:
-    """Rows of (image, left, top, right, bottom) inside the picture that `data` was computed from."""
+    """Returns rows of (image, left, top, right, bottom) inside the picture that `data` was computed from."""
     extent = (np.array([data[3], data[2]]) - 1) / spatial_scale
     start = values[:, 1:3] * 0.6
     stop = start + 0.1 + values[:, 3:5] * 0.3
@@ -23,12 +25,12 @@ def _regions(values: Any, data: Any, spatial_scale: float) -> Any:
 
 
 def _near_identity(values: Any) -> Any:
-    """Affine maps that zoom in a little, and turn and shift a little."""
+    """Returns affine maps that zoom in a little, and turn and shift a little."""
     return np.array([0.8, 0, 0, 0, 0.8, 0]) + 0.1 * values
 
 
 def _between_pixels(values: Any, data: Any) -> Any:
-    """The gradient jumps at each pixel, where rounding alone would decide its side."""
+    """Moves each position away from whole pixels, where the gradient jumps and rounding would decide it."""
     half = np.maximum(np.array([data[3], data[2]]) - 1, 1).reshape(2, 1, 1) / 2
     whole, fraction = np.divmod((values + 1) * half, 1)
     return (whole + 0.05 + 0.9 * fraction) / half - 1
@@ -44,19 +46,12 @@ def _columns(
     return batch, channels * size(kernel), size(output_sides(output_size, kernel, stride, pad, dilate))
 
 
-def _only_planar(kernel: Any) -> str | None:
+def _two_axes_refusal(kernel: Any) -> str | None:
     return None if np.size(kernel) == 2 else "MXNet has it only for two spatial axes, despite its manual"
 
 
-def _reads_inputs(out: Any, shapes: Any, grads: set[str], itemsize: int) -> int:
-    """A backward pass that needs its inputs again."""
-    return itemsize * (
-        size(out) + sum(map(size, shapes.values())) + sum(size(shapes[name]) for name in grads)
-    )
-
-
 def _roi(name: str, attributes: dict[str, Any], reference: Any) -> Any:
-    """How much of the feature map is read, and how often, depends on the regions: there is no fair cost."""
+    """Returns a row without a cost, since the regions decide how much of the feature map is read."""
     tensors = {
         "data": Tensor((2, 128, 38, 50), (2, 3, 12, 16)),
         "rois": Tensor((64, 5), (4, 5), "uniform", grad=False, transform=_regions),
@@ -74,11 +69,11 @@ def _roi(name: str, attributes: dict[str, Any], reference: Any) -> Any:
 
 _IMAGES = Tensor((8, 16, 64, 64), (2, 3, 8, 10))
 _BLOCKS = dict(kernel=(3, 3), stride=(1, 1), dilate=(1, 1), pad=(1, 1))
-_FOUR_TAPS: dict[str, Any] = dict(flops=lambda out: 8 * size(out))
+_BILINEAR_FLOPS = per_output(8)  # a multiply-add for each of four pixels
 
 BENCHMARKS = [
     _roi("ROIPooling", {}, resampling.roi_pooling),
-    # `aligned` and `align_corners` are left unsaid, since MXNet 1.6 does not know them.
+    # `aligned` and `align_corners` default to None, since MXNet 1.6 does not know them.
     _roi("contrib.ROIAlign", dict(sample_ratio=2, aligned=None), resampling.roi_align),
     operator(
         "contrib.BilinearResize2D",
@@ -87,7 +82,7 @@ BENCHMARKS = [
         smoke=dict(height=13, width=15),
         reference=resampling.bilinear_resize,
         backward_flops=lambda forward_flops: forward_flops,
-        **_FOUR_TAPS,
+        flops=_BILINEAR_FLOPS,
     ),
     operator(
         "contrib.AdaptiveAvgPooling2D",
@@ -95,7 +90,7 @@ BENCHMARKS = [
         dict(output_size=(6, 6)),
         smoke=dict(output_size=(3, 4)),
         reference=resampling.adaptive_average,
-        flops=lambda data: size(data),
+        flops=per_input(1),
     ),
     operator(
         "GridGenerator",
@@ -105,7 +100,7 @@ BENCHMARKS = [
         smoke=dict(target_shape=(6, 8), batch=2),
         reference=resampling.grid_generator,
         multiplies_matrices=dict(transform_type="affine"),
-        refusals=ONLY_FLOAT32,
+        refusals=limits.ONLY_FLOAT32,
     ),
     operator(
         "BilinearSampler",
@@ -117,8 +112,8 @@ BENCHMARKS = [
         },
         dict(cudnn_off=None),
         reference=resampling.bilinear_sampler,
-        backward_bytes=_reads_inputs,
-        **_FOUR_TAPS,
+        backward_bytes=costs.rereading_inputs,
+        flops=_BILINEAR_FLOPS,
     ),
     operator(
         "SpatialTransformer",
@@ -129,8 +124,8 @@ BENCHMARKS = [
             data, resampling.grid_generator(loc, "affine", target_shape)
         ),
         multiplies_matrices=True,
-        backward_bytes=_reads_inputs,
-        **_FOUR_TAPS,
+        backward_bytes=costs.rereading_inputs,
+        flops=_BILINEAR_FLOPS,
     ),
     operator(
         "Correlation",
@@ -139,8 +134,8 @@ BENCHMARKS = [
         smoke=dict(max_displacement=2, pad_size=2),
         reference=resampling.correlation,
         flops=lambda out, data1, kernel_size: 2 * size(out) * data1[1] * kernel_size**2,
-        backward_flops=lambda forward_flops: 2 * forward_flops,
-        backward_bytes=_reads_inputs,
+        backward_flops=twice_forward,
+        backward_bytes=costs.rereading_inputs,
     ),
     operator(
         "Crop",
@@ -148,15 +143,15 @@ BENCHMARKS = [
         dict(h_w=(224, 224), offset=(0, 0), center_crop=False),
         smoke=dict(h_w=(5, 6)),
         reference=resampling.crop,
-        refusals=ONLY_FLOAT32,
-        bytes=lambda out, itemsize: 2 * itemsize * size(out),
+        refusals=limits.ONLY_FLOAT32,
+        bytes=output_bytes(2),
     ),
     operator(
         "im2col",
         {"data": Tensor((2, 64, 56, 56), (2, 3, 8, 10))},
         _BLOCKS,
         reference=resampling.im2col,
-        refuses=_only_planar,
+        refuses=_two_axes_refusal,
     ),
     operator(
         "col2im",
@@ -165,6 +160,6 @@ BENCHMARKS = [
         options=dict(batch=2, channels=64),
         smoke=dict(output_size=(8, 10), channels=3),
         reference=resampling.col2im,
-        refuses=_only_planar,
+        refuses=_two_axes_refusal,
     ),
 ]

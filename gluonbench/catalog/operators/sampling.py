@@ -7,14 +7,15 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
+from gluonbench.catalog import costs
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import output_bytes
+from gluonbench.catalog.inputs import integers
+from gluonbench.catalog.references.elementwise import gammaln
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
 from gluonbench.common.errors import UsageError
-from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.values.verification import Moments
-
-_lgamma = np.vectorize(math.lgamma, otypes=[float])
 
 
 class _Distribution(NamedTuple):
@@ -24,14 +25,15 @@ class _Distribution(NamedTuple):
     moments: Callable[..., Any]
     log_density: Callable[..., Any]
     support: dict[str, Any]  # where densities are asked for
-    positive: str = ""
+    positive: str = ""  # the parameters that must be positive
+    aliases: tuple[str, ...] = ()
 
 
 def _log_negative_binomial(x: Any, k: Any, p: Any) -> Any:
-    return _lgamma(x + k) - _lgamma(x + 1) - _lgamma(k) + k * np.log(p) + x * np.log1p(-p)
+    return gammaln(x + k) - gammaln(x + 1) - gammaln(k) + k * np.log(p) + x * np.log1p(-p)
 
 
-_COUNTS = {"distribution": "randint", "low": 0, "high": 10}
+_COUNTS = integers(0, 10)
 _POSITIVE = {"low": 0.1, "high": 4.0}
 _DISTRIBUTIONS = [
     _Distribution(
@@ -41,6 +43,7 @@ _DISTRIBUTIONS = [
         lambda low, high: ((low + high) / 2, (high - low) ** 2 / 12),
         lambda x, low, high: np.where((low <= x) & (x <= high), -np.log(high - low), -np.inf),
         {"low": -0.9, "high": 0.9},
+        aliases=("uniform",),
     ),
     _Distribution(
         "normal",
@@ -49,6 +52,7 @@ _DISTRIBUTIONS = [
         lambda mean, spread: (mean, spread**2),
         lambda x, mu, sigma: -(((x - mu) / sigma) ** 2) / 2 - np.log(sigma * math.sqrt(2 * math.pi)),
         {"distribution": "normal"},
+        aliases=("normal", "random.randn"),
     ),
     _Distribution(
         "exponential",
@@ -65,7 +69,7 @@ _DISTRIBUTIONS = [
         dict(alpha=2.0, beta=1.0),
         dict(alpha=(1.5, 4), beta=(0.5, 2)),
         lambda alpha, beta: (alpha * beta, alpha * beta**2),
-        lambda x, alpha, beta: alpha * np.log(beta) + (alpha - 1) * np.log(x) - beta * x - _lgamma(alpha),
+        lambda x, alpha, beta: alpha * np.log(beta) + (alpha - 1) * np.log(x) - beta * x - gammaln(alpha),
         _POSITIVE,
         "alpha beta",
     ),
@@ -74,7 +78,7 @@ _DISTRIBUTIONS = [
         dict(lam=4.0),
         dict(lam=(1, 8)),
         lambda lam: (lam, lam),
-        lambda x, lam: x * np.log(lam) - lam - _lgamma(x + 1),
+        lambda x, lam: x * np.log(lam) - lam - gammaln(x + 1),
         _COUNTS,
     ),
     _Distribution(
@@ -99,7 +103,7 @@ _DISTRIBUTIONS = [
 
 
 def _require_positive(name: str, values: Any) -> Any:
-    """MXNet's rejection samplers may never return otherwise."""
+    """Raises UsageError unless all values are positive. MXNet's rejection samplers could hang otherwise."""
     if not np.all(np.asarray(values) > 0):
         raise UsageError(f"{name} must be positive, but {np.min(values)} is not.")
     return values
@@ -123,24 +127,27 @@ def _scalar_row(distribution: _Distribution, name: str, scalars: Any, tensors: A
         backward=False,
         refuses=check,
         reference=reference,
-        bytes=lambda out, itemsize: itemsize * size(out),
+        bytes=output_bytes(1),
         **more,
     )
 
 
-def _drawing(name: str) -> Callable[..., Any]:
+def _call_with_dtype(name: str) -> Callable[..., Any]:
     return lambda F, attributes, dtype: compat.find_operator(F, f"random.{name}")(dtype=dtype, **attributes)
 
 
 def _random(distribution: _Distribution) -> Any:
     name = distribution.name
-    aliases = [
-        f"random_{name}",
-        *{"uniform": ["uniform"], "normal": ["normal", "random.randn"]}.get(name, []),
-    ]
+    aliases = [f"random_{name}", *distribution.aliases]
     scalars = dict(distribution.scalars, shape=(512, 256))
     return _scalar_row(
-        distribution, name, scalars, {}, smoke=dict(shape=(64, 64)), call=_drawing(name), aliases=aliases
+        distribution,
+        name,
+        scalars,
+        {},
+        smoke=dict(shape=(64, 64)),
+        call=_call_with_dtype(name),
+        aliases=aliases,
     )
 
 
@@ -166,7 +173,7 @@ def _parameter(distribution: _Distribution, name: str, shape: Any, smoke: Any, g
 
 
 def _sample(distribution: _Distribution) -> Any:
-    """`shape` draws from each of many distributions."""
+    """Returns the row of nd.sample_NAME, which makes `shape` draws from each of many distributions."""
     name = f"sample_{distribution.name}"
     first, *others = distribution.ranges
     tensors = {first: _parameter(distribution, first, (512,), (16,), False)}
@@ -195,11 +202,12 @@ def _density_row(name: str, tensors: dict[str, Tensor], log_density: Callable[..
         logs = log_density(sample, *arrays)
         return logs if is_log else np.exp(logs)
 
-    def backward_bytes(out: Any, shapes: Any, grads: set[str], itemsize: int) -> int:
-        return itemsize * (size(out) + sum(size(shapes[key]) for key in [*tensors, *grads]))
-
     return operator(
-        f"random_pdf_{name}", tensors, dict(is_log=False), reference=reference, backward_bytes=backward_bytes
+        f"random_pdf_{name}",
+        tensors,
+        dict(is_log=False),
+        reference=reference,
+        backward_bytes=costs.rereading_inputs,
     )
 
 
@@ -212,18 +220,18 @@ def _density(distribution: _Distribution) -> Any:
         distribution.name,
         tensors,
         lambda sample, *arrays: distribution.log_density(
-            sample, *(_against(array, sample) for array in arrays)
+            sample, *(_broadcastable(array, sample) for array in arrays)
         ),
     )
 
 
-def _against(parameter: Any, sample: Any) -> Any:
+def _broadcastable(parameter: Any, sample: Any) -> Any:
     return parameter.reshape(parameter.shape + (1,) * (sample.ndim - parameter.ndim))
 
 
 def _log_dirichlet(sample: Any, alpha: Any) -> Any:
     alpha = alpha[..., None, :] if alpha.ndim < sample.ndim else alpha
-    return ((alpha - 1) * np.log(sample) - _lgamma(alpha)).sum(-1) + _lgamma(alpha.sum(-1))
+    return ((alpha - 1) * np.log(sample) - gammaln(alpha)).sum(-1) + gammaln(alpha.sum(-1))
 
 
 def _normalized(values: Any) -> Any:
@@ -266,7 +274,7 @@ BENCHMARKS = [
         options=dict(dtype="int32"),
         smoke=dict(shape=(64, 64)),
         backward=False,
-        call=_drawing("randint"),
+        call=_call_with_dtype("randint"),
         refuses=_check_randint,
         reference=lambda low, high: Moments((low + high - 1) / 2, ((high - low) ** 2 - 1) / 12),
         aliases=["random_randint"],

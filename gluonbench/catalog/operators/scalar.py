@@ -7,22 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.operators.array_rows import (
-    FEW_VALUES,
-    POSITIVE,
-    matrix,
-    on_floats,
-    output_bytes,
-    per_output,
-)
-from gluonbench.catalog.table import operator
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import output_bytes, per_output
+from gluonbench.catalog.inputs import FEW_VALUES, POSITIVE, matrix
+from gluonbench.catalog.references.elementwise import on_floats
 from gluonbench.worker.arrays.random_values import is_float
-from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 
 def arithmetic(
     name: str, function: Any, domain: Any = None, flops: int | None = 1, linear: bool = False, **more: Any
-) -> type[Benchmark]:
+) -> Any:
     """`function(F, data, scalar)` is also the reference, with NumPy as F."""
     return operator(
         f"{name}_scalar",
@@ -36,13 +30,13 @@ def arithmetic(
     )
 
 
-def _zero_divisor(dtype: str, scalar: float) -> str | None:
+def _zero_divisor_refusal(dtype: str, scalar: float) -> str | None:
     if is_float(dtype) or int(scalar):
         return None
     return f"{scalar} is 0 as {dtype}, and dividing by it kills the process: set scalar to a whole number"
 
 
-def comparison(name: str, compare: Any) -> type[Benchmark]:
+def comparison(name: str, compare: Any) -> Any:
     return operator(
         f"{name}_scalar",
         matrix(FEW_VALUES),
@@ -59,7 +53,7 @@ BENCHMARKS = [
     arithmetic("sub", lambda F, data, scalar: data - scalar, linear=True),
     arithmetic("rsub", lambda F, data, scalar: scalar - data, linear=True),
     arithmetic("mul", lambda F, data, scalar: data * scalar, linear=True),
-    arithmetic("div", lambda F, data, scalar: data / scalar, linear=True, refuses=_zero_divisor),
+    arithmetic("div", lambda F, data, scalar: data / scalar, linear=True, refuses=_zero_divisor_refusal),
     arithmetic("rdiv", lambda F, data, scalar: scalar / data, POSITIVE),
     # These ranges lie between two jumps of the remainder, where it has no gradient.
     arithmetic("mod", lambda F, data, scalar: data % scalar, {"low": 1.05, "high": 1.45}, None, linear=True),

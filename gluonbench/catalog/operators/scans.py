@@ -6,22 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.operators.array_rows import (
-    MATRIX,
-    SMALL_MATRIX,
-    axis_length,
-    on_floats,
-    output_bytes,
-    per_output,
-)
-from gluonbench.catalog.operators.factors import factors
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import output_bytes, per_output
+from gluonbench.catalog.inputs import MATRIX, SMALL_MATRIX, factors
+from gluonbench.catalog.limits import axis_length
+from gluonbench.catalog.references.elementwise import on_floats
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
 from gluonbench.worker.runtimes import compat
 
 
-def cumsum(F: Any, array: Any, a: tuple[int, ...], axis: int | None) -> Any:
-    """MXNet's kernel fails on a negative axis."""
+def _call_cumsum(F: Any, array: Any, a: tuple[int, ...], axis: int | None) -> Any:
+    """Makes the axis positive, since MXNet's kernel fails on a negative one."""
     if axis is not None:
         axis_length(a, axis)
         axis %= len(a)
@@ -31,9 +26,9 @@ def cumsum(F: Any, array: Any, a: tuple[int, ...], axis: int | None) -> Any:
 def doubling_scan(
     F: Any, array: Any, data: tuple[int, ...], axis: int, exclusive: bool, reverse: bool
 ) -> Any:
-    """Each round doubles the factors an element holds. It never divides or takes a logarithm.
+    """Computes a cumulative product. Each round doubles the number of factors in an element.
 
-    `data` is the shape of `array`, which a symbol does not know.
+    It never divides or takes a logarithm. `data` is the shape of `array`, which a symbol does not know.
     """
     axis, length = axis % len(data), data[axis]
 
@@ -69,7 +64,7 @@ BENCHMARKS = [
         "cumsum",
         {"a": Tensor(MATRIX, SMALL_MATRIX)},
         options=dict(axis=-1),
-        call=cumsum,
+        call=_call_cumsum,
         reference=on_floats(lambda a, axis: np.cumsum(a, axis)),
         flops=per_output(1),
         backward_flops=per_output(1),

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.blocks.recurrent_layers import PROJECTION_REFUSALS, no_float16
+from gluonbench.catalog import limits
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import output_bytes, twice_forward
+from gluonbench.catalog.inputs import integers
 from gluonbench.catalog.references.recurrent import GATES, Stack
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
 from gluonbench.common.errors import unknown
 from gluonbench.common.sizes import size
 
@@ -23,7 +25,7 @@ def stack(
 
 
 def of_stack(answer: Any) -> Any:
-    """A table function that asks `answer(stack, data)`."""
+    """Returns a function for the row, which builds the Stack and calls `answer(stack, data)`."""
     return lambda data, mode, state_size, num_layers, bidirectional, projection_size: answer(
         stack(data, mode, state_size, num_layers, bidirectional, projection_size), data
     )
@@ -34,20 +36,18 @@ def state(index: int) -> Tensor:
 
 
 def small_weights(state_size: int) -> dict[str, Any]:
-    """They neither saturate the gates nor let a ReLU's state explode."""
+    """Returns a domain of weights that neither saturate the gates nor let a ReLU's state explode."""
     return dict(distribution="uniform", scale=state_size**-0.5)
 
 
 def untrainable(projection_size: int | None, ctx: Any) -> str | None:
-    return (
-        "MXNet trains an LSTM with a projection only on a GPU"
-        if projection_size and ctx.device_type == "cpu"
-        else None
-    )
+    if projection_size and ctx.device_type == "cpu":
+        return "MXNet trains an LSTM with a projection only on a GPU"
+    return None
 
 
-def fused(f: Any, *arrays: Any, attributes: dict[str, Any]) -> Any:
-    """The CPU's kernel keeps a projection in the output state, and writes to a null pointer without one."""
+def call_rnn(f: Any, *arrays: Any, attributes: dict[str, Any]) -> Any:
+    """Always asks for the states of a projection, or the CPU's kernel would write to a null pointer."""
     if attributes.get("projection_size") and not attributes.get("state_outputs"):
         return f.RNN(*arrays, **{**attributes, "state_outputs": True})[0]
     return f.RNN(*arrays, **attributes)
@@ -101,7 +101,7 @@ def reverse(data: Any, sequence_length: Any) -> Any:
     return data[np.where(time < ends, ends - 1 - time, time), np.arange(data.shape[1])]
 
 
-def unsafe_backward(use_sequence_length: bool, run_backward: bool) -> str | None:
+def last_refusal(use_sequence_length: bool, run_backward: bool) -> str | None:
     if run_backward and not use_sequence_length:
         return "without use_sequence_length, MXNet's backward pass writes outside its arrays"
     return None
@@ -111,7 +111,7 @@ PADDED = {
     "data": Tensor((100, 64, 256), (6, 4, 5)),
     "sequence_length": Tensor(
         lambda data, axis, use_sequence_length: (data[1 - axis],) if use_sequence_length else None,
-        domain=lambda data, axis: dict(distribution="randint", low=1, high=data[axis] + 1),
+        domain=lambda data, axis: integers(1, data[axis] + 1),
         dtype="int32",
     ),
 }
@@ -125,13 +125,11 @@ BENCHMARKS = [
               "state": state(0), "state_cell": state(1)},
              dict(mode="lstm", state_size=100, num_layers=1, bidirectional=False, p=0.0, state_outputs=False,
                   projection_size=None),
-             smoke=dict(state_size=6), reference=rnn, refuses=no_float16, refusals=PROJECTION_REFUSALS,
-             call=fused, forward_only=untrainable, multiplies_matrices=True,
-             flops=of_stack(Stack.flops), backward_flops=lambda forward_flops: 2 * forward_flops,
-             backward_bytes=rnn_backward_bytes),
+             smoke=dict(state_size=6), call=call_rnn, reference=rnn, multiplies_matrices=True,
+             refuses=limits.recurrent_refusal, refusals=limits.PROJECTION_REFUSALS, forward_only=untrainable,
+             flops=of_stack(Stack.flops), backward_flops=twice_forward, backward_bytes=rnn_backward_bytes),
     operator("SequenceMask", PADDED, dict(BY_LENGTH, value=0.0), reference=mask),
-    operator("SequenceLast", PADDED, BY_LENGTH, reference=last, refuses=unsafe_backward,
-             bytes=lambda out, itemsize: 2 * size(out) * itemsize),
+    operator("SequenceLast", PADDED, BY_LENGTH, reference=last, refuses=last_refusal, bytes=output_bytes(2)),
     operator("SequenceReverse", PADDED, BY_LENGTH, reference=reverse),
 ]
 # fmt: on

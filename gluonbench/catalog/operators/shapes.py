@@ -6,20 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.operators.array_rows import IMAGES, SMALL_IMAGES, matrix, output_bytes, several
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import output_bytes
+from gluonbench.catalog.inputs import IMAGES, SMALL_IMAGES, matrix, several
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
-from gluonbench.worker.benchmarks.benchmark import Benchmark
 
 _IMAGES = {"data": Tensor(IMAGES, SMALL_IMAGES)}
 _THIN = Tensor((32, 1, 1024), (4, 1, 8))
 _WIDTH = 32
 
 
-def moving(
-    name: str, reference: Any, attributes: Any = None, tensors: Any = None, **more: Any
-) -> type[Benchmark]:
+def rearranging(name: str, reference: Any, attributes: Any = None, tensors: Any = None, **more: Any) -> Any:
     return operator(name, tensors or matrix(), attributes, reference=reference, **more)
 
 
@@ -84,41 +82,43 @@ def broadcast_axis(data: Any, axis: Any, size: Any) -> Any:
     return data
 
 
-def _first_and_output(lhs: Any, out: Any, itemsize: int) -> int:
-    """Only the shape of the second input is read."""
+def _bytes_without_rhs(lhs: Any, out: Any, itemsize: int) -> int:
+    """Counts the first input and the output, since only the shape of the second input is read."""
     return (size(lhs) + size(out)) * itemsize
 
 
 _PART_READ = output_bytes(2)
 
 BENCHMARKS = [
-    moving("reshape", reshape, dict(shape=(0, -1), reverse=False), _IMAGES, aliases=["Reshape"]),
-    moving("flatten", lambda data: data.reshape(len(data), -1), None, _IMAGES, aliases=["Flatten"]),
-    moving("expand_dims", lambda data, axis: np.expand_dims(data, axis), dict(axis=0)),
-    moving(
+    rearranging("reshape", reshape, dict(shape=(0, -1), reverse=False), _IMAGES, aliases=["Reshape"]),
+    rearranging("flatten", lambda data: data.reshape(len(data), -1), None, _IMAGES, aliases=["Flatten"]),
+    rearranging("expand_dims", lambda data, axis: np.expand_dims(data, axis), dict(axis=0)),
+    rearranging(
         "squeeze",
         lambda data, axis: data.squeeze(axis),
         dict(axis=None),
         {"data": Tensor((1024, 1, 1024), (4, 1, 8))},
     ),
-    moving(
+    rearranging(
         "reshape_like",
         lambda lhs, rhs: lhs.reshape(rhs.shape),
         tensors={"lhs": _IMAGES["data"], "rhs": Tensor(lambda lhs: lhs[::-1], grad=False)},
-        bytes=_first_and_output,
+        bytes=_bytes_without_rhs,
     ),
-    moving("transpose", lambda data, axes: data.transpose(axes or None), dict(axes=None)),
-    moving(
+    rearranging("transpose", lambda data, axes: data.transpose(axes or None), dict(axes=None)),
+    rearranging(
         "swapaxes",
         lambda data, dim1, dim2: data.swapaxes(dim1, dim2),
         dict(dim1=0, dim2=1),
         aliases=["SwapAxis"],
     ),
-    moving("flip", lambda data, axis: np.flip(data, axis), dict(axis=0), aliases=["reverse"]),
-    moving("depth_to_space", depth_to_space, dict(block_size=2), _IMAGES),
-    moving("space_to_depth", space_to_depth, dict(block_size=2), _IMAGES),
-    moving("slice", sliced, dict(begin=(1, 1), end=(-1, -1), step=None), bytes=_PART_READ, aliases=["crop"]),
-    moving(
+    rearranging("flip", lambda data, axis: np.flip(data, axis), dict(axis=0), aliases=["reverse"]),
+    rearranging("depth_to_space", depth_to_space, dict(block_size=2), _IMAGES),
+    rearranging("space_to_depth", space_to_depth, dict(block_size=2), _IMAGES),
+    rearranging(
+        "slice", sliced, dict(begin=(1, 1), end=(-1, -1), step=None), bytes=_PART_READ, aliases=["crop"]
+    ),
+    rearranging(
         "slice_axis",
         lambda data, axis, begin, end: data.take(range(data.shape[axis])[begin:end], axis),
         dict(axis=-1, begin=1, end=-1),
@@ -126,14 +126,14 @@ BENCHMARKS = [
         call=lambda F, data, axis, begin, end: F.slice_axis(data, axis=axis, begin=begin, end=end),
         bytes=_PART_READ,
     ),
-    moving(
+    rearranging(
         "slice_like",
         slice_like,
         dict(axes=None),
         {**matrix(), "shape_like": Tensor(lambda data: [side - side // 4 for side in data], grad=False)},
         bytes=_PART_READ,
     ),
-    moving(
+    rearranging(
         "diag",
         diag,
         dict(k=0, axis1=0, axis2=1),
@@ -141,8 +141,8 @@ BENCHMARKS = [
         bytes=lambda data, out, itemsize: (min(size(data), size(out)) + size(out)) * itemsize,
         backward_bytes=lambda data, out, itemsize: (min(size(data), size(out)) + size(data)) * itemsize,
     ),
-    moving("split", split, dict(num_outputs=4, axis=-1, squeeze_axis=False), aliases=["SliceChannel"]),
-    moving(
+    rearranging("split", split, dict(num_outputs=4, axis=-1, squeeze_axis=False), aliases=["SliceChannel"]),
+    rearranging(
         "concat",
         lambda *arrays, dim: np.concatenate(arrays, dim),
         dict(dim=1),
@@ -151,7 +151,7 @@ BENCHMARKS = [
         one_initializer=True,
         aliases=["Concat"],
     ),
-    moving(
+    rearranging(
         "stack",
         lambda *arrays, axis: np.stack(arrays, axis),
         dict(axis=0),
@@ -159,38 +159,38 @@ BENCHMARKS = [
         options=dict(num_args=2),
         one_initializer=True,
     ),
-    moving(
+    rearranging(
         "tile",
         lambda data, reps: np.tile(data, reps),
         dict(reps=(2, 2)),
         {"data": Tensor((512, 512), (4, 6))},
     ),
-    moving(
+    rearranging(
         "repeat",
         lambda data, repeats, axis: data.repeat(repeats, axis),
         dict(repeats=2, axis=-1),
         {"data": Tensor((512, 1024), (4, 6))},
     ),
-    moving(
+    rearranging(
         "broadcast_to",
         broadcast_to,
         tensors={"data": _THIN},
         options=dict(shape=None),
         call=lambda F, array, data, shape: F.broadcast_to(array, shape=shape or _widened(data)),
     ),
-    moving(
+    rearranging(
         "broadcast_axis",
         broadcast_axis,
         dict(axis=1, size=_WIDTH),
         {"data": _THIN},
         aliases=["broadcast_axes"],
     ),
-    moving(
+    rearranging(
         "broadcast_like",
         lambda lhs, rhs: np.broadcast_to(lhs, rhs.shape),
         tensors={"lhs": _THIN, "rhs": Tensor(lambda lhs: _widened(lhs), grad=False)},
-        bytes=_first_and_output,
+        bytes=_bytes_without_rhs,
     ),
-    moving("shape_array", lambda data: np.array(data.shape), bytes=lambda: None, backward=False),
-    moving("size_array", lambda data: np.array([data.size]), bytes=lambda: None, backward=False),
+    rearranging("shape_array", lambda data: np.array(data.shape), bytes=lambda: None, backward=False),
+    rearranging("size_array", lambda data: np.array([data.size]), bytes=lambda: None, backward=False),
 ]

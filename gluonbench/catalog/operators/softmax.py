@@ -6,19 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from gluonbench.catalog.blocks.losses import float32_ctc
+from gluonbench.catalog import costs, limits
+from gluonbench.catalog.builders.operator import operator
+from gluonbench.catalog.costs import per_input
+from gluonbench.catalog.inputs import integers
 from gluonbench.catalog.references.losses import ctc, log_softmax, pick
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
 
 LOGITS = Tensor((1024, 1000), (8, 16))
-
-
-def counts(low: int, high: int) -> dict[str, Any]:
-    """Whole numbers from `low` to `high`, both included."""
-    return dict(distribution="randint", low=low, high=high + 1)
 
 
 def softmax(data: Any, length: Any = None, axis: int = -1, temperature: float | None = None) -> Any:
@@ -40,16 +37,13 @@ def ctc_loss(
 
 
 def normalizer(name: str, reference: Any, attributes: Any, tensors: Any = (), **more: Any) -> Any:
-    """Five operations an element: a comparison, a subtraction, an exponential, a sum and a division."""
+    """Counts a comparison, a subtraction, an exponential, a sum and a division for each element."""
     return operator(
         name,
         {"data": LOGITS, **dict(tensors)},
         attributes,
         reference=reference,
-        flops=lambda data: 5 * size(data),
-        backward_flops=lambda data: 4 * size(data),
-        # The head gradient and the saved output are read, and the gradient is written.
-        backward_bytes=lambda data, itemsize: 3 * size(data) * itemsize,
+        **costs.elementwise(5, 4),
         **more,
     )
 
@@ -57,7 +51,7 @@ def normalizer(name: str, reference: Any, attributes: Any, tensors: Any = (), **
 ALONG_AXIS = dict(axis=-1, temperature=None)
 LENGTH = Tensor(
     lambda data, axis, use_length: tuple(np.delete(data, axis)) if use_length else None,
-    domain=lambda data, axis: counts(min(2, data[axis]), data[axis]),
+    domain=lambda data, axis: integers(min(2, data[axis]), data[axis] + 1),
     dtype="int32",
 )
 # A label fits into twice its length in steps, even if every token repeats.
@@ -65,19 +59,19 @@ CTC_TENSORS = {
     "data": Tensor((100, 32, 30), (12, 3, 5)),
     "label": Tensor(
         lambda data: (data[1], max(1, data[0] // 4)),
-        domain=lambda data, blank_label: counts(
-            *((1, data[2] - 1) if blank_label == "first" else (0, data[2] - 2))
+        domain=lambda data, blank_label: (
+            integers(1, data[2]) if blank_label == "first" else integers(0, data[2] - 1)
         ),
         grad=False,
     ),
     "data_lengths": Tensor(
         lambda data, use_data_lengths: data[1:2] if use_data_lengths else None,
-        domain=lambda data, label: counts(min(2 * label[1], data[0]), data[0]),
+        domain=lambda data, label: integers(min(2 * label[1], data[0]), data[0] + 1),
         grad=False,
     ),
     "label_lengths": Tensor(
         lambda data, use_label_lengths: data[1:2] if use_label_lengths else None,
-        domain=lambda label: counts(1, label[1]),
+        domain=lambda label: integers(1, label[1] + 1),
         grad=False,
     ),
 }
@@ -102,10 +96,10 @@ BENCHMARKS = [
         "softmax_cross_entropy",
         {
             "data": LOGITS,
-            "label": Tensor(lambda data: data[:1], domain=lambda data: counts(0, data[1] - 1), grad=False),
+            "label": Tensor(lambda data: data[:1], domain=lambda data: integers(0, data[1]), grad=False),
         },
         reference=lambda data, label: -pick(log_softmax(data), label).sum(),
-        flops=lambda data: 4 * size(data),
+        flops=per_input(4),
         backward_bytes=lambda data, label, itemsize: (2 * size(data) + size(label) + 1) * itemsize,
     ),
     operator(
@@ -113,7 +107,7 @@ BENCHMARKS = [
         CTC_TENSORS,
         dict(use_data_lengths=False, use_label_lengths=False, blank_label="first"),
         reference=ctc_loss,
-        refuses=float32_ctc,
+        refuses=limits.ctc_refusal,
         backward_bytes=lambda data, out, itemsize: (size(out) + 2 * size(data)) * itemsize,
         aliases=["ctc_loss", "contrib.CTCLoss", "contrib.ctc_loss"],
     ),

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from gluonbench.catalog.builders.operator import operator
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.table import operator
 from gluonbench.worker.runtimes import compat
 
 
@@ -16,7 +16,7 @@ def _along(data: Any, axis: int | None) -> tuple[Any, int]:
 
 
 def _with_axis(name: str) -> Any:
-    """Passes an axis of None on: it sorts the flattened array, while leaving it out sorts the last axis."""
+    """Returns a `call` that passes even an axis of None, which means the flattened array to MXNet."""
     return lambda F, data, axis, attributes: getattr(F, name)(data, **{**attributes, "axis": axis})
 
 
@@ -46,12 +46,12 @@ def topk(data: Any, axis: int | None, k: int, ret_typ: str, is_ascend: bool) -> 
 
 
 def _ranks(data: Any) -> Any:
-    """Integers from 1 up, equal where the values are. Unlike floats, they must match exactly."""
+    """Returns ranks from 1 up, which are equal for equal values. As integers they are compared exactly."""
     return np.unique(data, return_inverse=True)[1].reshape(data.shape) + 1
 
 
 def selected_ranks(indices: Any, data: Any, axis: int) -> Any:
-    """The rank of the value at each index, and 0 for an index that is out of range or repeated."""
+    """Returns the rank of the value at each index, and 0 for an index that is out of range or repeated."""
     whole = np.clip(indices, 0, data.shape[axis] - 1).astype(np.int64)
     repeated = (np.diff(np.sort(whole, axis), axis=axis) == 0).any(axis, keepdims=True)
     return np.take_along_axis(_ranks(data), whole, axis) * ((whole == indices) & ~repeated)
@@ -66,7 +66,7 @@ def without_ties(outputs: list[Any], data: Any, axis: int | None, ret_typ: str =
     return [*outputs[:-1], selected_ranks(outputs[-1], data, axis)]
 
 
-def _fatal_dtype(dtype: str) -> str | None:
+def _float16_refusal(dtype: str) -> str | None:
     return "no float16 kernel" if dtype == "float16" and compat.SORTING_FLOAT16_ABORTS else None
 
 
@@ -87,7 +87,7 @@ BENCHMARKS = [
         dict(axis=-1, is_ascend=True),
         call=_with_axis("sort"),
         reference=sort,
-        refuses=_fatal_dtype,
+        refuses=_float16_refusal,
         backward=False,
     ),
     operator(
@@ -96,7 +96,7 @@ BENCHMARKS = [
         dict(axis=-1, is_ascend=True),
         call=_with_axis("argsort"),
         reference=argsort,
-        refuses=_fatal_dtype,
+        refuses=_float16_refusal,
         comparable=without_ties,
         backward=False,
     ),

@@ -2,29 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
 import numpy as np
 
+from gluonbench.catalog.builders.operator import operator
 from gluonbench.catalog.operators.products import dot
 from gluonbench.catalog.row import Tensor
-from gluonbench.catalog.row_benchmarks import Operator
-from gluonbench.catalog.table import operator
 from gluonbench.common.sizes import size
-from gluonbench.worker.arrays import members, sparse
+from gluonbench.worker.arrays import sparse
 
 _INDEX = 8  # bytes; MXNet's sparse indices are int64
-
-
-class _Counted(Operator):
-    """Offers a cost the tensors themselves, as `arrays`."""
-
-    def _offered(self) -> dict[str, Any]:
-        return {**super()._offered(), "arrays": members.arguments(self)}
-
-
-_sparse = functools.partial(operator, base=_Counted)
 
 
 def _dot_flops(arrays: Any, rhs: Any) -> int:
@@ -32,7 +20,7 @@ def _dot_flops(arrays: Any, rhs: Any) -> int:
 
 
 def _dot_bytes(arrays: Any, rhs: Any, transpose_a: bool, itemsize: int) -> int | None:
-    """Only the rows of rhs that meet a stored element are read. Transposed, the result is row-sparse."""
+    """Counts only the rows of rhs that meet a stored element. Transposed, the result is row-sparse."""
     lhs, row = arrays["lhs"], size(rhs[1:]) * itemsize
     if lhs.stype != "csr":
         return None
@@ -53,17 +41,17 @@ def _retain_bytes(arrays: Any, data: Any, itemsize: int) -> int:
 
 
 def _some_rows(values: Any) -> Any:
-    """About half of them, by the sign of their first element."""
+    """Zeroes about half of the rows, by the sign of their first element."""
     return values * (values.reshape(len(values), -1)[:, 0] > 0).reshape(-1, *[1] * (values.ndim - 1))
 
 
 def _spread_indices(values: Any, data: Any) -> Any:
-    """Ascending and without repeats, as retain requires."""
+    """Returns ascending indices without repeats, as retain requires."""
     return np.arange(len(values)) * data[0] // len(values)
 
 
 BENCHMARKS = [
-    _sparse(
+    operator(
         "sparse.dot",
         {
             "lhs": Tensor((1024, 4096), (16, 256), {"sparsity": 0.99}, grad=False, stype="csr"),
@@ -84,7 +72,7 @@ BENCHMARKS = [
             arrays, rhs, not transpose_a, itemsize
         ),
     ),
-    _sparse(
+    operator(
         "cast_storage",
         {"data": Tensor((1024, 1024), (16, 32), {"sparsity": 0.9})},
         dict(stype="csr"),
@@ -95,7 +83,7 @@ BENCHMARKS = [
         ),
         aliases=["sparse.cast_storage"],
     ),
-    _sparse(
+    operator(
         "sparse.retain",
         {
             "data": Tensor((16384, 256), (32, 4), grad=False, transform=_some_rows, stype="row_sparse"),

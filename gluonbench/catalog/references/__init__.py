@@ -1,1 +1,1 @@
-"""NumPy references that a block and an operator share."""
+"""NumPy references that several families share, or that are too long to stand beside their table."""

@@ -1,4 +1,4 @@
-"""Activation functions, and the dense layer that they usually follow."""
+"""Activation functions."""
 
 from __future__ import annotations
 
@@ -7,8 +7,13 @@ from typing import Any, Callable
 
 import numpy as np
 
+from gluonbench.catalog.references.elementwise import erf
+
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-_erf = np.frompyfunc(math.erf, 1, 1)
+
+
+def relu(data: Any) -> Any:
+    return np.maximum(data, 0)
 
 
 def sigmoid(x: Any) -> Any:
@@ -17,7 +22,7 @@ def sigmoid(x: Any) -> Any:
 
 ACTIVATIONS: dict[str | None, Callable[[Any], Any]] = {
     None: lambda x: x,
-    "relu": lambda x: np.maximum(x, 0),
+    "relu": relu,
     "sigmoid": sigmoid,
     "tanh": np.tanh,
     "softrelu": lambda x: np.logaddexp(0, x),
@@ -28,6 +33,7 @@ ACTIVATIONS: dict[str | None, Callable[[Any], Any]] = {
 
 
 def activate(data: Any, activation: str | None) -> Any:
+    """Returns None for an activation that has no reference here."""
     return ACTIVATIONS[activation](data) if activation in ACTIVATIONS else None
 
 
@@ -48,9 +54,4 @@ def selu(data: Any) -> Any:
 
 
 def gelu(data: Any) -> Any:
-    return 0.5 * data * (1 + _erf(data / math.sqrt(2)).astype(np.float64))
-
-
-def dense(data: Any, weight: Any, bias: Any = None, flatten: bool = True, activation: Any = None) -> Any:
-    product = (data.reshape(len(data), -1) if flatten else data) @ weight.T
-    return activate(product if bias is None else product + bias, activation)
+    return 0.5 * data * (1 + erf(data / math.sqrt(2)))

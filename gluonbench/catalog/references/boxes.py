@@ -20,7 +20,7 @@ def centered(boxes: Any) -> Any:
 
 
 def overlaps(first: Any, second: Any) -> Any:
-    """Intersection over union of each of n boxes with each of m."""
+    """Returns the intersection over union of each of n boxes with each of m."""
     one, other = first[:, None], second[None]
     sides = np.minimum(one[..., 2:], other[..., 2:]) - np.maximum(one[..., :2], other[..., :2])
     shared = np.maximum(sides, 0).prod(-1)
@@ -34,7 +34,7 @@ def box_iou(lhs: Any, rhs: Any, format: str) -> Any:
 
 
 def _survivors(scores: Any, boxes: Any, classes: Any, candidates: Any, limit: float, topk: int) -> Any:
-    """The indices, best first, that no better box of their class overlaps by more than `limit`."""
+    """Returns, best first, the boxes' indices that no better box of their class overlaps beyond `limit`."""
     waiting = np.flatnonzero(candidates)
     waiting = waiting[np.argsort(-scores[waiting], kind="stable")][: topk if topk > 0 else None]
     kept = []
@@ -74,7 +74,7 @@ def box_nms(
 
 
 def multibox_prior(data: Any, sizes: Any, ratios: Any, clip: bool, steps: Any, offsets: Any) -> Any:
-    """At each pixel: every size with the first ratio, and then the first size with the other ratios."""
+    """Each pixel gets every size with the first ratio, and then the first size with the other ratios."""
     height, width = data.shape[2:]
     sizes, ratios = np.atleast_1d(sizes), np.atleast_1d(ratios)
     kinds = [(size, ratios[0]) for size in sizes] + [(sizes[0], ratio) for ratio in ratios[1:]]
@@ -88,7 +88,7 @@ def multibox_prior(data: Any, sizes: Any, ratios: Any, clip: bool, steps: Any, o
 
 
 def _matches(table: Any, overlap_threshold: float) -> Any:
-    """For each anchor its object, or -1. Every object first gets the best anchor that is still free."""
+    """Returns each anchor's object, or -1. Every object first gets the best anchor that is still free."""
     matched = np.where(
         table.max(1) > (overlap_threshold if overlap_threshold > 0 else np.inf), table.argmax(1), -1
     )
@@ -145,7 +145,7 @@ def multibox_detection(
     variances: Any,
     nms_topk: int,
 ) -> Any:
-    """Rows of (class, score, box), best first, and then rows of -1. Class 0 of cls_prob is the background."""
+    """Returns rows of (class, score, box), best first, and then rows of -1. Class 0 is the background."""
     if not 0 < nms_threshold <= 1:
         return None
     start = centered(anchor[0])

@@ -23,7 +23,7 @@ def convolution(
     out = output_sides(data.shape[2:], weight.shape[2:], stride, pad, dilate)
     margins = [(0, 0), *((p, p) for p in per_axis(pad, len(out), 0))]
     result = np.empty((len(data), len(weight), *out))
-    # A sample at a time, as the columns are a kernel's size times larger than the data.
+    # One sample at a time, since the columns are a kernel's size times larger than the data.
     for index, sample in enumerate(data):
         columns = np.stack(list(taps(np.pad(sample, margins), out, weight.shape[2:], stride, dilate)), axis=1)
         result[index] = apply_filters(columns, weight, bias, num_group)
@@ -31,7 +31,7 @@ def convolution(
 
 
 def apply_filters(columns: Any, weight: Any, bias: Any, groups: int) -> Any:
-    """From (channel, place in the kernel, *position) to (filter, *position)."""
+    """Multiplies columns of (channel, place in the kernel, *position), and returns (filter, *position)."""
     filters = weight.reshape(groups, len(weight) // groups, -1)
     product = (filters @ columns.reshape(groups, filters.shape[2], -1)).reshape(len(weight), -1)
     if bias is not None:
@@ -50,7 +50,7 @@ def deconvolution(
     layout: str | None = None,
     adj: Any = 0,
 ) -> Any:
-    """The input spread out by the stride, convolved with the mirrored kernel."""
+    """Spreads the input out by the stride, and convolves it with the mirrored kernel."""
     data, weight = to_channels_first(data, layout), to_channels_first(weight, layout)
     sides, kernel = data.shape[2:], weight.shape[2:]
     stride, dilate = per_axis(stride, len(sides)), per_axis(dilate, len(sides))

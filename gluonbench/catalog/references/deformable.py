@@ -28,7 +28,7 @@ def deformable_convolution(
     num_group: int = 1,
     dtype: str = "float64",
 ) -> Any:
-    """Without a mask, the unmodulated operator."""
+    """Computes the modulated operator, or the unmodulated one if `mask` is None."""
     out, kernel = offset.shape[2:], weight.shape[2:]
     places, positions = np.indices(kernel).reshape(2, -1, 1, 1), np.indices(out)[:, None]
     stride, pad, dilate = per_axis(stride, 2), per_axis(pad, 2, 0), per_axis(dilate, 2)
@@ -58,7 +58,7 @@ def _interpolate(image: Any, where: list[Any], cells: list[Any], fade: bool) -> 
 
 
 def _neighbours(at: Any, cell: Any, side: int, fade: bool) -> list[tuple[Any, Any]]:
-    """The two pixels around each position along one axis, and their shares."""
+    """Returns the two pixels around each position along one axis, with their weights."""
     found = []
     for pixel, share in ((cell, 1 - (at - cell)), (cell + 1, at - cell)):
         tested = pixel if fade else cell

@@ -13,14 +13,14 @@ def log_softmax(data: Any, axis: int = -1) -> Any:
 
 
 def pick(data: Any, label: Any, axis: int = -1) -> Any:
-    """The labelled entries along `axis`, which is kept with length 1."""
+    """Returns the labelled entries along `axis`, which is kept with length 1."""
     shape = list(data.shape)
     shape[axis] = 1
     return np.take_along_axis(data, label.reshape(shape).astype(np.intp), axis)
 
 
 def ctc(data: Any, label: Any, blank_label: str, data_lengths: Any = None, label_lengths: Any = None) -> Any:
-    """Minus the log probability of all alignments of each label, for logits of (time, batch, alphabet)."""
+    """Returns each label's negative log likelihood, for logits of (time, batch, alphabet)."""
     steps, batch, alphabet = data.shape
     blank, padding = (0, 0) if blank_label == "first" else (alphabet - 1, -1)
     if label_lengths is None:
@@ -31,7 +31,7 @@ def ctc(data: Any, label: Any, blank_label: str, data_lengths: Any = None, label
     path = np.full((batch, 2 * label.shape[1] + 1), blank)
     path[:, 1::2] = np.where(np.arange(label.shape[1]) < label_lengths[:, None], label, blank)
     emitted = np.take_along_axis(log_softmax(data), path[None], axis=2)
-    # It may jump over a blank, unless that parts two equal tokens.
+    # It may jump over a blank, unless that separates two equal tokens.
     jump = np.where(path != np.roll(path, 2, axis=1), 0, -np.inf)
     reached = np.full((batch, 2 + path.shape[1]), -np.inf)  # two columns of margin, for the moves
     reached[:, 2:4] = emitted[0, :, :2]

@@ -48,7 +48,7 @@ def instance_norm(data: Any, gamma: Any, beta: Any, eps: float, axis: int = 1) -
 
 
 def group_norm(data: Any, gamma: Any, beta: Any, eps: float, num_groups: int) -> Any:
-    """`gamma` and `beta` have one value a group, or one a channel."""
+    """`gamma` and `beta` have one value for each group, or for each channel."""
     normal = _standardize(data.reshape(len(data), num_groups, -1), 2, eps)
     return _affine(normal.reshape(len(data), len(gamma), -1), gamma, beta, 1).reshape(data.shape)
 

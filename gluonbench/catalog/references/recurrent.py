@@ -15,12 +15,12 @@ Weights = Mapping[str, Any]
 def advance(
     mode: str, i2h: Any, h2h: Any, states: Sequence[Any], activation: str = "tanh", gate: str = "sigmoid"
 ) -> list[Any]:
-    """The next states, from the products of the input and of the hidden state. Gates lie along axis 1."""
+    """Returns the next states from the input's and the hidden state's products. Gates lie along axis 1."""
     activate, squash = ACTIVATIONS["relu" if mode == "rnn_relu" else activation], ACTIVATIONS[gate]
     if mode == "lstm":
-        admit, forget, candidate, emit = np.split(i2h + h2h, 4, axis=1)
-        memory = squash(forget) * states[1] + squash(admit) * activate(candidate)
-        return [squash(emit) * activate(memory), memory]
+        input_gate, forget_gate, candidate, output_gate = np.split(i2h + h2h, 4, axis=1)
+        memory = squash(forget_gate) * states[1] + squash(input_gate) * activate(candidate)
+        return [squash(output_gate) * activate(memory), memory]
     if mode == "gru":
         (x_reset, x_update, x_new), (h_reset, h_update, h_new) = np.split(i2h, 3, 1), np.split(h2h, 3, 1)
         update = squash(x_update + h_update)
@@ -29,7 +29,7 @@ def advance(
 
 
 def step(mode: str, data: Any, states: Sequence[Any], weights: Weights, **activations: str) -> list[Any]:
-    """The next states of a dense cell. The first is its output."""
+    """Returns the next states of a dense cell. The first is its output."""
     i2h = data.reshape(len(data), -1) @ weights["i2h_weight"].T + weights["i2h_bias"]
     h2h = states[0] @ weights["h2h_weight"].T + weights["h2h_bias"]
     hidden, *others = advance(mode, i2h, h2h, states, **activations)
@@ -37,7 +37,7 @@ def step(mode: str, data: Any, states: Sequence[Any], weights: Weights, **activa
 
 
 def unroll(mode: str, data: Any, cells: Sequence[tuple[Sequence[Any], Weights]]) -> tuple[Any, list[Any]]:
-    """One layer over time-major data. A second cell runs backwards. Returns each cell's last states too."""
+    """Returns a layer's outputs and its cells' last states, time first. A second cell runs backwards."""
     outputs, last = [], []
     for order, (states, weights) in zip((1, -1), cells):
         hidden = []
@@ -57,16 +57,16 @@ class Stack:
     ) -> None:
         self.mode, self.hidden, self.projection = mode, hidden, projection
         self.directions = 2 if bidirectional else 1
-        self.emitted = projection or hidden
-        widths = [features] + [self.emitted * self.directions] * (layers - 1)
-        self.input_widths = [width for width in widths for _ in range(self.directions)]  # one a cell
+        self.output_width = projection or hidden
+        widths = [features] + [self.output_width * self.directions] * (layers - 1)
+        self.input_widths = [width for width in widths for _ in range(self.directions)]  # of each cell
 
     def pieces(self) -> Iterator[tuple[int, str, tuple[int, ...]]]:
-        """The vector's layout as (cell, name, shape): all the matrices, and then all the biases."""
+        """Yields the vector's layout as (cell, name, shape): all the matrices, and then all the biases."""
         rows = GATES[self.mode] * self.hidden
         for cell, width in enumerate(self.input_widths):
             yield cell, "i2h_weight", (rows, width)
-            yield cell, "h2h_weight", (rows, self.emitted)
+            yield cell, "h2h_weight", (rows, self.output_width)
             if self.projection:
                 yield cell, "h2r_weight", (self.projection, self.hidden)
         for cell in range(len(self.input_widths)):
@@ -77,15 +77,15 @@ class Stack:
         return sum(int(np.prod(shape)) for _, name, shape in self.pieces() if wanted(name))
 
     def flops(self, data: Sequence[int]) -> int:
-        """Of the matrix products: every weight takes one multiply-add for each step of each sequence."""
+        """Counts the matrix products: each weight takes one multiply-add for each step of each sequence."""
         return 2 * data[0] * data[1] * self.count(lambda name: name.endswith("weight"))
 
     def state_shapes(self, batch: int) -> list[tuple[int, int, int]]:
-        widths = [self.emitted, self.hidden] if self.mode == "lstm" else [self.emitted]
+        widths = [self.output_width, self.hidden] if self.mode == "lstm" else [self.output_width]
         return [(len(self.input_widths), batch, width) for width in widths]
 
     def run(self, data: Any, parameters: Any, states: Sequence[Any]) -> list[Any]:
-        """The last layer's outputs, and the last states."""
+        """Returns the last layer's outputs, and the last states."""
         weights: list[dict[str, Any]] = [{} for _ in self.input_widths]
         for cell, name, shape in self.pieces():
             piece, parameters = np.split(parameters, [int(np.prod(shape))])

@@ -12,7 +12,7 @@ from gluonbench.catalog.references.windows import output_sides, per_axis, taps
 
 
 def _interpolation(positions: Any, side: int) -> Any:
-    """The matrix that reads a line of `side` pixels at `positions`, which stop at its ends."""
+    """Returns the matrix that interpolates a line of `side` pixels at `positions`, clipped to its ends."""
     return np.maximum(1 - np.abs(np.clip(positions, 0, side - 1)[..., None] - np.arange(side)), 0)
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from gluonbench.worker.runtimes import compat
+
 
 def _clipped(values: Any, bound: float) -> Any:
     return values if bound < 0 else np.clip(values, -bound, bound)
@@ -17,7 +19,7 @@ def _scaled(s: Settings, grad: Any) -> Any:
 
 
 def _decayed(s: Settings, weight: Any, grad: Any, bound: float) -> Any:
-    if s.clips_decay:
+    if compat.UPDATES_CLIP_WEIGHT_DECAY:
         return _clipped(s.rescale_grad * grad + s.wd * weight, bound)
     return _clipped(s.rescale_grad * grad, bound) + s.wd * weight
 
@@ -51,7 +53,7 @@ def signum(s: Settings, weight: Any, grad: Any, mom: Any) -> list[Any]:
 
 
 def adam(s: Settings, weight: Any, grad: Any, mean: Any, var: Any) -> list[Any]:
-    """Without bias correction, which the optimizer folds into lr."""
+    """Has no bias correction, which the optimizer folds into lr."""
     grad = _decayed(s, weight, grad, s.clip_gradient)
     mean, var = _average(mean, grad, s.beta1), _average(var, grad**2, s.beta2)
     return [weight - s.lr * mean / (np.sqrt(var) + s.epsilon), mean, var]
@@ -60,7 +62,7 @@ def adam(s: Settings, weight: Any, grad: Any, mean: Any, var: Any) -> list[Any]:
 def rmsprop(s: Settings, weight: Any, grad: Any, n: Any) -> list[Any]:
     grad = _decayed(s, weight, grad, s.clip_gradient)
     n = _average(n, grad**2, s.gamma1)
-    root = np.sqrt(n + s.epsilon) if s.epsilon_under_root else np.sqrt(n) + s.epsilon
+    root = np.sqrt(n + s.epsilon) if compat.RMSPROP_EPSILON_IS_UNDER_ROOT else np.sqrt(n) + s.epsilon
     return [_clipped(weight - s.lr * grad / root, s.clip_weights), n]
 
 
@@ -88,7 +90,7 @@ def ftml(s: Settings, weight: Any, grad: Any, d: Any, v: Any, z: Any) -> list[An
 
 
 def lamb_phase1(s: Settings, weight: Any, grad: Any, mean: Any, var: Any) -> list[Any]:
-    """The direction of the step, in place of a new weight."""
+    """Returns the direction of the step in place of a new weight."""
     grad = _scaled(s, grad)
     mean, var = _average(mean, grad, s.beta1), _average(var, grad**2, s.beta2)
     first, second = (1 - s.beta1**s.t, 1 - s.beta2**s.t) if s.bias_correction else (1, 1)

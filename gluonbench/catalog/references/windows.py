@@ -6,8 +6,11 @@ from typing import Any, Iterator, Sequence
 
 import numpy as np
 
+LAYOUTS = {1: "NCW", 2: "NCHW", 3: "NCDHW"}  # the default for each number of spatial axes
+
 
 def per_axis(value: Any, axes: int, default: int = 1) -> tuple[int, ...]:
+    """Returns a setting such as a stride with one number for each spatial axis."""
     if value is None or value == ():
         value = default
     return tuple(value) if isinstance(value, (tuple, list)) else (value,) * axes
@@ -15,6 +18,10 @@ def per_axis(value: Any, axes: int, default: int = 1) -> tuple[int, ...]:
 
 def is_channels_last(layout: str | None) -> bool:
     return layout is not None and str(layout).endswith("C")
+
+
+def channels_of(shape: Sequence[int], layout: str | None) -> int:
+    return shape[-1 if is_channels_last(layout) else 1]
 
 
 def to_channels_first(array: Any, layout: str | None) -> Any:
@@ -32,7 +39,7 @@ def output_sides(sides: Sequence[int], kernel: Any, stride: Any, pad: Any, dilat
 
 
 def taps(padded: Any, out: Sequence[int], kernel: Any, stride: Any, dilate: Any = 1) -> Iterator[Any]:
-    """For each place in the kernel, a view of what it meets at every output position."""
+    """Yields, for each place in the kernel, a view of the inputs that it meets at every output position."""
     stride, dilate = per_axis(stride, len(out)), per_axis(dilate, len(out))
     for place in np.ndindex(*kernel):
         steps = [slice(i * d, i * d + (n - 1) * s + 1, s) for i, n, s, d in zip(place, out, stride, dilate)]

@@ -1,0 +1,1 @@
+"""Turns a row into a benchmark class. There is one module for each of MXNet's three interfaces."""
