@@ -1,4 +1,4 @@
-"""What a suite expects of a case, and the rates that it wants to see."""
+"""Holds a result to what its suite expects, and adds the rates that the suite asks for."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ class Expectations:
     names: Mapping[str, Any] = field(default_factory=dict, compare=False)  # what the metrics read
 
     def after_changing(self, keys: set[str]) -> Expectations:
-        """Without what may no longer be true: a count of operations for another shape is a wrong figure."""
+        """Returns the expectations that still hold once these parameters have changed.
+
+        A count of operations that was written for another shape would give a wrong figure.
+        """
         if keys - _SAME_FORWARD_WORK:
             return Expectations(tolerance=self.tolerance)
         if "dtype" not in keys:
@@ -38,6 +41,7 @@ class Expectations:
         )
 
     def apply(self, result: Result) -> None:
+        """Fails a result that departs from the expectations, and adds the metrics to one that does not."""
         if result.status == "ok" and (mismatch := self._mismatch(result)):
             _fail(result, mismatch)
         if self.failure and not result.expected_failure:
@@ -46,6 +50,7 @@ class Expectations:
             self._add_metrics(result)
 
     def foresees(self, reason: str) -> bool:
+        """Returns whether a failure with this reason is the expected one."""
         return self.failure is True or (bool(self.failure) and str(self.failure).lower() in reason.lower())
 
     def _mismatch(self, result: Result) -> str | None:
@@ -53,10 +58,8 @@ class Expectations:
         if found < wanted or (self.all_outputs and found > wanted):
             return f"it has {found} outputs, and the suite expects {wanted}"
         for index, (shape, dtype) in enumerate(self.outputs):
-            actual_shape, actual_dtype = (
-                tuple(result.output_shapes[index]) or (1,),
-                result.output_dtypes[index],
-            )
+            actual_shape = tuple(result.output_shapes[index]) or (1,)
+            actual_dtype = result.output_dtypes[index]
             if shape not in (None, actual_shape):
                 return f"output {index} has the shape {actual_shape}, and the suite expects {shape}"
             if dtype not in (None, actual_dtype):
@@ -85,17 +88,25 @@ class Expectations:
 
     def _add_metrics(self, result: Result) -> None:
         seconds = result.phases["forward"].median_s if "forward" in result.phases else 0
-        for name, text in self.metrics.items() if seconds > 0 else ():
+        if seconds <= 0:
+            return
+        for name, text in self.metrics.items():
             try:
                 rate = amount(text, self.names, next(iter(result.output_shapes), None)) / seconds
             except UsageError as error:
                 result.notes.append(f"no metric {name}: {error}")
+                continue
+            if name in _IN_BILLIONS:
+                result.metrics[name] = rate / 1e9
             else:
-                result.metrics.update({name: rate / 1e9} if name in _IN_BILLIONS else {f"{name}/s": rate})
+                result.metrics[f"{name}/s"] = rate
 
 
 def amount(text: str, names: Mapping[str, Any], output_shape: Any) -> float:
-    shapes = {**({} if output_shape is None else {"output": output_shape}), **names["shapes"]}
+    """Returns the work of one forward call, as a metric's expression counts it."""
+    shapes = dict(names["shapes"])
+    if output_shape is not None:
+        shapes.setdefault("output", output_shape)
     value = evaluate(text, {**names, "shapes": shapes})
     if isinstance(value, bool) or not isinstance(value, int | float) or value < 0:
         raise UsageError(f"a metric is a number of at least 0, not {value!r}.")
@@ -103,5 +114,5 @@ def amount(text: str, names: Mapping[str, Any], output_shape: Any) -> float:
 
 
 def _fail(result: Result, reason: str) -> None:
-    """The times go too, as they are of other work than the suite describes."""
+    """Marks a result as failed and drops its times, which are of other work than the suite describes."""
     result.status, result.reason, result.phases = "failed", reason, {}

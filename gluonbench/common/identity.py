@@ -1,4 +1,4 @@
-"""A case's id: the same for the same work, on any machine and in any order."""
+"""Makes a case's id, which is the same for the same work on any machine and in any order."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def changed_parameters(defaults: Mapping[str, Any], parameters: Mapping[str, Any
 
 
 def case_id(benchmark: str, changed: Mapping[str, Any], settings: Mapping[str, Any] | None = None) -> str:
-    """`nn.Dense[data=8x16,units=4]`, or a digest in the brackets where that would be long or ambiguous.
+    """Returns `nn.Dense[data=8x16,units=4]`, with a digest in the brackets if that is long or ambiguous.
 
     `settings` is what the case itself declares, such as a mode or environment variables.
     """
@@ -36,7 +36,7 @@ def case_id(benchmark: str, changed: Mapping[str, Any], settings: Mapping[str, A
 
 
 def _word(value: Any) -> str | None:
-    """A spelling that no other value has, or None."""
+    """Returns a spelling that no other value has, or None if there is no short one."""
     if isinstance(value, str):
         is_name = re.fullmatch(r"[A-Za-z_]\w*", value) and value not in ("true", "false", "null")
         return value if is_name else None

@@ -1,4 +1,4 @@
-"""Laying a user's parameters over a benchmark's defaults, and writing them down as plain data."""
+"""Gives a parameter's value its canonical form, and describes any value as plain data."""
 
 from __future__ import annotations
 
@@ -26,55 +26,80 @@ def with_universal(defaults: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def merge(benchmark: str, defaults: Mapping[str, Any], custom: Mapping[str, Any]) -> dict[str, Any]:
-    merged = with_universal(defaults)
-    for key, value in custom.items():
-        merged[key] = conform(benchmark, merged, key, value)
+    """Returns all parameters, with the canonical forms of `custom` in place of their defaults."""
+    defaults = with_universal(defaults)
+    merged = {
+        **defaults,
+        **{key: canonical(benchmark, defaults, key, value) for key, value in custom.items()},
+    }
     merged["dtype"] = parse_dtype(merged["dtype"])
     return merged
-
-
-def conform(benchmark: str, defaults: Mapping[str, Any], key: str, value: Any) -> Any:
-    """`value` in the form its default has, so that 3.0 and 3, or a list and a tuple, are one case."""
-    if key not in defaults:
-        raise unknown(f"{benchmark} parameter", key, defaults)
-    try:
-        return parse_dtype(value) if key == "dtype" else _like(defaults[key], value)
-    except UsageError as error:
-        raise UsageError(f"{benchmark} parameter {key!r}: {error}") from None
 
 
 def canonical(
     benchmark: str, defaults: Mapping[str, Any], key: str, value: Any, is_built_in: bool = False
 ) -> Any:
-    """The one form of a value that a case's id is made of, whether a flag, a file or a keyword gave it."""
-    value = conform(benchmark, defaults, key, value)
-    if isinstance(value, Mapping) and is_spec(defaults, key, value):
-        try:
+    """Returns the one form of a value, whether a flag, a file or a keyword gave it.
+
+    A case's id is made of these, so 3.0 and 3, or a list and a tuple, are one case.
+    """
+    if key not in defaults:
+        raise unknown(f"{benchmark} parameter", key, defaults)
+    try:
+        if key == "dtype":
+            return parse_dtype(value)
+        value = _like_default(defaults[key], value)
+        if isinstance(value, Mapping) and is_spec(defaults, key, value):
             return _canonical_spec(value)
-        except UsageError as error:
-            raise UsageError(f"{benchmark} parameter {key!r}: {error}") from None
+    except UsageError as error:
+        raise UsageError(f"{benchmark} parameter {key!r}: {error}") from None
     if type(value) is int and value > 0 and is_tensor(defaults, key):
         return (value,)
     if isinstance(value, str) and is_built_in and key in WORD_KEYS:
         return value.upper() if key.endswith("layout") else value.lower()
-    return _portable(value) if key.endswith("_file") else value
+    return _portable_path(value) if key.endswith("_file") else value
+
+
+def conform(benchmark: str, defaults: Mapping[str, Any], key: str, value: Any) -> Any:
+    return parse_dtype(value) if key == "dtype" else _like_default(defaults[key], value)
+
+
+def _like_default(default: Any, value: Any) -> Any:
+    if isinstance(default, bool):
+        if not (isinstance(value, numbers.Real) and value in (0, 1)):
+            raise UsageError(f"expected true or false, not {value!r}.")
+        return bool(value)
+    if isinstance(value, str) and is_numeric(default):
+        raise UsageError(f"expected numbers like its default {default!r}, not {value!r}.")
+    if isinstance(default, float) and isinstance(value, numbers.Real) and not isinstance(value, bool):
+        return float(value)
+    if isinstance(value, Mapping) and "shape" in value and not isinstance(default, Mapping):
+        parse_spec(value)
+    has_floats = isinstance(default, (tuple, list)) and any(isinstance(item, float) for item in default)
+    return tuple(value) if has_floats and isinstance(value, (tuple, list)) else _with_whole_numbers(value)
+
+
+def _with_whole_numbers(value: Any) -> Any:
+    return tuple(map(_with_whole_numbers, value)) if isinstance(value, (tuple, list)) else whole(value)
 
 
 def _canonical_spec(value: Mapping[str, Any]) -> Any:
+    """Returns the keys that were given, or the bare shape if that is the only one."""
     spec = parse_spec(value)
-    said = {name: whole(getattr(spec, name)) for name, item in value.items() if item is not None}
-    if "file" in said:
-        said["file"] = _portable(said["file"])
-    return said["shape"] if list(said) == ["shape"] else said
+    given = {name: whole(getattr(spec, name)) for name, item in value.items() if item is not None}
+    if "file" in given:
+        given["file"] = _portable_path(given["file"])
+    return given["shape"] if list(given) == ["shape"] else given
 
 
-def _portable(path: Any) -> Any:
+def _portable_path(path: Any) -> Any:
     if not isinstance(path, str) or not path or "://" in path:
         return path
     return posixpath.normpath(path.strip().replace("\\", "/"))
 
 
 def is_tensor(defaults: Mapping[str, Any], key: str) -> bool:
+    """Returns whether a parameter takes a tensor. Only its name and its default can tell."""
     default = defaults[key]
     is_shape = isinstance(default, (tuple, list)) and all(type(side) is int for side in default)
     if is_shape and (key == "data" or ("initializer" in defaults and key in ("lhs", "rhs", "this", "other"))):
@@ -83,35 +108,14 @@ def is_tensor(defaults: Mapping[str, Any], key: str) -> bool:
 
 
 def is_spec(defaults: Mapping[str, Any], key: str, value: Mapping[str, Any]) -> bool:
-    """Whether a mapping describes a tensor, and is not a benchmark's own kind of value."""
+    """Returns whether a mapping describes a tensor, and is not a benchmark's own kind of value."""
     if key.endswith("initializer") or is_tensor(defaults, key):
         return True
     return is_numeric(defaults[key]) or (defaults[key] is None and bool({"shape", "values"} & set(value)))
 
 
-def _like(default: Any, value: Any) -> Any:
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if isinstance(default, bool):
-        if not (isinstance(value, numbers.Real) and value in (0, 1)):
-            raise UsageError(f"expected true or false, not {value!r}.")
-        return bool(value)
-    if isinstance(value, str) and is_numeric(default):
-        raise UsageError(f"expected numbers like its default {default!r}, not {value!r}.")
-    if is_number and isinstance(default, float):
-        return float(value)
-    if isinstance(value, Mapping) and "shape" in value and not isinstance(default, Mapping):
-        parse_spec(value)
-    return _whole_numbers(value, inside=not (isinstance(default, (tuple, list)) and _has_float(default)))
-
-
-def _whole_numbers(value: Any, inside: bool) -> Any:
-    if isinstance(value, (tuple, list)):
-        return tuple(_whole_numbers(item, inside) if inside else item for item in value)
-    return whole(value)
-
-
 def whole(value: Any) -> Any:
-    """3 for 3.0, and anything else as it is."""
+    """Returns 3 for 3.0, and anything else as it is."""
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
 
 
@@ -119,10 +123,6 @@ def is_numeric(value: Any) -> bool:
     if isinstance(value, (tuple, list)):
         return bool(value) and all(is_numeric(item) for item in value)
     return isinstance(value, numbers.Real)
-
-
-def _has_float(values: tuple[Any, ...] | list[Any]) -> bool:
-    return any(isinstance(value, float) for value in values)
 
 
 def is_array(value: Any) -> bool:
@@ -134,15 +134,16 @@ def as_numpy(array: Any) -> Any:
 
 
 def mxnet_function_name(value: Any) -> str | None:
-    """`normal` for nd.normal or nd.random.normal. MXNet's generated operators claim the module `ndarray`."""
+    """Returns `normal` for nd.normal or nd.random.normal, and None for what is no function of MXNet."""
     module = getattr(value, "__module__", None) or ""
+    # MXNet's generated operators claim the module `ndarray`.
     if callable(value) and module.startswith(("mxnet.ndarray", "ndarray")):
         return getattr(value, "__name__", None)
     return None
 
 
 def plain(value: Any) -> Any:
-    """JSON data that identifies `value`. An array is described by its shape and a digest."""
+    """Returns JSON data that identifies `value`. An array is described by its shape and a digest."""
     if value is None or isinstance(value, (bool, str)):
         return value
     if isinstance(value, numbers.Integral):

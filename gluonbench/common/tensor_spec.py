@@ -1,4 +1,4 @@
-"""What a tensor parameter may say, checked the same way on both sides of the pipe."""
+"""A tensor spec: the shape, dtype and values of an input. The driver and the worker check it alike."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _SETTINGS = ("mean", "scale", "low", "high")
 
 @dataclass(frozen=True)
 class TensorSpec:
-    """None means "not said", so that one spec can be laid over another."""
+    """A field that was not given is None, so that one spec can be completed from another."""
 
     shape: tuple[int, ...] | None = None
     dtype: str | None = None
@@ -50,7 +50,7 @@ class TensorSpec:
         return any(each is not None for each in (self.distribution, self.constant, self.file, self.values))
 
     def over(self, base: TensorSpec) -> TensorSpec:
-        """This spec, completed from `base`. Two descriptions of the values are never mixed."""
+        """Returns this spec, completed from `base`. Two descriptions of the values are never mixed."""
         if self.says_values:
             base = TensorSpec(**{key: getattr(base, key) for key in _APART_FROM_VALUES})
         return replace(base, **{key: value for key, value in vars(self).items() if value is not None})
@@ -71,36 +71,36 @@ def parse_shape(value: Any) -> tuple[int, ...]:
 
 
 def parse_spec(value: Any) -> TensorSpec:
-    """A shape, or a mapping with the fields of TensorSpec."""
+    """Returns the spec for a shape, or for a mapping with the fields of TensorSpec."""
     if not isinstance(value, Mapping):
         return TensorSpec(shape=parse_shape(value))
     known = [field.name for field in fields(TensorSpec)]
     for key in value:
         if key not in known:
             raise unknown("key of a tensor spec", key, known)
-    said = {key: item for key, item in value.items() if item is not None}
+    given = {key: item for key, item in value.items() if item is not None}
     for key in (*_SETTINGS, "constant", "sparsity", "seed"):
-        if key in said and not _is_number(said[key]):
-            raise UsageError(f"a tensor's {key} must be a finite number, not {said[key]!r}.")
-    if "shape" in said:
-        said["shape"] = parse_shape(said["shape"])
-    if "values" in said:
-        shape = _shape_of_values(said["values"]) or (1,)
-        if _product(said.setdefault("shape", shape)) != _product(shape):
-            raise UsageError(f"values of the shape {shape} cannot fill the shape {said['shape']}.")
-    if said.get("stype", "default") not in STORAGES:
-        raise unknown("stype", said["stype"], STORAGES)
-    if "dtype" in said:
-        said["dtype"] = parse_dtype(said["dtype"])
-    if "distribution" not in said and any(key in said for key in _SETTINGS):
-        said["distribution"] = "uniform" if "low" in said or "high" in said else "normal"
-    spec = TensorSpec(**said)
+        if key in given and not _is_number(given[key]):
+            raise UsageError(f"a tensor's {key} must be a finite number, not {given[key]!r}.")
+    if "shape" in given:
+        given["shape"] = parse_shape(given["shape"])
+    if "values" in given:
+        shape = _shape_of_values(given["values"]) or (1,)
+        if _product(given.setdefault("shape", shape)) != _product(shape):
+            raise UsageError(f"values of the shape {shape} cannot fill the shape {given['shape']}.")
+    if given.get("stype", "default") not in STORAGES:
+        raise unknown("stype", given["stype"], STORAGES)
+    if "dtype" in given:
+        given["dtype"] = parse_dtype(given["dtype"])
+    if "distribution" not in given and any(key in given for key in _SETTINGS):
+        given["distribution"] = "uniform" if "low" in given or "high" in given else "normal"
+    spec = TensorSpec(**given)
     _check_consistent(spec)
     return spec
 
 
 def _shape_of_values(values: Any) -> tuple[int, ...]:
-    if isinstance(values, (numbers.Real, bool)):
+    if isinstance(values, numbers.Real):
         return ()
     shapes = {_shape_of_values(item) for item in values} if isinstance(values, (list, tuple)) else set()
     if len(shapes) != 1:
@@ -135,7 +135,7 @@ def _check_consistent(spec: TensorSpec) -> None:
 
 
 def value_range(spec: TensorSpec) -> tuple[float, float]:
-    """From low up to, but without, high. A uniform's scale is its half-width around 0."""
+    """Returns low and high, of which high is excluded. A uniform's scale is its half-width around 0."""
     if spec.scale is not None:
         return -spec.scale, spec.scale
     default_high = 2 if spec.distribution == "randint" else 1

@@ -1,4 +1,4 @@
-"""Checks of what a user gave as a setting. None means that nothing was given."""
+"""Checks the value of a setting, and raises UsageError for a wrong one. None means that none was given."""
 
 from __future__ import annotations
 

@@ -3,46 +3,47 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
-
-import pydantic
+from typing import Any
 
 from gluonbench.cases.lookup.names import is_like
-from gluonbench.cases.suites.syntax.problems import Problems
+from gluonbench.cases.suites.syntax import schema
+from gluonbench.cases.suites.syntax.problems import Problems, brief
 from gluonbench.cases.suites.syntax.text_file import read_text
-from gluonbench.cases.suites.syntax.tree import parse_yaml
-from gluonbench.cases.suites.syntax.validation import validated
+from gluonbench.cases.suites.syntax.yaml_json import parse_yaml
+from gluonbench.common.errors import UsageError
+from gluonbench.options.values import parse_number
 from gluonbench.results.comparison import CLEARED, FAULTS, FINDING, OPEN, TIME, WAIVERS, Comparison
 from gluonbench.results.documents import Check
 from gluonbench.results.result import Result
 
-Text = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
 
-
-class Accepted(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
-    case: Text  # an id, a name or a benchmark; globs work
-    reason: Text
-    max_ratio: Annotated[float, pydantic.Field(gt=1)] | None = None
-    max_error: Annotated[float, pydantic.Field(gt=0)] | None = None
-    max_peak_ratio: Annotated[float, pydantic.Field(gt=1)] | None = None
-    max_growth: Annotated[pydantic.ByteSize, pydantic.Field(gt=0)] | None = None  # in each call
+@dataclass
+class Accepted:
+    case: str  # an id, a name or a benchmark; globs work
+    reason: str
+    max_ratio: float | None = None
+    max_error: float | None = None
+    max_peak_ratio: float | None = None
+    max_growth: int | None = None  # bytes in each call, which may be given as text such as 64KiB
     broke: bool = False
     # False waives what could not be compared, and never a finding.
     values: bool = True
     memory: bool = True
     comparable: bool = True
 
-    @pydantic.model_validator(mode="after")
-    def _has_limit(self) -> Accepted:
+    def __post_init__(self) -> None:
+        if self.max_growth is not None:
+            self.max_growth = _byte_count(self.max_growth)
         limits = self.max_ratio, self.max_error, self.max_peak_ratio, self.max_growth
         if not any(limits) and not self.broke and all(getattr(self, key) for key in WAIVERS.values()):
-            raise ValueError(
+            raise UsageError(
                 "it needs a limit: max_ratio, max_error, max_peak_ratio, max_growth, "
                 "`broke: true`, `values: false`, `memory: false` or `comparable: false`."
             )
-        return self
 
     def is_about(self, comparison: Comparison | Result) -> bool:
         benchmark = comparison.benchmark
@@ -50,21 +51,55 @@ class Accepted(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
         return any(is_like(name, self.case) for name in names if name)
 
 
+def _filled_text(value: Any) -> str:
+    if not (text := schema.text(value).strip()):
+        raise UsageError("this may not be empty.")
+    return text
+
+
+def _byte_count(value: Any) -> int:
+    """Returns the bytes of 65536, 64KiB or 1.5 MB. A kB has 1000 bytes, and a KiB 1024."""
+    found = re.fullmatch(r"(.*\d)\s*(?:([kmgt])(i?))?b?", str(value).strip().lower())
+    unit = (1024 if found[3] else 1000) ** ("kmgt".index(found[2]) + 1) if found and found[2] else 1
+    if not found or not 1 <= (size := parse_number(found[1], is_whole=unit == 1) * unit) < 2**63:
+        raise UsageError(f"expected a positive size such as 65536 or 64KiB, not {brief(value)}.")
+    return int(size)
+
+
+_ENTRY = schema.Keys(
+    {
+        "case": _filled_text,
+        "reason": _filled_text,
+        "max_ratio": schema.number_above(1),
+        "max_error": schema.number_above(0),
+        "max_peak_ratio": schema.number_above(1),
+        "max_growth": _byte_count,
+        **dict.fromkeys(("broke", "values", "memory", "comparable"), schema.truth),
+    },
+    required=("case", "reason"),
+)
+
+
 def read(path: str | os.PathLike[str] | None) -> list[Accepted]:
     if path is None:
         return []
     problems = Problems(os.fspath(path))
     data = parse_yaml(read_text(Path(path)), problems) or []
-    if not isinstance(data, list | tuple):
+    if not isinstance(data, list):
         raise problems.stop(
             (), "it must be a list, such as `- {case: nn.Dense, reason: WHY, max_ratio: 1.2}`."
         )
-    entries = [validated(Accepted, entry, (index,), problems) for index, entry in enumerate(data)]
+    entries = []
+    for index, written in enumerate(data):
+        if (entry := schema.checked(_ENTRY, written, (index,), problems)) is not schema.INVALID:
+            with problems.at((index,)):
+                entries.append(Accepted(**entry))
     problems.refuse_if_any()
-    return [entry for entry in entries if entry is not None]
+    return entries
 
 
 def apply(accepted: Sequence[Accepted], comparison: Comparison, threshold: float) -> None:
+    """Marks a finding as accepted if the entries cover all of it, and removes the doubts that they waive."""
     entries = [entry for entry in accepted if entry.is_about(comparison)]
     if not entries or comparison.gate == CLEARED:
         return
@@ -87,7 +122,7 @@ def _waives(entry: Accepted, doubt: str, comparison: Comparison) -> bool:
 
 
 def unneeded(accepted: Sequence[Accepted], check: Check) -> list[str]:
-    """An entry that is no longer needed would hide the next regression of its case."""
+    """Returns a warning for each entry that was not needed, as it would hide its case's next regression."""
     warnings = []
     for entry in accepted if check.shard is None else ():
         cases = [case for case in check.comparisons if entry.is_about(case)]
@@ -98,7 +133,7 @@ def unneeded(accepted: Sequence[Accepted], check: Check) -> list[str]:
 
 
 def _excess(comparison: Comparison, entries: Sequence[Accepted], least_ratio: float) -> str | None:
-    """What the entries do not cover. Each kind of finding needs its own limit."""
+    """Returns what the entries do not cover, or None. Each kind of finding needs its own limit."""
 
     def limit(name: str, otherwise: float) -> float:
         return max(getattr(entry, name) or otherwise for entry in entries)
@@ -113,9 +148,8 @@ def _excess(comparison: Comparison, entries: Sequence[Accepted], least_ratio: fl
         if values.error is not None and values.error > max(limit("max_error", 0), values.tolerance or 0):
             return f"its values differ by more than max_error ({limit('max_error', 0):g})"
     heavier = comparison.memory.heavier if comparison.memory else {}
-    if (peak := heavier.get("peak")) and peak.candidate_bytes > limit(
-        "max_peak_ratio", 1
-    ) * peak.baseline_bytes:
+    peak = heavier.get("peak")
+    if peak and peak.candidate_bytes > limit("max_peak_ratio", 1) * peak.baseline_bytes:
         return f"its peak memory is past max_peak_ratio ({limit('max_peak_ratio', 1):g})"
     if "growth" in heavier and heavier["growth"].candidate_bytes > limit("max_growth", 0):
         return f"its memory grows by more than max_growth ({limit('max_growth', 0):,} bytes)"

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gluonbench.cases.plan import make_plan
-from gluonbench.cases.suites.entries.parameters import read_parameter
+from gluonbench.cases.suites.parameters import read_parameter
 from gluonbench.cli import flags
 from gluonbench.commands.keywords import options_of
 from gluonbench.common.parameters import is_numeric, is_tensor

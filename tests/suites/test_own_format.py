@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import yaml
 
-from gluonbench.cases.suites.formats import schema
+from gluonbench.cases.suites import entry, own_format
 from gluonbench.cases.suites.suite import CONFIGS, built_in
 from gluonbench.reports.text import labels
 
@@ -22,11 +22,13 @@ def test_format_1_keeps_its_ids(selected):
 
 
 def test_the_published_schema_is_current_and_accepts_the_suites():
-    published = (CONFIGS / "suite.schema.json").read_text()
-    assert json.loads(published) == json.loads(schema.json_schema()), (
-        "see gluonbench/cases/suites/formats/schema.py"
-    )
-    validator = jsonschema.Draft202012Validator(json.loads(published))
+    published = json.loads((CONFIGS / "suite.schema.json").read_text())
+    described = {"Suite": published, **published["$defs"]}
+    read = {"Suite": own_format.SUITE, "Case": entry.CASE, "Expect": entry.EXPECT, "Output": entry.OUTPUT}
+    for name, keys in read.items():
+        assert list(described[name]["properties"]) == list(keys.schemas)
+    jsonschema.Draft202012Validator.check_schema(published)
+    validator = jsonschema.Draft202012Validator(published)
     for path in built_in().values():
         validator.validate(yaml.safe_load(path.read_text()))
     assert not validator.is_valid({"cases": [{"benchmrk": "Dense"}]})

@@ -12,7 +12,7 @@ from gluonbench.common import messages
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError
 
-Describe = Callable[[str | None], list[Description]]
+Describe = Callable[[str | None], list[Description]]  # takes a file, or None for the catalog
 
 
 class Library:
@@ -36,7 +36,7 @@ class Library:
         return Names([*self._described, *self.describe(None)])
 
     def matching(self, wanted: Any) -> list[Description]:
-        """`wanted` is a name, a glob, a class, a function or a block."""
+        """Returns the benchmarks for a name, a glob, a class, a function or a block."""
         if isinstance(wanted, str):
             found = self.names.matching(wanted)
             if any(each.name == wanted and each not in found for each in self.functions):

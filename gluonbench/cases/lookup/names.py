@@ -1,4 +1,4 @@
-"""Finding benchmarks by name, short name, alias or glob."""
+"""Finds benchmarks by name, short name, alias or glob."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError, did_you_mean
 
-_HELPER = 3  # the lowest rank
+_LOADED, _BLOCK, _OPERATOR, _HELPER = range(
+    4
+)  # the kinds of benchmark, in the order in which they win a name
 
 
 def is_glob(pattern: str) -> bool:
@@ -16,7 +18,7 @@ def is_glob(pattern: str) -> bool:
 
 
 def is_like(case: str, pattern: str) -> bool:
-    """For a case's id or name. Only `*` and `?` are wild, since ids have brackets of their own."""
+    """Matches a case's id or name. Only `*` and `?` are wildcards, since ids have brackets of their own."""
     return fnmatch.fnmatchcase(case, pattern.replace("[", "[[]"))
 
 
@@ -44,21 +46,15 @@ class Names:
         return found
 
     def find(self, name: str) -> Description:
-        """Exact letter case first; then a loaded class, a block, an operator; then the fuller name."""
+        """Returns the one benchmark that `name` means.
+
+        The exact letter case wins, then a loaded class over a block over an operator, then the fuller name.
+        """
         entries = self._by_spelling.get(name.strip().lower())
         if not entries:
-            spellings = [spelling for entries in self._by_spelling.values() for spelling, _, _ in entries]
-            in_numpy = [
-                s for s in spellings if _is_of_numpy(s) and s.lower().endswith(f".{name.strip().lower()}")
-            ]
-            # `nd.Softmax` is spelled much like `npx.softmax`, and is another operator.
-            family = name[: name.find(".") + 1]
-            within = [s[len(family) :] for s in spellings if s.lower().startswith(family.lower())]
-            hint = (
-                did_you_mean(name[len(family) :], within, family) if within else did_you_mean(name, spellings)
+            raise UsageError(
+                f"unknown benchmark {name!r}.{self._hint(name)} `gluonbench list` shows them all."
             )
-            hint = f" Did you mean {min(in_numpy, key=len)!r}?" if in_numpy else hint
-            raise UsageError(f"unknown benchmark {name!r}.{hint} `gluonbench list` shows them all.")
         ranked = [
             ((rank[0] == _HELPER, spelling != name, *rank), description)
             for spelling, description, rank in entries
@@ -70,21 +66,35 @@ class Names:
             raise UsageError(f"{name!r} could be {choices}. Name one of them in full.")
         return found[0]
 
+    def _hint(self, name: str) -> str:
+        spellings = [spelling for entries in self._by_spelling.values() for spelling, _, _ in entries]
+        ending = f".{name.strip().lower()}"
+        if in_numpy := [each for each in spellings if _is_of_numpy(each) and each.lower().endswith(ending)]:
+            return f" Did you mean {min(in_numpy, key=len)!r}?"
+        # `nd.Softmax` is spelled much like `npx.softmax`, and is another operator.
+        family = name[: name.find(".") + 1]
+        within = [each[len(family) :] for each in spellings if each.lower().startswith(family.lower())]
+        return did_you_mean(name[len(family) :], within, family) if within else did_you_mean(name, spellings)
+
 
 def _is_of_numpy(name: str) -> bool:
     return name.startswith(("np.", "npx."))
 
 
 def _endings(name: str) -> list[str]:
-    """`nd.linalg.gemm2`, `linalg.gemm2` and `gemm2`. `np.exp` has only its full name: `exp` is `nd.exp`."""
+    """Returns `nd.linalg.gemm2`, `linalg.gemm2` and `gemm2`. `np.exp` has no short form, as `exp` is nd's."""
     parts = [name] if _is_of_numpy(name) else name.split(".")
     return [".".join(parts[start:]) for start in range(len(parts))]
 
 
 def _spellings(description: Description, has_classes: bool) -> list[tuple[str, tuple[int, ...]]]:
-    kind = 0 if description.source else 2 if description.name.startswith("nd.") else 1
-    if description.is_adapted and has_classes:  # more likely their helper, which must not hide a built-in one
+    """Returns each way to name a benchmark, with its rank. The lowest rank wins."""
+    if description.is_adapted and has_classes:  # probably their helper, which must not hide a built-in one
         kind = _HELPER
+    elif description.source:
+        kind = _LOADED
+    else:
+        kind = _OPERATOR if description.name.startswith("nd.") else _BLOCK
     return [
         (spelling, (kind, dropped, is_alias))
         for is_alias, names in enumerate(([description.name], description.aliases))

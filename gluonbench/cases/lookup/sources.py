@@ -1,4 +1,4 @@
-"""Where users' benchmarks come from: files, folders, or classes, functions and blocks as objects."""
+"""Finds where a user's benchmark comes from: a file, a folder, or an object in this process."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ _LOCAL = "<this process>"
 
 
 def python_files(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
+    """Returns the absolute paths of these files, and of the public Python files in these folders."""
     found: list[Path] = []
     for path in map(Path, paths):
         if path.is_dir():
@@ -32,10 +33,10 @@ def python_files(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
 
 
 def source_of(given: Any) -> str:
-    """The file from which a worker can import it, or else a name for it within this process."""
+    """Returns the file from which a worker can import an object, or else its name within this process."""
     if isinstance(given, type) and not any(base.__name__ == "Benchmark" for base in given.__mro__[1:]):
         is_block = any(base.__name__ == "Block" for base in given.__mro__)
-        hint = f" For a block, pass an instance: {given.__name__}(...)." * is_block
+        hint = f" For a block, pass an instance: {given.__name__}(...)." if is_block else ""
         raise UsageError(f"{given.__name__} is not a subclass of gluonbench.Benchmark.{hint}")
     module, name = sys.modules.get(getattr(given, "__module__", "")), getattr(given, "__qualname__", "_")
     file = getattr(module, "__file__", None) or ""

@@ -1,1 +1,1 @@
-"""From a suite's file to the cases that it states."""
+"""Reads a suite: each format becomes a list of entries, and each entry is expanded into cases."""

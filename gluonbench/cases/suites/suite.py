@@ -1,22 +1,20 @@
-"""Finds a suite by name or path, tells its format, and gives its cases or all that is wrong with it."""
+"""Finds a suite by name or path, picks the reader for its format, and returns its cases."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 from gluonbench.cases.case import SuiteCase
 from gluonbench.cases.lookup import sources
 from gluonbench.cases.lookup.library import Library
-from gluonbench.cases.suites.entries import expansion
-from gluonbench.cases.suites.formats import bench_json, csv_shapes, own_format
-from gluonbench.cases.suites.formats.own_format import Placed
-from gluonbench.cases.suites.syntax import tree
+from gluonbench.cases.suites import bench_json, csv_shapes, expansion, own_format
+from gluonbench.cases.suites.entry import Entry
 from gluonbench.cases.suites.syntax.problems import Problems, folded
 from gluonbench.cases.suites.syntax.text_file import read_text
+from gluonbench.cases.suites.syntax.yaml_json import parse_json, parse_yaml
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError, did_you_mean
 
@@ -31,7 +29,7 @@ def built_in() -> dict[str, Path]:
 
 
 def locate(suite: str | os.PathLike[str]) -> Path:
-    """A built-in name means the same in every folder; `./smoke` is a file."""
+    """Returns a suite's file. A built-in name wins over a file of that name, which is written `./smoke`."""
     names = built_in()
     if isinstance(suite, str) and (name := folded(suite).replace("_", "-")) in names:
         return names[name]
@@ -49,23 +47,21 @@ class SuiteFile:
         suite: str | os.PathLike[str],
         library: Library,
         op: Sequence[str | type],
-        given: Mapping[str, Any] = MappingProxyType({}),
+        given: Mapping[str, Any],
     ) -> None:
-        """Of the parameters `given`, those that begin with `=` are computed from a sheet's columns."""
+        """`given` is what --set says. For a spreadsheet, a value that begins with `=` is a formula."""
         self.path, self._op = locate(suite), op
-        texts = {
-            key: value
-            for key, value in given.items()
-            if isinstance(value, str) and self.path.suffix.lower() in _SHEETS
+        texts = given.items() if self.path.suffix.lower() in _SHEETS else ()
+        self.formulas = {
+            key: text[1:] for key, text in texts if isinstance(text, str) and text.startswith("=")
         }
-        self.formulas = {key: text[1:] for key, text in texts.items() if text.startswith("=")}
         self.library = library  # once the cases are read, with the classes that the suite loads
         self.problems = Problems(str(suite))
         self._found: dict[str | None, Sequence[Description] | UsageError] = {}
 
     def cases(self) -> list[SuiteCase]:
+        """Returns the cases that --op selects, or raises one error that lists all problems of the file."""
         entries = self._entries(read_text(self.path))
-        expansion.require_small(entries, self.problems)
         cases = expansion.expand(entries, self._find, self.path.parent, self.problems)
         self.problems.refuse_if_any()
         if not cases:
@@ -79,7 +75,7 @@ class SuiteFile:
             raise self.problems.stop((), f"it has no case of {', '.join(sorted(wanted)[:5])}. It has {has}.")
         return chosen
 
-    def _entries(self, text: str) -> list[Placed]:
+    def _entries(self, text: str) -> list[Entry]:
         extension = self.path.suffix.lower()
         if extension in _SHEETS:
             return csv_shapes.read(
@@ -87,19 +83,18 @@ class SuiteFile:
             )
         if extension == ".py":
             raise self.problems.stop((), "a suite is YAML, JSON or CSV. Pass a Python file to --load.")
-        data = (tree.parse_json if extension == ".json" else tree.parse_yaml)(text, self.problems)
+        data = (parse_json if extension == ".json" else parse_yaml)(text, self.problems)
         if bench_json.is_bench_json(data):
             asked, self._op = self._op, ()  # here --op names ONNX's operator, and no benchmark
             return bench_json.read(data, asked, self.problems)
         return own_format.read(data, self._load, self.problems)
 
     def _load(self, files: list[str]) -> set[str]:
-        before = len(self.problems)
-        with self.problems.at(("load",)):
+        try:
             paths = [path for file in files for path in self._paths(file.replace("\\", "/"))]
             self.library = self.library.with_files(sources.python_files(paths))
-        if len(self.problems) > before:
-            raise self.problems.error()
+        except UsageError as error:
+            raise self.problems.stop(("load",), error) from None
         return self._parameter_names()
 
     def _parameter_names(self, *more: Description) -> set[str]:
@@ -109,12 +104,13 @@ class SuiteFile:
         return set(map(folded, {key for each in described for key in each.accepted}))
 
     def _paths(self, text: str) -> list[Path]:
-        """`a.py, b.py` is two, unless a file has just that name."""
+        """Splits `a.py, b.py` into two paths, unless a file has just that name."""
         if os.path.exists(whole := self.path.parent / text):
             return [whole]
         return [self.path.parent / name.strip() for name in text.split(",") if name.strip()]
 
     def _find(self, name: str | None) -> Sequence[Description]:
+        """Returns the benchmark of this name, or for None those that --op names. A miss is cached too."""
         if name not in self._found:
             try:
                 self._found[name] = self._named_by_op() if name is None else [self.library.names.find(name)]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any, TypeVar
+
+import msgspec
 
 from gluonbench.common.errors import UsageError
 
@@ -11,19 +12,8 @@ Record = TypeVar("Record")
 
 
 def record_from(kind: type[Record], data: Any, origin: str) -> Record:
-    import pydantic
-
+    """Keys that the record lacks are ignored, so that a later release may add some."""
     try:
-        return _adapter(kind).validate_python(data)  # type: ignore[arg-type]
-    except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        raise UsageError(
-            f"{origin} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}."
-        ) from None
-
-
-@functools.cache
-def _adapter(kind: type) -> Any:
-    import pydantic
-
-    return pydantic.TypeAdapter(kind)
+        return msgspec.convert(data, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{origin} is damaged: {error}.") from None

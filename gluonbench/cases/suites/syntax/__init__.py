@@ -1,1 +1,1 @@
-"""From bytes to plain data, and the problems met on the way."""
+"""Reads a file that a person wrote into checked data, and collects all that is wrong with it."""

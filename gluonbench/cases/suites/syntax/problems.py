@@ -1,4 +1,4 @@
-"""Gathers all that is wrong with a suite file, so that one message can name it."""
+"""Collects all that is wrong with a file, so that one message can list it."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from gluonbench.common.errors import UsageError
 
 Place = tuple[str | int, ...]  # the keys and positions that lead to a value
-_MOST = 100
-_LONGEST = 600
+_MOST_PROBLEMS = 100
+_LONGEST_CAUSE = 600
 
 
 def folded(name: object) -> str:
-    """`Kernel Size`, `kernel-size` and `kernel_size` are one name."""
+    """Returns a name in the form in which `Kernel Size`, `kernel-size` and `kernel_size` are equal."""
     return "_".join(str(name).replace("-", " ").lower().split())
 
 
@@ -21,12 +21,22 @@ def dotted(place: Place) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
 
 
+def brief(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:60]}..."
+
+
+class InvalidFile(UsageError):
+    """Raised with the finished message about a file, which lists all of its problems."""
+
+
 class Problems:
     def __init__(self, file: str) -> None:
         self.file = file
         self.where: Callable[[Place], str] = dotted  # a reader that knows lines replaces this
         self._places: set[Place] = set()
-        self._found: dict[tuple[Place, str], list[Place]] = {}  # by keys without positions, and cause
+        # Grouped by keys and cause, so that a problem that repeats across rows or cases is said once.
+        self._found: dict[tuple[Place, str], list[Place]] = {}
 
     def __len__(self) -> int:
         return len(self._places)
@@ -35,41 +45,41 @@ class Problems:
         return place in self._places
 
     def add(self, place: Place, cause: object) -> None:
-        """A place has one problem, however many cases of a matrix meet it."""
+        """Records the first problem of a place. All the cases of a matrix may run into the same one."""
         if place not in self._places:
             text = str(cause)
-            self._note(place, text if len(text) <= _LONGEST else f"{text[:_LONGEST]}...")
-        if len(self._found) >= _MOST:
+            self._record(place, text if len(text) <= _LONGEST_CAUSE else f"{text[:_LONGEST_CAUSE]}...")
+        if len(self._found) >= _MOST_PROBLEMS:
             raise self.error()
 
-    def _note(self, place: Place, cause: str) -> None:
+    def _record(self, place: Place, cause: str) -> None:
         self._places.add(place)
         keys = tuple(step for step in place if isinstance(step, str))
         self._found.setdefault((keys, cause), []).append(place)
 
     @contextlib.contextmanager
     def at(self, place: Place) -> Iterator[None]:
+        """Records a UsageError from the block as a problem of `place`, and continues after the block."""
         try:
             yield
-        except Refused:
+        except InvalidFile:
             raise
         except UsageError as error:
             self.add(place, error)
 
-    def stop(self, place: Place, cause: object) -> Refused:
-        """For a problem past which nothing can be read."""
-        self._note(place, str(cause))
+    def stop(self, place: Place, cause: object) -> InvalidFile:
+        """Records a problem past which nothing can be read, and returns the error to raise."""
+        self._record(place, str(cause))
         return self.error()
 
-    def error(self) -> Refused:
+    def error(self) -> InvalidFile:
         lines = [self._line(places, cause) for (_, cause), places in self._found.items()]
         if len(lines) == 1:
-            return Refused(lines[0])
-        count = f"at least {_MOST}" if len(lines) >= _MOST else len(lines)
-        return Refused("\n  ".join([f"{self.file} has {count} problems:", *lines]))
+            return InvalidFile(lines[0])
+        count = f"at least {_MOST_PROBLEMS}" if len(lines) >= _MOST_PROBLEMS else len(lines)
+        return InvalidFile("\n  ".join([f"{self.file} has {count} problems:", *lines]))
 
     def _line(self, places: list[Place], cause: str) -> str:
-        """A problem that repeats across rows or cases is said once."""
         line = f"{self.name(places[0])}: {cause}"
         if len(places) > 1:
             line += f" It occurs {len(places):,} times, last at {self.where(places[-1])}."
@@ -81,7 +91,3 @@ class Problems:
     def refuse_if_any(self) -> None:
         if self._found:
             raise self.error()
-
-
-class Refused(UsageError):
-    """The whole message about a file."""

@@ -1,16 +1,16 @@
-"""A file's text, in whichever encoding an editor or a spreadsheet saved it."""
+"""Reads a text file in whichever encoding an editor or a spreadsheet saved it."""
 
 from __future__ import annotations
 
+import json
 import re
 from pathlib import Path
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from gluonbench.cases.limits import MOST_BYTES
 from gluonbench.common.errors import UsageError
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -24,17 +24,11 @@ def read_text(path: Path) -> str:
         raise UsageError(f"{path} is over the limit of {MOST_BYTES >> 20} MiB. Split it, or use a matrix.")
     if data.startswith(_WORKBOOKS):
         raise UsageError(f"{path} is a workbook or an archive. Save the sheet as CSV.")
-    readings = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=99, preemptive_behaviour=False
-    )
-    text = str(max(readings, key=_likelihood, default="\0")).lstrip("\ufeff").rstrip("\x1a")
+    # Guessing from the words misreads a table, which has too few. To them a UTF-8 € is cp1252.
+    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"]).unicode_markup or ""
     if "\0" in text:
         raise UsageError(f"{path} is not a text file. A suite is YAML, JSON or CSV.")
+    text = text.strip("\ufeff\x1a")  # a second byte-order mark, or the end-of-file mark of DOS
     if not text.strip():
         raise UsageError(f"{path} is empty.")
     return re.sub(r"\r\r?\n|\r", "\n", text)
-
-
-def _likelihood(reading: charset_normalizer.CharsetMatch) -> tuple[bool, bool, bool]:
-    """The library ranks by words, of which a table has too few: it takes a UTF-8 `€5` for Windows-1252."""
-    return "\0" not in str(reading), "\n" in str(reading), "utf_8" in reading.could_be_from_charset

@@ -1,76 +1,65 @@
-"""ONNX's Conv and DeformConv as MXNet's operators. The layouts of all their tensors agree."""
+"""Maps ONNX's Conv and DeformConv onto MXNet's operators. The layouts of all their tensors agree."""
 
 from __future__ import annotations
 
 import math
 from typing import Any
 
-from gluonbench.cases.suites.syntax.problems import Place, Problems, folded
-from gluonbench.cases.suites.syntax.validation import brief, match_name
+from gluonbench.cases.suites.syntax.problems import brief, folded
+from gluonbench.cases.suites.syntax.schema import Keys, match_name
 from gluonbench.common.errors import UsageError, did_you_mean
-from gluonbench.options.values import as_data
+from gluonbench.options.values import parse_if_text
 
-_WINDOW = ("group", "strides", "dilations", "pads", "kernel_shape")
-OPERATORS = {"Conv": (*_WINDOW, "auto_pad"), "DeformConv": (*_WINDOW, "offset_group")}
+# For each operator, MXNet's name for each of its inputs.
 _CONV_INPUTS = {"x": "data", "w": "weight", "b": "bias", "bias": "bias"}
-_INPUTS = {"Conv": _CONV_INPUTS, "DeformConv": {**_CONV_INPUTS, "offset": "offset", "mask": "mask"}}
+INPUTS = {"Conv": _CONV_INPUTS, "DeformConv": {**_CONV_INPUTS, "offset": "offset", "mask": "mask"}}
 _AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
-
-Specs = dict[str, dict[str, Any]]
 
 
 def find_operator(name: str) -> str:
-    for operator in OPERATORS:
+    for operator in INPUTS:
         if folded(name).removeprefix("ai.onnx.") == operator.lower():
             return operator
-    hint = did_you_mean(name, OPERATORS)
-    raise UsageError(f"cannot map the operator {name!r} onto MXNet.{hint} Known: {', '.join(OPERATORS)}.")
+    hint = did_you_mean(name, INPUTS)
+    raise UsageError(f"cannot map the operator {name!r} onto MXNet.{hint} Known: {', '.join(INPUTS)}.")
 
 
-def attributes(operator: str, written: dict[str, Any], place: Place, problems: Problems) -> dict[str, Any]:
-    """Those that can be mapped, under their proper names."""
-    found: dict[str, Any] = {}
-    for key, value in written.items():
-        with problems.at((*place, key)):
-            name = match_name(f"{operator} attribute", key, OPERATORS[operator])
-            if name in found:
-                raise UsageError(f"the attribute {name!r} is given twice. Keep one.")
-            found[name] = _attribute(name, as_data(value))
-    return found
+def attribute_keys(operator: str) -> Keys:
+    """Returns the schema of the attributes that can be mapped."""
+    schemas: dict[str, Any] = dict.fromkeys(("strides", "dilations", "kernel_shape"), _numbers)
+    schemas.update(group=_group, pads=lambda value: _numbers(value, least=0))
+    if operator == "Conv":
+        schemas["auto_pad"] = lambda value: match_name("auto_pad", value, _AUTO_PADS)
+    else:
+        schemas["offset_group"] = _group
+    return Keys(schemas, noun=f"{operator} attribute")
 
 
-def _attribute(name: str, value: Any) -> Any:
-    if name == "auto_pad":
-        return match_name("auto_pad", value, _AUTO_PADS)
-    is_single, least = name.endswith("group"), 0 if name == "pads" else 1
-    items = [value] if is_single or not isinstance(value, list) else list(map(as_data, value))
+def _numbers(written: Any, least: int = 1) -> tuple[int, ...]:
+    value = parse_if_text(written)
+    items = list(map(parse_if_text, value)) if isinstance(value, list) else [value]
     if not all(type(item) in (int, float) and least <= item < 2**31 and item % 1 == 0 for item in items):
-        wanted = "a whole number" if is_single else "whole numbers"
-        raise UsageError(f"{name} takes {wanted} of at least {least}, not {brief(value)}.")
-    return int(value) if is_single else tuple(map(int, items))
+        raise UsageError(f"expected whole numbers of at least {least}, not {brief(value)}.")
+    return tuple(map(int, items))
+
+
+def _group(written: Any) -> int:
+    numbers = _numbers(written)
+    if len(numbers) != 1:
+        raise UsageError(f"expected one number, not {brief(written)}.")
+    return numbers[0]
 
 
 def convolution(
-    operator: str, inputs: Specs, attrs: dict[str, Any], place: Place, problems: Problems
-) -> tuple[str, dict[str, Any]] | None:
-    """The benchmark and its parameters."""
-    tensors: Specs = {}
-    for name, spec in inputs.items():
-        with problems.at((*place, "inputs", name)):
-            ours = _INPUTS[operator][match_name(f"{operator} input", name, _INPUTS[operator])]
-            if ours in tensors:
-                raise UsageError(f"the {ours} is given twice. Keep one.")
-            tensors[ours] = spec
-    if len(tensors) == len(inputs):
-        with problems.at(place):
-            return _mapped(operator, tensors, attrs)
-    return None
-
-
-def _mapped(operator: str, tensors: Specs, attrs: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    operator: str, inputs: dict[str, dict[str, Any]], attrs: dict[str, Any]
+) -> tuple[str, dict[str, Any]]:
+    """Returns the benchmark and the parameters for an operator with these tensor specs and attributes."""
+    tensors = {INPUTS[operator][name]: spec for name, spec in inputs.items()}
+    if len(tensors) < len(inputs):
+        raise UsageError("the bias is given twice. Keep one.")
     is_deformable = operator == "DeformConv"
-    for name in ("x", "w", "offset")[: 2 + is_deformable]:
-        if _INPUTS[operator][name] not in tensors:
+    for name in ("x", "w", "offset") if is_deformable else ("x", "w"):
+        if name not in inputs:
             raise UsageError(f"{operator} needs the input {name!r}.")
     data, weight = tensors["data"]["shape"], tensors["weight"]["shape"]
     if len(data) != len(weight) or len(data) not in ((4,) if is_deformable else (3, 4, 5)):
@@ -94,10 +83,13 @@ def _mapped(operator: str, tensors: Specs, attrs: dict[str, Any]) -> tuple[str, 
     )
     if not is_deformable:
         return "nd.Convolution", parameters
-    return f"nd.contrib.{'Modulated' * ('mask' in tensors)}DeformableConvolution", parameters
+    if "mask" in tensors:
+        return "nd.contrib.ModulatedDeformableConvolution", parameters
+    return "nd.contrib.DeformableConvolution", parameters
 
 
 def _window(sides: tuple[int, ...], kernel: tuple[int, ...], attrs: dict[str, Any]) -> dict[str, Any]:
+    """Returns MXNet's kernel, stride, dilate and pad."""
     axes = len(sides)
     for name, length in (("strides", axes), ("dilations", axes), ("pads", 2 * axes)):
         if name in attrs and len(attrs[name]) != length:
@@ -123,7 +115,7 @@ def _window(sides: tuple[int, ...], kernel: tuple[int, ...], attrs: dict[str, An
 
 
 def _shapes(data: tuple[int, ...], parameters: dict[str, Any]) -> dict[str, tuple[int, ...]]:
-    """What the other inputs' shapes must be."""
+    """Returns the shapes that the other inputs must have."""
     kernel, filters, groups = parameters["kernel"], parameters["num_filter"], parameters["num_group"]
     offset_groups = parameters.get("num_deformable_group", 1)
     for name, count, parts in (

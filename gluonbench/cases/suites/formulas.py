@@ -1,4 +1,4 @@
-"""Where an entry reads its axes and variables: values that begin with `=`, and `{axis}` in its name."""
+"""Fills an entry's axes and variables into values that begin with `=`, and into `{axis}` in its name."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gluonbench.cases.expressions import evaluate, names_in
-from gluonbench.cases.suites.formats.schema import Entry
+from gluonbench.cases.suites.entry import Entry
 from gluonbench.common.errors import UsageError, unknown
-from gluonbench.options.values import as_data
+from gluonbench.options.values import parse_if_text
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -27,7 +27,7 @@ def computed(value: Any, names: Mapping[str, Any]) -> Any:
 
 @contextlib.contextmanager
 def hinting_at_equals(value: Any, names: Mapping[str, Any]) -> Iterator[None]:
-    """Where `value` is refused and holds the bare name of an axis or variable, the likely cause is added."""
+    """Adds the likely cause to an error about a value that holds the bare name of an axis or variable."""
     try:
         yield
     except UsageError as error:
@@ -38,7 +38,7 @@ def hinting_at_equals(value: Any, names: Mapping[str, Any]) -> Iterator[None]:
 
 
 def names_read(entry: Entry) -> set[str]:
-    """By the expressions that decide the work. An axis that none reads, and is no parameter, is a mistake."""
+    """Returns the names in the expressions that decide the work. Any other axis must be a parameter."""
     texts = _texts([entry.parameters, entry.vars, entry.env, entry.benchmark, entry.candidate, entry.mode])
     read = {name for text in texts if text.startswith("=") for name in names_in(text[1:])}
     # Beside other axes in one key, an axis may be only a label for the name.
@@ -47,11 +47,11 @@ def names_read(entry: Entry) -> set[str]:
 
 
 def case_name(entry: Entry, point: Mapping[str, Any], names: Mapping[str, Any]) -> str | None:
-    """A name without placeholders gets the values of the axes appended."""
+    """Returns the name with its placeholders filled, or with the values of the axes appended."""
     if not entry.name or not (entry.matrix or entry.vars):
         return (entry.name or "").strip() or None
     if not _PLACEHOLDER.search(entry.name):
-        words = [_word(axis, as_data(value)) for axis, value in sorted(point.items())]
+        words = [_word(axis, parse_if_text(value)) for axis, value in sorted(point.items())]
         return "-".join([entry.name.strip(), *words])
 
     def filled(found: re.Match[str]) -> str:

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gluonbench.cases.suites.syntax.problems import Problems
-from gluonbench.cases.suites.syntax.tree import parse_yaml
+from gluonbench.cases.suites.syntax.yaml_json import parse_yaml
 
 
 def parsed(text):

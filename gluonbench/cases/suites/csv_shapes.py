@@ -1,4 +1,4 @@
-"""A spreadsheet of shapes: one case a row, with columns named as parameters."""
+"""Reads the entries of a spreadsheet of shapes: one case a row, with columns named as parameters."""
 
 from __future__ import annotations
 
@@ -7,15 +7,15 @@ import io
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence, Set
-from types import MappingProxyType
 from typing import Any
 
 from gluonbench.cases.expressions import FUNCTIONS, evaluate, names_in
-from gluonbench.cases.suites.formats.own_format import Placed, entry_from, require_few
+from gluonbench.cases.suites.entry import CASE, Entry, require_few
 from gluonbench.cases.suites.syntax.problems import Place, Problems, folded
-from gluonbench.common.errors import did_you_mean
+from gluonbench.cases.suites.syntax.schema import INVALID, checked
+from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.parameters import MODES, whole
-from gluonbench.options.values import as_data
+from gluonbench.options.values import parse_if_text, parse_number
 
 # The columns that are not parameters, with the keys that they fill.
 _FIELDS = {
@@ -30,12 +30,11 @@ _HEADER_WITHIN = 50
 Row = tuple[int, list[str]]  # its line, and its cells
 
 
-def read(
-    text: str, parameters: Set[str], problems: Problems, formulas: Mapping[str, str] = MappingProxyType({})
-) -> list[Placed]:
-    """`parameters` are the folded names of all benchmarks' parameters, by which the header is recognized.
+def read(text: str, parameters: Set[str], problems: Problems, formulas: Mapping[str, str]) -> list[Entry]:
+    """Returns an entry for each row below the header.
 
-    `formulas` compute parameters from other columns.
+    The header is recognized by `parameters`, the folded names of all benchmarks' parameters. `formulas`
+    compute parameters from other columns.
     """
     read_names = {name for text in formulas.values() for name in names_in(text) - FUNCTIONS.keys()}
     known = {*parameters, *_FIELDS, "mode", *map(folded, read_names)}
@@ -43,45 +42,36 @@ def read(
     delimiter, (header_line, header) = _header(text, known, problems)
     _check_header(header, header_line, known, problems)
     rows = (row for row in _rows(text, delimiter, problems) if row[0] > header_line and row[1] != header)
-    kept = []
-    for row in rows:
-        kept.append(row)
-        require_few(len(kept), problems)
-    if not kept:
+    cases: dict[Place, Any] = {}
+    for line, cells in rows:
+        require_few(len(cases) + 1, problems)
+        cases[line,] = INVALID
+        with problems.at((line,)):
+            case = _case(header, cells, known)
+            _apply_formulas(case["parameters"], formulas, read_names)
+            cases[line,] = checked(CASE, case, (line,), problems)
+    if not cases:
         raise problems.stop((header_line,), "there is no row below this header.")
-    written = [(_entry(header, row, known, problems), row[:1]) for row in kept]
-    for data, place in written:
-        if data is not None and formulas:
-            _compute(data["parameters"], formulas, read_names, place, problems)
-    if formulas:
-        problems.refuse_if_any()
-    entries = [(entry_from(data, place, problems), place) for data, place in written if data is not None]
-    sound = [(entry, place) for entry, place in entries if entry is not None]
+    sound = {place: case for place, case in cases.items() if case is not INVALID}
     # With several benchmarks, a column may be right for some rows, so the fault lies with the others.
-    shared = (header_line,) if len({entry.benchmark for entry, _ in sound}) == 1 else None
-    return [Placed(entry, place, literal=True, header=shared) for entry, place in sound]
+    shared = (header_line,) if len({case.get("benchmark") for case in sound.values()}) == 1 else None
+    return [Entry(place, is_literal=True, header=shared, **case) for place, case in sound.items()]
 
 
-def _compute(
-    parameters: dict[str, Any],
-    formulas: Mapping[str, str],
-    read_names: Set[str],
-    place: Place,
-    problems: Problems,
-) -> None:
-    """The columns that the formulas read are no parameters themselves."""
+def _apply_formulas(parameters: dict[str, Any], formulas: Mapping[str, str], read_names: Set[str]) -> None:
+    """Replaces the columns that the formulas read by the parameters that they compute."""
     titles = {folded(title): title for title in parameters}
     cells = {name: parameters[titles[folded(name)]] for name in read_names if folded(name) in titles}
-    names = {name: whole(as_data(re.sub(r"^(\d+),0{1,2}$", r"\1", cell))) for name, cell in cells.items()}
-    for name in names:
+    names = {}
+    for name, cell in cells.items():
         parameters.pop(titles[folded(name)], None)
-    for key, text in formulas.items():
-        with problems.at(place):
-            parameters[key] = evaluate(text, names)
+        is_whole = re.fullmatch(r"[\d\s]+[.,]0+", cell)  # `8,0` is 8, and no pair
+        names[name] = whole(parse_number(cell, is_whole=True) if is_whole else parse_if_text(cell))
+    parameters.update({key: evaluate(text, names) for key, text in formulas.items()})
 
 
 def shape_hint(tensors: Sequence[str] = ()) -> str:
-    """For a wrong column, which is often one side of a shape, as in M, N and K."""
+    """Returns advice on a wrong column, which is often one side of a shape, as in M, N and K."""
     columns = ", ".join(f"`{name}`" for name in tensors[:4]) or "such as `data`"
     return (
         f" Write a whole shape in one cell, such as 8x32, in a column named for its tensor ({columns}). "
@@ -95,7 +85,7 @@ def _where(place: Place) -> str:
 
 
 def _header(text: str, known: set[str], problems: Problems) -> tuple[str, Row]:
-    """The delimiter and the row that give the most known names. What stands above it is a title."""
+    """Returns the delimiter and the row that give the most known names. Any row above it is a title."""
     start = "\n".join(text[: 1 << 20].split("\n")[: 2 * _HEADER_WITHIN])
     best, found = 0, None
     for delimiter in _DELIMITERS:
@@ -140,7 +130,7 @@ def _rows(text: str, delimiter: str, problems: Problems | None) -> Iterator[Row]
 
 
 def _rejoined(cells: list[str], delimiter: str) -> Iterator[str]:
-    """A shape typed as (8, 3) without quotes is one cell."""
+    """Yields the cells, with a shape that was typed as (8, 3) without quotes as one cell."""
     pieces: list[str] = []
     unclosed = 0
     for cell in cells:
@@ -153,31 +143,24 @@ def _rejoined(cells: list[str], delimiter: str) -> Iterator[str]:
     yield from pieces
 
 
-def _entry(header: list[str], row: Row, known: set[str], problems: Problems) -> dict[str, Any] | None:
-    line, cells = row
-    entry: dict[str, Any] = {"parameters": {}}
-    is_numbered = not header[0] and cells[0].isdigit()  # as pandas writes its index
-    for title, cell in list(itertools.zip_longest(header, cells, fillvalue=""))[is_numbered:]:
+def _case(header: list[str], cells: list[str], known: set[str]) -> dict[str, Any]:
+    """Returns a row as the keys of a case."""
+    case: dict[str, Any] = {"parameters": {}}
+    start = 1 if not header[0] and cells[0].isdigit() else 0  # past the row numbers that pandas writes
+    for title, cell in itertools.zip_longest(header[start:], cells[start:], fillvalue=""):
         if cell and not title:
-            problems.add((line,), f"{cell!r} stands under no header. Write a shape as 8x3, or in quotes.")
-            return None
+            raise UsageError(f"{cell!r} stands under no header. Write a shape as 8x3, or in quotes.")
         if not cell or folded(title) not in known:
             continue
         key = "mode" if folded(title) == "mode" and folded(cell) in MODES else _FIELDS.get(folded(title))
-        if key == "count" and re.fullmatch(r"[1-9]\d{0,2}[.,]000", cell):
-            problems.add(
-                (line, title), f"{cell!r} could be {cell[:-4]}000 or {cell[:-4]}. Write one of those."
-            )
-        elif key == "provenance":
-            entry[key] = "; ".join(filter(None, [entry.get(key), cell]))
+        if key == "provenance" and key in case:
+            case[key] += f"; {cell}"
         elif key:
-            entry[key] = re.sub(r"[.,]0{1,2}$", "", cell) if key == "count" else cell
+            case[key] = cell
         else:
-            entry["parameters"][title] = cell
-    is_remark = len(header) > 1 and not entry["parameters"] and set(entry) <= {"parameters", "name"}
-    if folded(cells[0]).rstrip(":") in _SUMMARIES or (
-        is_remark and all(folded(t) in known for t in header if t)
-    ):
-        problems.add((line,), f"the row {cells[0]!r} looks like a total or a remark. Begin it with `# `.")
-        return None
-    return entry
+            case["parameters"][title] = cell
+    has_only_name = len(header) > 1 and not case["parameters"] and set(case) <= {"parameters", "name"}
+    is_remark = has_only_name and all(folded(title) in known for title in header if title)
+    if is_remark or folded(cells[0]).rstrip(":") in _SUMMARIES:
+        raise UsageError(f"the row {cells[0]!r} looks like a total or a remark. Begin it with `# `.")
+    return case

@@ -1,1 +1,0 @@
-"""From a suite's entries to its cases."""
