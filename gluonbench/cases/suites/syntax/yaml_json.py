@@ -29,6 +29,8 @@ _TOO_DEEP = f"it is nested more than {DEEPEST} deep."
 class _Unquoted(str):
     """A YAML value whose type depends on its text and on its key."""
 
+    __slots__ = ()
+
 
 class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
     """Gives a mapping as a tuple of pairs, so that a repeated key is not lost."""
