@@ -47,27 +47,31 @@ setup(
         "gluonbench.reports": ["templates/*"],
     },
     entry_points={"console_scripts": ["gluonbench = gluonbench.cli.main:main"]},
-    # No MXNet here: installing gluonbench must never replace a user's own build.
+    # No MXNet here: installing gluonbench must never replace a user's own build. The lower bounds are
+    # old on purpose, because the stacks around MXNet pin old releases.
     install_requires=[
-        "beautifulsoup4>=4.11",
-        "filelock>=3.12",
-        "jinja2>=3.1",
-        "matplotlib>=3.6",
+        "beautifulsoup4>=4.10",  # for UnicodeDammit, which decodes text files
+        "filelock>=3.0.12",
+        "jinja2>=3",
+        "matplotlib>=3.5",
         "msgspec>=0.18",
-        f"numpy<2; {RUNS_MXNET}",
+        f"numpy>=1.21.2,<2; {RUNS_MXNET}",
         'numpy; python_version >= "3.13"',
-        "nvidia-ml-py>=11.5",
-        "packaging>=22",
-        "platformdirs>=3",
-        "pyyaml>=6",
+        "nvidia-ml-py>=11.450.51",
+        "packaging>=20.9",
+        "platformdirs>=2.2",
+        "pyyaml>=5.3.1",
         "rich>=13",
-        "ruptures>=1.1.9",
-        # Later ones would lift NumPy past 1.23, and so break a user's plain `import mxnet`.
-        'scipy>=1.9,<1.16; python_version < "3.12"',
-        'scipy>=1.9; python_version >= "3.12"',
+        "ruptures>=1.1.6",
+        "scipy>=1.7.2",
         "shtab>=1.6",
         "tabulate>=0.10",
         "uv>=0.5",
+        # Later ones would make pip lift NumPy past 1.23, and so break a user's plain `import mxnet`.
+        *(
+            f'{limit}; python_version < "3.12"'
+            for limit in ("contourpy<1.3.3", "matplotlib<3.11", "scipy<1.16")
+        ),
     ],
     extras_require={
         "cpu": [f"mxnet==1.9.1; {RUNS_MXNET}", *MXNET_NEEDS],

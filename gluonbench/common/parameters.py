@@ -60,10 +60,6 @@ def canonical(
     return _portable_path(value) if key.endswith("_file") else value
 
 
-def conform(benchmark: str, defaults: Mapping[str, Any], key: str, value: Any) -> Any:
-    return parse_dtype(value) if key == "dtype" else _like_default(defaults[key], value)
-
-
 def _like_default(default: Any, value: Any) -> Any:
     if isinstance(default, bool):
         if not (isinstance(value, numbers.Real) and value in (0, 1)):

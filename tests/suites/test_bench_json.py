@@ -68,7 +68,8 @@ def test_it_runs_as_it_is_and_declared_outputs_are_checked(cases_in, tmp_path):
 def test_conv_with_automatic_padding(cases_in):
     inputs = {"X": {"shape": [1, 2, 9]}, "W": {"shape": [4, 2, 3]}}
     attrs = {"auto_pad": "SAME_UPPER", "dilations": [2]}
-    [case] = cases_in({"op": "ai.onnx.Conv", "cases": [{"inputs": inputs, "attrs": attrs}]})
+    bench = {"metrics": [{"type": "gflops", "value": "size(shapes.W)"}]}
+    [case] = cases_in({"op": "ai.onnx.Conv", "cases": [{"inputs": inputs, "attrs": attrs, "bench": bench}]})
     found = case.work.parameters
     assert (case.work.benchmark, found["pad"], found["dilate"], found["no_bias"]) == (
         "nd.Convolution",

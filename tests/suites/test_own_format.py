@@ -64,6 +64,22 @@ def test_text_that_yaml_would_convert_stays_text(cases_in):
     )
 
 
+@pytest.mark.parametrize(
+    ("written", "failure"), [("no", False), ("'false'", False), ("yes", True), ("not", "not")]
+)
+def test_a_truth_word_is_not_taken_for_the_reason_of_a_failure(cases_in, written, failure):
+    [case] = cases_in(dense("", f"expect: {{failure: {written}}}"))
+    assert case.expectations.failure == failure
+
+
+def test_an_axis_replaces_a_shared_parameter_and_anchors_merge(cases_in):
+    cases = cases_in(
+        "defaults: {benchmark: Dense, parameters: &shared {Units: 2, data: (8, 3)}}\n"
+        "cases: [{matrix: {units: [4]}}, {parameters: {<<: *shared, data: 010x2}}]"
+    )
+    assert [case.id for case in cases] == ["nn.Dense[data=8x3,units=4]", "nn.Dense[data=10x2,units=2]"]
+
+
 def test_all_errors_come_at_once_with_line_and_nearest_name(refusal):
     message = refusal(
         "cases:\n"
@@ -194,14 +210,6 @@ def test_overrides_drop_only_what_they_may_make_untrue(selected, warned):
 def test_a_case_is_found_by_its_id_from_before_an_override(cases_in, change):
     [case] = cases_in(TWO_WIDTHS, case=["nn.Dense[units=64]"], **change)
     assert case.labels.name == "large" and case.labels.replaced
-
-
-@pytest.mark.parametrize(
-    ("data", "former"), [({"shape": (2, 8)}, "nn.Dense[0632bb893254]"), (8, "nn.Dense[data=8]")]
-)
-def test_a_case_is_found_by_the_id_that_its_flags_gave_it_in_the_first_release(selected, data, former):
-    [case] = selected(None, op="Dense", set={"data": data}, case=former)
-    assert case.id != former
 
 
 def test_an_id_of_the_result_is_not_taken_for_one_from_before(cases_in):

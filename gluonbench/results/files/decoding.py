@@ -12,8 +12,11 @@ Record = TypeVar("Record")
 
 
 def record_from(kind: type[Record], data: Any, origin: str) -> Record:
-    """Keys that the record lacks are ignored, so that a later release may add some."""
+    """Returns the record. A key that it does not have is ignored, so that a later release may add some.
+
+    A field that the data lacks keeps its default as a class attribute, and so is not in `vars(record)`.
+    """
     try:
         return msgspec.convert(data, kind, strict=False)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise UsageError(f"{origin} is damaged: {error}.") from None
