@@ -9,7 +9,7 @@ OWN_FAILURE = "own failure"  # the status of a request that gluonbench, and not 
 
 
 class UsageError(ValueError):
-    """The request cannot be run. The message names the cause and the way out."""
+    """Raised for a request that cannot be run. The message names the cause and the way out."""
 
 
 class Unsupported(Exception):
@@ -17,9 +17,9 @@ class Unsupported(Exception):
 
 
 def did_you_mean(word: object, choices: Iterable[str], prefix: str = "") -> str:
-    """A sentence naming the nearest choice, with a leading space; empty when none is near.
+    """Returns a sentence that names the nearest choice, with a leading space, or nothing if none is near.
 
-    `prefix` is what the word and the choices all began with, which must not make them seem alike.
+    `prefix` was taken off the word and all choices, so that it does not make them seem alike.
     """
     by_lower_case = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=0.7)
@@ -32,11 +32,11 @@ def unknown(what: str, word: object, choices: Iterable[str]) -> UsageError:
 
 
 class DoesNotFit(Exception):
-    """The case needs more memory than there is, so it is skipped."""
+    """Raised when a case needs more memory than there is. The case is skipped."""
 
 
 class CaseError(Exception):
-    """A request about one case ended without an answer. `status` is that of the case's row."""
+    """Raised when a request about one case ends without an answer. `status` becomes that of its result."""
 
     def __init__(self, status: str, reason: str) -> None:
         super().__init__(reason)

@@ -1,4 +1,4 @@
-"""The SHA-256 of a file, read once for each of its versions."""
+"""SHA-256 digests of files and of code. A file is read again only if its size or time has changed."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ def file_digest(path: Path) -> str:
 
 
 def code_digest(path: Path) -> str:
-    """A short digest of a module, or of all the Python files of a package."""
+    """Returns a short digest of a module, or of all the Python files of a package."""
     files = sorted(each for each in path.rglob("*.py") if each.is_file()) if path.is_dir() else [path]
     listing = [(each.relative_to(path).as_posix(), file_digest(each)) for each in files]
     return hashlib.sha256(ascii(listing).encode()).hexdigest()[:16]

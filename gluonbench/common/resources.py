@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-# For each version of control groups: the controller, its limit, and the usage that cannot give way.
+# For each version of control groups: the controller, its limit, and the usage that cannot be reclaimed.
 _MEMORY_LIMITS = (("", "memory.max", "anon"), ("memory", "memory.limit_in_bytes", "total_rss"))
 _UNLIMITED = 2**62  # version 1 writes a number above this
 
@@ -29,24 +29,24 @@ def usable_cores(root: str = "") -> int:
 
 
 class IdleCores:
-    """How many of this process's cores nobody has used, on average, since it was made."""
+    """Counts how many of this process's cores have been idle, on average, since this object was made."""
 
     def __init__(self) -> None:
-        self._began, self._idle_s = time.monotonic(), self._so_far()
+        self._began, self._idle_s = time.monotonic(), self._idle_since_boot_s()
 
     def count(self) -> float | None:
-        idle_s = self._so_far()
+        idle_s = self._idle_since_boot_s()
         return round((idle_s - self._idle_s) / (time.monotonic() - self._began), 2) if idle_s else None
 
     @staticmethod
-    def _so_far() -> float:
+    def _idle_since_boot_s() -> float:
         rows = re.findall(r"^cpu(\d+) \d+ \d+ \d+ (\d+)", read_text("/proc/stat"), re.MULTILINE)
         ours = [int(ticks) for core, ticks in rows if int(core) in os.sched_getaffinity(0)]
         return sum(ours) / os.sysconf("SC_CLK_TCK") if ours else 0.0
 
 
 def available_memory(root: str = "") -> int:
-    """Bytes that this process could still take. Outside Linux, all that the machine has."""
+    """Returns the bytes that this process could still take. Outside Linux, that is the installed memory."""
     free_kib = _number(r"MemAvailable:", f"{root}/proc/meminfo")
     room = [_installed_memory() if free_kib is None else free_kib * 1024]
     for controller, limit_file, usage in _MEMORY_LIMITS:
@@ -61,7 +61,7 @@ def available_memory(root: str = "") -> int:
 
 
 def largest_cache(root: Path = Path("/sys/devices/system/cpu/cpu0/cache")) -> int | None:
-    """In bytes. Only Linux tells."""
+    """Returns the size of the processor's largest cache in bytes, or None outside Linux."""
     try:
         sizes = [re.fullmatch(r"(\d+)K\s*", path.read_text()) for path in root.glob("index*/size")]
     except OSError:
@@ -74,12 +74,12 @@ def resident_peak() -> int:
 
 
 def processor_has(feature: str) -> bool:
-    """As Linux names it, such as avx2."""
+    """Returns whether /proc/cpuinfo lists a feature, such as avx2."""
     return feature in read_text("/proc/cpuinfo").split()
 
 
 def read_text(path: str) -> str:
-    """Empty where this system has no such file."""
+    """Returns the text of a system file, or nothing where this system has no such file."""
     try:
         with open(path, "rb", buffering=0) as file:  # the cheapest way, as this runs for every case
             return file.read().decode(errors="replace").strip()
@@ -96,7 +96,7 @@ def _installed_memory() -> int:
 
 @functools.lru_cache(maxsize=None)
 def _control_groups(root: str, controller: str) -> list[str]:
-    """The folders of this process's group and of those above it. Version 2 names no controller."""
+    """Returns the folders of this process's group and of those above it. Version 2 names no controller."""
     rows = [line.split(":", 2) for line in read_text(f"{root}/proc/self/cgroup").splitlines()]
     group = Path(next((row[2] for row in rows if controller in row[1].split(",")), "/"))
     return [f"{root}/sys/fs/cgroup/{controller}{folder}" for folder in (group, *group.parents)]

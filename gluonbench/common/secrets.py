@@ -1,4 +1,4 @@
-"""What may be written to a file that is shared: harmless values, and no credentials or home folder."""
+"""Keeps credentials, the home folder and unknown environment values out of files that may be shared."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _RELEVANT = re.compile(
     r"(MXNET|OMP|GOMP|KMP|MKL|MKLDNN|DNNL|ONEDNN|OPENBLAS|MALLOC|CUDNN)_\w+"
     r"|CUDA_(VISIBLE_DEVICES|LAUNCH_BLOCKING|DEVICE_ORDER)|NVIDIA_TF32_OVERRIDE|LD_PRELOAD|GLIBC_TUNABLES"
 )
-# Those that take a word or a path, and that MXNet or one of its libraries reads.
+# The variables of MXNet and its libraries that take a word or a path, and hold no secret.
 _HARMLESS = re.compile(
     r"MXNET_(ENGINE_TYPE|(CPU|CPU_PINNED|GPU)_MEM_POOL_TYPE|SUBGRAPH_BACKEND|USE_OPERATOR_TUNING|LIBRARY_PATH)"
     r"|OMP_(PROC_BIND|PLACES|SCHEDULE|WAIT_POLICY|STACKSIZE)|GOMP_(CPU_AFFINITY|SPINCOUNT|STACKSIZE)"
@@ -23,7 +23,7 @@ _HARMLESS = re.compile(
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|AUTH|(KEY|PASS|PWD|PIN)(_|$)")
 _SWITCH = re.compile(r"[01]?|true|false|on|off|yes|no", re.IGNORECASE)
 _NUMBERS = re.compile(r"\s*-?\d{1,12}(\.\d{1,12}|(,\d{1,4})+)?\s*")
-_SMALL_NUMBER = re.compile(r"\d{1,3}")  # a longer one in any other variable could be an account's
+_SMALL_NUMBER = re.compile(r"\d{1,3}")  # in an unknown variable, a longer one could be an account number
 _PATH_START = r"(?:(?<![\w./~-])|(?<=://))"
 
 
@@ -49,12 +49,12 @@ def with_home(text: str) -> str:
 
 
 def relevant_variables(environment: Mapping[str, str]) -> dict[str, str]:
-    """Those that may steer MXNet, with their real values."""
+    """Returns the variables that may affect MXNet, with their real values."""
     return {name: environment[name] for name in sorted(environment) if _RELEVANT.fullmatch(name)}
 
 
 def masked(variables: Mapping[str, str]) -> dict[str, str]:
-    """Every name, and the values that are known to be harmless."""
+    """Returns the variables with every value hidden that is not known to be harmless."""
     return {
         name: without_credentials(value) if _is_harmless(name, value) else HIDDEN
         for name, value in variables.items()
@@ -62,7 +62,10 @@ def masked(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def marks(variables: Mapping[str, str]) -> dict[str, str]:
-    """For hidden values that may steer speed: enough of a digest to notice a change, too little to read."""
+    """Returns a digest of each hidden value: long enough to notice a change, too short to reveal the value.
+
+    A variable whose name suggests a secret gets none.
+    """
     return {
         name: hashlib.sha256(ascii((name, value)).encode()).hexdigest()[:4]
         for name, value in variables.items()

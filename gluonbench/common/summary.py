@@ -1,4 +1,4 @@
-"""What a list of samples says about a typical time. Workers import this, so it uses no SciPy."""
+"""Summary statistics of a list of samples. Workers import this, so it uses no SciPy."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ NOISY_SPREAD = 0.10
 
 
 def quantile(samples: Sequence[float], share: float) -> float:
-    """Linear interpolation between order statistics, as numpy.quantile does by default."""
+    """Interpolates linearly between order statistics, as numpy.quantile does by default."""
     ordered = sorted(samples)
     position = share * (len(ordered) - 1)
     below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
@@ -18,23 +18,23 @@ def quantile(samples: Sequence[float], share: float) -> float:
 
 
 def spread(samples: Sequence[float]) -> float:
-    """Half the interquartile range, as a share of the median."""
+    """Returns half the interquartile range, as a share of the median."""
     middle = median(samples)
     return (quantile(samples, 0.75) - quantile(samples, 0.25)) / 2 / middle if middle else 0.0
 
 
 def median_uncertainty(samples: Sequence[float]) -> float:
-    """Half the width of the median's interval, as a share of the median."""
+    """Returns half the width of the median's interval, as a share of the median."""
     (low, high), middle = median_interval(samples), median(samples)
     return (high - low) / 2 / middle if middle else 0.0
 
 
 def median_interval(samples: Sequence[float]) -> tuple[float, float]:
-    """The median's 95% interval.
+    """Returns the median's 95% confidence interval.
 
     The interval lies between two order statistics (the sign test, in its normal approximation), so
     it assumes nothing about the distribution. Below 6 samples no such interval exists, and the
-    range stands in.
+    range is returned.
     """
     ordered = sorted(samples)
     rank = max(0, math.floor((len(ordered) - 1) / 2 - 0.98 * math.sqrt(len(ordered))))

@@ -1,4 +1,4 @@
-"""A case's comparison, as a pure function of what the pairs of processes showed."""
+"""Judges one case of a check from what its pairs of processes observed."""
 
 from __future__ import annotations
 
@@ -28,12 +28,16 @@ from gluonbench.results.result import NEAR_FLOOR, Result
 def judge(
     case: Result | Comparison,
     observations: Sequence[Observation],
-    standard: DecisionRule,
+    decision: DecisionRule,
     limit: str = "--max-time",
     accept: Callable[[Comparison], None] = lambda comparison: None,
 ) -> Comparison:
-    """`case` says which case this is, and `limit` what ended the check, in case it still wanted pairs."""
-    found = _compared(case, observations, standard, limit)
+    """Returns the comparison of a case, of which `case` gives only the id, parameters and labels.
+
+    `limit` names the option that ended the check, for a case that needed more pairs. `accept` marks the
+    changes that an accept file allows.
+    """
+    found = _compared(case, observations, decision, limit)
     accept(found)
     if TIME in found.doubts and found.gate == FINDING:
         found.doubts[TIME] = _why_open(found, "its finding")
@@ -41,45 +45,46 @@ def judge(
 
 
 def _compared(
-    case: Result | Comparison, observations: Sequence[Observation], standard: DecisionRule, limit: str
+    case: Result | Comparison, observations: Sequence[Observation], decision: DecisionRule, limit: str
 ) -> Comparison:
     found, first = outcomes.blank_comparison(case), observations[0]
     found.mode = first.mode or found.mode
     found.notes = list(dict.fromkeys(note for seen in observations for note in seen.notes))
-    mishaps = {side: _mishaps(observations, side) for side in SIDES}
+    failures = {side: _failures_of(observations, side) for side in SIDES}
     processes = len(observations) + sum(bool(seen.retried) for seen in observations)
-    counts = {side: _count_text(side, each, processes) for side, each in mishaps.items() if each}
+    counts = {side: _count_text(side, each, processes) for side, each in failures.items() if each}
     faults = [seen.faults for seen in observations if seen.faults]
     breaking = [each for each in faults if outcomes.of_faults(each)[0] == "broke"]
     if breaking or len(faults) == len(observations):
-        found.notes += [text for text in counts.values() if processes > 1]
+        if processes > 1:
+            found.notes += counts.values()
         outcomes.conclude_from_faults(found, (breaking or faults)[0])
         if found.verdict == "fixed":
             verifications = [seen.verification for seen in observations]
             outcomes.confirm_fix(found, first.faults["baseline"], _fails_alike(observations), verifications)
         return found
 
-    found.phases = times.phases_of(observations, standard)
-    found.values = _values(observations)
+    found.phases = times.phases_of(observations, decision)
+    found.values = _worst_values(observations)
     _add_memory(found, observations)
-    _add_reach(found, observations)
+    _note_limits(found, observations)
     if any(phase.gate == OPEN for phase in found.phases.values()):
-        stop = "a fault" if faults else "--max-pairs" if len(observations) >= standard.most_pairs else limit
+        stop = "a fault" if faults else "--max-pairs" if len(observations) >= decision.most_pairs else limit
         found.doubts[TIME] = _why_open(found, stop)
     outcomes.conclude(
         found, next((seen.lacks_backward for seen in observations if seen.lacks_backward), None)
     )
-    if faults:  # what the other pairs showed still stands
+    if faults:  # the other pairs' verdict still stands
         said = f"in one pair {outcomes.of_faults(faults[0])[1]}"
         if found.gate == FINDING:
             found.notes.append(said)
         found.doubts[FAULTS] = said
-    _weigh_mishaps(found, mishaps, counts)
+    _judge_intermittent_failures(found, failures, counts)
     return found
 
 
 def _fails_alike(observations: Sequence[Observation]) -> bool:
-    """Whether the baseline alone failed, and in one way, in every process. Addresses may differ."""
+    """Returns whether only the baseline failed, and in the same way each time, apart from addresses."""
     tries = [each for seen in observations for each in (seen.retried, seen.faults) if each]
     ways = {
         (side, fault.status, re.sub(r"0x[0-9a-f]+", "", fault.reason or ""))
@@ -89,25 +94,25 @@ def _fails_alike(observations: Sequence[Observation]) -> bool:
     return len(ways) == 1
 
 
-def _values(observations: Sequence[Observation]) -> ValueComparison | None:
-    """The worst of several pairs'. A failure of our own counts only if no later try succeeded."""
+def _worst_values(observations: Sequence[Observation]) -> ValueComparison | None:
+    """Returns the worst of the pairs' comparisons of values. Our own failure counts only in the last try."""
     tried = [seen.values for seen in observations if seen.values]
     counting = [each for each in tried if not each.is_own_failure or each is tried[-1]]
     order = ("agree", "not compared", "differ")
     found = max(counting, key=lambda each: (order.index(each.status), each.error or 0.0), default=None)
-    steps = {(each.inputs, each.outputs) for seen in observations if (each := seen.baseline_fingerprint)}
-    if (
-        found
-        and found.status == "differ"
-        and found.error
-        and len(steps) > len({inputs for inputs, _ in steps})
-    ):
+    if found and found.status == "differ" and found.error and _baseline_varies(observations):
         said = f"{found.reason}, but the baseline's own outputs change from process to process"
         return ValueComparison("not compared", said)
     return found
 
 
-def _mishaps(observations: Sequence[Observation], side: str) -> list[Fault]:
+def _baseline_varies(observations: Sequence[Observation]) -> bool:
+    """Returns whether two of the baseline's processes gave different outputs for the same inputs."""
+    steps = {(each.inputs, each.outputs) for seen in observations if (each := seen.baseline_fingerprint)}
+    return len(steps) > len({inputs for inputs, _ in steps})
+
+
+def _failures_of(observations: Sequence[Observation], side: str) -> list[Fault]:
     found = (each.get(side) for seen in observations for each in (seen.retried, seen.faults))
     return [fault for fault in found if fault and fault.status in ("crashed", "failed")]
 
@@ -117,17 +122,20 @@ def _count_text(side: str, faults: list[Fault], processes: int) -> str:
     return f"the {side} {statuses} in {len(faults)} of {counted(processes, 'process')}"
 
 
-def _weigh_mishaps(found: Comparison, mishaps: dict[str, list[Fault]], counts: dict[str, str]) -> None:
-    """For a case that ran when it was tried again."""
-    said = {side: f"{text}: {mishaps[side][-1].reason}" for side, text in counts.items()}
-    if any(fault.in_fresh_process for fault in mishaps["baseline"]):  # so no earlier case is to blame
+def _judge_intermittent_failures(
+    found: Comparison, failures: dict[str, list[Fault]], counts: dict[str, str]
+) -> None:
+    """Judges the failures of a case that ran in other processes: as a note, a doubt, or `broke`."""
+    said = {side: f"{text}: {failures[side][-1].reason}" for side, text in counts.items()}
+    if any(fault.in_fresh_process for fault in failures["baseline"]):  # so no earlier case is to blame
         found.doubts[FAULTS] = said["baseline"]
     elif "baseline" in said:
         found.notes.append(said["baseline"])
-    if len(mishaps["candidate"]) <= len(mishaps["baseline"]):
-        found.notes += [said["candidate"]] if "candidate" in said else []
-    elif sum(fault.in_fresh_process for fault in mishaps["candidate"]) > 1 and not mishaps["baseline"]:
-        outcomes.conclude_from_faults(found, {"candidate": mishaps["candidate"][-1]})
+    if len(failures["candidate"]) <= len(failures["baseline"]):
+        if "candidate" in said:
+            found.notes.append(said["candidate"])
+    elif sum(fault.in_fresh_process for fault in failures["candidate"]) > 1 and not failures["baseline"]:
+        outcomes.conclude_from_faults(found, {"candidate": failures["candidate"][-1]})
         found.reason = said["candidate"]
     else:
         found.doubts[FAULTS] = said["candidate"]
@@ -143,8 +151,8 @@ def _add_memory(found: Comparison, observations: Sequence[Observation]) -> None:
             found.doubts[MEMORY] = f"memory not compared: {seen.memory_obstacle}"
 
 
-def _add_reach(found: Comparison, observations: Sequence[Observation]) -> None:
-    """Says what these times cannot show."""
+def _note_limits(found: Comparison, observations: Sequence[Observation]) -> None:
+    """Notes where the times are mostly the engine's overhead, or too few to show slow calls."""
     floors = [seen.floor_s for seen in observations if seen.floor_s]
     steady = [phase for name, phase in found.phases.items() if name != FIRST_CALL]
     if floors and steady:

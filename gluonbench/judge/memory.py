@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gluonbench.results.comparison import Amounts, MemoryComparison
 
-# Each well below what must be found (25%, 2 MiB, and 64 KiB a call), and well above the meter's error.
+# Each is well below what must be found (25%, 2 MiB, and 64 KiB a call), and well above the meter's error.
 _LEAST_RATIO, _LEAST_PEAK, _LEAST_GROWTH = 1.15, 2**20, 2**15
 Use = tuple[int, int | None]  # the peak and the growth
 
@@ -16,5 +16,6 @@ def compared(baseline: Use, candidate: Use) -> MemoryComparison:
 
 
 def _amounts(was: int, now: int, least: int) -> Amounts:
-    is_change = abs(now - was) >= least and max(was, now) >= _LEAST_RATIO * min(was, now)
-    return Amounts(was, now, "same" if not is_change else "heavier" if now > was else "lighter")
+    if abs(now - was) < least or max(was, now) < _LEAST_RATIO * min(was, now):
+        return Amounts(was, now, "same")
+    return Amounts(was, now, "heavier" if now > was else "lighter")

@@ -1,4 +1,4 @@
-"""Holds two sides' profiles against each other, and says which operator stands out, if any does."""
+"""Compares two sides' profiles operator by operator, to find where the time was added."""
 
 from __future__ import annotations
 
@@ -9,22 +9,22 @@ from gluonbench.results.explanation import OperatorTimes
 from gluonbench.results.profile import OVERHEAD, Profile
 
 Profiles = Mapping[str, Profile]  # by phase
-LEAST_SHARE = 0.5  # of the time added
+LEAST_SHARE = 0.5  # of the added time, for an operator to be named as the cause
 # What MXNet's NumPy interface calls the same arithmetic.
 _SPELLINGS = {"plus": "add", "minus": "subtract", "sub": "subtract", "mul": "multiply", "div": "divide"}
 _SPELLINGS |= {"abs": "absolute", "concat": "concatenate", "swapaxis": "swapaxes"}
-_MERE_PREFIXES = ("np", "npi", "npx", "contrib", "elemwise", "broadcast", "true")
+_IGNORED_WORDS = ("np", "npi", "npx", "contrib", "elemwise", "broadcast", "true")
 
 
 def family(name: str) -> str:
-    """The same for an operator under its names in 1.x and 2.0: `_backward_where`, `_backward_np_where`."""
-    words = [word for word in re.split(r"_+", name.lower()) if word not in ("", *_MERE_PREFIXES)]
+    """Returns one key for an operator's names in 1.x and 2.0, such as `where` and `_npi_where`."""
+    words = [word for word in re.split(r"_+", name.lower()) if word not in ("", *_IGNORED_WORDS)]
     words.sort(key=lambda word: word != "backward")
     return " ".join(_SPELLINGS.get(word, word) for word in words)
 
 
 def side_by_side(baseline: Profiles, candidate: Profiles) -> list[OperatorTimes]:
-    """The most added time first."""
+    """Returns both sides' times for each operator and phase, with the most added time first."""
     rows = [
         row for name in baseline if name in candidate for row in _rows(name, baseline[name], candidate[name])
     ]
@@ -32,7 +32,7 @@ def side_by_side(baseline: Profiles, candidate: Profiles) -> list[OperatorTimes]
 
 
 def _rows(phase: str, baseline: Profile, candidate: Profile) -> Iterable[OperatorTimes]:
-    """A name that both sides have is never merged with another."""
+    """Pairs operators by name, and those that only one side has by their family."""
     was, now = baseline.operators_s, candidate.operators_s
     groups: dict[tuple[bool, str], list[str]] = {}
     for name in {**now, **was}:
@@ -46,16 +46,16 @@ def _rows(phase: str, baseline: Profile, candidate: Profile) -> Iterable[Operato
 
 
 def added_s(rows: Sequence[OperatorTimes], row: OperatorTimes) -> float:
-    """An operator that only the candidate calls may stand in for those that only the baseline calls."""
+    """Returns the time that an operator added. A new one is credited with those that it may have replaced."""
     gone = [
         each for each in rows if each.phase == row.phase and not each.candidate_s and each.name != OVERHEAD
     ]
     is_new = not row.baseline_s and row.name != OVERHEAD
-    return row.added_s - is_new * sum(each.baseline_s for each in gone)
+    return row.added_s - sum(each.baseline_s for each in gone) if is_new else row.added_s
 
 
 def grew_in_every_pair(row: OperatorTimes, pairs: Iterable[Sequence[Profiles]]) -> bool:
-    """One process can be several percent off, in any one operator."""
+    """Returns whether every pair agrees, since in one process any operator can be several percent off."""
     return all(
         any(
             (each.phase, each.name) == (row.phase, row.name) and each.added_s > 0

@@ -1,4 +1,4 @@
-"""A case's verdict from its parts, whether it was measured in turns or saved."""
+"""Combines a case's times, values, memory and faults into one verdict, for `check` and for `compare`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from gluonbench.results.result import Result, Verification
 
 _DESCRIBING = ("parameters", "changed", "mode", "name", "replaced", "tags", "env", "count")
 _EXPECTED = "the suite expects it to fail"
-_SAID = {"unsupported": "cannot run it", "skipped": "skipped it", "timeout": "timed out"}
+_STATUS_WORDS = {"unsupported": "cannot run it", "skipped": "skipped it", "timeout": "timed out"}
 
 
 def blank_comparison(case: Result | Comparison) -> Comparison:
@@ -20,6 +20,7 @@ def blank_comparison(case: Result | Comparison) -> Comparison:
 
 
 def conclude_from_faults(comparison: Comparison, faults: Mapping[str, Fault]) -> None:
+    """Sets the verdict of a case that one side or both did not run."""
     comparison.verdict, comparison.reason = of_faults(faults)
     is_expected = "candidate" in faults and faults["candidate"].expected
     if comparison.verdict == "broke":
@@ -34,7 +35,7 @@ def conclude_from_faults(comparison: Comparison, faults: Mapping[str, Fault]) ->
 def confirm_fix(
     comparison: Comparison, fault: Fault, is_constant: bool, verifications: Sequence[Verification | None]
 ) -> None:
-    """A case stays `fixed` only if the baseline always fails alike and the candidate matches a reference."""
+    """Makes `fixed` inconclusive, unless the baseline always fails alike and the candidate verifies."""
     unproven = [each for each in verifications if each is None or each.status != "passed"]
     if fault.status == "timeout":
         doubt = "that shows no fault, and a longer --timeout may let it finish"
@@ -54,15 +55,16 @@ def confirm_fix(
 
 
 def wrong_values(verification: Verification) -> ValueComparison:
-    """A failed --verify, in the terms of a comparison."""
+    """Returns a failed --verify as a comparison of values."""
     error = max(verification.error or 0.0, verification.gradient_error or 0.0) or None
     return ValueComparison("differ", verification.reason, error, verification.tolerance)
 
 
 def of_faults(faults: Mapping[str, Fault]) -> tuple[str, str]:
-    """The verdict and its reason, where one side or both did not run the case."""
+    """Returns the verdict and its reason, where one side or both did not run the case."""
     said = {
-        side: f"{_SAID.get(fault.status, fault.status)}: {fault.reason}" for side, fault in faults.items()
+        side: f"{_STATUS_WORDS.get(fault.status, fault.status)}: {fault.reason}"
+        for side, fault in faults.items()
     }
     if len(said) == 2 and said["baseline"] == said["candidate"]:
         return "not comparable", f"each side {said['baseline']}"
@@ -74,7 +76,7 @@ def of_faults(faults: Mapping[str, Fault]) -> tuple[str, str]:
 
 
 def conclude(comparison: Comparison, lacks_backward: str | None, values_are_wanted: bool = True) -> None:
-    """Sets the verdict to the worst of its parts' and that of a lost backward pass, and gives the reason."""
+    """Sets the verdict to the worst of those for times, values, memory and backward, with its reason."""
     verdicts, values = [phase.verdict for phase in comparison.phases.values()], comparison.values
     if values is not None and values.status == "differ":
         verdicts.append("differs")
@@ -88,8 +90,8 @@ def conclude(comparison: Comparison, lacks_backward: str | None, values_are_want
         verdicts = [each for each in verdicts if each != "inconclusive"]  # which then only means not slower
     comparison.verdict = worst(verdicts)
     reasons = {
-        "heavier": _heaviness(comparison),
-        "slower": _tails(comparison),
+        "heavier": _memory_reason(comparison),
+        "slower": _tail_reason(comparison),
         "inconclusive": comparison.doubts.get(TIME),
         "broke" if lacks_backward == "candidate" else "fixed": (
             lacks_backward and f"the {lacks_backward} has no backward pass for it"
@@ -99,7 +101,7 @@ def conclude(comparison: Comparison, lacks_backward: str | None, values_are_want
     comparison.notes += [text for verdict, text in reasons.items() if text and verdict != "inconclusive"]
 
 
-def _heaviness(comparison: Comparison) -> str | None:
+def _memory_reason(comparison: Comparison) -> str | None:
     words = {
         "peak": "its peak memory is {}, and was {}",
         "growth": "it keeps {} more after each call, and kept {}",
@@ -111,7 +113,7 @@ def _heaviness(comparison: Comparison) -> str | None:
     return "; ".join(said) or None
 
 
-def _tails(comparison: Comparison) -> str | None:
+def _tail_reason(comparison: Comparison) -> str | None:
     said = [
         f"the slowdown lies in the tail: {phase.tail.slow_share:.0%} of the {name} calls are slow, "
         f"so that all calls together take {phase.tail.ratio:.2g} times as long"

@@ -13,13 +13,13 @@ from gluonbench.options.settings import MOST_PAIRS
 from gluonbench.results.comparison import CLEARED, FINDING, FIRST_CALL, OPEN, PhaseComparison, Tail
 from gluonbench.results.observation import Observation, PairTimes
 
-_TAIL_DEVIATION, _FIRST_CALL_DEVIATION = 0.1, 0.15  # of a pair's log ratio, as is usual
+_TAIL_DEVIATION, _FIRST_CALL_DEVIATION = 0.1, 0.15  # the usual decision deviations of a pair's log ratio
 LEAST_FIRST_CALL_THRESHOLD = 25.0  # percent: a process has only one first call, so it is known far less well
 
 
 @dataclass(frozen=True)
 class DecisionRule:
-    """What it takes to decide, in one check."""
+    """The threshold, the numbers of pairs and the typical noise by which one check judges its cases."""
 
     rule: Rule
     most_pairs: int = MOST_PAIRS
@@ -27,7 +27,7 @@ class DecisionRule:
     first_call_deviation: float = _FIRST_CALL_DEVIATION
 
     def in_view_of(self, cases: Iterable[Sequence[Observation]]) -> DecisionRule:
-        """With the deviation that is typical of these cases."""
+        """Returns this rule with the decision deviations that are typical of these cases."""
         phases = [item for seen in cases for item in _by_phase(seen).items()]
         cold, warm = (
             [[pair.ratio for pair in pairs] for name, pairs in phases if (name == FIRST_CALL) == is_cold]
@@ -41,16 +41,18 @@ class DecisionRule:
         return min(paired.PAIRS_FOR_A_FINDING, self.most_pairs)
 
     def decide(self, estimate: Estimate, pairs: int, least_threshold: float = 0.0) -> tuple[str, str]:
-        """The verdict and the gate."""
+        """Returns the verdict and the gate. With too few pairs, the case stays open."""
         rule = Rule(max(self.rule.threshold_percent, least_threshold), self.rule.tests)
         verdict = rule.verdict(estimate)
         if pairs < (self.pairs_for_a_finding if verdict == "slower" else paired.LEAST_PAIRS):
             return "inconclusive", OPEN
-        return verdict, FINDING if verdict == "slower" else CLEARED if rule.clears(estimate) else OPEN
+        if verdict == "slower":
+            return verdict, FINDING
+        return verdict, CLEARED if rule.clears(estimate) else OPEN
 
 
-def phases_of(observations: Sequence[Observation], standard: DecisionRule) -> dict[str, PhaseComparison]:
-    return {name: _phase(name, pairs, standard) for name, pairs in _by_phase(observations).items()}
+def phases_of(observations: Sequence[Observation], decision: DecisionRule) -> dict[str, PhaseComparison]:
+    return {name: _phase(name, pairs, decision) for name, pairs in _by_phase(observations).items()}
 
 
 def _by_phase(observations: Sequence[Observation]) -> dict[str, list[PairTimes]]:
@@ -61,11 +63,11 @@ def _by_phase(observations: Sequence[Observation]) -> dict[str, list[PairTimes]]
     return found
 
 
-def _phase(name: str, pairs: list[PairTimes], standard: DecisionRule) -> PhaseComparison:
+def _phase(name: str, pairs: list[PairTimes], decision: DecisionRule) -> PhaseComparison:
     ratios, is_cold = [pair.ratio for pair in pairs], name == FIRST_CALL
-    estimate = paired.estimate(ratios, standard.first_call_deviation if is_cold else standard.deviation)
-    verdict, gate = standard.decide(estimate, len(pairs), LEAST_FIRST_CALL_THRESHOLD * is_cold)
-    tail = None if is_cold else _tail(pairs, standard)
+    estimate = paired.estimate(ratios, decision.first_call_deviation if is_cold else decision.deviation)
+    verdict, gate = decision.decide(estimate, len(pairs), LEAST_FIRST_CALL_THRESHOLD if is_cold else 0.0)
+    tail = None if is_cold else _tail(pairs, decision)
     if tail and gate != FINDING and tail.gate != CLEARED:
         verdict, gate = "slower" if tail.gate == FINDING else "inconclusive", tail.gate
     baseline_s = median([pair.baseline_s for pair in pairs])
@@ -74,7 +76,7 @@ def _phase(name: str, pairs: list[PairTimes], standard: DecisionRule) -> PhaseCo
         *estimate.interval,
         verdict,
         baseline_s,
-        baseline_s * estimate.ratio,  # its own median met other weather, and could belie the ratio
+        baseline_s * estimate.ratio,  # its own median has noise that could contradict the ratio
         estimate.p_value,
         ratios,
         gate,
@@ -83,21 +85,24 @@ def _phase(name: str, pairs: list[PairTimes], standard: DecisionRule) -> PhaseCo
     )
 
 
-def _by_calls(values: list[float], calls: list[int]) -> float:
+def _weighted_mean(values: list[float], calls: list[int]) -> float:
     return sum(value * count for value, count in zip(values, calls)) / sum(calls)
 
 
-def _tail(pairs: list[PairTimes], standard: DecisionRule) -> Tail | None:
-    """None where the candidate has no slow calls, or surely not many more than the baseline."""
+def _tail(pairs: list[PairTimes], decision: DecisionRule) -> Tail | None:
+    """Compares the total times, slow calls included.
+
+    Returns None where the candidate has no slow calls, or surely not many more than the baseline.
+    """
     calls = [pair.calls for pair in pairs]
-    if not sum(calls) or _by_calls([p.tail * p.baseline_tail for p in pairs], calls) < TELLING_TAIL:
+    if not sum(calls) or _weighted_mean([p.tail * p.baseline_tail for p in pairs], calls) < TELLING_TAIL:
         return None
     # A pair with few calls may have met no slow one.
     totals = [pair.ratio * pair.tail for pair in pairs if pair.calls >= fmean(calls) / 2]
     estimate = paired.estimate(totals, _TAIL_DEVIATION)
-    _, gate = standard.decide(estimate, len(totals), 100 * (TELLING_TAIL - 1))
-    if gate == CLEARED and _by_calls([pair.tail for pair in pairs], calls) < TELLING_TAIL:
+    _, gate = decision.decide(estimate, len(totals), 100 * (TELLING_TAIL - 1))
+    if gate == CLEARED and _weighted_mean([pair.tail for pair in pairs], calls) < TELLING_TAIL:
         return None
-    if gate == CLEARED and not standard.rule.clears(estimate):
-        gate = OPEN  # further pairs either thin the slow calls out, or show them again
+    if gate == CLEARED and not decision.rule.clears(estimate):
+        gate = OPEN  # further pairs will show whether the slow calls keep coming
     return Tail(estimate.ratio, *estimate.interval, gate, sum(pair.slow_calls for pair in pairs) / sum(calls))

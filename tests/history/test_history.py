@@ -14,7 +14,7 @@ from gluonbench.cli.main import main
 from gluonbench.judge.accept_file import Accepted
 from gluonbench.judge.history import nights
 from gluonbench.judge.history.analysis import history_of
-from gluonbench.judge.stats.changes import Finder
+from gluonbench.judge.stats.changes import ChangeDetector
 from gluonbench.options.settings import Settings
 from gluonbench.results.comparison import Comparison, PhaseComparison
 from gluonbench.results.documents import Check
@@ -195,21 +195,21 @@ def test_a_step_is_found_where_it_is_whatever_the_scale_and_direction(seed):
     count, size = random.randint(12, 200), random.choice([-1, 1]) * random.uniform(0.4, 2)
     place = random.randint(3, count - 2)
     logs = random.normal(random.uniform(-12, 20), 0.04, count)
-    finder = Finder(0.04, 200 * count)
-    assert finder.find(logs)[0] == []
-    [found] = finder.find(logs + size * (np.arange(count) >= place))[0]
+    detector = ChangeDetector(0.04, 200 * count)
+    assert detector.find(logs)[0] == []
+    [found] = detector.find(logs + size * (np.arange(count) >= place))[0]
     assert found.end == place and found.size.log_ratio == pytest.approx(size, abs=0.08)
 
 
 @pytest.mark.parametrize("noise, nights", [(0.04, 60), (0.13, 20), (0.3, 40)])
 def test_the_least_step_parts_those_that_are_found_from_those_that_are_not(noise, nights):
-    random, finder = np.random.RandomState(0), Finder(noise, 20 * nights)
+    random, detector = np.random.RandomState(0), ChangeDetector(noise, 20 * nights)
     found = {0.5: 0, 1.75: 0}
     for _ in range(40):
         logs = random.normal(0, noise, nights)
-        step = np.log(finder.least_step(logs)) * (np.arange(nights) >= nights // 2)
+        step = np.log(detector.least_step(logs)) * (np.arange(nights) >= nights // 2)
         for share in found:
-            found[share] += bool(finder.find(logs + share * step)[0])
+            found[share] += bool(detector.find(logs + share * step)[0])
     assert found[0.5] <= 6 and found[1.75] >= 34
 
 

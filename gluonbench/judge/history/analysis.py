@@ -1,4 +1,4 @@
-"""Makes the history of a heap of result files."""
+"""Builds a history from result files: its series, their steps and drifts, and the cases that broke."""
 
 from __future__ import annotations
 
@@ -12,54 +12,59 @@ import numpy as np
 
 from gluonbench.judge.accept_file import Accepted
 from gluonbench.judge.history import bisecting, breakages, common_noise, gate, hosts
-from gluonbench.judge.history.common_noise import Reading
+from gluonbench.judge.history.common_noise import SeriesFit
 from gluonbench.judge.history.nights import Key, Measured, ResultSet
-from gluonbench.judge.stats.changes import Found, Logs
+from gluonbench.judge.stats.changes import DetectedChange, Logs
 from gluonbench.options.settings import Settings
 from gluonbench.results.history import EVERYTHING, MEMORY, Change, History, Night, Series
 from gluonbench.results.result import Result
 
-_SHARED = Key(EVERYTHING, "all", "ratio", None, None, "")
-Figures = dict[Key, dict[int, float]]  # each by the place of its night
+_COMMON = Key(EVERYTHING, "all", "ratio", None, None, "")
+Figures = dict[Key, dict[int, float]]  # each series' values, by the index of their night
 
 
-def history_of(heap: ResultSet, settings: Settings, accepted: Sequence[Accepted] = ()) -> History:
-    hosts.pool(heap.nights)
-    history = _judged(heap, settings, accepted)
-    ahead = gate.dated_ahead(heap.nights) if settings.fail_within and not history.has_failed else 0
+def history_of(files: ResultSet, settings: Settings, accepted: Sequence[Accepted] = ()) -> History:
+    """Returns the history. Nights that are dated far ahead are left out if it fails without them."""
+    hosts.pool(files.nights)
+    history = _with_gate(files, settings, accepted)
+    ahead = gate.dated_ahead(files.nights) if settings.fail_within and not history.has_failed else 0
     if not ahead:
         return history
-    # A file with a wrong date would make every change look old, or mended.
-    without = _judged(heap.without_last(ahead), settings, accepted)
-    for name in (name for night in heap.nights[-ahead:] for name in night.parts):
+    # A file with a wrong date would make every change look old, or undone.
+    without = _with_gate(files.without_last(ahead), settings, accepted)
+    for name in (name for night in files.nights[-ahead:] for name in night.parts):
         without.left_out[name] = f"{name} is dated far ahead of the others, which fail without it."
     return without if without.has_failed else history
 
 
-def _judged(heap: ResultSet, settings: Settings, accepted: Sequence[Accepted]) -> History:
-    history = _analysed(heap, settings, accepted)
-    if settings.fail_within and heap.nights:
+def _with_gate(files: ResultSet, settings: Settings, accepted: Sequence[Accepted]) -> History:
+    history = _without_gate(files, settings, accepted)
+    if settings.fail_within and files.nights:
         gate.apply(
-            history, heap, settings.fail_within, lambda: _analysed(heap.without_last(1), settings, accepted)
+            history,
+            files,
+            settings.fail_within,
+            lambda: _without_gate(files.without_last(1), settings, accepted),
         )
     return history
 
 
-def _analysed(heap: ResultSet, settings: Settings, accepted: Sequence[Accepted]) -> History:
-    history = History(settings=settings.record("history"), left_out=dict(heap.left_out))
+def _without_gate(files: ResultSet, settings: Settings, accepted: Sequence[Accepted]) -> History:
+    history = History(settings=settings.record("history"), left_out=dict(files.left_out))
     setups: dict[str, int] = {}
     groups: dict[tuple[int, str], Figures] = defaultdict(lambda: defaultdict(dict))
-    for place, night in enumerate(heap.nights):
+    for place, night in enumerate(files.nights):
         setup = setups.setdefault(json.dumps(night.setup, sort_keys=True), len(setups))
-        history.setups += [night.setup] * (setup == len(history.setups))
+        if setup == len(history.setups):
+            history.setups.append(night.setup)
         history.nights.append(Night(night.created.isoformat(), night.label, list(night.parts), setup))
         for key, value in (item for part in night.parts.values() for item in part.items()):
             groups[setup, key.unit][key][place] = value
-    places = sum(len(by_night) for figures in groups.values() for by_night in figures.values())
-    analysis = _Analysis(heap, history, settings, accepted, places)
+    tests = sum(len(by_night) for figures in groups.values() for by_night in figures.values())
+    analysis = _Analysis(files, history, settings, accepted, tests)
     for (_, unit), figures in groups.items():
-        analysis.add(figures, has_weather=unit == "s")
-    history.breakages = breakages.find(heap, history, accepted)
+        analysis.add(figures, has_common_noise=unit == "s")
+    history.breakages = breakages.find(files, history, accepted)
     for changes in (history.steps, history.shifts, history.drifts):
         changes.sort(key=lambda each: (each.created, abs(math.log(each.ratio))), reverse=True)
     return history
@@ -67,61 +72,64 @@ def _analysed(heap: ResultSet, settings: Settings, accepted: Sequence[Accepted])
 
 @dataclasses.dataclass
 class _Analysis:
-    heap: ResultSet
+    files: ResultSet
     history: History
     settings: Settings
     accepted: Sequence[Accepted]
-    places: int
+    tests: int  # the number of values in all series
 
-    def add(self, figures: Figures, has_weather: bool) -> None:
-        """For the series of one setup and one unit."""
+    def add(self, figures: Figures, has_common_noise: bool) -> None:
+        """Adds the series of one setup and one unit to the history, with their changes."""
         nights = sorted({place for by_night in figures.values() for place in by_night})
         table = np.log([[by_night.get(place, np.nan) for place in nights] for by_night in figures.values()])
-        table = hosts.without_offsets(table, [self.heap.nights[place].host for place in nights])
+        table = hosts.without_offsets(table, [self.files.nights[place].host for place in nights])
         ids = [key.id for key in figures]
-        readings, shared = (
-            common_noise.with_weather(table, ids, self.places)
-            if has_weather
-            else (common_noise.plainly(table, self.places), None)
-        )
-        lasting, shifts = ({}, []) if shared is None else self._add_shared(nights, shared)
-        if shared is not None and shifts:
-            common_noise.apart_from_shifts(readings, table - np.nan_to_num(shared), ids, shifts, self.places)
-        for (key, by_night), reading in zip(figures.items(), readings):
+        if has_common_noise:
+            fits, common = common_noise.fit_without_common_noise(table, ids, self.tests)
+        else:
+            fits, common = common_noise.fit_each(table, self.tests), None
+        common_level, shifts = ({}, []) if common is None else self._add_common(nights, common)
+        if common is not None and shifts:
+            common_noise.refit_between_shifts(fits, table - np.nan_to_num(common), ids, shifts, self.tests)
+        for (key, by_night), fit in zip(figures.items(), fits):
             series = Series(key.id, key.phase, key.unit, list(by_night), list(by_night.values()))
-            series.name = self.heap.cases[key].name
-            series.corrected = [] if shared is None else [float(f"{v:.4g}") for v in np.exp(reading.logs)]
-            self._add_series(key, series, reading, lasting)
+            series.name = self.files.cases[key].name
+            series.corrected = [] if common is None else [float(f"{v:.4g}") for v in np.exp(fit.logs)]
+            self._add_series(key, series, fit, common_level)
 
-    def _add_shared(self, nights: list[int], shared: Logs) -> tuple[dict[int, float], list[int]]:
-        """Returns its course by night, and the columns at which it shifts."""
-        [reading] = common_noise.plainly(shared[None], 2 * len(nights))
-        own = [place for place, value in zip(nights, shared) if np.isfinite(value)]
+    def _add_common(self, nights: list[int], common: Logs) -> tuple[dict[int, float], list[int]]:
+        """Adds the common noise as a series. Returns its fitted level by night, and its shifts' columns."""
+        [fit] = common_noise.fit_each(common[None], 2 * len(nights))
+        own = [place for place, value in zip(nights, common) if np.isfinite(value)]
         known = len(self.history.shifts)
-        self._add_series(_SHARED, Series(*_SHARED[:3], own, np.exp(reading.logs).tolist()), reading, {})
-        assert reading.course is not None
+        self._add_series(_COMMON, Series(*_COMMON[:3], own, np.exp(fit.logs).tolist()), fit, {})
         shifts = [nights.index(own[each.end]) for each in self.history.shifts[known:]]
-        return dict(zip(own, reading.course)), shifts
+        return dict(zip(own, fit.fitted)), shifts
 
-    def _add_series(self, key: Key, series: Series, reading: Reading, lasting: dict[int, float]) -> None:
+    def _add_series(self, key: Key, series: Series, fit: SeriesFit, common_level: dict[int, float]) -> None:
+        """Adds a series, and those of its changes that are beyond the threshold."""
         limit = math.log1p(self.settings.threshold / 100)
-        for found in reading.found:
-            start, end = (lasting.get(series.nights[place], 0.0) for place in (found.start, found.end))
+        for found in fit.changes:
+            start, end = (common_level.get(series.nights[place], 0.0) for place in (found.start, found.end))
+            direction = math.copysign(1, found.size.log_ratio)
             # A case that stood still while everything else moved has not changed.
-            whole = found.size.log_ratio + end - start
-            if abs(found.size.log_ratio) > limit and whole * math.copysign(1, found.size.log_ratio) > limit:
-                change = self._change(key, series, found)
-                change.is_undone = found.left * math.copysign(1, found.size.log_ratio) <= limit
-                self._accept(key, change)
-                history = self.history
-                (
-                    history.drifts if found.is_drift else history.shifts if key is _SHARED else history.steps
-                ).append(change)
-        series.least_step = reading.least_step
+            uncorrected = found.size.log_ratio + end - start
+            if abs(found.size.log_ratio) <= limit or uncorrected * direction <= limit:
+                continue
+            change = self._change(key, series, found)
+            change.is_undone = found.remaining * direction <= limit
+            self._accept(key, change)
+            if found.is_drift:
+                self.history.drifts.append(change)
+            elif key is _COMMON:
+                self.history.shifts.append(change)
+            else:
+                self.history.steps.append(change)
+        series.least_step = fit.least_step
         self.history.series.append(series)
 
-    def _change(self, key: Key, series: Series, found: Found) -> Change:
-        before, after = (self.heap.nights[series.nights[place]] for place in (found.start, found.end))
+    def _change(self, key: Key, series: Series, found: DetectedChange) -> Change:
+        before, after = (self.files.nights[series.nights[place]] for place in (found.start, found.end))
         change = Change(
             key.id,
             key.phase,
@@ -137,17 +145,17 @@ class _Analysis:
             found.end,
             notes=_other_causes(before, after),
         )
-        if key is not _SHARED and not found.is_drift:
-            case = self.heap.cases[key]
+        if key is not _COMMON and not found.is_drift:
+            case = self.files.cases[key]
             change.command = bisecting.command(
-                change, case, before, after, case.benchmark in self.heap.own_classes, self.settings.build
+                change, case, before, after, case.benchmark in self.files.own_classes, self.settings.build
             )
         return change
 
     def _accept(self, key: Key, change: Change) -> None:
         if change.ratio < 1:
             return
-        case = self.heap.cases.get(key) or Result(EVERYTHING, EVERYTHING)
+        case = self.files.cases.get(key) or Result(EVERYTHING, EVERYTHING)
         for entry in (entry for entry in self.accepted if entry.is_about(case)):
             if change.ratio <= ((entry.max_peak_ratio if key.phase == MEMORY else entry.max_ratio) or 0):
                 change.accepted = entry.reason

@@ -1,4 +1,4 @@
-"""The cases that began to break or differ. Unlike a step, that needs no second night."""
+"""Finds the nights on which cases began to break or differ. Unlike a step, that needs no second night."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from gluonbench.results.comparison import CLEARED, OPEN, Comparison
 from gluonbench.results.history import Breakage, History
 
 
-def find(heap: ResultSet, history: History, accepted: Sequence[Accepted]) -> list[Breakage]:
-    """The newest first. A setup that has not met a case yet goes on from the last one that has."""
+def find(files: ResultSet, history: History, accepted: Sequence[Accepted]) -> list[Breakage]:
+    """Returns the breakages, newest first. A case that is new to a setup continues from its last setup."""
     found: list[Breakage] = []
     last: dict[tuple[int | str, Trouble], tuple[Measured, Breakage | None]] = {}
     setups_seen = set()
-    imported = dict.fromkeys((name, "broke") for name in heap.failed_files)  # unless a night says otherwise
-    for night, record in zip(heap.nights, history.nights):
+    imported = dict.fromkeys((name, "broke") for name in files.failed_files)  # unless a night says otherwise
+    for night, record in zip(files.nights, history.nights):
         for trouble, case in {**imported, **night.troubles}.items():
             own, shared = (record.setup, trouble), (night.setup["kind"], trouble)
             before, standing = last.get(own) or last.get(shared) or (None, None)
@@ -29,7 +29,7 @@ def find(heap: ResultSet, history: History, accepted: Sequence[Accepted]) -> lis
                 standing = None
             elif standing is None or standing.is_undone:
                 standing = _breakage(case, trouble[1], before, night)
-                # What a history begins with is an old finding, and what never ran has not stopped.
+                # A trouble in a setup's first night is not new, nor is a doubt about a case that never ran.
                 standing.is_new = bool(before) or (record.setup in setups_seen and trouble[1] != OPEN)
                 if standing.is_new or trouble[1] != OPEN:
                     found.append(standing)

@@ -1,4 +1,4 @@
-"""What --fail-within fails on: a recent change for the worse, or recent nights that could not be judged."""
+"""Decides what --fail-within fails on: a recent change for the worse, or nights that could not be judged."""
 
 from __future__ import annotations
 
@@ -17,19 +17,23 @@ from gluonbench.results.history import Change, History
 _NIGHTS_TO_FAIL = LEAST_NIGHTS + 2  # a step shows on its third night, and fails on that and the next two
 _NIGHTS_TO_SHOW = 30  # a step that is small beside the noise may show that late
 _NIGHTS_UNJUDGED = 4 * LEAST_NIGHTS  # twice what a new series needs
-_ODD_GAP = 3  # times the usual one
+_SUSPECT_GAP = 3  # times the median gap between nights
 _DAY_S = 86_400
 
 
-def apply(history: History, heap: ResultSet, days: float, the_night_before: Callable[[], History]) -> None:
-    since = heap.nights[-1].created - timedelta(days=min(days, 1e5))
+def apply(history: History, files: ResultSet, days: float, the_night_before: Callable[[], History]) -> None:
+    """Marks the changes and breakages that fail, and adds the doubts.
+
+    `the_night_before` returns the history without its last night, which tells whether a change is new.
+    """
+    since = files.nights[-1].created - timedelta(days=min(days, 1e5))
     the_night_before = functools.cache(the_night_before)
 
     def is_recent(change: Change) -> bool:
         nights = history.series[change.series].nights
         if datetime.fromisoformat(change.created) >= since:
             return True
-        if heap.nights[nights[-1]].created < since:  # its series has ended
+        if files.nights[nights[-1]].created < since:  # its series has ended
             return False
         age = len(nights) - change.end
         return age <= _NIGHTS_TO_FAIL or (
@@ -41,11 +45,11 @@ def apply(history: History, heap: ResultSet, days: float, the_night_before: Call
         change.fails = is_standing and is_recent(change)
     for each in history.breakages:
         each.fails = each.is_new and not each.is_undone and datetime.fromisoformat(each.created) >= since
-    history.doubts = _doubts(history, heap)
+    history.doubts = _doubts(history, files)
 
 
 def _shows_in(history: History, change: Change) -> bool:
-    """One more night may move a step a little, or turn a drift into a step."""
+    """Returns whether `history` has about this change. Another night may move it, or change its kind."""
     return any(
         (each.id, each.phase) == (change.id, change.phase)
         and each.ratio > 1
@@ -54,32 +58,32 @@ def _shows_in(history: History, change: Change) -> bool:
     )
 
 
-def _doubts(history: History, heap: ResultSet) -> list[str]:
-    newest, doubts = heap.nights[-1], []
-    lost = sum(created > newest.created for created in heap.unusable)
-    if heap.damaged:
-        written = max(os.path.getmtime(name) for night in heap.nights for name in night.parts)
-        lost += sum(os.path.exists(name) and os.path.getmtime(name) > written for name in heap.damaged)
+def _doubts(history: History, files: ResultSet) -> list[str]:
+    newest, doubts = files.nights[-1], []
+    lost = sum(created > newest.created for created in files.unusable)
+    if files.damaged:
+        written = max(os.path.getmtime(name) for night in files.nights for name in night.parts)
+        lost += sum(os.path.exists(name) and os.path.getmtime(name) > written for name in files.damaged)
     if lost:
         doubts.append(f"{counted(lost, 'file')} since the last usable night could not be used")
     is_whole = len(newest.parts) > len(newest.shards)
     if not is_whole and len(set(newest.shards)) < newest.shards[0][1]:
         doubts.append("the newest night lacks a shard")
     last_judged = max((each.nights[-1] for each in history.series if each.is_judged), default=-1)
-    if len(heap.nights) - last_judged > _NIGHTS_UNJUDGED:
+    if len(files.nights) - last_judged > _NIGHTS_UNJUDGED:
         doubts.append(f"no series of the last {_NIGHTS_UNJUDGED} nights lasts long enough to be judged")
     return doubts
 
 
 def dated_ahead(nights: Sequence[Measured]) -> int:
-    """How many of the last nights may owe their place to a wrong clock."""
+    """Returns how many of the last nights may be last only because of a wrong clock."""
     tomorrow = datetime.now(timezone.utc) + timedelta(days=1)
     future = sum(night.created > tomorrow for night in nights)
     if 0 < future < len(nights):
         return future
     ahead = 0
     gaps = [(after.created - before.created).total_seconds() for before, after in itertools.pairwise(nights)]
-    for count in range(1, min(LEAST_NIGHTS, len(gaps))):  # more of them are a job that has started again
-        if gaps[-count] > max(_ODD_GAP * median(gaps[:-count]), _DAY_S):
+    for count in range(1, min(LEAST_NIGHTS, len(gaps))):  # more would be a job that started again
+        if gaps[-count] > max(_SUSPECT_GAP * median(gaps[:-count]), _DAY_S):
             ahead = count
     return ahead

@@ -1,4 +1,4 @@
-"""Like machines that take turns share their series, after what sets them apart is taken out."""
+"""Pools the series of similar hosts that take turns, and removes the offsets between them."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from gluonbench.judge.history.common_noise import nanmedian
 from gluonbench.judge.history.nights import Measured
 from gluonbench.judge.stats.changes import LEAST_NIGHTS, Logs
 
-_LEAST_TURNS = 3  # so that one change of host that falls on a step is outvoted
+_LEAST_TURNS = 3  # so that a median outvotes one change of host that coincides with a step
 
 
 def pool(nights: Sequence[Measured]) -> None:
-    """Takes the host out of each setup, unless one host made runs for a long stretch by itself."""
+    """Removes the host from each night's setup, unless that host made runs for a long stretch by itself."""
     alike = defaultdict(list)
     for night in nights:
         alike[repr({**night.setup, "host": None})].append(night)
@@ -25,12 +25,15 @@ def pool(nights: Sequence[Measured]) -> None:
         turns = Counter(host for host, _ in itertools.groupby(night.host for night in group))
         for night in group:
             is_steady = served[night.host] >= 2 * LEAST_NIGHTS and turns[night.host] < _LEAST_TURNS
-            if night.setup["kind"] == "check" or not is_steady:  # a ratio holds on any like host
+            if night.setup["kind"] == "check" or not is_steady:  # a ratio holds on any similar host
                 night.setup["host"] = None
 
 
 def without_offsets(table: Logs, hosts: Sequence[str | None]) -> Logs:
-    """`table` has a column for each night. An offset is the usual jump from one host to the next."""
+    """Returns a table of logarithms, with a column for each night, less each host's offset in each series.
+
+    The offsets are fitted by least squares to the median jumps from one host to the next.
+    """
     handovers = defaultdict(list)
     for place, pair in enumerate(itertools.pairwise(hosts)):
         if pair[0] != pair[1]:

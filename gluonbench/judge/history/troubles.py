@@ -1,4 +1,4 @@
-"""What is wrong with a case in one night, apart from its times."""
+"""Finds what is wrong with a case in one night, apart from its times."""
 
 from __future__ import annotations
 
@@ -13,24 +13,27 @@ Trouble = tuple[str, str]  # a case's id, and a verdict or `open`
 
 
 def troubles_of(case: Result | Comparison) -> Iterator[tuple[Trouble, Comparison | None]]:
-    """Each trouble that this record can tell of, with the case if it has that trouble, and else None."""
+    """Yields each kind of trouble that this record was checked for.
+
+    With it comes a comparison that shows only that trouble, or None if the case does not have it.
+    """
     if isinstance(case, Result):
         case = _as_comparison(case)
     doubts = {kind: text for kind, text in case.doubts.items() if kind != TIME}
-    is_known = {
+    is_checked = {
         "broke": case.verdict != "not comparable",
         "differs": case.values is not None and case.values.status != "not compared",
         "heavier": case.memory is not None,
         OPEN: True,
     }
-    is_amiss = {
+    is_present = {
         "broke": case.verdict == "broke",
         "differs": case.values is not None and case.values.status == "differ",
         "heavier": bool(case.memory and case.memory.heavier),
         OPEN: bool(doubts),
     }
-    for kind in (kind for kind in is_known if is_known[kind]):
-        if not is_amiss[kind] or (case.accepted is not None and kind != OPEN):
+    for kind in (kind for kind in is_checked if is_checked[kind]):
+        if not is_present[kind] or (case.accepted is not None and kind != OPEN):
             yield (case.id, kind), None
             continue
         # Each trouble is accepted by itself, and the times have their own series.
@@ -48,6 +51,7 @@ def troubles_of(case: Result | Comparison) -> Iterator[tuple[Trouble, Comparison
 
 
 def _as_comparison(result: Result) -> Comparison:
+    """Returns a run's result as if it had been compared with a baseline in which nothing is wrong."""
     found, verification = outcomes.blank_comparison(result), result.verification
     if result.expected_failure or result.ran_unexpectedly or result.is_duplicate:
         return found

@@ -1,1 +1,1 @@
-"""Summaries and verdicts, as pure functions."""
+"""Estimators and statistical tests, as pure functions."""

@@ -1,4 +1,4 @@
-"""Estimates from two saved runs, whose processes ran at different times."""
+"""Estimates a ratio from two saved runs, whose processes ran at different times."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from typing import Protocol
 from gluonbench.common.summary import median_uncertainty
 from gluonbench.judge.stats.verdicts import Estimate
 
-# How far the logarithm of a median moves from process to process on a shared machine. It is assumed
-# until the files show otherwise, and counts for as much as a few processes of their own.
+# A prior for the standard deviation of the log median between processes on a shared machine, and its
+# weight against the files' own processes.
 ASSUMED_DEVIATION = 0.10
 _ASSUMED_PROCESSES = 2
-# How far a machine moves from one run to the next, which no number of processes within a run can show.
+# The standard deviation of a machine's log speed between runs, which the processes of one run cannot show.
 DRIFT = 0.015
 _LEAST_DEGREES_OF_FREEDOM = 30
 
@@ -25,6 +25,7 @@ class Phase(Protocol):
 
 
 def estimate(old: Phase, new: Phase) -> Estimate:
+    """Returns the log ratio of the medians. Its variance has parts between processes, samples and runs."""
     sides = [[math.log(m) for m in phase.process_medians_s or [phase.median_s]] for phase in (old, new)]
     freedom = sum(len(logs) - 1 for logs in sides)
     squares = sum(statistics.pvariance(logs) * len(logs) for logs in sides)

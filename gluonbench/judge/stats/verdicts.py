@@ -1,19 +1,13 @@
-"""From an estimated ratio to a gate and a verdict that hold for a whole check. See docs/method.md."""
+"""Turns an estimated ratio into a verdict, at error rates that hold for a whole check. See docs/method.md."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
 
-FALSE_ALARMS = 1 / 200  # of checks, not of cases; `slower` and `faster` have this much each
-FALSE_CLEARANCES = 1 / 200  # at one look, so that all looks stay within 1 in 20 even for a noisy case
+FALSE_ALARMS = 1 / 200  # the family-wise error rate of a check, for each of `slower` and `faster`
+FALSE_CLEARANCES = 1 / 200  # at each interim analysis, so that even a noisy case stays within 1 in 20
 CONFIDENCE = 0.95
-
-
-def _critical(degrees_of_freedom: float, level: float) -> float:
-    from scipy.special import stdtrit  # too slow an import for --help
-
-    return -float(stdtrit(degrees_of_freedom, level))
 
 
 @dataclass(frozen=True)
@@ -29,8 +23,10 @@ class Estimate:
         return math.exp(self.log_ratio)
 
     def margin(self, level: float = (1 - CONFIDENCE) / 2) -> float:
-        """The truth lies further off than this, on one given side, with the chance `level`."""
-        return self.error * _critical(self.degrees_of_freedom, level)
+        """Returns the margin of error of a one-sided t test at the significance level `level`."""
+        from scipy.special import stdtrit  # too slow an import for --help
+
+        return self.error * -float(stdtrit(self.degrees_of_freedom, level))
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -38,7 +34,7 @@ class Estimate:
 
     @property
     def p_value(self) -> float:
-        """Of Student's two-sided test that the ratio is 1."""
+        """The p-value of a two-sided t test that the ratio is 1."""
         from scipy.special import stdtr
 
         return 2 * float(stdtr(self.degrees_of_freedom, -abs(self.log_ratio) / self.error))
@@ -46,8 +42,10 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Rule:
+    """Decides whether a ratio is both significant and beyond the threshold."""
+
     threshold_percent: float
-    tests: float  # that share the false alarms, by Bonferroni's bound, which needs no independence
+    tests: float  # how many there are in all, for Bonferroni's correction, which needs no independence
 
     def verdict(self, estimate: Estimate) -> str:
         limit, size = math.log1p(self.threshold_percent / 100), abs(estimate.log_ratio)
@@ -56,6 +54,6 @@ class Rule:
         return "same" if size + estimate.margin() <= limit and self.clears(estimate) else "inconclusive"
 
     def clears(self, estimate: Estimate) -> bool:
-        """It is estimated within the threshold, and a slowdown of twice the threshold is ruled out."""
+        """Returns whether the estimate is within the threshold, and twice the threshold is ruled out."""
         once, twice = (math.log1p(times * self.threshold_percent / 100) for times in (1, 2))
         return estimate.log_ratio <= once and estimate.log_ratio + estimate.margin(FALSE_CLEARANCES) < twice

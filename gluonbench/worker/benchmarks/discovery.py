@@ -1,4 +1,4 @@
-"""Finds benchmark classes, in users' files, and describes and constructs them."""
+"""Finds the benchmark classes in a user's file, and describes and constructs any benchmark class."""
 
 from __future__ import annotations
 
@@ -23,12 +23,13 @@ _MODES_OF_FILES: dict[str | None, numpy_mode.Mode] = {}  # a file may call npx.s
 
 
 def mode_for(cls: type[Benchmark], source: str | None) -> numpy_mode.Mode:
+    """Returns the NumPy mode that a class runs in: its own, or the one that its file set on import."""
     return numpy_mode.ON if cls.array_interface == "np" else _MODES_OF_FILES.get(source, numpy_mode.current())
 
 
 @functools.lru_cache(maxsize=None)
 def classes_in(source: str) -> dict[str, type[Benchmark]]:
-    """The benchmarks, functions and blocks that the file `source` defines."""
+    """Imports a file, and returns its benchmarks by name. Its functions and blocks are adapted."""
     with numpy_mode.kept():
         module = _import_file(source)
         _MODES_OF_FILES[source] = numpy_mode.current()
@@ -42,7 +43,7 @@ def classes_in(source: str) -> dict[str, type[Benchmark]]:
 
 
 def is_offered(cls: type[Benchmark]) -> bool:
-    """False for a private or abstract class, and for a base class with nothing to run."""
+    """Returns False for a private or abstract class, and for a base class with nothing to run."""
     is_empty = all(
         getattr(cls, name) is getattr(Benchmark, name)
         for name in ("__init__", "build", "forward", "run_benchmark")
@@ -61,7 +62,7 @@ def _import_file(path: str) -> Any:
         sys.path.append(folder)  # for the file's neighbours; last, so that it shadows nothing
     if in_package:
         return importlib.import_module(".".join(parts))
-    # A name of its own: the file may be called like a module that is already imported.
+    # The module gets a unique name, since the file may be named like one that is already imported.
     name = f"gluonbench_loaded_{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:
@@ -74,11 +75,14 @@ def _import_file(path: str) -> Any:
 
 
 def describe(cls: type[Benchmark], source: str | None = None) -> Description:
-    """A class whose constructor fails is still described, so that it costs only its own row."""
+    """Returns a class's description without building it.
+
+    If its constructor fails, the description holds the error, so that only this class's cases fail.
+    """
     defaults, warmup, runs, error = with_universal({}), Benchmark.warmup, Benchmark.runs, None
     try:
         with constructing(describing=True), numpy_mode.kept():
-            cls(**_accepted(cls, {"ctx": None}, only_required=True))
+            cls(**_declared_arguments(cls, {"ctx": None}, only_required=True))
     except Described as stop:
         defaults, warmup, runs = stop.args
     except (Exception, SystemExit) as raised:
@@ -103,7 +107,8 @@ def describe(cls: type[Benchmark], source: str | None = None) -> Description:
 
 
 def construct(cls: type[Benchmark], ctx: Any, parameters: Mapping[str, Any], seed: int) -> Benchmark:
-    arguments = _accepted(cls, {"ctx": ctx, "inputs": dict(parameters)})
+    """Returns an instance. Raises UsageError if its constructor drops the context or a parameter."""
+    arguments = _declared_arguments(cls, {"ctx": ctx, "inputs": dict(parameters)})
     if parameters and "inputs" not in arguments:
         raise UsageError(f"{name_of(cls)}.__init__ takes no `inputs`, so its parameters cannot be set.")
     with constructing(seed), ctx:
@@ -120,7 +125,9 @@ def construct(cls: type[Benchmark], ctx: Any, parameters: Mapping[str, Any], see
     return benchmark
 
 
-def _accepted(cls: type[Benchmark], arguments: dict[str, Any], only_required: bool = False) -> dict[str, Any]:
+def _declared_arguments(
+    cls: type[Benchmark], arguments: dict[str, Any], only_required: bool = False
+) -> dict[str, Any]:
     declared = inspect.signature(cls.__init__).parameters
     if only_required:
         required = [name for name, p in declared.items() if p.default is p.empty]

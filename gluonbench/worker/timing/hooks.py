@@ -1,6 +1,6 @@
-"""What gluonbench keeps on a benchmark and asks of it, apart from the public members of `Benchmark`.
+"""The state that gluonbench keeps on a benchmark, and the hooks through which the worker handles it.
 
-Every ordinary name belongs to the subclass's author, so both live under reserved ones.
+Both are stored under reserved names, so that a subclass of `Benchmark` may use any ordinary one.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from gluonbench.worker.timing.loop import Steps
 
 @dataclass
 class State:
-    """An instance's `__gluonbench__`."""
+    """What gluonbench knows about one instance, which holds it as `__gluonbench__`."""
 
     seed: int
     defaults: dict[str, Any]
@@ -40,7 +40,11 @@ class State:
 
 
 class Hooks:
-    """A class's `__gluonbench_hooks__`. These serve a user's class, and the catalog overrides them."""
+    """How the worker calls, hybridizes, verifies and writes out a benchmark.
+
+    A class holds these as `__gluonbench_hooks__`. The defaults serve a user's class, and the catalog
+    overrides them.
+    """
 
     prefix = ""  # of the benchmark's name
     aliases: Sequence[str] = ()
@@ -50,11 +54,11 @@ class Hooks:
     tolerance = 0.0  # for work that is inexact by design
     # These three are explained in Description.
     is_quantized = False
-    multiplies_matrices: bool | dict[str, Any] = True  # unknown code may
+    multiplies_matrices: bool | dict[str, Any] = True  # any code of a user's might
     cudnn_settings: Sequence[str] = ()
 
     def forward_call(self, benchmark: Any) -> Callable[[], Any]:
-        """With the arguments looked up beforehand, outside the clock."""
+        """Returns the forward pass. Its arguments are looked up now, so that the lookup is not timed."""
         state = benchmark.__gluonbench__
         if state.has_own_loop:
             return benchmark.run_benchmark
@@ -62,11 +66,12 @@ class Hooks:
         return state.training.with_loss(call, benchmark) if state.training else call
 
     def update_call(self, benchmark: Any) -> Callable[[], Any] | None:
-        """The last phase of a training step. The weights are initialized by now."""
+        """Returns the update of a training step, if there is one. The weights are initialized by now."""
         training = benchmark.__gluonbench__.training
         return training.update_call(benchmark) if training else None
 
     def block_call(self, benchmark: Any) -> Callable[[], Any]:
+        """Returns a call of `benchmark.block` on the benchmark's arrays."""
         name, block = name_of(type(benchmark)), getattr(benchmark, "block", None)
         if not callable(block):
             raise UsageError(f"{name} has nothing to time. Set self.block, or write a forward method.")
@@ -83,9 +88,10 @@ class Hooks:
         return functools.partial(block, *arguments.values())
 
     def trace(self, benchmark: Any) -> Any:
-        """The outputs as symbols, once the arrays have been replaced by symbols; None where that is unsafe.
+        """Returns the outputs as symbols, once the arrays have been replaced by symbols.
 
-        Code that expects an NDArray can take a symbol's handle for one, and crash.
+        Returns None where that is unsafe: code that expects an NDArray can take a symbol's handle for
+        one, and crash.
         """
         blocks = members.blocks(benchmark).values()
         is_graph = blocks and all(isinstance(block, mx.gluon.HybridBlock) for block in blocks)
@@ -98,7 +104,7 @@ class Hooks:
         return weights.hybridize(list(members.blocks(benchmark).values()), mode)
 
     def after_first_call(self, benchmark: Any, work: Any) -> None:
-        """By now the Workload knows the shapes of outputs and weights."""
+        """Is called once the Workload knows the shapes of outputs and weights."""
 
     def has_reference(self, benchmark: Any) -> bool:
         return benchmark.__gluonbench__.has_own_reference
@@ -107,15 +113,15 @@ class Hooks:
         return None
 
     def further_parameters(self) -> list[str]:
-        """Those that have no default, and count only where they are given."""
+        """Returns the parameters that have no default, and count only where they are given."""
         return []
 
     def comparable(self, benchmark: Any, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
-        """NumPy outputs in a form that is unique, where several answers are right (ties, signs)."""
+        """Returns the NumPy outputs in a canonical form, where several answers are right (ties, signs)."""
         return outputs
 
     def loss(self, benchmark: Any, arrays: dict[str, Any]) -> Any:
-        """For an operator that ignores its head gradient: the terms whose sum its backward differentiates."""
+        """Returns the terms whose sum backward differentiates, if the operator ignores its head gradient."""
         return None
 
     def write_out(self, benchmark: Any, script: Any) -> None:
