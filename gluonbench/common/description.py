@@ -19,6 +19,7 @@ class Description:
     error: str | None = None  # why its constructor could not state its defaults
     stands_for_file: bool = False  # a placeholder for a file that cannot be imported, so the error gets a row
     is_adapted: bool = False  # made from a function or a block, which its file may have only as a helper
+    array_interface: str = "nd"  # or "np", for the arrays of mx.np
     is_quantized: bool = False  # it computes in int8, whatever its dtype
     # Whether it may call cuBLAS or cuDNN for a matrix product or a convolution. A dictionary means that
     # it does so only with these values of its parameters.

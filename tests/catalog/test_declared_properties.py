@@ -51,6 +51,7 @@ def users(tmp_path):
         "class Plain(Benchmark):\n"
         "    default_parameters = {'workspace': 1, 'cudnn_off': False}\n"
         "class QuantizedConvolution(Plain): pass\n"
+        "class npDense(Plain): pass\n"
     )
     return {name: discovery.describe(cls, str(path)) for name, cls in discovery.classes_in(str(path)).items()}
 
@@ -93,6 +94,11 @@ def test_a_users_class_may_multiply_and_is_not_quantized_whatever_its_name(users
     for description in users.values():
         assert uses_tf32(Work(description))
         assert arithmetic_of(Case(Work(description)).blank_result()) == "float32"
+
+
+def test_the_array_interface_is_declared(users):
+    assert users["npDense"].array_interface == work("nd.relu").description.array_interface == "nd"
+    assert work("npx.relu").description.array_interface == "np"
 
 
 def is_repeat(plain, other):

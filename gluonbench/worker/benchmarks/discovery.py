@@ -99,6 +99,7 @@ def describe(cls: type[Benchmark], source: str | None = None) -> Description:
         runs=runs,
         error=error,
         is_adapted=hooks.is_adapted,
+        array_interface=cls.array_interface,
         is_quantized=hooks.is_quantized,
         multiplies_matrices=hooks.multiplies_matrices,
         cudnn_settings=list(hooks.cudnn_settings),
