@@ -75,6 +75,6 @@ def test_no_room_hides_a_public_function():
 
 def test_help_imports_nothing_heavy():
     loaded = loaded_by("from gluonbench.cli.main import main; main(['--help'])")
-    assert "gluonbench.cli.run_command" in loaded
+    assert "gluonbench.cli.commands" in loaded
     heavy = {"numpy", "scipy", "pydantic", "rich", "tabulate", "yaml", "ruamel", "matplotlib", "jinja2"}
     assert not loaded & heavy

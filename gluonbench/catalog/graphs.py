@@ -1,4 +1,4 @@
-"""An exported network, whole or one layer of it. `gluonbench model` makes its cases from these two."""
+"""The benchmarks of an exported network, whole or one layer of it. `gluonbench model` makes cases of them."""
 
 from __future__ import annotations
 
@@ -45,18 +45,18 @@ class _GraphHooks(Hooks):
     prefix = "graph."
     dtypes = ANY_DTYPE
 
-    def hybridize(self, benchmark: _OfGraph, mode: str) -> str:
+    def hybridize(self, benchmark: _GraphBenchmark, mode: str) -> str:
         mode = "hybrid" if mode == "imperative" else mode
         benchmark.block = benchmark._bind(mode)
         return mode
 
-    def block_call(self, benchmark: _OfGraph) -> Callable[[], Any]:
+    def block_call(self, benchmark: _GraphBenchmark) -> Callable[[], Any]:
         return benchmark.block
 
-    def after_first_call(self, benchmark: _OfGraph, work: Workload) -> None:
+    def after_first_call(self, benchmark: _GraphBenchmark, work: Workload) -> None:
         benchmark._count_cost(work)
 
-    def write_out(self, benchmark: _OfGraph, script: Script) -> None:
+    def write_out(self, benchmark: _GraphBenchmark, script: Script) -> None:
         benchmark._write_out(script)
 
 
@@ -70,25 +70,26 @@ class _ModelHooks(_GraphHooks):
         return training.update_of_arrays(str(optimizer), learning) if optimizer else None
 
 
-class _OfGraph(Benchmark):
+class _GraphBenchmark(Benchmark):
     __gluonbench_hooks__ = _GraphHooks()
     block: Callable[[], Any]
     warmup, runs = 3, 20
 
     def _network(self, until: str | None = None) -> LoadedGraph:
+        """Returns the loaded network. If this build cannot run all of it, it ends at the layer `until`."""
         if self.inputs["dtype"] != "float32":
             raise Unsupported("a graph has its own dtypes, which --dtype cannot change")
         if not isinstance(self.inputs["inputs"], Mapping):
             raise UsageError("`inputs` maps each input's name to its shape, as in {data: [1, 3, 224, 224]}.")
-        said = json.dumps({key: self.inputs[key] for key in _SHARED})
+        parameters = json.dumps({key: self.inputs[key] for key in _SHARED})
         files = [self.inputs[key] for key in _SHARED if key.endswith("_file")]
         versions = [os.stat(file).st_mtime_ns for file in files if file and os.path.exists(file)]
         try:
-            return _network(said, None, *versions)
+            return _load_network(parameters, None, *versions)
         except Unsupported:
             if until is None:
                 raise
-            return _network(said, until, *versions)  # the operator that this build lacks may come later
+            return _load_network(parameters, until, *versions)
 
     def _bind(self, mode: str) -> Callable[[], Any]:
         raise NotImplementedError
@@ -97,12 +98,13 @@ class _OfGraph(Benchmark):
         raise NotImplementedError
 
     def _count_cost(self, work: Workload) -> None:
-        """For a cost that depends on the outputs' shapes."""
+        """Called after the first step, for a cost that depends on the outputs' shapes."""
 
 
 @functools.lru_cache(maxsize=1)  # every layer of a model asks
-def _network(said: str, until: str | None, *_versions: int) -> LoadedGraph:
-    found = json.loads(said)
+def _load_network(parameters: str, until: str | None, *_versions: int) -> LoadedGraph:
+    """`parameters` is JSON, and `_versions` are the files' times, so that both can key the cache."""
+    found = json.loads(parameters)
     graph = loading.read_graph(str(found["symbol_file"])) if found["symbol_file"] else _EXAMPLE
     require_inputs(graph, list(found["inputs"]))
     return LoadedGraph(
@@ -114,7 +116,7 @@ def _network(said: str, until: str | None, *_versions: int) -> LoadedGraph:
     )
 
 
-class Model(_OfGraph):
+class Model(_GraphBenchmark):
     """An exported network as a whole."""
 
     __gluonbench_hooks__ = _ModelHooks()
@@ -132,7 +134,7 @@ class Model(_OfGraph):
         for name, array in arrays.items():
             if train and name not in fixed and network.takes_gradient(name):
                 array.attach_grad()
-        # Weights that nothing changes are the same on both sides of a check, and need not travel.
+        # Weights that no step changes are the same on both sides of a check, and need not be sent across.
         self.variables = {n: a for n, a in arrays.items() if train or n in network.input_names}
         self._all_arrays = types.MappingProxyType(arrays)  # not a dict, so not found as inputs
 
@@ -143,6 +145,7 @@ class Model(_OfGraph):
         )
 
     def _infer(self, inputs: Mapping[str, Any], layers: Sequence[str], seed: int) -> list[Any]:
+        """Returns the outputs, or those of `layers`, for these inputs. The timed inputs are restored."""
         graph, call = self._whole.graph, self.block
         if layers:
             places = [graph.operators()[name] for name in layers]
@@ -171,12 +174,12 @@ class Model(_OfGraph):
 
 
 class _Outputs(list):
-    """One copy's outputs. It holds those of the others, so that they too are freed off the clock."""
+    """The outputs of one copy of a layer. It also holds the others', so that none is freed on the clock."""
 
     others: Any
 
 
-class Layer(_OfGraph):
+class Layer(_GraphBenchmark):
     """One operator of an exported network, on the arrays that the layers before it really produce."""
 
     default_parameters = {**_SHARED, "layer": None, "repeats": 1}
@@ -216,13 +219,13 @@ class Layer(_OfGraph):
             graph, arrays = layers.side_by_side(graph, arrays, repeats)
         call = execution.bind(graph, arrays, self.ctx, mode)
 
-        def one_of_them() -> _Outputs:
+        def run_copies() -> _Outputs:
             returned = call()
             outputs = _Outputs(returned[:wanted] if isinstance(returned, list) else [returned])
             outputs.others = returned
             return outputs
 
-        return one_of_them
+        return run_copies
 
     def _write_out(self, script: Script) -> None:
         scripts.write_layer(script, self._whole, self._alone, self._before, self.operands)

@@ -1,4 +1,4 @@
-"""Arrays in NumPy's files: one in a .npy file, or named ones in a .npz file."""
+"""Reads and writes NumPy's files: a .npy file of one array, or a .npz file of named ones."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _UNREADABLE = (OSError, ValueError, EOFError, MemoryError, OverflowError, zipfil
 
 
 def save_arrays(path: Any, arrays: Mapping[str, Any]) -> None:
-    """As numpy.savez, but under any name, and without the time, so that equal arrays give equal files."""
+    """Writes a .npz file at exactly `path`. It has no time stamps, so equal arrays give equal files."""
     with zipfile.ZipFile(path, "w") as archive:
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=array.nbytes > 2**30) as file:
@@ -29,7 +29,7 @@ def load_arrays(path: Any) -> dict[str, Any]:
 
 
 def mapped_array(path: Any) -> Any:
-    """Nothing is allocated, so a header that claims more than the file holds is only an error."""
+    """Maps a .npy file into memory. Nothing is allocated, even if its header claims too much."""
     try:
         with np.errstate(over="ignore"):
             array = np.load(path, mmap_mode="r", allow_pickle=False)

@@ -1,4 +1,4 @@
-"""The elements and bytes of a shape, as Python integers, which cannot overflow."""
+"""Counts the elements and bytes of a shape, with Python integers, which cannot overflow."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ def size_in_bytes(shape: Sequence[int], dtype: Any) -> int:
 
 
 def dtype_name(dtype: Any) -> str:
-    """NumPy lacks bfloat16, so MXNet has it as a record with one field of that name."""
+    """Returns a dtype's name. NumPy lacks bfloat16, so MXNet uses a record with one field of that name."""
     if isinstance(dtype, str):
         return dtype
     return str((np.dtype(dtype).names or [np.dtype(dtype).name])[0])
 
 
 def on_host(dtype: Any) -> Any:
-    """The NumPy dtype that holds its values."""
+    """Returns the NumPy dtype that can hold values of this dtype."""
     return np.dtype("float32" if dtype_name(dtype) == BFLOAT16 else dtype)

@@ -1,4 +1,4 @@
-"""Messages between the driver and a worker: one line of JSON each, which any two Pythons agree on."""
+"""Encodes the messages between the driver and a worker as lines of JSON, which any two Pythons can read."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ _RECORDS: dict[str, type] = {}
 
 
 def register(*records: type) -> None:
-    """The dataclasses that may travel."""
+    """Allows these dataclasses in messages."""
     _RECORDS.update({record.__name__: record for record in records})
 
 
 def encode(message: Any) -> bytes:
-    """Raises TypeError for what cannot travel, such as a lambda."""
+    """Returns one line. Raises TypeError for what cannot be sent, such as a lambda."""
     return json.dumps(message, default=_pack).encode("ascii") + b"\n"
 
 

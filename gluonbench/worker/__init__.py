@@ -1,1 +1,1 @@
-"""Builds and times benchmarks next to MXNet. Python 3.7, and nothing beyond NumPy and MXNet."""
+"""All that runs in the process beside MXNet. It needs only Python 3.7, NumPy and MXNet."""

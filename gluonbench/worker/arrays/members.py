@@ -13,7 +13,7 @@ from gluonbench.worker.runtimes.compat import mx
 
 
 def walk(value: Any, kind: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """Every instance of `kind` in nested lists, tuples and dictionaries, named like `states.0`."""
+    """Yields each instance of `kind` in nested lists, tuples and dictionaries, named like `states.0`."""
     if isinstance(value, kind):
         yield name, value
     elif isinstance(value, (list, tuple, dict)):
@@ -22,7 +22,10 @@ def walk(value: Any, kind: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def flatten(outputs: Any) -> list[Any]:
-    """Faster than `walk`, since a pause between a step's phases makes the backward pass slower."""
+    """Returns the NDArrays in nested outputs.
+
+    It does not use the slower `walk`, since a pause between a step's phases slows the backward pass.
+    """
     if isinstance(outputs, mx.nd.NDArray):
         return [outputs]
     found: list[Any] = []
@@ -43,13 +46,13 @@ def map_arrays(value: Any, function: Callable[[Any], Any]) -> Any:
 
 
 def attributes(benchmark: Any) -> dict[str, Any]:
-    """The author's attributes, in the order they were assigned."""
+    """Returns the attributes that the benchmark's author set, in the order they were assigned."""
     ours = ("inputs", "default_parameters")  # an array among the parameters is only a source of values
     return {name: value for name, value in vars(benchmark).items() if name not in ours}
 
 
 def arguments(benchmark: Any) -> dict[str, Any]:
-    """The public attributes that hold an array, or a list of them."""
+    """Returns the public attributes that hold an array, or a list of arrays."""
     kinds = (mx.nd.NDArray, mx.sym.Symbol)  # symbols stand in for the arrays while a benchmark is traced
     return {n: value for n, value in attributes(benchmark).items() if n[0] != "_" and any(walk(value, kinds))}
 
@@ -63,7 +66,10 @@ def blocks(benchmark: Any) -> dict[str, Any]:
 
 
 def parameters(benchmark: Any) -> dict[str, Any]:
-    """`weight` for one of `self.block`, and `head.weight` for one of `self.head`. Shared ones appear once."""
+    """Returns the Parameters of all blocks, each once, by name.
+
+    One of `self.block` is named like `weight`, and one of `self.head` like `head.weight`.
+    """
     found: dict[int, tuple[str, Any]] = {}
     taken = arrays(benchmark)
     for owner, block in sorted(blocks(benchmark).items(), key=lambda item: item[0] != "block"):
@@ -74,7 +80,7 @@ def parameters(benchmark: Any) -> dict[str, Any]:
 
 
 def dtypes(value: Any) -> set[str]:
-    """Those of the arrays and weights in `value`, and those that it names."""
+    """Returns the dtypes of the arrays and weights in `value`, and those that its strings name."""
     holders = walk(value, (np.ndarray, mx.nd.NDArray, mx.gluon.Parameter))
     held = {dtype_name(holder.dtype) for _, holder in holders if holder.dtype is not None}
     return held | {word for _, word in walk(value, str) if word in DTYPES}

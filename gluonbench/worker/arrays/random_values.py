@@ -1,4 +1,4 @@
-"""Seeded values from NumPy, so that every MXNet version and device gets the same ones."""
+"""Draws seeded values with NumPy, so that every MXNet version and device gets the same ones."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _CHUNK = 1 << 20
 
 
 def generator(*keys: object) -> Any:
-    """RandomState, since its stream is frozen across NumPy versions."""
+    """Returns a RandomState seeded by `keys`. Its stream is the same in every version of NumPy."""
     return np.random.RandomState(seed_of(*keys))
 
 
@@ -68,6 +68,9 @@ def sample(spec: TensorSpec, count: int | tuple[int, ...], dtype: str, random: A
 
 
 def head_gradient(shape: tuple[int, ...], dtype: Any, index: int) -> Any:
-    """Not ones: those give softmax and the norms a gradient of zero. A repeated block is random enough."""
+    """Returns a random head gradient. Ones would give softmax and the norms a gradient of zero.
+
+    A large one repeats a block of values, which is random enough.
+    """
     block = generator("head", index).uniform(-1, 1, min(int(np.prod(shape)), 65537)).astype(on_host(dtype))
     return np.resize(block, shape)

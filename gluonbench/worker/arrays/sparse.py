@@ -1,9 +1,8 @@
-"""Sparse tensors, which are made and read without ever being dense."""
+"""Makes and reads sparse tensors without ever making them dense."""
 
 from __future__ import annotations
 
 import os
-import tempfile
 import threading
 from typing import Any, Callable
 
@@ -14,6 +13,7 @@ from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.common.sizes import size, size_in_bytes
 from gluonbench.common.tensor_spec import TensorSpec
 from gluonbench.worker.arrays.random_values import draw
+from gluonbench.worker.runtimes.capture import STDERR, captured
 from gluonbench.worker.runtimes.compat import mx, to_host
 
 _INDEX = 8  # bytes; MXNet's sparse indices are int64
@@ -25,7 +25,7 @@ def is_sparse(array: Any) -> bool:
 
 
 def expected_bytes(spec: TensorSpec) -> int:
-    """Of what it stores. Its sparsity is the share of its elements, or of its rows, that it leaves out."""
+    """Returns the bytes that it will store. Its sparsity is the share of elements, or rows, left out."""
     shape, kept = spec.shape or (), 1 - (spec.sparsity or 0)
     indices = kept * shape[0] if spec.stype == "row_sparse" else kept * size(shape) + shape[0]
     return int(kept * size_in_bytes(shape, spec.dtype) + indices * _INDEX)
@@ -47,7 +47,10 @@ def drawn(spec: TensorSpec, random: Any, ctx: Any) -> Any:
 
 
 def _places(count: int, share: float, random: Any) -> Any:
-    """Ascending. Each is kept by chance, so the gaps between them are geometric."""
+    """Returns about `share` of the numbers below `count`, chosen at random, in ascending order.
+
+    Each is kept independently, so the gaps between them are geometric.
+    """
     if not share:
         return np.zeros(0, np.int64)
     expected = count * share
@@ -56,7 +59,7 @@ def _places(count: int, share: float, random: Any) -> Any:
 
 
 def stored(array: Any) -> Any:
-    """The values that an array holds, on the host. A sparse one holds none of its zeros."""
+    """Returns the values that an array stores, as a NumPy array. A sparse one does not store its zeros."""
     return to_host(array.data if is_sparse(array) else array)
 
 
@@ -77,7 +80,10 @@ def require_small_when_dense(arrays: dict[str, Any]) -> None:
 
 
 def falls_back(call: Callable[[], None]) -> bool:
-    """Whether MXNet made a sparse array dense for an operator. It logs that, once in each thread."""
+    """Runs `call`, and returns whether MXNet made a sparse array dense for an operator.
+
+    MXNet logs that only once in each thread, so the call gets a new thread.
+    """
     errors: list[BaseException] = []
 
     def run() -> None:
@@ -86,18 +92,13 @@ def falls_back(call: Callable[[], None]) -> bool:
         except BaseException as error:
             errors.append(error)
 
-    thread, usual = threading.Thread(target=run), os.dup(2)
-    with tempfile.TemporaryFile() as log:
-        os.dup2(log.fileno(), 2)
-        try:
-            thread.start()
-            thread.join()
-        finally:
-            os.dup2(usual, 2)
-            os.close(usual)
+    thread = threading.Thread(target=run)
+    with captured(STDERR) as log:
+        thread.start()
+        thread.join()
         log.seek(0)
         logged = log.read()
-    os.write(2, logged)
+    os.write(STDERR, logged)
     if errors:
         raise errors[0]
     return b"Storage type fallback detected" in logged

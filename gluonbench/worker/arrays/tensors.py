@@ -1,4 +1,4 @@
-"""From a tensor parameter (a shape, a spec or an array) to an NDArray on the device."""
+"""Turns a tensor parameter (a shape, a spec or an array) into an NDArray on the device."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _INITIALIZERS = {
 
 
 class Drawing(NamedTuple):
-    """How a tensor's values came about."""
+    """How a tensor's values were drawn, so that a script can draw them again."""
 
     spec: TensorSpec
     key: tuple[object, ...]
@@ -34,7 +34,7 @@ class Drawing(NamedTuple):
 
 
 class _Unnamed(threading.local):
-    """Seeds for get_mx_ndarray, whose tensors are known only by the order they are made in."""
+    """The seeds for get_mx_ndarray. Its tensors have no names, so each is seeded by its position."""
 
     def __init__(self) -> None:
         self.seed = 0
@@ -56,7 +56,7 @@ def get_mx_ndarray(
     initializer: Any = "normal",
     attach_grad: bool = False,
 ) -> Any:
-    """A seeded NDArray on `ctx` from a shape, a spec, a NumPy array or an NDArray (which is copied).
+    """Returns a seeded NDArray on `ctx` from a shape, a spec, a NumPy array or an NDArray (which is copied).
 
     `initializer` is a callable such as `nd.normal`, its name, or a spec without a shape.
     """
@@ -81,27 +81,30 @@ def make_tensor(
     transform: Callable[[Any], Any] | None = None,
     note: Callable[[Drawing], None] = lambda drawing: None,
 ) -> Any:
-    """`source` wins over `initializer`, and both over `base`. `key` seeds the values."""
+    """Returns an NDArray on `ctx`. `source` overrides `initializer`, and both override `base`.
+
+    `key` seeds the values, and `note` is told how they were drawn.
+    """
     if is_array(source):
         spec, values = base, _as_given(as_numpy(source), base.dtype)
     else:
-        said = TensorSpec() if source is None else parse_spec(source)
-        function = None if said.says_values else _resolve(initializer)
-        spec = said.over(function.over(base) if isinstance(function, TensorSpec) else base)
+        given = TensorSpec() if source is None else parse_spec(source)
+        function = None if given.says_values else _resolve(initializer)
+        spec = given.over(function.over(base) if isinstance(function, TensorSpec) else base)
         if spec.values is not None:
             values = np.array(spec.values).reshape(spec.shape or -1).astype(on_host(spec.dtype))
         elif spec.file is not None:
-            values = _load(spec.file, said)
-            values = values.astype(on_host(said.dtype)) if said.dtype else _as_given(values, base.dtype)
+            values = _load(spec.file, given)
+            values = values.astype(on_host(given.dtype)) if given.dtype else _as_given(values, base.dtype)
         else:
             drawing = Drawing(spec, key if spec.seed is None else (int(spec.seed),), transform)
             takes_gradient = backward and spec.grad is not False and is_float(spec.dtype)
             if spec.stype not in (None, "default") and spec.shape and not (transform or callable(function)):
                 memory_estimate.count(sparse.expected_bytes(spec), takes_gradient)
                 return _finished(sparse.drawn(spec, generator(*drawing.key), ctx), spec, backward)
-            hollow = spec.shape and memory_estimate.stand_in(spec.shape, spec.dtype, takes_gradient)
-            if hollow is not None:
-                return hollow
+            empty = spec.shape and memory_estimate.placeholder(spec.shape, spec.dtype, takes_gradient)
+            if empty is not None:
+                return empty
             values = _generate(spec, function, generator(*drawing.key), transform)
             note(drawing)
     return _finished(to_device(values, ctx, spec.dtype if is_float(values.dtype) else None), spec, backward)
@@ -116,21 +119,21 @@ def _finished(tensor: Any, spec: TensorSpec, backward: bool) -> Any:
 
 
 def to_device(values: Any, ctx: Any, dtype: Any = None) -> Any:
-    """It keeps the dtype of `values`, unless `dtype` is bfloat16, which NumPy cannot hold."""
+    """Returns an NDArray with the dtype of `values`, or in bfloat16 if `dtype` is that, which NumPy lacks."""
     array = mx.nd.array(values, ctx=ctx, dtype=values.dtype)
     is_lowered = dtype is not None and dtype_name(dtype) == BFLOAT16
     return mx.nd.amp_cast(array, dtype=dtype_for(BFLOAT16)) if is_lowered else array
 
 
 def _as_given(values: Any, dtype: str | None) -> Any:
-    """Floats follow the benchmark's dtype, as NumPy's float64 is rarely meant. Integers stay integers."""
+    """Casts floats to the benchmark's dtype, since NumPy's float64 is rarely meant. Integers are kept."""
     return values.astype(on_host(dtype), copy=False) if is_float(values.dtype) else values
 
 
-def _load(path: str, said: TensorSpec) -> Any:
+def _load(path: str, given: TensorSpec) -> Any:
     values = np.array(mapped_array(path))
-    if said.shape not in (None, values.shape):
-        raise UsageError(f"{path} holds the shape {values.shape}, not {said.shape}.")
+    if given.shape not in (None, values.shape):
+        raise UsageError(f"{path} holds the shape {values.shape}, not {given.shape}.")
     return values
 
 
@@ -147,7 +150,7 @@ def _generate(spec: TensorSpec, function: Any, random: Any, transform: Callable[
 
 
 def _resolve(initializer: Any) -> Any:
-    """A spec where NumPy can stand in for the initializer, and otherwise a function of `shape`."""
+    """Returns a spec if NumPy can draw the initializer's values, and otherwise a function of `shape`."""
     if initializer is None:
         return _INITIALIZERS["normal"]
     if isinstance(initializer, Mapping):

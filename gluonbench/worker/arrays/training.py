@@ -11,7 +11,7 @@ from gluonbench.worker.arrays import members
 from gluonbench.worker.runtimes.compat import mx
 
 LABEL = "label"
-# Attributes of the benchmark, where they are cast, hybridized and restarted as the author's own are.
+# These are attributes of the benchmark, so they are cast, hybridized and restarted like the author's own.
 LOSS, _TRAINER = "__gluonbench_loss__", "__gluonbench_trainer__"
 
 
@@ -54,6 +54,6 @@ def make_optimizer(optimizer: Any, **parameters: Any) -> Any:
 
 
 def update_of_arrays(optimizer: str, arrays: list[Any]) -> Callable[[], None]:
-    """For a graph, whose weights are plain arrays. In one call, as a Trainer makes it."""
+    """Returns the update for a graph, whose weights are plain arrays. It is one call, as in a Trainer."""
     updater = mx.optimizer.get_updater(make_optimizer(optimizer))
     return functools.partial(updater, list(range(len(arrays))), [array.grad for array in arrays], arrays)

@@ -1,4 +1,4 @@
-"""Initializing, casting and hybridizing blocks, where their author has not."""
+"""Initializes, casts and hybridizes blocks where their author has not, and writes into arrays."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def cast(block: Any, dtype: str) -> None:
 
 
 def initialize(parameters: dict[str, Any], ctx: Any, seed: int) -> dict[str, SeededXavier | None]:
-    """Returns the parameters that were left to us, each with its initializer where that is ours."""
+    """Initializes the uninitialized parameters. Returns their names, each with its SeededXavier or None."""
     ours: dict[str, SeededXavier | None] = {}
     # Seeded by position, so that two implementations of one block get the same weights.
     for index, (name, parameter) in enumerate(parameters.items()):
@@ -77,7 +77,7 @@ def initialize(parameters: dict[str, Any], ctx: Any, seed: int) -> dict[str, See
 
 
 def hybridize(blocks: list[Any], mode: str) -> str | None:
-    """Returns the mode that the blocks now run in, or None if none of them can be hybridized."""
+    """Hybridizes the blocks, and returns the mode that they now run in, or None if none is a HybridBlock."""
     hybrids = [hybrid for block in blocks for hybrid in compat.hybrid_blocks(block)]
     for hybrid in hybrids:
         # A SymbolBlock always runs as a graph, but the static flags are still open.

@@ -1,1 +1,1 @@
-"""The base class of benchmarks, and finding and building its subclasses."""
+"""The base class of benchmarks, and the code that finds and builds its subclasses."""

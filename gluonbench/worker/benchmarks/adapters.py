@@ -1,4 +1,4 @@
-"""A plain function, or a block that is already made, as a benchmark class."""
+"""Wraps a plain function, or an existing block, in a benchmark class."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class _Adapter(Hooks):
 
     def __init__(self, target: Any) -> None:
         self._target, self._is_block = target, isinstance(target, mx.gluon.Block)
-        self.arguments = _of_block(target) if self._is_block else _declared(target)
+        self.arguments = _block_arguments(target) if self._is_block else _function_arguments(target)
 
     def build(self, benchmark: Benchmark) -> None:
         for key, declared in self.arguments.items():
@@ -56,14 +56,14 @@ class _Adapter(Hooks):
                 raise UsageError(f"{key!r} has no value. Give it one, as in --set {key}=8x16.")
             if _is_tensor(key, declared, value):
                 setattr(benchmark, _attribute(key), benchmark.tensor(key))
-        if self._is_block:  # the caller's own stays as it is
+        if self._is_block:  # a copy, so that the caller's block does not change
             benchmark.block = compat.copy_of(self._target, benchmark.ctx)
 
     def block_call(self, benchmark: Benchmark) -> Callable[[], Any]:
         tensors = members.arguments(benchmark)
         given = {**benchmark.inputs, "ctx": benchmark.ctx}
         values = {key: tensors.get(_attribute(key), given[key]) for key in self.arguments}
-        if self._is_block:  # which takes no keywords
+        if self._is_block:  # a block takes no keywords
             leading = list(values.values())
             while leading[-1] is None:
                 leading.pop()
@@ -73,21 +73,24 @@ class _Adapter(Hooks):
 
 
 def _attribute(key: str) -> str:
+    """Returns the name of the attribute that holds an argument's tensor, avoiding Benchmark's own names."""
     return f"{key}_" if hasattr(Benchmark, key) or key in ("inputs", "block") else key.lstrip("_")
 
 
-def _declared(function: Any) -> dict[str, inspect.Parameter]:
+def _function_arguments(function: Any) -> dict[str, inspect.Parameter]:
     found = inspect.signature(function).parameters
     return {
         key: each for key, each in found.items() if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
     }
 
 
-def _of_block(block: Any) -> dict[str, inspect.Parameter]:
-    """The first is always called `data`."""
-    is_of_1x = not compat.GLUON_2 and type(block).forward is mx.gluon.HybridBlock.forward
-    found = list(_declared(block.hybrid_forward if is_of_1x else block.forward).values())[1 + is_of_1x :]
-    others = {each.name: each for each in found if each.name not in vars(block)}  # those are its weights
+def _block_arguments(block: Any) -> dict[str, inspect.Parameter]:
+    """Returns the arguments of a block's forward pass. The first is always called `data`."""
+    if not compat.GLUON_2 and type(block).forward is mx.gluon.HybridBlock.forward:
+        found = list(_function_arguments(block.hybrid_forward).values())[2:]  # after F and the data
+    else:
+        found = list(_function_arguments(block.forward).values())[1:]
+    others = {each.name: each for each in found if each.name not in vars(block)}  # without its weights
     return {"data": inspect.Parameter("data", inspect.Parameter.POSITIONAL_ONLY), **others}
 
 

@@ -24,13 +24,13 @@ from gluonbench.worker.timing.hooks import Hooks, State, hooks_of, name_of
 from gluonbench.worker.timing.session import Session, reported
 from gluonbench.worker.values import verification
 
-# A constructor that a user wrote passes neither of these on to ours.
+# These are not arguments, because a user's constructor would not pass them on to ours.
 _SEED: contextvars.ContextVar[int] = contextvars.ContextVar("seed", default=0)
 _DESCRIBING: contextvars.ContextVar[bool] = contextvars.ContextVar("describing", default=False)
 
 
 class Described(BaseException):
-    """Stops a constructor once it has stated its defaults. Not an Exception, which it might catch."""
+    """Stops a constructor once it has stated its defaults. It is no Exception, which the user might catch."""
 
 
 @contextlib.contextmanager
@@ -43,16 +43,16 @@ def constructing(seed: int = 0, describing: bool = False) -> Iterator[None]:
         _DESCRIBING.reset(describing_token)
 
 
-def _in_its_mode(cls: Any) -> ContextManager[None]:
+def _array_mode(cls: Any) -> ContextManager[None]:
     return numpy_mode.kept(numpy_mode.ON) if cls.array_interface == "np" else contextlib.nullcontext()
 
 
 class _TimedConstruction(abc.ABCMeta):
-    """Set-up ends when the subclass's constructor returns, which the base constructor cannot see."""
+    """Times the whole construction. The base constructor cannot see when the subclass's returns."""
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         started = time.perf_counter()
-        with _in_its_mode(cls), trainers.made_early():
+        with _array_mode(cls), trainers.made_early():
             benchmark = super().__call__(*args, **kwargs)
         if "__gluonbench__" not in vars(benchmark):
             raise UsageError(f"{cls.__name__}.__init__ must call super().__init__(ctx=ctx, ...).")
@@ -114,15 +114,15 @@ class Benchmark(metaclass=_TimedConstruction):
         """Makes the arrays and `self.block` from `self.inputs`."""
 
     def forward(self) -> Any:
-        """The work to time. By default, `self.block` on the arrays in the order they were assigned."""
+        """Does the work to time. By default it calls `self.block` on the arrays, in the order assigned."""
         return hooks_of(self).block_call(self)()
 
     def reference(self, arrays: dict[str, Any]) -> Any:
-        """The outputs of `forward`, computed with NumPy from float64 copies of the arrays and weights."""
+        """Returns the outputs of `forward`, computed with NumPy from float64 copies of all arrays."""
         return None
 
     def cost(self) -> Mapping[str, Mapping[str, float | None]]:
-        """The work of one call, as `{"forward": {"flops": ..., "bytes": ...}, "backward": {...}}`."""
+        """Returns the work of one call, as `{"forward": {"flops": ..., "bytes": ...}, "backward": {...}}`."""
         return {}
 
     def tensor(
@@ -136,9 +136,10 @@ class Benchmark(metaclass=_TimedConstruction):
         stype: str | None = None,
         transform: Callable[[Any], Any] | None = None,
     ) -> Any:
-        """A seeded NDArray on `self.ctx`, from the parameter `name` and, where that is silent, the arguments.
+        """Returns a seeded NDArray on `self.ctx`, as the parameter `name` describes it.
 
-        `transform` maps the drawn NumPy values into the operator's domain.
+        The other arguments apply where the parameter does not say. `transform` maps the drawn NumPy values
+        into the operator's domain.
         """
         if name not in self.inputs and shape is None:
             raise UsageError(f"{unknown('parameter', name, self.inputs)} Or pass shape= to tensor().")
@@ -182,11 +183,11 @@ class Benchmark(metaclass=_TimedConstruction):
         self, mode: str = "imperative", verify: bool = False, tolerance: Mapping[str, float] | None = None
     ) -> Result:
         """Measures in this process: exactly `warmup` calls, the first call among them, and then `runs`."""
-        with _in_its_mode(self):
-            return _measured(self, mode, verify, tolerance)
+        with _array_mode(self):
+            return _measure(self, mode, verify, tolerance)
 
     def get_benchmark_results(self) -> Any:
-        """The last Result, or `self.results` where the class has a `run_benchmark()` of its own."""
+        """Returns the last Result, or `self.results` if the class has its own `run_benchmark()`."""
         result = self.__gluonbench__.last_result
         if result is None and self.__gluonbench__.has_own_loop and self.results:
             return self.results
@@ -195,7 +196,9 @@ class Benchmark(metaclass=_TimedConstruction):
         return result
 
     def print_benchmark_results(self) -> None:
-        from gluonbench.reports.run_table import results_table  # needs tabulate, which measuring does not
+        from gluonbench.reports.run_table import (
+            results_table,
+        )  # only here, since a worker lacks its dependencies
 
         found, name = self.get_benchmark_results(), name_of(type(self))
         if not isinstance(found, Result):
@@ -212,7 +215,7 @@ def _overriding_loops(cls: type) -> list[Any]:
 
 
 def _only_wraps(run_benchmark: Any) -> bool:
-    """By the names that its code uses, so that nothing has to run."""
+    """Returns whether an override just calls the base method, judged by the names that its code uses."""
     codes = [getattr(inspect.unwrap(run_benchmark), "__code__", None)]
     names: set[str] = set()
     for code in codes:
@@ -221,11 +224,11 @@ def _only_wraps(run_benchmark: Any) -> bool:
     return "run_benchmark" in names and "results" not in names
 
 
-def _measured(benchmark: Benchmark, mode: str, verify: bool, tolerance: Mapping[str, float] | None) -> Result:
+def _measure(benchmark: Benchmark, mode: str, verify: bool, tolerance: Mapping[str, float] | None) -> Result:
     state, own_name = benchmark.__gluonbench__, name_of(type(benchmark))
     if state.last_work is not None:
         state.last_work.reset()
-    is_own, state.has_own_loop = state.has_own_loop, False  # that loop has asked for ours
+    is_own, state.has_own_loop = state.has_own_loop, False  # its own loop may be what called ours
     try:
         session = Session(benchmark, mode)
     finally:

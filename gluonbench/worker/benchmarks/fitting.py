@@ -10,7 +10,7 @@ from gluonbench.common import resources
 from gluonbench.common.errors import DoesNotFit
 from gluonbench.common.sizes import size_in_bytes
 from gluonbench.worker.arrays import members
-from gluonbench.worker.arrays.memory_estimate import Sketch, sketching
+from gluonbench.worker.arrays.memory_estimate import MemoryEstimate, estimating
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.runtimes import failures
 from gluonbench.worker.runtimes.compat import mx
@@ -26,33 +26,45 @@ def build_if_it_fits(
     is_built_in: bool,
     sharers: int = 1,
 ) -> Benchmark:
-    """Raises DoesNotFit. Tracing spoils a benchmark, so one that may not fit is built a second time.
+    """Returns the built benchmark, or raises DoesNotFit.
 
-    A built-in one is cheap to build without values, and is traced unless all its numbers together are
-    small. Building a user's may be slow or have effects, so that takes a stronger sign.
+    A case that may not fit is first built with placeholders for its tensors, and traced to learn its sizes.
+    That spoils it, so it is then built again.
+
+    A built-in benchmark is cheap to build without values, so it is traced unless the product of all its
+    numbers is small. Building a user's may be slow or have side effects, so it is traced only if a tensor is
+    large.
     """
-    room = _room(ctx, sharers)
+    available = _available_bytes(ctx, sharers)
     magnitudes = list(_magnitudes(parameters))
-    is_suspect = is_built_in and sum(map(math.log, magnitudes)) > math.log(max(1, room / _LARGE_SHARE))
-    sketch = Sketch(ctx, room, hollow_from=0 if is_suspect else room // _LARGE_SHARE)
+    may_be_large = is_built_in and sum(map(math.log, magnitudes)) > math.log(max(1, available / _LARGE_SHARE))
+    estimate = MemoryEstimate(
+        ctx, available, placeholders_from=0 if may_be_large else available // _LARGE_SHARE
+    )
     try:
-        with sketching(sketch):
+        with estimating(estimate):
             benchmark = build()
     except Exception as error:
-        if not sketch.is_hollow or isinstance(error, DoesNotFit) or failures.explain(error)[0] != "failed":
+        if (
+            not estimate.has_placeholders
+            or isinstance(error, DoesNotFit)
+            or failures.explain(error)[0] != "failed"
+        ):
             raise
         failures.drain()  # it may have needed the values
         return build()
-    if not (is_suspect or sketch.is_hollow or sketch.inputs * max(magnitudes, default=1) > room):
+    if not (
+        may_be_large or estimate.has_placeholders or estimate.inputs * max(magnitudes, default=1) > available
+    ):
         return benchmark
     sizes = _traced_sizes(benchmark)
     del benchmark
     if sizes is not None:
-        sketch.require(*sizes, is_whole=True)
+        estimate.require(*sizes, is_whole=True)
     return build()
 
 
-def _room(ctx: Any, sharers: int) -> int:
+def _available_bytes(ctx: Any, sharers: int) -> int:
     if ctx.device_type == "gpu":
         free, total = mx.context.gpu_memory_info(ctx.device_id)
         # The side that is prepared first must leave room for the other.
@@ -61,14 +73,14 @@ def _room(ctx: Any, sharers: int) -> int:
 
 
 def _magnitudes(value: Any) -> Iterator[float]:
-    """The numbers above 1 in the parameters, which between them set every size."""
+    """Yields the numbers above 1 in the parameters, which together set every size."""
     for _, number in members.walk(value, numbers.Real):
         if 1 < abs(number) < math.inf:
             yield abs(number)
 
 
 def _traced_sizes(benchmark: Benchmark) -> tuple[int, int] | None:
-    """The bytes of the weights and of the outputs, each with its gradients. None where there is no graph."""
+    """Returns the bytes of the weights and of the outputs, with their gradients, or None without a graph."""
     arrays = members.arrays(benchmark)
     names = {id(array): f"input:{name}" for name, array in arrays.items()}
     try:

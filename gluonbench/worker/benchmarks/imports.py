@@ -1,4 +1,4 @@
-"""Digests of the code that a user's benchmarks import, so that an edit to it is noticed."""
+"""Computes digests of the code that a user's benchmarks import, so that an edit to it is noticed."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ _INSTALLED = {"site-packages", "dist-packages"}
 
 
 def imported_code(sources: Sequence[str]) -> dict[str, dict[str, str]]:
-    """The user's own `modules`, and the installed `packages` that those import, each by name.
+    """Returns digests, by name, of the user's own `modules` and of the installed `packages` they import.
 
-    The source is read, so an import inside a method counts before it has run.
+    It reads the source, so an import inside a method counts before it has run.
     """
     files = [Path(each) for each in sources]
     pending = [*files, *(path for path in _loaded_files() if _is_own(path))]
@@ -31,7 +31,7 @@ def imported_code(sources: Sequence[str]) -> dict[str, dict[str, str]]:
         if path in seen:
             continue
         seen.add(path)
-        if path not in files:  # which have digests of their own
+        if path not in files:  # the sources have digests of their own
             modules[_name_of(path)] = code_digest(path)
         for found in _imported_by(path):
             if _is_own(found):
@@ -56,7 +56,7 @@ def _is_own(path: Path) -> bool:
 
 
 def _name_of(path: Path) -> str:
-    """Its dotted name, which holds in any folder."""
+    """Returns the module's dotted name, which does not depend on the folder that it lies in."""
     parts = [] if path.stem == "__init__" else [path.stem]
     for folder in path.parents:
         if not (folder / "__init__.py").exists():
@@ -81,7 +81,7 @@ def _imported_by(path: Path) -> Iterator[Path]:
 
 
 def _absolute(parts: list[str]) -> Iterator[Path]:
-    """The files that an import of this name would run. Nothing is imported."""
+    """Yields the files that an absolute import of this name would run, without importing them."""
     spec = None
     with contextlib.suppress(ImportError, ValueError):
         spec = None if parts[0] in _RECORDED_ELSEWHERE else importlib.util.find_spec(parts[0])

@@ -14,7 +14,7 @@ _TURN_S, _TURNS = 0.02, 30
 
 
 class Products(Benchmark):
-    """Two more of them make a slowdown of a known size, with the same values."""
+    """Repeats a matrix product, so that a larger `count` is a known slowdown with the same values."""
 
     default_parameters = {"side": 128, "count": 4, "run_backward": False}
 
@@ -45,7 +45,7 @@ class Layer(Softmax):
 
 
 class BareLoop(Benchmark):
-    """Reports gluonbench's time over that of a plain loop, with which it takes turns."""
+    """Reports the ratio of gluonbench's time to that of a plain timing loop. The two take turns."""
 
     default_parameters = {"side": 128}
 

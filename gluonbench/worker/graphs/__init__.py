@@ -1,1 +1,1 @@
-"""Exported networks on the worker's side: reading them, filling them with values, running their parts."""
+"""Exported networks: reading them, filling them with values, converting them, and running their parts."""

@@ -1,4 +1,4 @@
-"""Finds the axis that counts samples: the only one that can be doubled without changing what a sample is."""
+"""Finds the batch axis, which is the only one that can be doubled without changing what a sample is."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ _MOST_TRIES = 32  # of the other inputs' axes, for each axis of the first
 
 
 def find(network: LoadedGraph, given: Sequence[str], asked: int | None) -> BatchAxes | None:
-    """None where it is not certain. `given` are the inputs with a shape, and `asked` is the first's axis."""
+    """Returns the batch axis of each input and output, or None if it is not certain.
+
+    `given` are the inputs that have a shape, and `asked` is the axis that the user gave for the first.
+    """
     shapes = {name: network.shape_of(name) for name in given}
     first = next(iter(shapes.values()), ())
     if asked is not None and asked >= len(first):
@@ -30,7 +33,7 @@ def find(network: LoadedGraph, given: Sequence[str], asked: int | None) -> Batch
         asked = 0
     weights = {name: network.shape_of(name) for name in network.weight_names}
     whole = without_declared_shapes(network.open_graph, dict.fromkeys(network.input_names, False))
-    for graph in _with_beginnings(whole, network.weight_names):
+    for graph in _whole_and_prefixes(whole, network.weight_names):
         before = inference.infer_shapes(graph, {**weights, **shapes})
         fitting = []
         for axis in range(len(first)) if asked is None else [asked]:
@@ -44,35 +47,37 @@ def find(network: LoadedGraph, given: Sequence[str], asked: int | None) -> Batch
         for axis, axes, after in fitting:
             if graph is whole:
                 return BatchAxes(
-                    first[axis], axes, [_grown(h, before, after, first[axis]) for h in graph.heads]
+                    first[axis], axes, [_doubled_axis(h, before, after, first[axis]) for h in graph.heads]
                 )
             return _by_sizes(network, shapes, axis)
     return None if asked is None else _by_sizes(network, shapes, asked)
 
 
-def _with_beginnings(graph: Graph, weights: set[str]) -> Iterator[Graph]:
-    """The graph, and then parts of it: its end may fix the batch size, or average over the samples."""
+def _whole_and_prefixes(graph: Graph, weights: set[str]) -> Iterator[Graph]:
+    """Yields the graph and then its first parts, since its end may fix the batch size or average over it."""
     yield graph
     weighted = [
         node.name for node in graph.nodes if any(graph.nodes[i].name in weights for i, _ in node.inputs)
     ]
-    telling = [node.name for node in graph.nodes if node.op in (*_SAMPLES_FIRST, *_TIME_FIRST)]
-    for name in dict.fromkeys([*weighted[-1:], *weighted[:1], *telling[:1]]):
+    with_fixed_axes = [node.name for node in graph.nodes if node.op in (*_SAMPLES_FIRST, *_TIME_FIRST)]
+    for name in dict.fromkeys([*weighted[-1:], *weighted[:1], *with_fixed_axes[:1]]):
         yield graph.cut_at(name)
 
 
-def _places(shape: Sequence[int], side: int, axis: int) -> list[int]:
-    """The axes that have this side, the likeliest first."""
+def _axes_of_size(shape: Sequence[int], side: int, axis: int) -> list[int]:
+    """Returns the axes whose size is `side`, with `axis` first."""
     return sorted(
         (place for place, each in enumerate(shape) if each == side), key=lambda place: place != axis
     )
 
 
 def _choices(shapes: Mapping[str, tuple[int, ...]], axis: int) -> Iterator[dict[str, int]]:
-    """The ways in which the other inputs could grow with the first. Inputs of one shape grow alike."""
+    """Yields the ways in which the other inputs could grow with the first. Inputs of one shape grow alike."""
     first, *others = shapes
     distinct = list(dict.fromkeys(shapes[name] for name in others))
-    for places in itertools.product(*([*_places(each, shapes[first][axis], axis), -1] for each in distinct)):
+    for places in itertools.product(
+        *([*_axes_of_size(each, shapes[first][axis], axis), -1] for each in distinct)
+    ):
         chosen = dict(zip(distinct, places))
         yield {first: axis, **{name: chosen[shapes[name]] for name in others if chosen[shapes[name]] >= 0}}
 
@@ -83,6 +88,7 @@ def _doubled(
     shapes: Mapping[str, tuple[int, ...]],
     axes: Mapping[str, int],
 ) -> Shapes | None:
+    """Returns all shapes with these axes of the inputs doubled, or None if the graph does not allow that."""
     larger = {
         name: tuple(2 * side if place == axes.get(name) else side for place, side in enumerate(shape))
         for name, shape in shapes.items()
@@ -96,7 +102,7 @@ def _doubled(
 def _has_twice_the_samples(graph: Graph, before: Shapes, after: Shapes) -> bool:
     known = {entry: (was, after[entry]) for entry, was in before.items() if was and after[entry]}
     if any(size(now) not in (size(was), 2 * size(was)) for was, now in known.values()):
-        return False  # as attention does with a longer sequence
+        return False  # it grew faster, as attention does with a longer sequence
     for node in graph.nodes:
         was, now = known.get(node.inputs[0], ((), ())) if node.inputs else ((), ())
         if node.op in _SAMPLES_FIRST and was[1:] != now[1:]:
@@ -106,13 +112,13 @@ def _has_twice_the_samples(graph: Graph, before: Shapes, after: Shapes) -> bool:
     return any(known[head][0] != known[head][1] for head in graph.heads if head in known)
 
 
-def _grown(head: Entry, before: Shapes, after: Shapes, batch: int) -> int | None:
+def _doubled_axis(head: Entry, before: Shapes, after: Shapes, batch: int) -> int | None:
     sides = zip(before[head] or (), after[head] or ())
     return next((place for place, both in enumerate(sides) if both == (batch, 2 * batch)), None)
 
 
 def _by_sizes(network: LoadedGraph, shapes: Mapping[str, tuple[int, ...]], axis: int) -> BatchAxes:
-    """For a graph that takes no other batch size."""
+    """Guesses the other batch axes from their sizes, for a graph that takes no other batch size."""
     batch = next(iter(shapes.values()))[axis]
-    outputs = [_places(network.shapes[head] or (), batch, axis) for head in network.graph.heads]
+    outputs = [_axes_of_size(network.shapes[head] or (), batch, axis) for head in network.graph.heads]
     return BatchAxes(batch, next(_choices(shapes, axis)), [next(iter(each), None) for each in outputs])

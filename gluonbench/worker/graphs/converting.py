@@ -1,4 +1,4 @@
-"""A network as MXNet's own tools convert it: to ONNX, to int8, or to 16-bit floats."""
+"""Converts a network with MXNet's own tools: to ONNX, to int8, or to 16-bit floats."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from gluonbench.worker.runtimes import compat, precisions
 from gluonbench.worker.runtimes.compat import mx
 
 _OPSET, _IR_VERSION = 13, 7  # the newest that MXNet's exporter has translations for
-_ONE_TO_ONE = {"erf": "Erf", "sign": "Sign"}  # which it lacks; GELU needs the first
+_ONE_TO_ONE = {"erf": "Erf", "sign": "Sign"}  # translations that the exporter lacks; GELU needs erf
 
 
 def convert(
@@ -32,7 +32,10 @@ def convert(
     ctx: Any,
     seed: int,
 ) -> dict[str, str]:
-    """Returns the files that it wrote, by the parameter that takes each. `form` is `onnx` or a dtype."""
+    """Writes the network in `form`, which is `onnx` or a dtype, or only its inputs if that is None.
+
+    Returns the files that it wrote, each by the name of the parameter that takes it.
+    """
     graph = _for_inference(network)
     arrays = execution.arrays_for(network, graph, mx.cpu(), seed)
     inputs = {name: arrays.pop(name).asnumpy() for name in list(arrays) if name in network.input_names}
@@ -44,7 +47,7 @@ def convert(
         symbol = loading.to_symbol(graph)
         if form == "onnx":
             files["model_file"] = os.path.join(folder, "model.onnx")
-            _export(graph, symbol, arrays, inputs, files["model_file"])
+            _export_onnx(graph, symbol, arrays, inputs, files["model_file"])
             return files
         _require_support(form, ctx)
         if form == "int8":
@@ -60,14 +63,13 @@ def convert(
     )
     symbol.save(files["symbol_file"], remove_amp_cast=False)
     kinds = dict.fromkeys(symbol.list_auxiliary_states(), "aux")
-    with loading.shape_convention(False):  # which every version reads
-        kept = {f"{kinds.get(n, 'arg')}:{n}": compat.as_ndarray(a) for n, a in sorted(arrays.items())}
-        mx.nd.save(files["params_file"], kept)
+    weights = {f"{kinds.get(name, 'arg')}:{name}": array for name, array in sorted(arrays.items())}
+    loading.save_weights(files["params_file"], weights)
     return files
 
 
 def _for_inference(network: LoadedGraph) -> Graph:
-    """Without labels, and in words that every converter takes."""
+    """Returns the graph without labels, and with operators and attributes that every converter accepts."""
     graph = network.graph
     for index in loading.loss_heads(graph):
         graph = graph.with_node(index, loading.without_label(graph.nodes[index]))
@@ -77,7 +79,7 @@ def _for_inference(network: LoadedGraph) -> Graph:
             graph = graph.with_node(index, Node("softmax", node.name, {"axis": "1"}, node.inputs))
         if node.op == "FullyConnected":  # the exporter has another default than the operator
             graph = graph.with_node(index, replace(node, attributes={"flatten": "True", **node.attributes}))
-        if node.op == "RNN":  # it takes no other kind
+        if node.op == "RNN":  # the exporter takes it only with state outputs
             graph = graph.with_node(
                 index, replace(node, attributes={**node.attributes, "state_outputs": "True"})
             )
@@ -97,7 +99,7 @@ def _require_support(precision: str, ctx: Any) -> None:
 def _batches(
     inputs: Mapping[str, Any], samples: Mapping[str, Any], axes: Mapping[str, int]
 ) -> list[dict[str, Any]]:
-    """Shaped as the inputs are. The last one is filled up from the start."""
+    """Splits the samples into batches of the inputs' shapes. The last is padded from the start."""
 
     def part(name: str, number: int) -> Any:
         axis = axes.get(name, 0)
@@ -110,17 +112,21 @@ def _batches(
     return [{name: part(name, number) for name in inputs} for number in range(count)]
 
 
-def _export(graph: Graph, symbol: Any, weights: dict[str, Any], inputs: Mapping[str, Any], path: str) -> None:
-    """As `mx.onnx.export_model`, which labels its file with onnx's newest opset, whatever it wrote."""
+def _export_onnx(
+    graph: Graph, symbol: Any, weights: dict[str, Any], inputs: Mapping[str, Any], path: str
+) -> None:
+    """Writes an ONNX file.
+
+    `mx.onnx.export_model` is no use, since it labels its file with onnx's newest opset, whatever it wrote.
+    """
     onnx = importlib.import_module("onnx")
     exporter = importlib.import_module("mxnet.onnx.mx2onnx._export_onnx").MXNetGraph
     for op, translation in _ONE_TO_ONE.items():
         exporter.register(op, _OPSET)(functools.partial(_translated, onnx, translation))
     known = {op for translations in exporter.registry_.values() for op in translations}
-    lacking = {node.op: node.name for node in reversed(graph.nodes) if node.op not in known}
+    lacking = graph.unknown_operators(lambda op: op in known)
     if lacking:
-        named = ", ".join(f"{op} (layer {name})" for op, name in reversed(list(lacking.items())))
-        raise Unsupported(f"MXNet's exporter has no translation for {named}")
+        raise Unsupported(f"MXNet's exporter has no translation for {lacking}")
     arrays = [inputs[name] for name in symbol.list_inputs() if name in inputs]
     shapes = [each.shape for each in arrays]
     types = [onnx.helper.np_dtype_to_tensor_dtype(each.dtype) for each in arrays]
@@ -128,7 +134,7 @@ def _export(graph: Graph, symbol: Any, weights: dict[str, Any], inputs: Mapping[
     try:
         made = exporter().create_onnx_graph_proto(symbol, weights, shapes, types, False, _OPSET, False)
     except Exception as error:
-        node = _node_in(error)
+        node = _failing_node(error)
         if node is None:
             raise
         raise Unsupported(f"MXNet's exporter fails on {node['op']} (layer {node['name']}): {error}") from None
@@ -143,8 +149,8 @@ def _translated(onnx: Any, op: str, node: dict[str, Any], **state: Any) -> list[
     return [onnx.helper.make_node(op, inputs, [node["name"]], node["name"])]
 
 
-def _node_in(error: BaseException) -> dict[str, Any] | None:
-    """The one that the exporter was translating, which its errors do not name."""
+def _failing_node(error: BaseException) -> dict[str, Any] | None:
+    """Returns the node that the exporter was translating, which its errors do not name."""
     trace = error.__traceback__
     while trace is not None and trace.tb_frame.f_code.co_name != "convert_layer":
         trace = trace.tb_next

@@ -1,4 +1,4 @@
-"""The arithmetic of a graph's operators, by the catalog's conventions. A multiply-add counts as 2."""
+"""Counts the FLOPs of a graph's operators, by the catalog's conventions. A multiply-add counts as 2."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ BATCH_NORMS = ("BatchNorm", "BatchNorm_v1", "_contrib_SyncBatchNorm", "_contrib_
 NORMS = (*BATCH_NORMS, "LayerNorm", "InstanceNorm", "GroupNorm")
 _PRODUCTS = ("batch_dot", "_linalg_gemm", "_linalg_gemm2", "_npi_matmul", "_np_dot", "_npi_dot")
 _SOFTMAXES = ("softmax", "log_softmax", "SoftmaxOutput", "SoftmaxActivation", "Softmax")
-_ONE_AN_OUTPUT = re.compile(
+_ONE_PER_OUTPUT = re.compile(
     r"(elemwise_|broadcast_|_npi_|_r?)(add|plus|sub|subtract|minus|mul|multiply|div|true_divide)(_scalar)?"
     r"|relu|clip|_npi_clip|_contrib_div_sqrt_dim"
 )
-_ONE_AN_INPUT = ("sum", "mean", "max", "min", "_np_sum", "_npi_sum", "_npi_mean")
+_ONE_PER_INPUT = ("sum", "mean", "max", "min", "_np_sum", "_npi_sum", "_npi_mean")
 
 
 def flops(node: Node, inputs: Sequence[Shape], out: Shape, train_mode: bool) -> int | None:
-    """Of the forward pass. None for an operator that only moves data, or has no agreed count."""
+    """Returns the forward FLOPs, or None if the operator only moves data or has no agreed count."""
     product = product_flops(node, inputs, out)
     if product is not None:
         return product
@@ -35,14 +35,14 @@ def flops(node: Node, inputs: Sequence[Shape], out: Shape, train_mode: bool) -> 
         return 5 * size(out)
     if node.op == "Pooling" and not node.flag("global_pool"):
         return size(out) * size([int(side) for side in re.findall(r"\d+", node.attributes.get("kernel", ""))])
-    if node.op == "Pooling" or node.op in _ONE_AN_INPUT:
+    if node.op == "Pooling" or node.op in _ONE_PER_INPUT:
         return size(inputs[0])
     is_relu = node.op == "Activation" and node.attributes.get("act_type") == "relu"
-    return size(out) if is_relu or _ONE_AN_OUTPUT.fullmatch(node.op) else None
+    return size(out) if is_relu or _ONE_PER_OUTPUT.fullmatch(node.op) else None
 
 
 def backward_flops(node: Node, inputs: Sequence[Shape], out: Shape, gradients: Sequence[bool]) -> int | None:
-    """Each operand's gradient is a product as large as the forward one."""
+    """Returns the FLOPs of a product's backward pass: one product of the same size for each gradient."""
     product = product_flops(node, inputs, out)
     return product and product * (sum(gradients[:2]) if len(gradients) > 1 else 2)
 

@@ -15,11 +15,11 @@ from gluonbench.worker.graphs.network import LoadedGraph
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 
-_IDLE = "idle_input"
+_DUMMY_INPUT = "idle_input"
 
 
 def arrays_for(network: LoadedGraph, graph: Graph, ctx: Any, seed: int) -> dict[str, Any]:
-    """`graph` is the network's, or a part of it."""
+    """Returns an array for each variable of `graph`, which is the network's graph or a part of it."""
     with shape_convention(graph.has_numpy_shapes):
         return {name: to_device(network.values(name, seed), ctx) for name in graph.variables()}
 
@@ -32,12 +32,17 @@ def bind(
     weights: Container[str] = (),
     fusion: bool = False,
 ) -> Callable[[], Any]:
-    """A call without arguments. Where the graph has no input, it gets one, and an extra last output."""
+    """Returns a call, without arguments, that runs the graph on `arrays`.
+
+    A graph without variables gets a dummy input, which is also an extra last output.
+    """
     if not graph.variables():  # MXNet takes the device from the first input
         graph = replace(
-            graph, nodes=(*graph.nodes, Node("null", _IDLE)), heads=(*graph.heads, (len(graph.nodes), 0))
+            graph,
+            nodes=(*graph.nodes, Node("null", _DUMMY_INPUT)),
+            heads=(*graph.heads, (len(graph.nodes), 0)),
         )
-        arrays = {_IDLE: mx.nd.zeros(1, ctx=ctx)}
+        arrays = {_DUMMY_INPUT: mx.nd.zeros(1, ctx=ctx)}
     with shape_convention(graph.has_numpy_shapes):
         symbol = _fused(to_symbol(graph)) if fusion else to_symbol(graph)
         names = symbol.list_inputs()
@@ -54,14 +59,14 @@ def bind(
 
 
 def evaluate(network: LoadedGraph, graph: Graph, ctx: Any, seed: int) -> list[Any]:
-    """The outputs of a part of the network, in the layout in which their operators leave them."""
+    """Runs a part of the network, and returns its outputs in the layout that their operators leave."""
     outputs = members.flatten(bind(graph, arrays_for(network, graph, ctx, seed), ctx)())
     mx.nd.waitall()
     return outputs[: len(graph.heads)]
 
 
 def moving_statistics(graph: Graph) -> set[str]:
-    """The variables that operators update themselves, and that take no gradient."""
+    """Returns the variables that operators update themselves, and that take no gradient."""
     with shape_convention(graph.has_numpy_shapes):
         return set(to_symbol(graph).list_auxiliary_states())
 

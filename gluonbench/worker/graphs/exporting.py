@@ -1,4 +1,4 @@
-"""From a Gluon block, or a name in the model zoo, to the files that `export` would write."""
+"""Writes a Gluon block, or a model of Gluon's zoo, to the files that `export` would write."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def export_zoo_model(
     own_params_file: str,
     train: bool,
 ) -> str | None:
-    """Returns the file of its weights, if it has any. Nothing is downloaded."""
+    """Writes the model's graph, and returns the file of its weights, if any. Nothing is downloaded."""
     try:
         with mx.name.NameManager():  # so that the layers' names do not depend on what was built before
             block = mx.gluon.model_zoo.vision.get_model(name)
@@ -55,9 +55,10 @@ def export_zoo_model(
 def export_block(
     block: Any, inputs: Mapping[str, Any], symbol_file: str, params_file: str | None, train: bool
 ) -> str | None:
-    """`inputs` are in the order of the block's arguments. Returns `params_file` if it has written it.
+    """Writes the block's graph, and its weights if it has any. Returns `params_file` if it wrote that.
 
-    A block may ask autograd whether it is being trained, and give another graph then.
+    `inputs` are in the order of the block's arguments. `train` matters because a block may ask autograd
+    whether it is being trained, and then give another graph.
     """
     if not isinstance(block, mx.gluon.HybridBlock):
         raise UsageError(f"expected a name, a symbol file or a HybridBlock, not a {type(block).__name__}.")
@@ -80,8 +81,7 @@ def export_block(
     weights = {f"arg:{name}": p._reduce() for name, p in parameters.items() if compat.has_data(p)}
     if params_file is None or not weights:
         return None
-    with loading.shape_convention(False):  # which every version reads
-        mx.nd.save(params_file, {name: compat.as_ndarray(array) for name, array in weights.items()})
+    loading.save_weights(params_file, weights)
     return params_file
 
 
@@ -89,20 +89,22 @@ def _traced_with_symbols(block: Any, inputs: Mapping[str, Any], train: bool) -> 
     with mx.name.NameManager(), mx.autograd.record() if train else mx.autograd.pause():
         outputs = block(*(mx.sym.var(name) for name in inputs))
     graph = Graph.parse(mx.sym.Group([output for _, output in members.walk(outputs, mx.sym.Symbol)]).tojson())
-    # Every MXNet 1 has this format. With its own version there, one network would be other work in each.
+    # Every MXNet 1.x has this format. A fixed version gives one network the same file, and digest, in each.
     return replace(graph, header={**graph.header, "mxnet_version": ["int", 10901]}).text()
 
 
 def _traced_by_running(block: Any, inputs: Mapping[str, Any], train: bool) -> str:
-    """Gluon 2 records a call on arrays, for which the weights must exist."""
+    """Traces a block of Gluon 2, which records a call on real arrays, and so needs its weights."""
     arrays = []
-    for said in inputs.values():
-        spec = parse_spec(said)
+    for given in inputs.values():
+        spec = parse_spec(given)
         arrays.append(mx.np.ones(spec.shape, dtype=spec.dtype or "float32"))
     for parameter in block.collect_params().values():
         if not compat.is_initialized(parameter):
             parameter.initialize()
-    with _left_as_it_is(block), mx.autograd.pause(train_mode=train):  # it cannot trace while it records
+    with _without_side_effects(block), mx.autograd.pause(
+        train_mode=train
+    ):  # it cannot trace while it records
         block(*arrays)
         # _get_graph turns train mode off before it calls the block.
         hook = block.register_forward_pre_hook(lambda *_: mx.autograd.set_training(train))
@@ -117,8 +119,8 @@ def _traced_by_running(block: Any, inputs: Mapping[str, Any], train: bool) -> st
 
 
 @contextlib.contextmanager
-def _left_as_it_is(block: Any) -> Iterator[None]:
-    """Sets aside the graphs that it has cached, which may be of the other mode, and keeps its statistics."""
+def _without_side_effects(block: Any) -> Iterator[None]:
+    """Hides the block's cached graphs, which may be of the other mode, and restores its statistics after."""
     blocks: list[Any] = []
     block.apply(blocks.append)
     caches = [

@@ -1,10 +1,10 @@
-"""A symbol file as plain data, and the cuts made in it. It needs no MXNet."""
+"""A symbol file as plain data, with the ways to cut and change it. Needs no MXNet."""
 
 from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field, replace
-from typing import Any, Dict, Iterable, Sequence, Tuple
+from typing import Any, Callable, Dict, Iterable, Sequence, Tuple
 
 from gluonbench.common.errors import UsageError, did_you_mean
 
@@ -45,7 +45,7 @@ class Graph:
 
     @classmethod
     def parse(cls, text: str | bytes) -> Graph:
-        """Any age of the format. Raises ValueError for what is no graph."""
+        """Reads the JSON of any MXNet version. Raises ValueError if it is not a graph."""
         try:
             data = json.loads(text)
             nodes = tuple(_node(entry) for entry in data["nodes"])
@@ -59,16 +59,7 @@ class Graph:
         return graph
 
     def text(self, indent: int | None = None) -> str:
-        nodes = [
-            {
-                "op": node.op,
-                "name": node.name,
-                **({"attrs": node.attributes} if node.attributes else {}),
-                "inputs": [[*entry, 0] for entry in node.inputs],
-                **({"subgraphs": node.subgraphs} if node.subgraphs else {}),
-            }
-            for node in self.nodes
-        ]
+        nodes = [_as_json(node) for node in self.nodes]
         heads = [[*entry, 0] for entry in self.heads]
         data = {"nodes": nodes, "arg_nodes": list(self.variables().values()), "heads": heads}
         return json.dumps({**data, "attrs": self.header}, indent=indent) + "\n"
@@ -85,21 +76,29 @@ class Graph:
         return {node.name: index for index, node in enumerate(self.nodes) if not node.is_variable}
 
     def readers(self) -> dict[int, list[tuple[int, int]]]:
-        """For each node, the nodes that read it, each with the position among its inputs."""
+        """Returns for each node the nodes that read it, each with the position among its inputs."""
         found: dict[int, list[tuple[int, int]]] = {index: [] for index in range(len(self.nodes))}
         for index, node in enumerate(self.nodes):
             for position, (source, _) in enumerate(node.inputs):
                 found[source].append((index, position))
         return found
 
+    def unknown_operators(self, is_known: Callable[[str], bool]) -> str:
+        """Lists the operators that are not known, each with a layer that uses it. Empty if there is none."""
+        layers: dict[str, str] = {}
+        for node in self.nodes:
+            if not (node.is_variable or is_known(node.op)):
+                layers.setdefault(node.op, node.name)
+        return ", ".join(f"{op} (layer {name})" for op, name in layers.items())
+
     def find(self, name: str) -> int:
-        """An operator by its name, or as `get_internals` lists it: `fc1_output`."""
+        """Returns the index of an operator by its name, or as `get_internals` lists it: `fc1_output`."""
         operators = self.operators()
         for spelling in (name, name.rpartition("_output")[0], f"{name}_fwd"):
             if spelling in operators:
                 return operators[spelling]
         endings = [index for known, index in operators.items() if known.endswith(name[3:])]
-        if name.startswith("...") and len(endings) == 1:  # as the table shortens it
+        if name.startswith("...") and len(endings) == 1:  # as a report's table shortens it
             return endings[0]
         last = ", ".join(list(operators)[-5:])
         raise UsageError(
@@ -107,7 +106,7 @@ class Graph:
         )
 
     def ancestors(self, entries: Iterable[Entry]) -> set[int]:
-        """With the entries' own nodes."""
+        """Returns the nodes that these entries depend on, including their own."""
         needed = {source for source, _ in entries}
         for index in reversed(range(len(self.nodes))):
             if index in needed:
@@ -115,7 +114,7 @@ class Graph:
         return needed
 
     def ending_at(self, heads: Sequence[Entry]) -> Graph:
-        """Only what those outputs need."""
+        """Returns the graph with these outputs, without the nodes that they do not need."""
         places = {old: new for new, old in enumerate(sorted(self.ancestors(heads)))}
         nodes = [replace(self.nodes[old], inputs=_moved(self.nodes[old].inputs, places)) for old in places]
         return Graph(tuple(nodes), _moved(heads, places), self.header)
@@ -128,7 +127,7 @@ class Graph:
         return replace(self, nodes=(*self.nodes[:index], node, *self.nodes[index + 1 :]))
 
     def with_own_input(self, index: int, position: int, name: str) -> Graph:
-        """One input of a node becomes a new variable, and what only led to the old one goes."""
+        """Replaces one input of a node by a new variable, and drops what only the old input needed."""
         places = {old: old + 1 for old in range(len(self.nodes))}
         nodes = [Node("null", name), *(replace(n, inputs=_moved(n.inputs, places)) for n in self.nodes)]
         inputs = nodes[index + 1].inputs
@@ -137,8 +136,24 @@ class Graph:
         )
         return replace(self, nodes=tuple(nodes)).ending_at(_moved(self.heads, places))
 
+    def with_moving_statistics(self) -> Graph:
+        """Adds BatchNorm's last two inputs, which files from before MXNet 0.9 leave out."""
+        nodes: list[Node] = []
+        places: dict[int, int] = {}
+        for index, node in enumerate(self.nodes):
+            inputs = _moved(node.inputs, places)
+            if node.op == "BatchNorm" and len(inputs) == 3:
+                inputs += ((len(nodes), 0), (len(nodes) + 1, 0))
+                nodes += [Node("null", f"{node.name}_moving_{moment}") for moment in ("mean", "var")]
+            places[index] = len(nodes)
+            nodes.append(replace(node, inputs=inputs))
+        return Graph(tuple(nodes), _moved(self.heads, places), self.header)
+
     def with_unique_names(self) -> Graph:
-        """Variables of one name become one. A block that is called twice repeats its operators' names."""
+        """Merges variables of one name, and numbers operators of one name.
+
+        A block that is called twice repeats its operators' names.
+        """
         places: dict[int, int] = {}
         first: dict[str, int] = {}
         taken: set[str] = set()
@@ -149,12 +164,13 @@ class Graph:
             while not node.is_variable and name in taken:
                 repeat += 1
                 name = f"{node.name}_{repeat}"
-            taken.update(() if node.is_variable else [name])
+            if not node.is_variable:
+                taken.add(name)
             nodes.append(replace(node, name=name, inputs=_moved(node.inputs, places)))
         return replace(self, nodes=tuple(nodes)).ending_at(_moved(self.heads, places))
 
     def alone(self, index: int) -> tuple[Graph, list[Entry]]:
-        """One operator on variables of its own, and the entries of this graph that those stand for."""
+        """Returns a graph of one operator on new variables, and the entries that those replace."""
         node = self.nodes[index]
         sources = list(dict.fromkeys(node.inputs))
         variables = [Node("null", f"input{place}") for place in range(len(sources))]
@@ -169,10 +185,20 @@ class Graph:
 
 def _node(entry: dict[str, Any]) -> Node:
     # `param` until MXNet 0.9, `attr` until 0.12, then `attrs`.
-    said = {key: value for part in ("param", "attr", "attrs") for key, value in entry.get(part, {}).items()}
-    attributes = {key: str(value) for key, value in said.items()}
+    given = {key: value for part in ("param", "attr", "attrs") for key, value in entry.get(part, {}).items()}
+    attributes = {key: str(value) for key, value in given.items()}
     inputs = tuple(map(_entry, entry["inputs"]))
     return Node(str(entry["op"]), str(entry["name"]), attributes, inputs, entry.get("subgraphs"))
+
+
+def _as_json(node: Node) -> dict[str, Any]:
+    entry: dict[str, Any] = {"op": node.op, "name": node.name}
+    if node.attributes:
+        entry["attrs"] = node.attributes
+    entry["inputs"] = [[*source, 0] for source in node.inputs]
+    if node.subgraphs:
+        entry["subgraphs"] = node.subgraphs
+    return entry
 
 
 def _entry(listed: Sequence[int]) -> Entry:

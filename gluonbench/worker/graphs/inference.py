@@ -1,4 +1,4 @@
-"""The shape and dtype of every entry of a graph, as far as MXNet can infer them."""
+"""Infers the shape and dtype of every entry of a graph, as far as MXNet can."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from gluonbench.worker.runtimes.compat import mx
 
 
 def infer_shapes(graph: Graph, given: Mapping[str, tuple[int, ...]]) -> Shapes:
-    """None stands for a shape that is unknown."""
+    """Returns the shape of each entry, or None where it is unknown."""
     entries = _entries(graph)
     with shape_convention(graph.has_numpy_shapes), warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -33,10 +33,10 @@ def infer_shapes(graph: Graph, given: Mapping[str, tuple[int, ...]]) -> Shapes:
 
 
 def infer_dtypes(graph: Graph, given: Mapping[str, str], inputs: list[str]) -> dict[Entry, str]:
-    """An input whose dtype nothing decides is float32, as in MXNet's own executors.
+    """Returns the dtype of each entry. An input that nothing decides is float32, as in MXNet's executors.
 
-    Some operators raise an error on an input without a dtype, and others require one, such as int32 for
-    a length. So the inputs are made float32 one after the other, until the rest follows.
+    Some operators raise an error on an input without a dtype, and others require one, such as int32 for a
+    length. So the inputs are made float32 one after the other, until the rest follows.
     """
     entries, variables = _entries(graph), graph.variables()
     known = {name: dtype for name, dtype in given.items() if name in variables}

@@ -1,4 +1,4 @@
-"""A network's distinct layers, and how to time one as it runs in its place."""
+"""Finds a network's distinct layers, and builds graphs that time one as it runs within the network."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from gluonbench.worker.graphs import costs
 from gluonbench.worker.graphs.graph import Entry, Graph, Node
 from gluonbench.worker.graphs.network import LoadedGraph
 
-_LAY_OUT = (*costs.CONVOLUTIONS, *costs.DECONVOLUTIONS)  # oneDNN leaves their outputs in blocks of channels
+_MAKE_BLOCKED = (*costs.CONVOLUTIONS, *costs.DECONVOLUTIONS)  # oneDNN stores their outputs in channel blocks
 _KEEP_LAYOUT = (
     *costs.BATCH_NORMS,
     "Activation",
@@ -21,7 +21,7 @@ _KEEP_LAYOUT = (
     "elemwise_add",
     "add_n",
 )
-_ANY_LAYOUT = (*_LAY_OUT, *costs.DENSE, "Activation")
+_ANY_LAYOUT = (*_MAKE_BLOCKED, *costs.DENSE, "Activation")
 _VIEWS = (
     "Reshape",
     "Flatten",
@@ -39,10 +39,10 @@ _BYTES_A_CALL, _FLOPS_A_CALL = 2_000_000, 400_000_000
 
 @dataclass
 class GraphLayer:
-    name: str  # of the first of them
+    name: str  # of the first of the equal layers
     op: str
     count: int
-    repeats: int
+    repeats: int  # how many copies one timed call runs
     attributes: dict[str, str]
     input_shapes: list[Any]  # without the weights'
     weight_shapes: list[Any]
@@ -50,7 +50,7 @@ class GraphLayer:
 
 
 def distinct_layers(network: LoadedGraph, train: bool) -> list[GraphLayer]:
-    """Two are the same if their attributes, shapes and dtypes are, and whatever else changes their time."""
+    """Groups the layers that are equal in attributes, shapes, dtypes and all else that affects their time."""
     graph, blocked, learning = network.graph, _blocked(network.graph), needing_gradients(network)
     in_place = set() if train else views_in_place(graph)
     groups: dict[str, list[int]] = {}
@@ -96,16 +96,16 @@ def _bytes(network: LoadedGraph, entries: Sequence[Entry]) -> int:
 
 
 def _blocked(graph: Graph) -> set[int]:
-    """The nodes whose output oneDNN is likely to leave in a layout of its own."""
+    """Returns the nodes whose output oneDNN is likely to leave in its blocked layout."""
     found: set[int] = set()
     for index, node in enumerate(graph.nodes):
-        if node.op in _LAY_OUT or (node.op in _KEEP_LAYOUT and any(s in found for s, _ in node.inputs)):
+        if node.op in _MAKE_BLOCKED or (node.op in _KEEP_LAYOUT and any(s in found for s, _ in node.inputs)):
             found.add(index)
     return found
 
 
 def views_in_place(graph: Graph) -> set[int]:
-    """The operators that in inference only rename their producer's memory. Alone, they would copy it."""
+    """Returns the operators that in inference only reuse their input's memory. Alone, they would copy it."""
     blocked, readers, heads = _blocked(graph), graph.readers(), {source for source, _ in graph.heads}
     found = set()
     for index, node in enumerate(graph.nodes):
@@ -119,19 +119,23 @@ def views_in_place(graph: Graph) -> set[int]:
 
 
 def needing_gradients(network: LoadedGraph) -> set[int]:
+    """Returns the nodes through which the backward pass of a training step goes."""
     found: set[int] = set()
     for index, node in enumerate(network.graph.nodes):
-        if (
-            network.takes_gradient(node.name)
-            if node.is_variable
-            else node.op != "BlockGrad" and any(s in found for s, _ in node.inputs)
-        ):
+        if node.is_variable:
+            is_needed = network.takes_gradient(node.name)
+        else:
+            is_needed = node.op != "BlockGrad" and any(source in found for source, _ in node.inputs)
+        if is_needed:
             found.add(index)
     return found
 
 
 def side_by_side(alone: Graph, arrays: Mapping[str, Any], copies: int) -> tuple[Graph, dict[str, Any]]:
-    """Each copy reads the same arrays under names of its own, as MXNet would merge identical nodes."""
+    """Returns a graph of independent copies of one operator, and its arrays.
+
+    Each copy reads the same arrays under names of its own, since MXNet would merge identical nodes.
+    """
     nodes: list[Node] = []
     heads: list[Entry] = []
     bound = {}
@@ -152,7 +156,7 @@ def side_by_side(alone: Graph, arrays: Mapping[str, Any], copies: int) -> tuple[
 
 
 def in_a_chain(alone: Graph, shape: Sequence[int], length: int) -> Graph:
-    """A view again and again, so that all but the first and the last find memory they may take over."""
+    """Returns a graph that applies a view many times, so that all but the first and last work in place."""
     variable, view = alone.nodes
     nodes = [variable]
     for link in range(length):

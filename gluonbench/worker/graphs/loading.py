@@ -1,4 +1,4 @@
-"""Reads symbol and weight files of any age into what this build of MXNet can run."""
+"""Reads symbol and weight files of any MXNet version into what this build can run, and saves weights."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ import contextlib
 import ctypes
 import functools
 import os
-from dataclasses import replace
-from typing import Any, Iterator
+from typing import Any, Iterator, Mapping
 
 from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.worker.graphs.graph import Graph, Node
@@ -27,7 +26,7 @@ _WITHOUT_LABEL = {
 
 @contextlib.contextmanager
 def shape_convention(is_numpy: bool) -> Iterator[None]:
-    """Plain NDArrays, with a side of 0 meaning empty, as in NumPy, or else unknown."""
+    """Inside `with`, arrays are plain NDArrays, and a side of 0 means empty if `is_numpy`, else unknown."""
     with mx.util.np_array(False), mx.np_shape(is_numpy):
         yield
 
@@ -42,23 +41,7 @@ def read_graph(path: str) -> Graph:
         raise UsageError(f"{path} is not text, and so no -symbol.json. Weights go to --params.") from None
     except ValueError as error:
         raise UsageError(f"{path} is not an exported -symbol.json: {error}.") from None
-    return _with_moving_statistics(graph).with_unique_names()
-
-
-def _with_moving_statistics(graph: Graph) -> Graph:
-    """Files from before MXNet 0.9 leave out BatchNorm's last two inputs."""
-    nodes: list[Node] = []
-    places: dict[int, int] = {}
-    for index, node in enumerate(graph.nodes):
-        inputs = [(places[source], output) for source, output in node.inputs]
-        if node.op == "BatchNorm" and len(inputs) == 3:
-            inputs += [(len(nodes), 0), (len(nodes) + 1, 0)]
-            nodes += [Node("null", f"{node.name}_moving_{moment}") for moment in ("mean", "var")]
-        places[index] = len(nodes)
-        nodes.append(replace(node, inputs=tuple(inputs)))
-    return Graph(
-        tuple(nodes), tuple((places[source], output) for source, output in graph.heads), graph.header
-    )
+    return graph.with_moving_statistics().with_unique_names()
 
 
 def has_operator(name: str) -> bool:
@@ -68,10 +51,9 @@ def has_operator(name: str) -> bool:
 
 
 def require_operators(graph: Graph) -> None:
-    lacking = {n.op: n.name for n in reversed(graph.nodes) if not n.is_variable and not has_operator(n.op)}
+    lacking = graph.unknown_operators(has_operator)
     if lacking:
-        named = ", ".join(f"{op} (layer {name})" for op, name in reversed(list(lacking.items())))
-        raise Unsupported(f"MXNet {mx.__version__} has no operator {named}")
+        raise Unsupported(f"MXNet {mx.__version__} has no operator {lacking}")
 
 
 def loss_heads(graph: Graph) -> list[int]:
@@ -81,7 +63,7 @@ def loss_heads(graph: Graph) -> list[int]:
 
 
 def without_label(head: Node) -> Node:
-    """The operator that gives the same outputs as a loss head."""
+    """Returns an operator that gives the same outputs as a loss head, and takes no label."""
     op = _WITHOUT_LABEL[head.op]
     if op != "softmax":
         return Node(op, head.name, {}, head.inputs[:1])
@@ -92,7 +74,7 @@ def without_label(head: Node) -> Node:
 
 
 def to_symbol(graph: Graph) -> Any:
-    """Call it within `shape_convention(graph.has_numpy_shapes)`."""
+    """Returns the graph as a Symbol. Call it within `shape_convention(graph.has_numpy_shapes)`."""
     try:
         return compat.symbol_from_json(graph.text())
     except mx.base.MXNetError as error:
@@ -101,8 +83,14 @@ def to_symbol(graph: Graph) -> Any:
         ) from None
 
 
+def save_weights(path: str, arrays: Mapping[str, Any]) -> None:
+    """Writes a .params file in the format that every version of MXNet reads."""
+    with shape_convention(False):
+        mx.nd.save(path, {name: compat.as_ndarray(array) for name, array in arrays.items()})
+
+
 def read_weights(path: str) -> dict[str, Any]:
-    """NumPy arrays by name. They are shared with later callers, so they must not be changed."""
+    """Returns NumPy arrays by name. They are cached for later callers, so do not change them."""
     try:
         status = os.stat(path)
     except OSError as error:
@@ -119,11 +107,13 @@ def _read_weights(path: str, *_version: int) -> dict[str, Any]:
                 found = mx.nd.load(path)
                 if not isinstance(found, dict):
                     raise UsageError(f"the arrays in {path} have no names. Save it with `export`.")
-                return {_bare(name): compat.as_ndarray(array).asnumpy() for name, array in found.items()}
+                return {
+                    _without_prefix(name): compat.as_ndarray(array).asnumpy() for name, array in found.items()
+                }
         except mx.base.MXNetError as error:
             reason = reason or failures.one_line(error)
     raise UsageError(f"{path} is not a .params file that MXNet {mx.__version__} can read: {reason}")
 
 
-def _bare(name: str) -> str:
+def _without_prefix(name: str) -> str:
     return name[4:] if name.startswith(("arg:", "aux:")) else name

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 import numpy as np
 
@@ -15,10 +15,10 @@ from gluonbench.common.tensor_spec import TensorSpec, parse_spec
 from gluonbench.worker.arrays.random_values import draw, generator, is_float
 from gluonbench.worker.graphs import inference, loading
 from gluonbench.worker.graphs.graph import Graph, Node
-from gluonbench.worker.graphs.roles import Roles, weight_names
+from gluonbench.worker.graphs.roles import Roles, input_names, weight_names
 
 _DRAWN_AT_MOST = 65537  # a prime: a large weight repeats this many values, which is as good for timing
-_NAMED_AT_MOST = 4
+_NAMED_AT_MOST = 4  # in a message
 
 
 class LoadedGraph:
@@ -31,7 +31,7 @@ class LoadedGraph:
         positive: bool = False,
     ) -> None:
         """`inputs` are shapes or tensor specs by name. `positive` keeps random weights above zero."""
-        self._specs = {name: _spec(name, said) for name, said in inputs.items()}
+        self._specs = {name: _spec(name, given_spec) for name, given_spec in inputs.items()}
         self._real_inputs = load_arrays(inputs_file) if inputs_file else {}
         weights = loading.read_weights(params_file) if params_file else {}
         self._positive = positive
@@ -69,6 +69,11 @@ class LoadedGraph:
         )
         self._roles = Roles(self.graph, self.shapes)
 
+    @property
+    def random_weights(self) -> list[str]:
+        """The weights for which there are no real values."""
+        return sorted(self.weight_names - set(self.real_weights))
+
     def shape_of(self, name: str) -> tuple[int, ...]:
         return tuple(self.shapes[self._variables[name], 0])
 
@@ -76,36 +81,36 @@ class LoadedGraph:
         return self.dtypes[self._variables[name], 0]
 
     def values(self, name: str, seed: int) -> Any:
-        """The same in every process and version of MXNet."""
+        """Returns a variable's real values, or seeded ones that are the same in every process and version."""
         index, shape, dtype = self._variables[name], self.shape_of(name), self.dtype_of(name)
         if name in self.real_weights:
             return self.real_weights[name]
         if name in self._real_inputs:
             return self._real_inputs[name].astype(dtype)
-        random, said = generator(seed, name), self._specs.get(name, TensorSpec())
+        random, given_spec = generator(seed, name), self._specs.get(name, TensorSpec())
         usual = self._roles.whole_numbers(index)
         if usual is None and not is_float(dtype):
             usual = TensorSpec(distribution="randint", low=1, high=10) if dtype != "bool" else TensorSpec()
-        if name in self.weight_names and not said.says_values:
+        if name in self.weight_names and not given_spec.says_values:
             spec = usual or self._roles.weight(index, self._positive)
             return np.resize(draw(spec, (min(size(shape), _DRAWN_AT_MOST),), dtype, random), shape)
         # Above zero, which suits images, masks, logarithms and divisions alike.
-        spec = said.over(usual or TensorSpec(distribution="uniform", low=0.01, high=1.0))
+        spec = given_spec.over(usual or TensorSpec(distribution="uniform", low=0.01, high=1.0))
         return draw(spec, shape, dtype, random if spec.seed is None else generator(int(spec.seed)))
 
     def with_random_values(self) -> LoadedGraph:
-        """With the same shapes and dtypes, and nothing of the user's files."""
-        stand_in = copy.copy(self)
-        stand_in.real_weights, stand_in._real_inputs = {}, {}
-        return stand_in
+        """Returns a copy with the same shapes and dtypes, and none of the values in the user's files."""
+        twin = copy.copy(self)
+        twin.real_weights, twin._real_inputs = {}, {}
+        return twin
 
     def takes_gradient(self, name: str) -> bool:
-        """As in training: the weights do, and the inputs only where their spec asks."""
-        said = self._specs.get(name, TensorSpec()).grad
-        return is_float(self.dtype_of(name)) and (name in self.weight_names if said is None else said)
+        """Returns whether it would in training: a weight does, and an input only if its spec asks for it."""
+        asked = self._specs.get(name, TensorSpec()).grad
+        return is_float(self.dtype_of(name)) and (name in self.weight_names if asked is None else asked)
 
     def _without_lacking_heads(self, graph: Graph) -> Graph:
-        """MXNet 2.0 has no loss heads, but can compute their outputs."""
+        """Replaces the loss heads, which MXNet 2.0 lacks, by operators with the same outputs."""
         for index in loading.loss_heads(graph):
             head = graph.nodes[index]
             if not loading.has_operator(head.op):
@@ -114,7 +119,7 @@ class LoadedGraph:
         return graph.ending_at(graph.heads)
 
     def _with_inferable_labels(self, graph: Graph) -> Graph:
-        """A head knows the shape of its label, but not from before a Reshape. It then gets a new label."""
+        """Gives a loss head a new label if the shape of its own cannot be inferred, as through a Reshape."""
         heads = [graph.nodes[index] for index in loading.loss_heads(graph)]
         for head in [head for head in heads if self._lacks_label(graph, head)]:
             graph = graph.with_own_input(graph.find(head.name), 1, f"{head.name}_inferred_label")
@@ -130,14 +135,16 @@ class LoadedGraph:
         missing = [name for name in missing if name in self.input_names] or missing
         if missing:
             flags = " ".join(f"--input {name}=SHAPE" for name in missing[:_NAMED_AT_MOST])
-            more = f" and {len(missing) - _NAMED_AT_MOST} more" if len(missing) > _NAMED_AT_MOST else ""
             raise UsageError(
-                f"the shape of {', '.join(missing[:_NAMED_AT_MOST])}{more} cannot be inferred. "
+                f"the shape of {first_few(missing, _NAMED_AT_MOST)} cannot be inferred. "
                 f"Give {flags}, where a SHAPE is like 1,3,224,224."
             )
 
     def _with_full_shape(self, index: int) -> Node:
-        """An RNN's first state is `_zeros` with an open batch size, which alone it could not infer."""
+        """Writes the inferred shape into a node without inputs, so that the node can run alone.
+
+        The first state of an RNN is such a `_zeros`, whose batch size is left open.
+        """
         node, shape = self.graph.nodes[index], self.shapes.get((index, 0))
         if node.is_variable or node.inputs or "shape" not in node.attributes or not shape:
             return node
@@ -147,13 +154,17 @@ class LoadedGraph:
 def require_inputs(graph: Graph, names: list[str]) -> None:
     for name in names:
         if name not in graph.variables():
-            weights = weight_names(graph)
-            raise unknown("input", name, [other for other in graph.variables() if other not in weights])
+            raise unknown("input", name, input_names(graph))
 
 
-def _spec(name: str, said: Any) -> TensorSpec:
+def first_few(names: Sequence[str], count: int) -> str:
+    """Returns text such as "a, b and 5 more"."""
+    return ", ".join(names[:count]) + (f" and {len(names) - count} more" if len(names) > count else "")
+
+
+def _spec(name: str, given_spec: Any) -> TensorSpec:
     try:
-        spec = parse_spec(said)
+        spec = parse_spec(given_spec)
     except UsageError as error:
         raise UsageError(f"input {name}: {error}") from None
     if spec.file:
@@ -164,7 +175,10 @@ def _spec(name: str, said: Any) -> TensorSpec:
 
 
 def without_declared_shapes(graph: Graph, inputs: Mapping[str, bool]) -> Graph:
-    """A file may remember the batch size that it was exported with. `inputs` say if the dtype goes too."""
+    """Drops the shapes that the file declares for its inputs, which hold the batch size of the export.
+
+    `inputs` says for each input whether to drop its dtype too.
+    """
     for name, index in graph.variables().items():
         if name in inputs:
             node = graph.nodes[index]

@@ -1,4 +1,4 @@
-"""What `model` asks a worker before it times anything."""
+"""Gathers the facts about a network that the driver needs before anything is timed."""
 
 from __future__ import annotations
 
@@ -12,8 +12,7 @@ from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size, size_in_bytes
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.graphs import batch_axes, execution, layers, loading
-from gluonbench.worker.graphs.network import LoadedGraph, require_inputs
-from gluonbench.worker.graphs.roles import weight_names
+from gluonbench.worker.graphs.network import LoadedGraph, first_few, require_inputs
 from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx
 
@@ -31,6 +30,7 @@ def read(
     seed: int,
     batch_axis: int | None = None,
 ) -> dict[str, Any]:
+    """Loads the network and runs it once. Returns the fields of `protocol.GraphFacts`."""
     graph = loading.read_graph(symbol_file)
     require_inputs(graph, list(inputs))
     if cut is not None:
@@ -38,16 +38,15 @@ def read(
     network = LoadedGraph(graph, inputs, params_file, inputs_file)
     if not network.graph.operators():
         raise UsageError(f"{symbol_file} has no operator to time.")
-    warnings = _about_weights(network, params_file)
+    warnings = _check_weights(network, params_file)
     unnamed = [name for name in network.input_names if name not in inputs and not name.endswith("label")]
     if params_file and inputs and unnamed:
-        warnings.append(
-            f"random values stand in for what neither --input nor the weights have: {_some(unnamed)}"
-        )
-    _require_room(network, ctx)
+        listed = first_few(unnamed, _NAMED_AT_MOST)
+        warnings.append(f"random values stand in for what neither --input nor the weights have: {listed}")
+    _require_memory(network, ctx)
 
     positive, is_finite = False, _is_finite(network, ctx, seed)
-    if not is_finite and network.weight_names - set(network.real_weights):
+    if not is_finite and network.random_weights:
         positive = is_finite = _is_finite(
             LoadedGraph(graph, inputs, params_file, inputs_file, positive=True), ctx, seed
         )
@@ -64,7 +63,7 @@ def read(
         "layers": [dataclasses.asdict(layer) for layer in layers.distinct_layers(network, train)],
         "parameter_count": sum(size(network.shape_of(name)) for name in network.weight_names),
         "axes": batch_axes.find(network, [name for name in names if name in inputs] or names, batch_axis),
-        "random_weights": sorted(network.weight_names - set(network.real_weights)),
+        "random_weights": network.random_weights,
         "precisions": _precisions(network),
         "layer_names": list(network.graph.operators()),
         "positive_weights": positive,
@@ -74,14 +73,9 @@ def read(
     }
 
 
-def input_names(symbol_file: str) -> list[str]:
-    graph = loading.read_graph(symbol_file)
-    weights = weight_names(graph)
-    return [name for name in graph.variables() if name not in weights]
-
-
-def _about_weights(network: LoadedGraph, params_file: str | None) -> list[str]:
-    lacking = sorted(network.weight_names - set(network.real_weights))
+def _check_weights(network: LoadedGraph, params_file: str | None) -> list[str]:
+    """Returns warnings about the weights. Raises UsageError if the file has none that the graph uses."""
+    lacking = network.random_weights
     if params_file and lacking and not network.real_weights:
         raise UsageError(
             f"{params_file} has none of the graph's weights, such as {lacking[0]}. Give the file that "
@@ -93,26 +87,21 @@ def _about_weights(network: LoadedGraph, params_file: str | None) -> list[str]:
     if affected:
         warnings.append(
             f"the weights hold {units.counted(sum(denormals.values()), 'denormal value')}, in "
-            f"{_some(affected)}. "
+            f"{first_few(affected, _NAMED_AT_MOST)}. "
             "Many processors are several times slower on those; set them to zero and measure again"
         )
     return warnings
 
 
 def _denormals(values: Any) -> int:
-    if not is_float(values.dtype) or values.dtype == np.float16:  # which is computed in float32
+    if not is_float(values.dtype) or values.dtype == np.float16:  # float16 is computed in float32
         return 0
     # By their bits, as a process that flushes denormals to zero would not see them by value.
     magnitudes = values.view(f"u{values.itemsize}") << 1 >> 1
     return int(np.count_nonzero((magnitudes > 0) & (magnitudes < 1 << np.finfo(values.dtype).nmant)))
 
 
-def _some(names: list[str]) -> str:
-    rest = len(names) - _NAMED_AT_MOST
-    return ", ".join(names[:_NAMED_AT_MOST]) + (f" and {rest} more" if rest > 0 else "")
-
-
-def _require_room(network: LoadedGraph, ctx: str) -> None:
+def _require_memory(network: LoadedGraph, ctx: str) -> None:
     sizes = {
         entry: size_in_bytes(shape, network.dtypes[entry])
         for entry, shape in network.shapes.items()
@@ -120,10 +109,8 @@ def _require_room(network: LoadedGraph, ctx: str) -> None:
     }
     held = sum(sizes[index, 0] for index in network.graph.variables().values())
     computed = [amount for (index, _), amount in sizes.items() if not network.graph.nodes[index].is_variable]
-    needed, room = (
-        held + (max(computed, default=0) if ctx.startswith("cpu") else 0),
-        resources.available_memory(),
-    )
+    needed = held + (max(computed, default=0) if ctx.startswith("cpu") else 0)
+    room = resources.available_memory()
     if needed > room:
         raise UsageError(
             f"it needs at least {units.memory(needed)} of memory, and {units.memory(room)} is available. "
@@ -132,7 +119,10 @@ def _require_room(network: LoadedGraph, ctx: str) -> None:
 
 
 def _is_finite(network: LoadedGraph, ctx: str, seed: int) -> bool:
-    """A graph that fails here fails again as a case, whose layers then show where."""
+    """Returns whether all outputs are finite.
+
+    It is true for a graph that fails, since that fails again as a case, whose layers then show where.
+    """
     try:
         outputs = execution.evaluate(network, network.graph, compat.parse_context(ctx), seed)
         return all(np.isfinite(output.asnumpy()).all() for output in outputs)
@@ -142,12 +132,12 @@ def _is_finite(network: LoadedGraph, ctx: str, seed: int) -> bool:
 
 
 def _in_order(network: LoadedGraph, given: list[str]) -> list[str]:
-    """The inputs: first those that were given, then those that were inferred."""
+    """Returns the inputs: first those that were given, then those that were inferred."""
     return [name for name in dict.fromkeys([*given, *network.input_names]) if name in network.input_names]
 
 
 def _precisions(network: LoadedGraph) -> list[str]:
-    """The lower ones that the graph computes in, as one does that was converted and saved."""
+    """Returns the lower precisions that the graph computes in, if it was converted before it was saved."""
     nodes = network.graph.nodes
     dtypes = {
         *network.dtypes.values(),

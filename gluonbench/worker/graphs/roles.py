@@ -1,4 +1,4 @@
-"""What a graph's variables are for, judged by the operators that read them, and values that suit that."""
+"""Tells what a graph's variables are for, by the operators that read them, and chooses suitable values."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _RANGES = ("_arange", "_npi_arange", "_contrib_arange_like")
 
 
 def weight_names(graph: Graph, given: Container[str] = ()) -> set[str]:
-    """A guess, for a graph without its .params file. The other variables are inputs."""
+    """Guesses which variables are weights, for a graph without its .params file."""
     readers = graph.readers()
     return {
         name
@@ -41,12 +41,20 @@ def weight_names(graph: Graph, given: Container[str] = ()) -> set[str]:
     }
 
 
+def input_names(graph: Graph) -> list[str]:
+    weights = weight_names(graph)
+    return [name for name in graph.variables() if name not in weights]
+
+
 class Roles:
     def __init__(self, graph: Graph, shapes: Shapes) -> None:
         self._graph, self._shapes, self._readers = graph, shapes, graph.readers()
 
     def whole_numbers(self, variable: int) -> TensorSpec | None:
-        """For a length or an index, values that every reader accepts. A length is the full one."""
+        """Returns a spec that every reader accepts if the variable is a length or an index, and else None.
+
+        A length is always the full one.
+        """
         uses = list(self._uses(variable))
         lengths = [found for found in (self._length(*use) for use in uses) if found]
         if lengths:
@@ -58,7 +66,7 @@ class Roles:
         return TensorSpec(distribution="randint", low=min(low, high - 1), high=high)
 
     def weight(self, variable: int, positive: bool) -> TensorSpec:
-        """Keeps activations near 1 at any depth, far from both overflow and denormals."""
+        """Returns a spec that keeps activations near 1 at any depth, far from both overflow and denormals."""
         name, shape = self._graph.nodes[variable].name, self._shapes[variable, 0]
         reader, place = next(self._uses(variable), (Node("null", ""), 0))
         if name.endswith(("_quantize_min", "_quantize_max")):
@@ -80,6 +88,7 @@ class Roles:
         return TensorSpec(distribution="uniform", scale=math.sqrt(3 / fan_in))
 
     def _uses(self, variable: int) -> Iterator[tuple[Node, int]]:
+        """Yields each operator that reads the variable, also through _MOVERS, and the input's position."""
         waiting, seen = [variable], {variable}
         while waiting:
             for reader, place in self._readers[waiting.pop()]:

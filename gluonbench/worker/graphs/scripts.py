@@ -1,4 +1,4 @@
-"""How a network, or one layer of it, is written out as plain MXNet code."""
+"""Writes a network, or one layer of it, into a script of plain MXNet code."""
 
 from __future__ import annotations
 
@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
-from gluonbench.worker.graphs import execution
+from gluonbench.worker.graphs import execution, loading
 from gluonbench.worker.graphs.graph import Graph
-from gluonbench.worker.graphs.loading import shape_convention
 from gluonbench.worker.graphs.network import LoadedGraph
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
@@ -19,9 +18,9 @@ _AS_LIST = "def as_list(outputs):\n    return outputs if isinstance(outputs, lis
 
 
 def write_whole(script: Script, network: LoadedGraph, variables: Mapping[str, Any], fusion: bool) -> None:
-    """`variables` are those of its arrays that the benchmark holds."""
+    """Writes the whole network. `variables` are those of its arrays that the benchmark holds."""
     _load_arrays(script, network)
-    fused = f".get_backend_symbol({compat.onednn_name()!r})" * fusion
+    fused = f".get_backend_symbol({compat.onednn_name()!r})" if fusion else ""
     script.statements.append(f"symbol = {_symbol(script, network.graph)}{fused}")
     _run(script, variables, network.input_names)
 
@@ -29,11 +28,11 @@ def write_whole(script: Script, network: LoadedGraph, variables: Mapping[str, An
 def write_layer(
     script: Script, network: LoadedGraph, layer: Graph, before: Graph, operands: Mapping[str, Any]
 ) -> None:
-    """`before` is the network up to the layer, and has its operands as outputs."""
+    """Writes one layer. `before` is the network up to it, whose outputs are the layer's operands."""
     _load_arrays(script, network)
-    lines = ["# The layers before it leave its inputs in the layout that they have in the model."]
-    lines += [f"before, operands = {_symbol(script, before)}, []"]
-    lines += [
+    lines = [
+        "# The layers before it leave its inputs in the layout that they have in the model.",
+        f"before, operands = {_symbol(script, before)}, []",
         "for part in (before[place] for place in range(len(before.list_outputs()))):",
         "    inputs = [arrays[name] for name in part.list_inputs()]",
         "    operands.append(inputs[0] if part.name in arrays else mx.nd.CachedOp(part)(*inputs))",
@@ -46,24 +45,22 @@ def write_layer(
 def _load_arrays(script: Script, network: LoadedGraph) -> None:
     def write(path: str) -> None:
         shown = network if script.with_real_data else network.with_random_values()
-        arrays = execution.arrays_for(
-            shown, network.graph, mx.cpu(), script.work.benchmark.__gluonbench__.seed
-        )
-        with shape_convention(False):  # which every version reads
-            mx.nd.save(path, arrays)
+        seed = script.work.benchmark.__gluonbench__.seed
+        loading.save_weights(path, execution.arrays_for(shown, network.graph, mx.cpu(), seed))
 
     what = "the weights and the inputs" if script.with_real_data else "random weights and inputs"
     script.statements += [
         "mx.util.set_np(shape=False, array=False)",
         f"arrays = mx.nd.load({script.file('.params', write)})  # {what}",
         "arrays = {name: each.as_in_context(ctx) for name, each in arrays.items()}",
-        *(["mx.util.set_np(shape=True, array=False)"] * network.graph.has_numpy_shapes),
     ]
+    if network.graph.has_numpy_shapes:
+        script.statements.append("mx.util.set_np(shape=True, array=False)")
 
 
 def _symbol(script: Script, graph: Graph) -> str:
     def write(path: str) -> None:
-        # An initializer is of no use here, and mx.init.Constant holds the very weights.
+        # The script needs no initializers, and an mx.init.Constant would reveal the real weights.
         nodes = [
             replace(node, attributes={k: v for k, v in node.attributes.items() if k != "__init__"})
             for node in graph.nodes

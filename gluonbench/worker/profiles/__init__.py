@@ -1,1 +1,1 @@
-"""Looks into a prepared case, outside any timed sample."""
+"""Profiles a prepared case, outside any timed sample."""

@@ -1,4 +1,4 @@
-"""The time of each operator, from MXNet's own profiler."""
+"""Measures the time of each operator with MXNet's own profiler."""
 
 from __future__ import annotations
 
@@ -14,15 +14,19 @@ from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing import heap
 from gluonbench.worker.timing.workload import Workload
 
-_BOOKKEEPING = ("DeleteVariable", "DeleteOperator", "WaitForVar")  # the engine's, and so overhead
+_BOOKKEEPING = (
+    "DeleteVariable",
+    "DeleteOperator",
+    "WaitForVar",
+)  # the engine's own work, which counts as overhead
 
 
 def profile(work: Workload, seconds: float) -> dict[str, Profile]:
-    """By phase. Steps with and without the profiler alternate, since it adds to the wall time."""
+    """Returns a profile of each phase. Steps with and without the profiler alternate, since it slows them."""
     steps: list[dict[str, Profile]] = []
     with tempfile.TemporaryDirectory(prefix="gluonbench-") as folder:
         mx.profiler.set_config(
-            filename=os.path.join(folder, "trace.json"),  # which it deletes first
+            filename=os.path.join(folder, "trace.json"),  # MXNet deletes this file first
             profile_symbolic=True,
             profile_imperative=True,
             profile_memory=False,
@@ -54,7 +58,7 @@ def _step(work: Workload) -> dict[str, Profile]:
 
 
 def _operator_times(_started: None) -> dict[str, float]:
-    """Stops the profiler, and empties it."""
+    """Stops and empties the profiler, and returns the seconds of each operator."""
     mx.profiler.set_state("stop")
     found: dict[str, float] = {}
     categories = json.loads(mx.profiler.dumps(reset=True, format="json"))["Time"]

@@ -1,4 +1,4 @@
-"""Takes a step with the one timing loop, and reads some meter around each of its phases."""
+"""Takes a step with the timing loop, and reads a meter around each of its phases."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ Reading = TypeVar("Reading")
 def metered_step(
     work: Workload, begin: Callable[[], Start], end: Callable[[Start], Reading]
 ) -> dict[str, tuple[float, Reading]]:
-    """By phase, its seconds and what `end` returned."""
+    """Calls `begin` before each phase and `end` after it. Returns each phase's seconds and `end`'s result."""
     begun: list[Start] = []
     readings: list[Reading] = []
 

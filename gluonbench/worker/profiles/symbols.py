@@ -1,4 +1,4 @@
-"""The functions in which a case spends its time, from Linux's perf."""
+"""Finds the native functions in which a case spends its time, with Linux's perf."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _SAMPLE = re.compile(r"^\s*([\d.]+):\s+[0-9a-f]+ (.*) \((.*)\)$", re.MULTILINE)
 
 
 def hottest(work: Workload) -> dict[str, dict[str, float]]:
-    """By phase, each with its share. Empty where perf is not installed or not allowed."""
+    """Returns each phase's hottest functions with their shares, or nothing if perf is missing or refused."""
     perf = shutil.which("perf")
     if perf is None:
         return {}
@@ -46,7 +46,7 @@ def hottest(work: Workload) -> dict[str, dict[str, float]]:
 
 
 def parsed(text: str) -> list[tuple[float, str]]:
-    """Each sample's time and symbol. Code without one, as oneDNN generates it, goes by its file."""
+    """Returns each sample's time and symbol. Code without one, such as oneDNN's, is named by its file."""
     return [(float(when), _name(symbol, file)) for when, symbol, file in _SAMPLE.findall(text)]
 
 

@@ -1,1 +1,1 @@
-"""The worker process, and its answers to requests."""
+"""The worker process: how it starts, what it can be asked, and how it answers."""

@@ -1,4 +1,4 @@
-"""The script that a worker process starts as, in an interpreter where gluonbench is not installed."""
+"""The script that starts a worker process, in an interpreter where gluonbench need not be installed."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def main() -> None:
 
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != os.path.realpath(here)]
-    # By location: the folder above the package holds the driver's other packages, its NumPy among them.
+    # Not through sys.path: the folder above the package holds the driver's other packages, such as NumPy.
     package = os.path.dirname(os.path.dirname(here))
     spec = importlib.util.spec_from_file_location(
         "gluonbench", os.path.join(package, "__init__.py"), submodule_search_locations=[package]

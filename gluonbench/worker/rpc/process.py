@@ -1,4 +1,4 @@
-"""A worker process's life: tie it to the driver, say what it found, answer requests."""
+"""The main loop of a worker process: reports its installation, and then answers requests."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import time
 from typing import IO, Any
 
 from gluonbench.common import wire
-from gluonbench.worker.rpc import protocol  # noqa: F401 (registers what may travel)
+from gluonbench.worker.rpc import protocol  # noqa: F401 (registers the records with wire)
 from gluonbench.worker.runtimes import installation
 
 
@@ -24,8 +24,8 @@ def serve(requests: IO[bytes], replies: IO[bytes], driver_pid: int) -> None:
         replies.write(message)
         replies.flush()
 
-    _die_with(driver_pid)
-    _be_expendable()
+    _exit_with_driver(driver_pid)
+    _prepare_for_crashes()
     send(b"\n" + wire.GREETING)
     ctx, runtime = sys.argv[2:]
     facts = installation.inspect(ctx, runtime)
@@ -46,18 +46,21 @@ def serve(requests: IO[bytes], replies: IO[bytes], driver_pid: int) -> None:
 
 def _service(runtime: str, facts: installation.Installation) -> Any:
     if runtime != "mxnet":
-        from gluonbench.worker.rpc.whole_models import WholeModelService
+        from gluonbench.worker.rpc.whole_model_service import WholeModelService
 
         return WholeModelService(installation.whole_model_runtime(runtime), facts.threads or 1)
     from gluonbench.worker.rpc.service import Service
 
-    with contextlib.suppress(Exception):  # it shows when a benchmark is asked for
+    with contextlib.suppress(Exception):  # the error comes again when a benchmark is asked for
         importlib.import_module("gluonbench.catalog").benchmarks()
     return Service()
 
 
-def _die_with(driver_pid: int) -> None:
-    """Even when the driver is killed outright. On Linux, measure/processes/lifeline.py sees to that."""
+def _exit_with_driver(driver_pid: int) -> None:
+    """Ends this process when the driver ends, even if it is killed.
+
+    On Linux, measure/processes/lifeline.py does that.
+    """
     if sys.platform == "linux":
         return
     parent = os.getppid()
@@ -73,8 +76,8 @@ def _die_with(driver_pid: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _be_expendable() -> None:
-    """Crashes are expected here: leave no core files, and be the first to go when memory runs out."""
+def _prepare_for_crashes() -> None:
+    """Turns off core files, and makes this the first process to be killed when memory runs out."""
     with contextlib.suppress(ImportError):
         import resource
 

@@ -1,4 +1,4 @@
-"""What a worker can be asked, each request with the type of its reply. Needs no MXNet."""
+"""The requests that a worker answers, each with the type of its reply. Needs no MXNet."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ Reply = TypeVar("Reply")
 
 
 class Request(Generic[Reply]):
+    """A service answers it with the method of the same name, in snake case."""
+
     pass
 
 
@@ -32,17 +34,21 @@ class Failure:
 
 @dataclass
 class TryDevice(Request[None]):
+    """Runs one small operator on the device."""
+
     ctx: str
 
 
 @dataclass
 class Describe(Request[List[Description]]):
+    """Lists the benchmarks of a source."""
+
     source: str | None  # a file, or None for the catalog
 
 
 @dataclass
 class DigestImports(Request[Dict[str, Dict[str, str]]]):
-    """Replies with the `modules` and `packages` that these files import."""
+    """Replies with digests of the `modules` and `packages` that these files import."""
 
     sources: list[str]
 
@@ -59,11 +65,13 @@ class Prepare(Request[Prepared]):
     seed: int = 0
     cold_cache: bool = False
     sharers: int = 1  # the workers that hold a case on this device at once
-    counts: dict[str, int] = field(default_factory=dict)  # `warmup` and `runs`, for a loop of its own
+    counts: dict[str, int] = field(default_factory=dict)  # `warmup` and `runs`, for a class with its own loop
 
 
 @dataclass
 class Sample(Request[Batch]):
+    """Times `count` steps, or fewer if `seconds` pass first."""
+
     count: int
     seconds: float | None = None
 
@@ -75,14 +83,14 @@ class Verify(Request[Verification]):
 
 @dataclass
 class Pin(Request[int]):
-    """Holds the process to a core until `Release`, and replies with it."""
+    """Holds the process to a core until `Release`, and replies with the core's number."""
 
     core: int | None = None
 
 
 @dataclass
 class MeasureFloor(Request[Optional[float]]):
-    """The time of a call that does nothing."""
+    """Replies with the time of a call that does nothing."""
 
 
 @dataclass
@@ -92,6 +100,8 @@ class TakeFingerprint(Request[Fingerprint]):
 
 @dataclass
 class ExportValues(Request[Exported]):
+    """Has the baseline take a step, and save its arrays in `folder`."""
+
     folder: str
     dtypes: list[str]  # of both sides
     tolerances: dict[str, float]
@@ -101,6 +111,8 @@ class ExportValues(Request[Exported]):
 
 @dataclass
 class CompareValues(Request[ValueComparison]):
+    """Has the candidate take the baseline's step, and compare the results."""
+
     exported: Exported
     is_same_work: bool
     same_dtype: bool
@@ -134,7 +146,7 @@ class WriteOut(Request[List[str]]):
 
 @dataclass
 class Infer(Request[List[Any]]):
-    """The prepared model's outputs, or those of some of its layers, with these inputs in place of its own."""
+    """Runs the prepared model on these inputs. Replies with its outputs, or with those of `layers`."""
 
     inputs: dict[str, Any]
     layers: list[str]
@@ -153,7 +165,7 @@ class ConvertModel(Request[Dict[str, str]]):
 
 @dataclass
 class ReadResidentPeak(Request[int]):
-    """The most memory that the process has held, or 0 where that is unknown."""
+    """Replies with the most memory that the process has held, or with 0 if that is unknown."""
 
 
 @dataclass
@@ -168,7 +180,7 @@ class Release(Request[None]):
 
 @dataclass
 class ExportZooModel(Request[Optional[str]]):
-    """Replies with the file of the weights, where there is one."""
+    """Writes a model of Gluon's zoo to `symbol_file`. Replies with the file of its weights, if any."""
 
     name: str
     inputs: dict[str, Any]
@@ -180,6 +192,8 @@ class ExportZooModel(Request[Optional[str]]):
 
 @dataclass
 class GraphFacts:
+    """All that the driver needs to know about a network in order to plan its cases."""
+
     graph: str  # as it is measured: cut, in today's format, and with a name of its own for each layer
     given: list[str]  # those of the user's inputs that it still reads
     inputs: dict[str, list[int]]
@@ -187,7 +201,7 @@ class GraphFacts:
     parameter_count: int
     axes: BatchAxes | None  # None where the batch axis is not certain
     random_weights: list[str]
-    precisions: list[str]  # the lower ones that it computes in
+    precisions: list[str]  # the lower precisions that it computes in
     layer_names: list[str]  # of all layers, in order
     positive_weights: bool
     fusion_backend: str | None
@@ -197,6 +211,8 @@ class GraphFacts:
 
 @dataclass
 class ReadGraph(Request[GraphFacts]):
+    """Loads a network, infers its shapes, and runs it once."""
+
     symbol_file: str
     params_file: str | None
     inputs_file: str | None

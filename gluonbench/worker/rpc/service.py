@@ -1,13 +1,11 @@
-"""What a worker can be asked. It holds one case at a time, from `prepare` to `release`."""
+"""Answers requests with MXNet."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
 import functools
-import gc
-import traceback
-from typing import Any, Callable, Mapping
+from typing import Any, Mapping
 
 from gluonbench import catalog
 from gluonbench.common import resources
@@ -21,16 +19,16 @@ from gluonbench.results.samples import Batch, Fingerprint, MemoryUse, Prepared
 from gluonbench.worker.arrays import members
 from gluonbench.worker.benchmarks import discovery, fitting, imports
 from gluonbench.worker.benchmarks.benchmark import Benchmark
-from gluonbench.worker.graphs import converting, reading
+from gluonbench.worker.graphs import converting, loading, reading, roles
 from gluonbench.worker.graphs.exporting import export_zoo_model
 from gluonbench.worker.profiles import kernels, operators, symbols
 from gluonbench.worker.rpc import protocol
+from gluonbench.worker.rpc.base_service import BaseService
 from gluonbench.worker.runtimes import compat, failures, numpy_mode
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import ANY_DTYPE
 from gluonbench.worker.scripts import statements
 from gluonbench.worker.timing import memory
-from gluonbench.worker.timing.affinity import Affinity
 from gluonbench.worker.timing.hooks import Hooks, hooks_of, name_of
 from gluonbench.worker.timing.session import Session
 from gluonbench.worker.values import baseline, candidate, steps, verification
@@ -38,30 +36,18 @@ from gluonbench.worker.values.exported import Exported
 from gluonbench.worker.values.steps import StepError
 
 
-class Service:
+class Service(BaseService):
     def __init__(self, classes: Mapping[str, type[Benchmark]] | None = None) -> None:
-        self._given = dict(classes or {})  # by source; these have no file, so they cannot leave this process
+        """`classes` holds, by source, benchmarks that have no file and so exist only in this process."""
+        super().__init__()
+        self._given = dict(classes or {})
         self._session: Session | None = None
         self._ctx: Any = None
         self._hooks = Hooks()
         self._dtypes: set[str] = set()
         self._meter: Any = None
         self._damaged = False
-        self._affinity = Affinity()
         self._usual_mode = numpy_mode.current()
-
-    def answer(self, request: protocol.Request[Any]) -> Any:
-        try:
-            return _HANDLERS[type(request)](self, request)
-        except (Exception, SystemExit) as raised:
-            error = raised.__cause__ if isinstance(raised, StepError) and raised.__cause__ else raised
-            self._damaged = self._damaged or failures.damages_worker(error)
-            status, reason = failures.explain(error, self._hooks.refusals, self._dtypes or ANY_DTYPE)
-            if error is raised and isinstance(request, (protocol.ExportValues, protocol.CompareValues)):
-                status, reason = OWN_FAILURE, f"{type(error).__name__}: {failures.one_line(error)}"
-            reply = protocol.Failure(status, reason, traceback.format_exc())
-        failures.drain()
-        return reply
 
     def try_device(self, request: protocol.TryDevice) -> None:
         (mx.nd.ones(1, ctx=compat.parse_context(request.ctx)) + 1).wait_to_read()
@@ -73,7 +59,7 @@ class Service:
     def digest_imports(self, request: protocol.DigestImports) -> dict[str, dict[str, str]]:
         for source in request.sources:
             with contextlib.suppress(Exception, SystemExit):  # its cases will fail with the cause
-                self._classes(source)  # which may add to sys.path
+                self._classes(source)  # importing the file may add to sys.path
         return imports.imported_code(request.sources)
 
     def prepare(self, request: protocol.Prepare, guard_inputs: bool = True) -> Prepared:
@@ -97,14 +83,11 @@ class Service:
         if request.cold_cache:
             self._session.work.enable_cold_cache()
         if request.sharers > 1 and self._ctx.device_type == "gpu":
-            self._ctx.empty_cache()  # or the pool keeps the workspaces of cuDNN's autotuning
+            self._ctx.empty_cache()  # otherwise the pool keeps the workspaces of cuDNN's autotuning
         return dataclasses.replace(self._session.prepared, is_first=is_first)
 
     def sample(self, request: protocol.Sample) -> Batch:
         return self._prepared().sample(request.count, request.seconds)
-
-    def pin(self, request: protocol.Pin) -> int:
-        return self._affinity.pin(request.core)
 
     def measure_floor(self, request: protocol.MeasureFloor) -> float:
         return self._prepared().floor_s()
@@ -155,7 +138,7 @@ class Service:
         return resources.resident_peak()
 
     def list_inputs(self, request: protocol.ListInputs) -> list[str]:
-        return reading.input_names(request.symbol_file)
+        return roles.input_names(loading.read_graph(request.symbol_file))
 
     def export_zoo_model(self, request: protocol.ExportZooModel) -> str | None:
         return export_zoo_model(**vars(request))
@@ -165,9 +148,8 @@ class Service:
 
     def release(self, request: protocol.Release) -> None:
         self._session, self._hooks, self._dtypes = None, Hooks(), set()
-        self._affinity.unpin()
         numpy_mode.switch(self._usual_mode)
-        gc.collect()
+        super().release(request)
         failures.drain()
         if self._ctx is not None:
             mx.nd.zeros(1, ctx=self._ctx).wait_to_read()  # lets the deferred frees happen now
@@ -175,6 +157,14 @@ class Service:
                 self._ctx.empty_cache()
         if self._damaged:
             raise RuntimeError("an earlier error damaged this worker")  # so the driver replaces it
+
+    def _recover(self, request: protocol.Request[Any], error: BaseException) -> tuple[str, str]:
+        failures.drain()
+        cause = error.__cause__ if isinstance(error, StepError) and error.__cause__ else error
+        self._damaged = self._damaged or failures.damages_worker(cause)
+        if cause is error and isinstance(request, (protocol.ExportValues, protocol.CompareValues)):
+            return OWN_FAILURE, f"{type(error).__name__}: {failures.one_line(error)}"
+        return failures.explain(cause, self._hooks.refusals, self._dtypes or ANY_DTYPE)
 
     def _classes(self, source: str | None) -> Mapping[str, type[Benchmark]]:
         if source in self._given:
@@ -185,29 +175,3 @@ class Service:
         if self._session is None:
             raise RuntimeError("no case is prepared")
         return self._session
-
-
-_HANDLERS: dict[type, Callable[[Service, Any], Any]] = {
-    protocol.TryDevice: Service.try_device,
-    protocol.Describe: Service.describe,
-    protocol.DigestImports: Service.digest_imports,
-    protocol.Prepare: Service.prepare,
-    protocol.Sample: Service.sample,
-    protocol.Pin: Service.pin,
-    protocol.MeasureFloor: Service.measure_floor,
-    protocol.TakeFingerprint: Service.take_fingerprint,
-    protocol.Verify: Service.verify,
-    protocol.ExportValues: Service.export_values,
-    protocol.CompareValues: Service.compare_values,
-    protocol.MeasureMemory: Service.measure_memory,
-    protocol.TakeProfile: Service.take_profile,
-    protocol.FindKernels: Service.find_kernels,
-    protocol.WriteOut: Service.write_out,
-    protocol.Infer: Service.infer,
-    protocol.ConvertModel: Service.convert_model,
-    protocol.ReadResidentPeak: Service.read_resident_peak,
-    protocol.ListInputs: Service.list_inputs,
-    protocol.ExportZooModel: Service.export_zoo_model,
-    protocol.ReadGraph: Service.read_graph,
-    protocol.Release: Service.release,
-}

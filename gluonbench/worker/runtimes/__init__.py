@@ -1,1 +1,1 @@
-"""MXNet itself: importing it, its versions and its errors."""
+"""The runtimes themselves: importing MXNet, its versions and its errors, CUDA, and ONNX Runtime."""

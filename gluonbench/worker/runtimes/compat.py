@@ -1,4 +1,4 @@
-"""MXNet itself, and every difference between its versions from 1.6 to 2.0."""
+"""Imports MXNet as `mx`, and hides every difference between its versions from 1.6 to 2.0."""
 
 from __future__ import annotations
 
@@ -25,14 +25,14 @@ GLUON_2 = VERSION >= (2, 0)
 
 _RENAMED_IN_2 = {"Concatenate": "Concurrent", "HybridConcatenate": "HybridConcurrent"}
 
-# What the same name computes.
+# Operators and blocks that compute something else under the same name.
 GROUP_NORM_IS_PER_CHANNEL = GLUON_2  # before, gamma and beta have one value a group
 KL_DIVERGENCE_SUMS = VERSION == (1, 9)  # the releases before and after it average
 LOSSES_AVERAGE_BY_SAMPLE = GLUON_2  # before, the Poisson, cosine and SDML losses each reduce their own way
 UPDATES_CLIP_WEIGHT_DECAY = not GLUON_2  # Adam, RMSProp and FTML add it to the gradient before clipping
 RMSPROP_EPSILON_IS_UNDER_ROOT = not GLUON_2
 
-# What the same thing is called.
+# Things that were renamed or reordered.
 CATEGORICAL_SAMPLER = "categorical" if GLUON_2 else "multinomial"  # the multinomial of 2.0 counts instead
 UPDATE_ARGUMENTS = {"gamma1": "rho", "gamma2": "momentum"} if GLUON_2 else {}
 RMSPROPALEX_TAKES_G_FIRST = GLUON_2  # before n, whatever its signature says
@@ -40,21 +40,21 @@ WEIGHTS_ARE_NAMED_BY_PLACE = GLUON_2  # before, a graph has other names for them
 symbol_from_json = getattr(mx.sym, "load_json", None) or mx.sym.fromjson
 
 # What a version cannot do, where trying would kill the process or measure something else.
-BLOCKS_TAKE_SYMBOLS = not GLUON_2  # there, a graph is recorded from a call on arrays
-CELLS_HYBRIDIZE = not GLUON_2  # there, hybridize() leaves a cell imperative
-COSINE_LOSS_HYBRIDIZES = VERSION > (1, 6)  # there, its graph fails shape inference
+BLOCKS_TAKE_SYMBOLS = not GLUON_2  # in 2.0, a graph is recorded from a call on arrays
+CELLS_HYBRIDIZE = not GLUON_2  # in 2.0, hybridize() leaves a cell imperative
+COSINE_LOSS_HYBRIDIZES = VERSION > (1, 6)  # in 1.6, its graph fails shape inference
 GRAPHS_NEED_GRADIENTS = not GLUON_2  # an operator without one raises when hybridized, and kills 1.6
 SDML_LOSS_BUILDS_NDARRAYS = not GLUON_2  # so it has no graph, and its constants are float32
 SORTING_FLOAT16_ABORTS = VERSION < (1, 7)  # later versions raise an error
 
 
 def waits_for_gpu(engine: str) -> bool:
-    """Whether `waitall` does. These engines of 2.0 count an operator as done once it is launched."""
+    """Returns whether `waitall` waits for the GPU. Some engines of 2.0 count a launched operator as done."""
     return not (GLUON_2 and (engine == "NaiveEngine" or engine.endswith("Async")))
 
 
 def onednn_name() -> str | None:
-    """What this build calls oneDNN, as a feature and as a backend for fusion. None where it has none."""
+    """Returns this build's name for oneDNN, as a feature and as a backend for fusion, or None without it."""
     features = mx.runtime.Features()
     return next((name for name in ("ONEDNN", "MKLDNN") if name in features and features[name].enabled), None)
 
@@ -66,7 +66,7 @@ def _onednn_is_on() -> bool:
 
 
 def uses_onednn(ctx: Any, dtype: str = "float32") -> bool:
-    """Whether oneDNN's kernels take the place of MXNet's own."""
+    """Returns whether oneDNN's kernels take the place of MXNet's own."""
     return ctx.device_type == "cpu" and dtype == "float32" and _onednn_is_on()
 
 
@@ -77,13 +77,13 @@ def onednn_can_cast(source: str, target: str) -> bool:
 
 
 def calls_missing_slice_axis(block_class: Any) -> bool:
-    """2.0.0b1 ships a block that calls a function it no longer has."""
+    """Returns whether the block calls `npx.slice_axis` and MXNet lacks it, as happens in 2.0.0b1."""
     called = inspect.unwrap(block_class.forward).__code__.co_names
     return "slice_axis" in called and not hasattr(mx.npx, "slice_axis")
 
 
 def quantize(block: Any, data: Any, quantized_dtype: str) -> Any:
-    """`block` in int8, calibrated on the range of `data`."""
+    """Returns `block` in int8, calibrated on the range of `data`."""
     quantization = mx.contrib.quantization
     if GLUON_2:
         function = quantization.quantize_net
@@ -97,24 +97,24 @@ def quantize(block: Any, data: Any, quantized_dtype: str) -> Any:
 
 
 def for_blocks(array: Any) -> Any:
-    """A view of `array`, sharing its gradient, of the kind that Gluon blocks take."""
+    """Returns a view of `array`, which shares its gradient, of the kind that Gluon blocks take."""
     return array.as_np_ndarray() if (GLUON_2 or mx.is_np_array()) and array.stype == "default" else array
 
 
 def as_ndarray(array: Any) -> Any:
-    """A view of `array` of the kind that nd operators take."""
+    """Returns a view of `array` of the kind that nd operators take."""
     return array.as_nd_ndarray() if isinstance(array, mx.np.ndarray) else array
 
 
 def to_host(array: Any) -> Any:
-    """As a NumPy array, in which bfloat16 becomes float32."""
+    """Returns a NumPy copy, in which bfloat16 becomes float32."""
     if dtype_name(array.dtype) == BFLOAT16:
         array = mx.nd.amp_cast(as_ndarray(array), dtype="float32")
     return array.asnumpy()
 
 
 def dtype_for(name: str) -> Any:
-    """As MXNet's functions take it."""
+    """Returns a dtype in the form that MXNet's functions take."""
     if name != BFLOAT16:
         return name
     if VERSION < (1, 7):
@@ -126,7 +126,7 @@ _ARRAY_CLASSES = (mx.nd.NDArray, mx.np.ndarray, mx.nd.sparse.CSRNDArray, mx.nd.s
 
 
 def live_arrays() -> int:
-    """How many arrays exist, plus a constant: each holds one reference to its class."""
+    """Returns how many arrays exist, plus a constant. Each array holds one reference to its class."""
     return sum(map(sys.getrefcount, _ARRAY_CLASSES))
 
 
@@ -135,12 +135,12 @@ def context_of(array: Any) -> Any:
 
 
 def find_block(name: str) -> Any:
-    """A Gluon class by its 2.0 name, such as `nn.PixelShuffle2D`, which 1.x keeps under contrib."""
+    """Returns a Gluon class by its 2.0 name, such as `nn.PixelShuffle2D`, which 1.x keeps under contrib."""
     return functools.reduce(getattr, block_path(name).split("."), mx.gluon)
 
 
 def block_path(name: str) -> str:
-    """Within mx.gluon."""
+    """Returns the dotted path of such a class within mx.gluon, or raises Unsupported."""
     package, _, short = name.partition(".")
     homes = [package]
     if not GLUON_2:
@@ -153,7 +153,7 @@ def block_path(name: str) -> str:
 
 
 def find_operator(namespace: Any, name: str) -> Any:
-    """`linalg.gemm2` in mx.nd or mx.sym."""
+    """Returns an operator such as `linalg.gemm2` from mx.nd or mx.sym, or raises Unsupported."""
     try:
         return functools.reduce(getattr, name.split("."), namespace)
     except AttributeError:
@@ -161,7 +161,10 @@ def find_operator(namespace: Any, name: str) -> Any:
 
 
 def named_parameters(block: Any) -> dict[str, Any]:
-    """By place in the block (`0.weight`), which unlike 1.x's own names is the same in every instance."""
+    """Returns the parameters by their place in the block, such as `0.weight`.
+
+    Unlike the names that 1.x gives them, these are the same in every instance.
+    """
     by_place = block._collect_params_with_prefix()
     placed = {id(parameter) for parameter in by_place.values()}
     # A 1.x block may keep parameters in `self.params` without making them attributes.
@@ -182,19 +185,19 @@ def has_data(parameter: Any) -> bool:
 
 
 def hybrid_blocks(block: Any) -> list[Any]:
-    """The outermost hybridizable blocks in `block`."""
+    """Returns the outermost HybridBlocks in `block`."""
     if isinstance(block, mx.gluon.HybridBlock):
         return [block]
     return [found for child in _children(block) for found in hybrid_blocks(child)]
 
 
-def within(block: Any) -> list[Any]:
-    """The block and all that it holds."""
-    return [block, *(found for child in _children(block) for found in within(child))]
+def all_blocks(block: Any) -> list[Any]:
+    """Returns the block and all its descendants."""
+    return [block, *(found for child in _children(block) for found in all_blocks(child))]
 
 
 def _children(block: Any) -> list[Any]:
-    """2.0 holds them by weak reference."""
+    """Returns the block's children, which 2.0 holds by weak reference."""
     return [child if isinstance(child, mx.gluon.Block) else child() for child in block._children.values()]
 
 
@@ -203,8 +206,11 @@ def has_run_as_graph(block: Any) -> bool:
 
 
 def copy_of(block: Any, ctx: Any) -> Any:
-    """With weights of its own on `ctx`. Cached graphs and a Trainer cannot be copied, and are left out."""
-    blocks, weights = within(block), list(block.collect_params().values())
+    """Returns a copy of the block, with its own weights on `ctx`.
+
+    Cached graphs and a Trainer cannot be copied, and are left out.
+    """
+    blocks, weights = all_blocks(block), list(block.collect_params().values())
     unshared = [*(getattr(each, "_cached_op", None) for each in blocks), *(each._trainer for each in weights)]
     copies: dict[int, Any] = {id(each): None for each in unshared if each is not None}
     for each in blocks:
@@ -215,7 +221,7 @@ def copy_of(block: Any, ctx: Any) -> Any:
         if isinstance(twin, mx.gluon.HybridBlock):
             twin._clear_cached_op()
     for weight in filter(is_initialized, (copies[id(each)] for each in weights)):
-        weight.reset_ctx(ctx)  # which also gives the copy its gradient
+        weight.reset_ctx(ctx)  # this also gives the copy its gradient
     return copies[id(block)]
 
 
@@ -230,7 +236,7 @@ def hybridize_flags(mode: str) -> dict[str, bool]:
 
 
 def cached_graph(function: Callable[..., Any], arrays: Sequence[Any], mode: str) -> Callable[..., Any]:
-    """`function` of symbols as the CachedOp that a hybridized block runs. It takes and gives NDArrays."""
+    """Turns a function of symbols into the CachedOp that a hybridized block would run, on NDArrays."""
     names = [f"input{index}" for index in range(len(arrays))]
     outputs = function(*(mx.sym.var(name) for name in names))
     graph = mx.sym.Group(list(outputs)) if isinstance(outputs, (list, tuple)) else outputs

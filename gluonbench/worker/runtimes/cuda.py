@@ -1,4 +1,4 @@
-"""Asks NVIDIA's driver itself, which answers even where MXNet cannot use the GPU. Needs no MXNet."""
+"""Queries NVIDIA's driver directly, which works even where MXNet cannot use the GPU. Needs no MXNet."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def _text(function: Callable[..., int], device: int) -> str:
 
 
 def _dotted(version: int) -> str:
-    """CUDA writes 11.2 as 11020."""
+    """Returns "11.2" for CUDA's version number 11020."""
     return f"{version // 1000}.{version % 1000 // 10}"
 
 
@@ -51,7 +51,7 @@ def cuda_devices() -> dict[str, Any]:
 
 
 def library_versions(mxnet_library: Any) -> dict[str, str]:
-    """Of those that this MXNet has really loaded. One that is linked statically does not tell."""
+    """Returns the versions of the CUDA libraries that MXNet has loaded, except those linked statically."""
     found = {}
     with contextlib.suppress(AttributeError):
         found["cuda"] = _dotted(_number(mxnet_library.cudaRuntimeGetVersion))
@@ -67,7 +67,7 @@ def library_versions(mxnet_library: Any) -> dict[str, str]:
 
 
 def synchronizer(index: int) -> Callable[[], None]:
-    """Waits for all streams of the device's primary context, which is the one that MXNet uses."""
+    """Returns a function that waits for all streams of the device's primary context, which MXNet uses."""
     cuda, context = _driver(), ctypes.c_void_p()
     if cuda.cuInit(0) or cuda.cuDevicePrimaryCtxRetain(
         ctypes.byref(context), _number(cuda.cuDeviceGet, index)

@@ -1,4 +1,4 @@
-"""From an exception to a status and one line. Only a known refusal counts as unsupported."""
+"""Turns an exception into a status and a one-line reason. Only a known refusal counts as unsupported."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ _OUT_OF_MEMORY = (
 def explain(
     error: BaseException, own: Sequence[refusals.Refusal] = (), dtypes: AbstractSet[str] = refusals.ANY_DTYPE
 ) -> tuple[str, str]:
-    """`own` are the refusals of one benchmark alone, and `dtypes` those that the case has."""
+    """Returns the status and the reason for an error.
+
+    `own` are the refusals that hold for this benchmark alone, and `dtypes` are the case's dtypes.
+    """
     if isinstance(error, DoesNotFit):
         return "skipped", one_line(error)
     if re.search(_OUT_OF_MEMORY, str(error)):
@@ -45,7 +48,7 @@ def explain(
         refusal = refusals.find([*shared, *own], error, dtypes)
         if refusal is not None:
             return "unsupported", refusal.reason or one_line(error)
-    if BFLOAT16 in dtypes and not dtypes >= refusals.ANY_DTYPE:  # which means that they are unknown
+    if BFLOAT16 in dtypes and not dtypes >= refusals.ANY_DTYPE:  # ANY_DTYPE means that they are unknown
         pattern = (
             refusals.NO_BFLOAT16_KERNEL
             if isinstance(error, mx.base.MXNetError)
@@ -54,28 +57,31 @@ def explain(
         if re.search(pattern, str(error)):
             return "unsupported", "this build cannot compute it in bfloat16 on this processor"
     if isinstance(error, SystemExit):
-        return "failed", f"it called sys.exit({error.code!r}){_place(error)}"
+        return "failed", f"it called sys.exit({error.code!r}){_location(error)}"
     if re.search("AGInfo: ?:IsNone", str(error)):
         return "failed", (
-            f"it calls backward() or writes into an array while autograd records{_place(error)}. If "
+            f"it calls backward() or writes into an array while autograd records{_location(error)}. If "
             "forward() is a whole training step, set run_backward to false, or use self.train_with()"
         )
     if "legacy ndarray" in str(error).lower():
         return (
             "failed",
-            f'it mixes NDArray and mx.np arrays{_place(error)}. Set array_interface = "np" in its class',
+            f'it mixes NDArray and mx.np arrays{_location(error)}. Set array_interface = "np" in its class',
         )
     kind = "" if isinstance(error, (UsageError, mx.base.MXNetError)) else f"{type(error).__name__}: "
-    return "failed", f"{kind}{one_line(error)}{_place(error)}"
+    return "failed", f"{kind}{one_line(error)}{_location(error)}"
 
 
 def damages_worker(error: BaseException) -> bool:
-    """oneDNN gives up with work still in its queue, and a failed allocation leaves arrays without memory."""
+    """Returns whether the worker must be replaced after this error.
+
+    oneDNN gives up with work still in its queue, and a failed allocation leaves arrays without memory.
+    """
     return re.search(f"{refusals.ONEDNN_TYPE}|{_OUT_OF_MEMORY}", str(error)) is not None
 
 
 def drain() -> None:
-    """Clears errors that are still on their way, which would otherwise surface in a later case."""
+    """Clears MXNet's pending asynchronous errors, which would otherwise surface in a later case."""
     for _ in range(100):
         with contextlib.suppress(Exception):
             mx.nd.waitall()
@@ -83,7 +89,7 @@ def drain() -> None:
 
 
 def one_line(error: BaseException) -> str:
-    """The message without the C++ stack, time stamp and source position that MXNet puts around it."""
+    """Returns the message without the C++ stack, time stamp and source position that MXNet adds."""
     text = re.split(r"\n+Stack trace", str(error))[0]
     text = re.sub(
         r"Traceback \(most recent call last\):|^\s+(File \"|\[bt\]).*$", "", text, flags=re.MULTILINE
@@ -93,7 +99,8 @@ def one_line(error: BaseException) -> str:
     return text if len(text) <= 400 else text[:397] + "..."
 
 
-def _place(error: BaseException) -> str:
+def _location(error: BaseException) -> str:
+    """Returns the last file and line of the user's own code in the traceback, in brackets, or ""."""
     frames = [
         f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(_NOT_THE_USERS)
     ]

@@ -1,4 +1,4 @@
-"""Facts about this interpreter's MXNet and devices. Works where MXNet or NumPy is missing or broken."""
+"""Reports this interpreter's MXNet and devices. It works even where MXNet or NumPy is missing or broken."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from gluonbench.common.secrets import relevant_variables
 from gluonbench.worker.runtimes.cuda import cuda_devices, library_versions
 from gluonbench.worker.runtimes.importing import import_mxnet
 
-WHOLE_MODEL_RUNTIMES = {"onnxruntime": "onnx_runtime"}  # with their modules
+WHOLE_MODEL_RUNTIMES = {"onnxruntime": "onnx_runtime"}  # each with its module in this folder
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Installation:
     has_pip: bool = True
     installed_version: str | None = None  # of MXNet, even where it does not import
 
-    # Of an MXNet that imports.
+    # These are set only if MXNet imports.
     mxnet: str = ""
     features: list[str] = field(default_factory=list)
     library: str = ""
@@ -87,7 +87,7 @@ def _describe_build(mx: Any, facts: Installation) -> None:
 
 
 def _threads(library: Any) -> int:
-    """As MXNet's src/engine/openmp.cc chooses them, where OMP_NUM_THREADS overrides MXNet's own limit."""
+    """Returns the threads that MXNet uses. OMP_NUM_THREADS overrides its own limit (src/engine/openmp.cc)."""
     limits = [library.omp_get_max_threads(), library.omp_get_thread_limit()]
     own = os.environ.get("MXNET_OMP_MAX_THREADS", "").strip()
     if own.isdigit() and int(own) and not os.environ.get("OMP_NUM_THREADS"):
@@ -96,7 +96,7 @@ def _threads(library: Any) -> int:
 
 
 def _mxnet_distributions() -> dict[str, str]:
-    """Versions by name. From the folders' names, since Python 3.7 has no importlib.metadata."""
+    """Returns the versions by name. It reads folder names, since Python 3.7 has no importlib.metadata."""
     found = {}
     for folder in sys.path:
         names = [

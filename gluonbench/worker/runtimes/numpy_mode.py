@@ -8,7 +8,7 @@ from typing import Any, Callable, Iterator, Tuple
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 
-Mode = Tuple[bool, bool]  # of shapes, and of arrays
+Mode = Tuple[bool, bool]  # whether shapes, and whether arrays, follow NumPy
 ON: Mode = (True, True)
 
 
@@ -23,7 +23,7 @@ def switch(mode: Mode) -> None:
 
 @contextlib.contextmanager
 def kept(mode: Mode | None = None) -> Iterator[None]:
-    """In `mode`, if one is given. Afterwards the mode is as it was, whatever was switched meanwhile."""
+    """Switches to `mode` if one is given, and restores the former mode afterwards in any case."""
     before = current()
     switch(mode or before)
     try:
@@ -33,14 +33,14 @@ def kept(mode: Mode | None = None) -> Iterator[None]:
 
 
 def falls_back(name: str) -> bool:
-    """Whether `np.NAME` copies its arrays to the host, and calls NumPy."""
+    """Returns whether a function such as `np.argpartition` copies its arrays to the host and calls NumPy."""
     home, _, short = name.rpartition(".")
     fallbacks = {"np": "fallback", "np.linalg": "fallback_linalg"}.get(home, "")
     return short in getattr(getattr(mx.np, fallbacks, None), "__all__", ())
 
 
 def hybridized(function: Callable[[Any], Callable[..., Any]], mode: str) -> Any:
-    """A block of one function, which `function` finds in a namespace that has `np` and `npx`."""
+    """Returns a hybridized block of one function. `function` finds it in a namespace with `np` and `npx`."""
 
     def forward(_block: Any, *arrays: Any) -> Any:
         return function(mx)(*arrays)

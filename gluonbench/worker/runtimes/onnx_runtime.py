@@ -1,6 +1,7 @@
-"""ONNX Runtime, as a runtime that runs whole models. It needs no MXNet.
+"""Runs whole models with ONNX Runtime. Needs no MXNet.
 
-Another such runtime is a module with the same two names, listed in `installation.WHOLE_MODEL_RUNTIMES`.
+To add another such runtime, write a module with the same two functions, and list it in
+`installation.WHOLE_MODEL_RUNTIMES`.
 """
 
 from __future__ import annotations

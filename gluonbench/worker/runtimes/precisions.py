@@ -1,4 +1,4 @@
-"""MXNet's quantizer and its automatic mixed precision, on a symbol with its weights, in every version."""
+"""Converts a symbol and its weights to int8 or to 16-bit floats, with the tools of any MXNet version."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from gluonbench.worker.runtimes.compat import mx
 def in_int8(
     symbol: Any, weights: Mapping[str, Any], batches: Sequence[Mapping[str, Any]]
 ) -> tuple[Any, dict[str, Any]]:
-    """Fused, and calibrated on the least and the greatest value that each layer meets in `batches`."""
+    """Returns the fused int8 symbol and its weights, calibrated on each layer's range over `batches`."""
     quantization, backend = mx.contrib.quantization, f"{compat.onednn_name()}_QUANTIZE"
     arguments, states = _split(symbol, weights)
     fused = symbol.get_backend_symbol(backend)
@@ -30,19 +30,19 @@ def in_int8(
             mx.cpu(),
             calib_mode="naive",
             quantized_dtype="auto",
-            **_if_taken(quantization.quantize_graph, quantize_mode="smart"),  # since 1.7
+            **_supported_keywords(quantization.quantize_graph, quantize_mode="smart"),  # since 1.7
         )[:4]
-        _observe(fused, weights, batches, collector)
+        _collect_ranges(fused, weights, batches, collector)
         quantized, arguments, states = quantization.calib_graph(
             quantized, arguments, states, collector, "naive"
         )
     return quantized.get_backend_symbol(backend), {**arguments, **states}
 
 
-def _observe(
+def _collect_ranges(
     symbol: Any, weights: Mapping[str, Any], batches: Sequence[Mapping[str, Any]], collector: Any
 ) -> None:
-    """The quantizer's collectors take a handle in 1.x, and an array in 2.0, so this fills in their ranges."""
+    """Fills in the collector's ranges directly, since it takes a handle in 1.x and an array in 2.0."""
     wanted = getattr(collector, "include_layers", None) or collector.include_layer
     internals = symbol.get_internals()
     watched = {name: place for place, name in enumerate(internals.list_outputs()) if name in wanted}
@@ -59,11 +59,13 @@ def _observe(
 def in_16_bits(
     symbol: Any, weights: Mapping[str, Any], dtype: str, inputs: Mapping[str, Any]
 ) -> tuple[Any, dict[str, Any]]:
-    """Its weights and outputs stay float32."""
+    """Returns the symbol in mixed precision, and its weights. The weights and the outputs stay float32."""
     if dtype == "bfloat16" and compat.VERSION < (1, 7):
         raise Unsupported("it came with MXNet 1.7")
     amp = importlib.import_module("mxnet.amp" if compat.GLUON_2 else "mxnet.contrib.amp")
-    dtypes = _if_taken(amp.convert_model, input_dtypes={name: each.dtype for name, each in inputs.items()})
+    dtypes = _supported_keywords(
+        amp.convert_model, input_dtypes={name: each.dtype for name, each in inputs.items()}
+    )
     symbol, arguments, states = amp.convert_model(
         symbol, *_split(symbol, weights), target_dtype=dtype, **dtypes
     )
@@ -71,8 +73,8 @@ def in_16_bits(
     return mx.sym.Group(outputs), {**arguments, **states}
 
 
-def _if_taken(function: Callable[..., Any], **keywords: Any) -> dict[str, Any]:
-    """By the signature, since forks and nightly builds differ under one version number."""
+def _supported_keywords(function: Callable[..., Any], **keywords: Any) -> dict[str, Any]:
+    """Returns the keywords that `function` takes, since builds with one version number can differ."""
     return {name: value for name, value in keywords.items() if name in inspect.signature(function).parameters}
 
 

@@ -1,4 +1,4 @@
-"""MXNet's own words for what a build is known not to do, with ours where theirs would not help."""
+"""The error messages with which MXNet refuses what a build cannot do, each with a plainer reason."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _FLOAT16 = frozenset({"float16"})
 class Refusal(NamedTuple):
     pattern: str
     reason: str = ""  # empty for MXNet's own message
-    dtypes: AbstractSet[str] = ANY_DTYPE  # those it can be about; in a case without one, it is a failure
+    dtypes: AbstractSet[str] = ANY_DTYPE  # in a case with none of these, the error is a failure
 
 
 ONEDNN_TYPE = r"unknown type for (MKLDNN|oneDNN|ONEDNN)"
@@ -43,7 +43,7 @@ UNSUPPORTED = (
     Refusal("only available (for|on) (GPU|gpu|CPU|cpu)|without lapack|MXNet build without"),
     Refusal("Inplace operations .* not supported when recording", "in-place operators have no backward pass"),
 )
-# MXNet's code knows bfloat16 in few places, and NumPy in none, so each fails in words of its own.
+# Little of MXNet and none of NumPy supports bfloat16, and each place fails with another message.
 NO_BFLOAT16_KERNEL = (
     r"type_flag_|[Uu]nknown type|bfloat16|is_float|32-bit and 64-bit|primitive descriptor|integer inputs"
 )
@@ -71,7 +71,7 @@ NO_BACKWARD = (
 def find(
     known: Iterable[Refusal], error: BaseException, dtypes: AbstractSet[str] = ANY_DTYPE
 ) -> Refusal | None:
-    """The first that explains `error` in a case that has these `dtypes`."""
+    """Returns the first refusal that explains `error` in a case with these `dtypes`."""
     return next(
         (each for each in known if each.dtypes & dtypes and re.search(each.pattern, str(error))), None
     )

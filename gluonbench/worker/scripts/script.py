@@ -1,4 +1,4 @@
-"""The part of a script that makes a case's arrays and defines `forward`, as a benchmark's hooks write it."""
+"""The part of a script that makes a case's arrays and defines `forward`. A benchmark's hooks fill it."""
 
 from __future__ import annotations
 
@@ -20,28 +20,29 @@ from gluonbench.worker.arrays.tensors import Drawing
 from gluonbench.worker.scripts.tracing import Trace, source_of, value_of
 from gluonbench.worker.timing.workload import Workload
 
-# What a script defines or imports itself, and the names in its functions that would hide an array.
-_TAKEN = re.compile(
+# Names that a script uses itself, and that an array therefore cannot have.
+_RESERVED = re.compile(
     "array|beside|block|ctx|forward|graph|heads|originals|random|step|values|mx|np|operator|os"
     "|resource|sys|time|each|first|found|name|numbers|phase|place|size|steps|until|warm"
 )
 
 
 class Script:
-    """Each statement is a unit in which two sides' scripts may differ."""
+    """A script under construction. Two sides' scripts are compared statement by statement."""
 
     def __init__(self, work: Workload, folder: str, shows_values: bool, with_real_data: bool) -> None:
         self.work, self.folder, self.shows_values = work, folder, shows_values
         self.with_real_data = with_real_data
         self.statements: list[str] = []
-        self.sources: dict[int, str] = {}  # for each of the case's arrays, by its id
+        self.sources: dict[int, str] = {}  # the expression for each of the case's arrays, by its id
         self.has_block = False
 
     def arguments(self) -> list[Any]:
-        """Makes the case's arrays. Returns their names, nested as the benchmark holds them."""
+        """Adds statements that make the case's arrays. Returns their names, nested as in the benchmark."""
         names = []
         for name, held in members.arguments(self.work.benchmark).items():
-            name += "_" * bool(_TAKEN.fullmatch(name) or keyword.iskeyword(name))
+            if _RESERVED.fullmatch(name) or keyword.iskeyword(name):
+                name += "_"
             for index, array in enumerate(members.flatten(held)):
                 self._array(f"{name}_{index}" if isinstance(held, list) else name, array)
             names.append(members.map_arrays(held, lambda array: self.sources[id(array)]))
@@ -52,15 +53,14 @@ class Script:
         storage = "" if array.stype == "default" else f".tostype({array.stype!r})"
         self.statements.append(self.with_values(f"{name} = array({{}}){storage}", array.asnumpy()))
         if array.grad is not None:
-            self.statements.append(
-                f"{name}.attach_grad({f'stype={array.grad.stype!r}' * (array.grad.stype != array.stype)})"
-            )
+            argument = "" if array.grad.stype == array.stype else f"stype={array.grad.stype!r}"
+            self.statements.append(f"{name}.attach_grad({argument})")
 
     def with_values(self, template: str, values: Any) -> str:
-        """The very numbers that were timed: drawn again where that can be written, else from a file."""
+        """Fills `template` with code that gives exactly `values`: by drawing them again, or from a file."""
         for drawing in self.work.benchmark.__gluonbench__.drawings:
             if drawing.spec.shape == values.shape:
-                with contextlib.suppress(Exception):  # a transform may do what no stand-in can follow
+                with contextlib.suppress(Exception):  # a transform may do what cannot be traced
                     trace = Trace()
                     drawn = _drawn(trace, drawing)
                     if np.array_equal(value_of(drawn), values):
@@ -68,7 +68,10 @@ class Script:
         return template.format(f"np.load({self.file('.npy', lambda path: np.save(path, values))})")
 
     def file(self, ending: str, write: Callable[[str], None]) -> str:
-        """Source for its path. It is named by its contents, so that sides and cases can share it."""
+        """Writes a data file, and returns an expression for its path.
+
+        The file is named by its contents, so that sides and cases can share it.
+        """
         with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
             draft = os.path.join(scratch, f"draft{ending}")
             write(draft)
@@ -78,6 +81,7 @@ class Script:
         return f"beside({name!r})"
 
     def stand_ins(self, trace: Trace) -> list[Any]:
+        """Returns the case's arrays, wrapped so that `trace` records what is done with them."""
         held = members.arguments(self.work.benchmark).values()
         return [
             members.map_arrays(each, lambda array: trace.named(array, self.sources[id(array)]))
@@ -85,7 +89,7 @@ class Script:
         ]
 
     def forward(self, trace: Trace, call: Callable[[], Any]) -> None:
-        """`call` works on stand-ins. `forward` returns a flat list."""
+        """Adds the function `forward`, which does what `call` does to stand-ins and returns a flat list."""
         with self.work.ctx, self.work.forward_scope():
             outputs = _flat(call())
         self.function("forward()", trace.statements(f"return {source_of(outputs)}"))
@@ -101,22 +105,19 @@ def _flat(outputs: Any) -> list[Any]:
 
 
 def _drawn(trace: Trace, drawing: Drawing) -> Any:
-    """As `random_values.draw` does it."""
+    """Draws the values as `random_values.draw` does, and records that in `trace`."""
     spec, numpy = drawing.spec, trace.named(np, "np")
     shape, dtype = spec.shape or (), spec.dtype or "float32"
-    random = (
-        None
-        if spec.constant is not None and not spec.sparsity
-        else numpy.random.RandomState(seed_of(*drawing.key))
-    )
+    is_random = spec.constant is None or spec.sparsity
+    random: Any = numpy.random.RandomState(seed_of(*drawing.key)) if is_random else None
     if spec.constant is not None:
         values = numpy.full(shape, spec.constant)
     elif spec.distribution == "distinct":
-        (low, high), values = value_range(spec), random.permutation(size(shape)).reshape(shape)  # type: ignore[union-attr]
+        (low, high), values = value_range(spec), random.permutation(size(shape)).reshape(shape)
         values = low + (values + 0.5) * ((high - low) / size(shape)) if is_float(dtype) else values
     else:
         values = sample(spec, shape, dtype, random)
     if spec.sparsity:
-        values = values * (random.random_sample(shape) >= spec.sparsity)  # type: ignore[union-attr]
+        values = values * (random.random_sample(shape) >= spec.sparsity)
     values = values.astype(dtype)
     return drawing.transform(values).astype(dtype) if drawing.transform else values

@@ -1,4 +1,4 @@
-"""A prepared case as the statements of a script, up to `step`, which runs and times it once."""
+"""Writes a prepared case as the statements of a script, up to the function `step`, which times it once."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ heads = [mx.nd.array(random.uniform(-1, 1, each.shape), ctx, each.dtype) for eac
 
 
 def of_case(work: Workload, folder: str, shows_values: bool, with_real_data: bool) -> list[str]:
-    """Raises Unsupported, with the reason, where the case cannot be written out."""
+    """Returns the statements after a trial run. Raises Unsupported if the case cannot be written out."""
     work.reset()
     if BFLOAT16 in members.dtypes([work.state(), work.benchmark.inputs]):
         raise Unsupported("NumPy has no bfloat16")
@@ -57,18 +57,14 @@ def _written(script: Script) -> list[str]:
     work = script.work
     work.hooks.write_out(work.benchmark, script)
     has_weights = script.has_block and bool(work.weights())
-    statements = [
-        f"ctx = mx.{work.ctx.device_type}({work.ctx.device_id})",
-        *(["mx.npx.set_np()", f"{_ARRAY}.as_np_ndarray()"] if work.benchmark.array_interface == "np" else []),
-        *(
-            [_ARRAY_FOR_BLOCKS if script.has_block else _ARRAY]
-            if work.benchmark.array_interface != "np"
-            else []
-        ),
-        *script.statements,
-        *_step(script),
-        *([_values(script, has_weights)] if script.shows_values else []),
-    ]
+    statements = [f"ctx = mx.{work.ctx.device_type}({work.ctx.device_id})"]
+    if work.benchmark.array_interface == "np":
+        statements += ["mx.npx.set_np()", f"{_ARRAY}.as_np_ndarray()"]
+    else:
+        statements.append(_ARRAY_FOR_BLOCKS if script.has_block else _ARRAY)
+    statements += [*script.statements, *_step(script)]
+    if script.shows_values:
+        statements.append(_values(script, has_weights))
     return ["\n".join(map(_wrapped, each.split("\n"))) for each in statements]
 
 
@@ -129,7 +125,7 @@ def _values(script: Script, has_weights: bool) -> str:
 
 
 def _wrapped(line: str) -> str:
-    """Every possible break lies within brackets."""
+    """Breaks a long line at its BREAK marks, which all lie within brackets."""
     first, *others = line.split(BREAK)
     lines, indent = [first], " " * (len(line) - len(line.lstrip()) + 4)
     for piece in others:
@@ -141,7 +137,10 @@ def _wrapped(line: str) -> str:
 
 
 def _outputs_of(statements: list[str], folder: str) -> list[tuple[Any, str]]:
-    """The statements hold only our own code and literals, so running them is safe."""
+    """Runs the statements, and returns the shape and dtype of each output.
+
+    They hold only our own code and literals, so running them is safe.
+    """
     names: dict[str, Any] = dict(mx=mx, np=np, time=time, operator=operator)
     names["beside"] = lambda name: os.path.join(folder, name)
     with numpy_mode.kept():

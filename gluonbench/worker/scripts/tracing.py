@@ -1,6 +1,6 @@
-"""Runs catalog code on stand-ins that do the real thing and note it as Python source.
+"""Runs catalog code on stand-ins, which do the real work and record it as Python source.
 
-So a row's own `call`, `make` and `transform` say what a script does, and need no second description.
+So a script follows from a row's own `call`, `make` and `transform`, and needs no second description.
 """
 
 from __future__ import annotations
@@ -15,10 +15,10 @@ import numpy as np
 
 from gluonbench.common.errors import Unsupported
 
-# Marks that no repr contains: around a step's number, and where a long line may break.
+# Characters that no repr contains. One encloses a step's number, and one marks where a line may break.
 _STEP, BREAK = "\0", "\1"
 _STEP_IN_TEXT = re.compile(f"{_STEP}(\\d+){_STEP}")
-_MOST_SPELLED = 16  # elements of an array
+_MOST_SPELLED = 16  # an array with more elements is not written as a literal
 _PLAIN = (type(None), bool, int, float, str, np.dtype, np.generic)
 _SIGNS = dict(add="+", sub="-", mul="*", truediv="/", floordiv="//", mod="%", pow="**", matmul="@")
 _COMPARISONS = dict(lt="<", le="<=", gt=">", ge=">=", eq="==", ne="!=")
@@ -29,14 +29,16 @@ class Trace:
         self._steps: list[tuple[str, bool]] = []  # each one's source, and whether that needs brackets
 
     def named(self, value: Any, source: str) -> Any:
+        """Returns a stand-in for `value`, which is written as `source`."""
         return _Traced(self, value, source)
 
     def step(self, value: Any, source: str, needs_brackets: bool = False) -> Any:
+        """Records one operation, and returns a stand-in for its result."""
         self._steps.append((source, needs_brackets))
         return self.named(value, f"{_STEP}{len(self._steps) - 1}{_STEP}")
 
     def statements(self, last: str, prefix: str = "part") -> list[str]:
-        """All steps, and then `last`. One that is used once stands where it is used."""
+        """Returns all steps as lines of code, and then `last`. A step that is used once is inlined."""
         sources = [source for source, _ in self._steps] + [last]
         uses = [int(number) for source in sources for number in _STEP_IN_TEXT.findall(source)]
         lines: list[str] = []
@@ -58,7 +60,7 @@ class Trace:
         for number, source in enumerate(sources):
             pending[number] = _STEP_IN_TEXT.sub(filled, source)
             if uses.count(number) != 1:
-                for earlier in list(pending)[:-1]:  # they must not move past what this may change
+                for earlier in list(pending)[:-1]:  # they must run first, as this may change their inputs
                     assign(earlier)
                 if number in uses:
                     assign(number)
@@ -68,7 +70,7 @@ class Trace:
 
 
 def source_of(value: Any) -> str:
-    """Raises Unsupported for what has none. Text is written as a literal, and so stays text."""
+    """Returns Python source for a value, or raises Unsupported. Text always becomes a string literal."""
     if isinstance(value, _Traced):
         return str(object.__getattribute__(value, "_source"))
     if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
@@ -81,7 +83,9 @@ def source_of(value: Any) -> str:
         return "..." if value is Ellipsis else ascii(value)
     if isinstance(value, (list, tuple)):
         items = f",{BREAK}".join(map(source_of, value))
-        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+        if isinstance(value, list):
+            return f"[{items}]"
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if isinstance(value, np.ndarray) and value.size <= _MOST_SPELLED:
         return f"np.array({source_of(value.tolist())},{BREAK}{source_of(value.dtype)})"
     if type(value).__name__ in ("Context", "Device"):
@@ -105,7 +109,7 @@ def _is_plain(value: Any) -> bool:
 
 def _subscript(key: Any) -> str:
     if isinstance(key, tuple):
-        return f",{BREAK}".join(map(_subscript, key)) + "," * (len(key) == 1)
+        return f",{BREAK}".join(map(_subscript, key)) + ("," if len(key) == 1 else "")
     if not isinstance(key, slice):
         return source_of(key)
     bounds = [key.start, key.stop, *([] if key.step is None else [key.step])]
@@ -117,7 +121,7 @@ class _Traced:
         self._trace, self._value, self._source = trace, value, source
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):  # NumPy would take the values through these, unseen
+        if name.startswith("__"):  # through these, NumPy would read the values without being traced
             raise AttributeError(name)
         found = getattr(self._value, name)
         return found if _is_plain(found) else self._trace.named(found, f"{self._source}.{name}")

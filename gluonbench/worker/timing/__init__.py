@@ -1,1 +1,1 @@
-"""What is timed, and the one loop that times it."""
+"""The timing loop, the work that it times, and the measuring of memory."""

@@ -1,4 +1,4 @@
-"""Holds every thread of this process to one core, and lets go again. Linux only."""
+"""Pins every thread of this process to one core, and unpins them again. Linux only."""
 
 from __future__ import annotations
 
@@ -10,19 +10,19 @@ from typing import Iterable
 
 class Affinity:
     def __init__(self) -> None:
-        self._free: set[int] | None = None
+        self._original_cores: set[int] | None = None
 
     def pin(self, core: int | None) -> int:
-        """Without a `core`, to the one that the system has chosen, which is likely not a busy one."""
-        self._free = self._free or os.sched_getaffinity(0)
+        """Pins to `core` and returns it. The default is the current core, which is likely not a busy one."""
+        self._original_cores = self._original_cores or os.sched_getaffinity(0)
         core = int(ctypes.CDLL(None).sched_getcpu()) if core is None else core
         _allow([core])
         return core
 
     def unpin(self) -> None:
-        if self._free is not None:
-            _allow(self._free)
-            self._free = None
+        if self._original_cores is not None:
+            _allow(self._original_cores)
+            self._original_cores = None
 
 
 def _allow(cores: Iterable[int]) -> None:

@@ -1,4 +1,4 @@
-"""Python's garbage collection, kept out of the samples and from changing the next one."""
+"""Keeps Python's garbage collection out of the timed steps, and from slowing the step after it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ class Collector:
         self._live_arrays = live_arrays
         self._arrays_allowed = self._slack = 0
         self._was_enabled = False
-        self._spared: list[type] = []
+        self._ctypes: list[type] = []
 
     def __enter__(self) -> None:
         self._was_enabled = gc.isenabled()
@@ -24,15 +24,18 @@ class Collector:
         self._arrays_allowed = self._live_arrays() + self._slack
 
     def __exit__(self, *_: object) -> None:
-        self._spare_cached_types()  # from the collections that Python makes between batches
+        self._keep_ctypes_alive()  # through the collections that Python makes between batches
         if self._was_enabled:
             gc.enable()
 
     def sweep(self) -> None:
-        """Python counts objects, not bytes, so arrays caught in a cycle cannot wait for its turn."""
+        """Collects if many objects have piled up, or if more arrays are alive than before.
+
+        Python counts objects and not bytes, so by itself it would free large arrays in a cycle too late.
+        """
         if self._live_arrays() <= self._arrays_allowed and gc.get_count()[0] <= _MOST_YOUNG_OBJECTS:
             return
-        self._spare_cached_types()
+        self._keep_ctypes_alive()
         for generation in range(3):
             gc.collect(generation)
             if self._live_arrays() <= self._arrays_allowed:
@@ -40,6 +43,6 @@ class Collector:
         self._slack = 2 * self._slack + 1  # the benchmark keeps them on purpose, so look less often
         self._arrays_allowed = self._live_arrays() + self._slack
 
-    def _spare_cached_types(self) -> None:
-        """Each call into MXNet needs ctypes array types, which are cached weakly and slow to build again."""
-        self._spared = ctypes.Array.__subclasses__()
+    def _keep_ctypes_alive(self) -> None:
+        """Holds the ctypes array types that MXNet's calls need. They are cached weakly, and slow to build."""
+        self._ctypes = ctypes.Array.__subclasses__()

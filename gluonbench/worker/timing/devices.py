@@ -1,4 +1,4 @@
-"""Waiting for a device, and emptying its cache."""
+"""Waits for a device, and evicts a case's data from its cache."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from gluonbench.worker.runtimes.compat import mx
 
 
 def waiter(ctx: Any) -> Callable[[], None]:
+    """Returns a function that waits until the device has finished all work."""
     engine = os.environ.get("MXNET_ENGINE_TYPE", "")
     if ctx.device_type != "gpu" or compat.waits_for_gpu(engine):
         return mx.nd.waitall
@@ -25,7 +26,7 @@ def waiter(ctx: Any) -> Callable[[], None]:
 
 
 def cache_filler(ctx: Any) -> Callable[[], Any]:
-    """Reads and writes an array of twice the largest cache."""
+    """Returns a function that reads and writes an array of twice the size of the largest cache."""
     is_gpu = ctx.device_type == "gpu"
     size = cuda.cuda_devices()["gpus"][ctx.device_id]["cache_bytes"] if is_gpu else resources.largest_cache()
     if not size:

@@ -9,15 +9,15 @@ import numpy as np
 from gluonbench.common.sizes import size_in_bytes
 from gluonbench.worker.timing.workload import Workload
 
-_LARGEST_KEPT = 32 * 2**20 - 2**16
-_TELLING_FAULTS = 64  # a step; each costs microseconds
+_LARGEST_KEPT = 32 * 2**20 - 2**16  # glibc returns any larger block to the kernel
+_MANY_FAULTS = 64  # in one step; each costs microseconds
 
 
 def settle() -> None:
-    """glibc maps large blocks afresh, page faults and all, until it has seen one of that size freed.
+    """Puts the allocator in the state that any long-running program reaches.
 
-    It then raises its threshold, up to 32 MiB. Freeing one such block puts it where any long-running
-    program ends up.
+    glibc maps a large block afresh each time, with all its page faults, until it has seen one of that size
+    freed. It then raises its threshold, up to 32 MiB. So this allocates and frees one such block.
     """
     np.empty(_LARGEST_KEPT, np.uint8)
 
@@ -31,6 +31,6 @@ def page_faults() -> int:
 
 
 def is_churning(work: Workload, faults_per_step: float) -> bool:
-    """Whether every step takes new pages from the kernel, though its outputs are small enough to be kept."""
+    """Returns whether each step takes new pages from the kernel, although its outputs could be reused."""
     largest = max(map(size_in_bytes, work.output_shapes, work.output_dtypes), default=0)
-    return faults_per_step >= _TELLING_FAULTS and largest <= _LARGEST_KEPT
+    return faults_per_step >= _MANY_FAULTS and largest <= _LARGEST_KEPT

@@ -1,4 +1,4 @@
-"""What a forward pass can return in place of doing its work."""
+"""Detects a forward pass that returns a lazy object, such as a generator, in place of doing its work."""
 
 from __future__ import annotations
 
@@ -19,10 +19,11 @@ _REMEDIES = (
 
 
 def refuse(returned: Any) -> None:
+    """Raises UsageError if `returned` holds work that has not run yet."""
     has_arrays = bool(members.flatten(returned))
     for kinds, remedy in _REMEDIES:
         for _, found in members.walk(returned, kinds):
-            if not (has_arrays and isinstance(found, mx.gluon.Block)):  # beside its outputs, it has run
+            if not (has_arrays and isinstance(found, mx.gluon.Block)):  # a block beside outputs has run
                 raise UsageError(
                     f"forward() returned a {type(found).__name__} object, whose work has not run, so nothing "
                     f"would be timed. {remedy}."

@@ -6,6 +6,7 @@ import abc
 import time
 from typing import Any, Callable, ContextManager
 
+from gluonbench.results.samples import Batch
 from gluonbench.worker.timing.collector import Collector
 
 Clock = Callable[[], float]
@@ -15,7 +16,10 @@ LONG_STEP_S = 1e-3
 
 
 class Steps(abc.ABC):
-    """Asynchronous work in up to three phases. Only those and `wait` are ever timed."""
+    """Asynchronous work in up to three phases: forward, backward and update.
+
+    Only the phases and `wait` are ever timed.
+    """
 
     forward: Callable[[], Any]
     wait: Callable[[], None]
@@ -37,13 +41,13 @@ class Steps(abc.ABC):
 
     @abc.abstractmethod
     def backward_for(self, outputs: Any) -> Callable[[], Any] | None:
-        """The backward pass with all it needs at hand, or None where there is none to time."""
+        """Returns the backward pass with its arguments bound, or None if there is none to time."""
 
 
 def time_step(
     work: Steps, times: dict[str, float], clock: Clock = time.perf_counter, follows_short_step: bool = False
 ) -> None:
-    """Writes each phase's seconds into `times` as it ends, so that an error in one keeps the other."""
+    """Times one step. Each phase's seconds go into `times` as it ends, and so outlast a later error."""
     work.reset()
     if not follows_short_step:
         work.finish_freeing()
@@ -85,3 +89,10 @@ def sample(
             if seconds is not None and clock() - started >= seconds:
                 break
     return samples
+
+
+def batch(work: Steps, count: int, seconds: float | None = None) -> Batch:
+    """Returns the times from `sample`, with the wall time and the CPU time that they took in all."""
+    cpu_started, started = time.process_time(), time.perf_counter()
+    samples = sample(work, count, seconds)
+    return Batch(samples, time.perf_counter() - started, time.process_time() - cpu_started)

@@ -1,4 +1,4 @@
-"""The memory of one case: its peak, and its growth. The driver starts a worker for this alone."""
+"""Measures a case's peak memory and its growth. The driver starts a separate worker for this."""
 
 from __future__ import annotations
 
@@ -12,14 +12,16 @@ from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing.session import Session
 
 _WINDOWS = [2**power for power in range(11)]  # of calls
-_TELLING_WINDOW, _SURE_WINDOW, _BRIEF_S = 16, 128, 0.5  # a leak may come in large pieces, far apart
+# A window without growth ends the test if it has this many calls. A leak may come in large pieces far apart,
+# so the longer window is required until _BRIEF_S have passed.
+_SHORT_WINDOW, _LONG_WINDOW, _BRIEF_S = 16, 128, 0.5
 _PEAK_CALLS, _PEAK_S = 20, 0.1  # so that a workspace that only some calls take counts too
 _LEAST_GROWTH = 4096  # a page for each call; the allocator's own needs stay below that
 _GROWTH_S, _MOST_GROWN = 3.0, 2**29
 
 
 class HostMeter:
-    """Exact only where the allocator hands large blocks straight back, which the driver arranges."""
+    """Reads the process's memory. The driver has large blocks freed at once, which makes it exact."""
 
     def __init__(self) -> None:
         self._idle = self.in_use()
@@ -42,7 +44,7 @@ class HostMeter:
 
 
 class DeviceMeter:
-    """MXNet's pool keeps what a step freed, so what is taken from the device afterwards is the peak."""
+    """Reads a GPU's memory. MXNet's pool keeps what a step freed, so what is taken afterwards is the peak."""
 
     def __init__(self, ctx: Any) -> None:
         self._ctx = ctx
@@ -70,7 +72,7 @@ def meter_for(ctx: Any) -> HostMeter | DeviceMeter:
 
 
 def _start_libraries(ctx: Any) -> None:
-    """What a process pays once belongs to the idle worker: 5 MB of random states, 4 MB of GEMM kernels."""
+    """Makes one-time allocations before the idle level is read: 5 MB of random states, 4 MB for GEMM."""
     mx.random.seed(0)
     data = mx.nd.random.normal(shape=(2, 8, 4, 4), ctx=ctx)
     data.attach_grad()
@@ -87,9 +89,10 @@ def peak_bytes(meter: HostMeter | DeviceMeter, session: Session) -> int:
 
 
 def growth_bytes(meter: HostMeter | DeviceMeter, session: Session) -> int:
-    """What stays behind after each call. The calls come in windows that double, until one leaves nothing.
+    """Returns the bytes that stay allocated after each call.
 
-    So a cache that fills once has no growth, if it is full before the calls, the time or the room run out.
+    The calls come in windows that double in length, until one leaves nothing behind. So a cache that fills
+    once shows no growth, if it is full before the limit on calls, time or memory is reached.
     """
 
     def settled() -> int:
@@ -104,12 +107,12 @@ def growth_bytes(meter: HostMeter | DeviceMeter, session: Session) -> int:
         now = settled()
         rates.append((now - before) // calls)
         before = now
-        enough = _SURE_WINDOW if time.monotonic() - started < _BRIEF_S else _TELLING_WINDOW
+        enough = _LONG_WINDOW if time.monotonic() - started < _BRIEF_S else _SHORT_WINDOW
         if calls >= enough and rates[-1] < _LEAST_GROWTH:
             break
         if len(rates) >= 3 and (time.monotonic() - started > _GROWTH_S or now - first > _MOST_GROWN):
             break
-    # A last window that was cut off may have met the end of a cache's filling, or a lone allocation.
+    # The last window alone may hold the end of a cache's filling, or one lone allocation.
     growth = min(rates[-2:])
     return growth if growth >= _LEAST_GROWTH else 0
 

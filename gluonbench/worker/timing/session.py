@@ -1,4 +1,4 @@
-"""One benchmark from its first call to its last sample."""
+"""Takes one benchmark from its first call to its last sample."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ _FLOOR_CALLS = 21
 
 class Session:
     def __init__(self, benchmark: Any, mode: str, guard_inputs: bool = True) -> None:
+        """Sets the benchmark up, and makes its first call. See `Workload.first_call` for `guard_inputs`."""
         if mode not in MODES:
             raise unknown("mode", mode, MODES)
         heap.settle()
@@ -44,17 +45,14 @@ class Session:
 
     def sample(self, count: int, seconds: float | None = None) -> Batch:
         faults = heap.page_faults()
-        cpu_started, started = time.process_time(), time.perf_counter()
         with self.work.ctx:
-            samples = loop.sample(self.work, count, seconds)
-        wall_s = time.perf_counter() - started
-        cpu_s = time.process_time() - cpu_started
-        faults_per_step = (heap.page_faults() - faults) / max(len(samples.get(self.work.first_phase, ())), 1)
-        is_churning = heap.is_churning(self.work, faults_per_step)
-        return Batch(samples, wall_s, cpu_s, is_churning)
+            batch = loop.batch(self.work, count, seconds)
+        steps = max(len(batch.samples.get(self.work.first_phase, ())), 1)
+        batch.is_churning = heap.is_churning(self.work, (heap.page_faults() - faults) / steps)
+        return batch
 
     def floor_s(self) -> float:
-        """The smallest operator, called and waited for as a forward pass of this case is."""
+        """Returns the time of the smallest operator, called and waited for as this case's forward pass is."""
         work, tiny, samples = self.work, mx.nd.zeros(1, ctx=self.work.ctx), []
         with work.forward_scope():
             for _ in range(_FLOOR_CALLS):
@@ -66,6 +64,7 @@ class Session:
 
 
 def reported(results: Any) -> dict[str, Any]:
+    """Returns what a benchmark's own timing loop left in `self.results`, as plain data."""
     return plain(results if isinstance(results, Mapping) else {"results": results})
 
 

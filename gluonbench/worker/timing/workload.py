@@ -1,4 +1,4 @@
-"""A built benchmark as work for the timing loop: autograd, head gradients, a clean start for each step."""
+"""Turns a built benchmark into work for the timing loop, with autograd and a clean start for each step."""
 
 from __future__ import annotations
 
@@ -37,17 +37,17 @@ class Workload(loop.Steps):
             self.notes.append("it has a run_benchmark() of its own, so whole calls of that are timed")
         self.output_shapes: list[tuple[int, ...]] = []
         self.output_dtypes: list[str] = []
-        self.heads: dict[int, Any] | None = None  # by position among the outputs
+        self.heads: dict[int, Any] | None = None  # the head gradients, by position among the outputs
         self.deferred_setup_s = 0.0
         self.repeats = state.repeats
         self.wait = devices.waiter(self.ctx)
         self.fill_cache: Callable[[], Any] | None = None
         self.collector = Collector(compat.live_arrays)
         self._tiny = mx.nd.zeros(1, ctx=self.ctx)
-        self._pristine: list[tuple[Any, Any]] = []
-        self._overwritten: set[int] = set()
-        self._fed: dict[int, Any] = {}
-        self._rebound: dict[str, Any] = {}
+        self._originals: list[tuple[Any, Any]] = []  # each with the array that a step overwrites
+        self._overwritten: set[int] = set()  # the ids of those arrays
+        self._fed: dict[int, Any] = {}  # as `heads`, but with one sum for an array that is returned twice
+        self._rebound: dict[str, Any] = {}  # the first values of the attributes that a step assigns to
 
         blocks = list(members.blocks(benchmark).values())
         for block in blocks:
@@ -73,22 +73,23 @@ class Workload(loop.Steps):
         return mode or "imperative"
 
     def weights(self) -> dict[str, Any]:
-        """Only those with a shape by now: a block may hold layers that it never calls."""
+        """Returns the weights that have data. A layer that is never called has none."""
         return {name: p.data(self.ctx) for name, p in self.parameters.items() if compat.has_data(p)}
 
     def state(self) -> dict[str, Any]:
+        """Returns the inputs and the weights, by name."""
         return {**self.arrays, **self.weights()}
 
     def overwritten(self) -> list[Any]:
-        """The inputs and weights that a step changes, and that are put back before the next."""
-        return [array for _, array in self._pristine]
+        """Returns the inputs and weights that a step changes. They are restored before the next."""
+        return [array for _, array in self._originals]
 
     def overwrites(self, array: Any) -> bool:
         return id(array) in self._overwritten
 
     @property
     def fed_outputs(self) -> list[int]:
-        """The places of those that get a head gradient."""
+        """The positions of the outputs that get a head gradient."""
         return list(self._fed)
 
     def shapes(self) -> dict[str, list[int]]:
@@ -103,7 +104,7 @@ class Workload(loop.Steps):
 
     def reset(self) -> None:
         vars(self.benchmark).update(self._rebound)
-        for original, array in self._pristine:
+        for original, array in self._originals:
             weights.copy_into(array, original)
         if self.fill_cache is not None:
             self.fill_cache()
@@ -115,7 +116,7 @@ class Workload(loop.Steps):
         self.notes.append("each call began with a cold cache")
 
     def finish_freeing(self) -> None:
-        """MXNet frees the last step's outputs later, on the thread that runs the next operator."""
+        """Runs a tiny operator, since MXNet frees the last step's outputs only when it runs the next one."""
         self._tiny.copy()
         self.wait()
 
@@ -127,8 +128,8 @@ class Workload(loop.Steps):
     def backward_for(self, outputs: Any) -> Callable[[], Any] | None:
         if self.heads is None:
             lazy.refuse(outputs)
-            self.heads = self._meet_outputs(members.flatten(outputs))
-            self._fed = _one_head_an_array(members.flatten(outputs), self.heads)
+            self.heads = self._inspect_outputs(members.flatten(outputs))
+            self._fed = _merge_shared_heads(members.flatten(outputs), self.heads)
             self.wait()
         if not self.has_backward:
             return None
@@ -138,7 +139,7 @@ class Workload(loop.Steps):
             mx.autograd.backward, chosen, list(self._fed.values()), train_mode=self.train_mode
         )
 
-    def _meet_outputs(self, outputs: list[Any]) -> dict[int, Any]:
+    def _inspect_outputs(self, outputs: list[Any]) -> dict[int, Any]:
         """Checks and describes the first outputs, and returns a head gradient for each that takes one."""
         placed = {compat.context_of(array) for array in [*outputs, *self.state().values()]}
         if placed and self.ctx not in placed:
@@ -169,7 +170,10 @@ class Workload(loop.Steps):
         self.notes.append(f"forward only: {reason}")
 
     def first_call(self, guard_inputs: bool = True) -> dict[str, float]:
-        """Times the cold step, and learns from it what later steps must restore or leave out."""
+        """Times the first step, and learns from it what later steps must restore or leave out.
+
+        `guard_inputs` keeps a copy of the inputs on the host, to find those that the step overwrites.
+        """
         held = members.arguments(self.benchmark)
         before = {name: sparse.stored(array) for name, array in self.arrays.items() if guard_inputs}
         copies = {
@@ -189,30 +193,26 @@ class Workload(loop.Steps):
             self._drop_backward(refusal.reason)
         self.deferred_setup_s = self._initializing_s() - initialized_s
         times[self.first_phase] -= self.deferred_setup_s / self.repeats
-        self._require_graph()
-        if self.has_backward and not any(
-            sparse.stored(gradient).any() for gradient in self.gradients().values()
-        ):
+        self._check_mode()
+        if self.has_backward and not any(sparse.stored(each).any() for each in self.gradients().values()):
             self.backward_writes_only_zeros = True
             self._drop_backward("backward only writes zeros")
             times = {"forward": times["forward"]}
         self._rebound = {name: v for name, v in held.items() if getattr(self.benchmark, name, None) is not v}
         for name, values in before.items():
             if not _same_bits(sparse.stored(self.arrays[name]), values):
-                self._keep_pristine(self.arrays[name], copies.get(name, values))
-        for index, head in (
-            self._fed.items() if guard_inputs and len(self._fed) == len(self.heads or {}) else ()
-        ):
-            values = head_gradient(head.shape, head.dtype, index)
-            if not np.allclose(compat.to_host(head).ravel()[:64], values.ravel()[:64], rtol=0.01):
-                self._keep_pristine(head, values)  # np.average divides it in place
+                self._restore_before_each_step(self.arrays[name], copies.get(name, values))
+        if guard_inputs and len(self._fed) == len(self.heads or {}):
+            self._guard_head_gradients()
         if guard_inputs and (self.update or not self.recorded):
             self._guard_trained_weights()
         return times
 
-    def _require_graph(self) -> None:
-        """Hybridizing a block does nothing for code that goes around it."""
-        blocks = [each for block in members.blocks(self.benchmark).values() for each in compat.within(block)]
+    def _check_mode(self) -> None:
+        """Falls back to imperative mode if the first call went around every hybridized block."""
+        blocks = [
+            each for block in members.blocks(self.benchmark).values() for each in compat.all_blocks(block)
+        ]
         if self.mode != "imperative" and blocks and not any(map(compat.has_run_as_graph, blocks)):
             self.notes.append(f"runs imperatively and not in {self.mode} mode: no hybridized block is called")
             self.mode = "imperative"
@@ -227,18 +227,25 @@ class Workload(loop.Steps):
         elif sparse.falls_back(step):
             self.notes.append("MXNet has no kernel for this storage, and falls back to dense arrays")
 
+    def _guard_head_gradients(self) -> None:
+        """Restores a head gradient that the backward pass changes in place, as that of np.average does."""
+        for index, head in self._fed.items():
+            values = head_gradient(head.shape, head.dtype, index)
+            if not np.allclose(compat.to_host(head).ravel()[:64], values.ravel()[:64], rtol=0.01):
+                self._restore_before_each_step(head, values)
+
     def _guard_trained_weights(self) -> None:
-        """A step that wrote gradients may have trained, and its weights would then drift from here."""
+        """Restores the weights that got a gradient. The step may train them, and they would then drift."""
         state = self.state()
         for name, gradient in self.gradients().items():
             if name in self.parameters and sparse.stored(gradient).any():
-                self._keep_pristine(state[name], compat.to_host(state[name]))
+                self._restore_before_each_step(state[name], compat.to_host(state[name]))
 
-    def _keep_pristine(self, array: Any, values: Any) -> None:
+    def _restore_before_each_step(self, array: Any, values: Any) -> None:
         self._overwritten.add(id(array))
         target = compat.as_ndarray(array)
         original = values if sparse.is_sparse(values) else to_device(values, target.context, target.dtype)
-        self._pristine.append(
+        self._originals.append(
             (original if target.stype == original.stype else original.tostype(target.stype), target)
         )
 
@@ -247,12 +254,15 @@ class Workload(loop.Steps):
 
 
 def _same_bits(first: Any, second: Any) -> bool:
-    """As integers, since NaN differs from itself."""
+    """Compares the arrays as integers, since NaN differs from itself."""
     return bool(np.array_equal(first.view(f"u{first.itemsize}"), second.view(f"u{second.itemsize}")))
 
 
-def _one_head_an_array(outputs: list[Any], heads: dict[int, Any]) -> dict[int, Any]:
-    """A cell returns one array as both output and state, and MXNet would keep only its last head."""
+def _merge_shared_heads(outputs: list[Any], heads: dict[int, Any]) -> dict[int, Any]:
+    """Adds up the head gradients of an array that is returned twice, since MXNet would keep only the last.
+
+    A recurrent cell returns one array as both its output and its state.
+    """
     summed: dict[int, Any] = {}
     for index, head in heads.items():
         first = next(earlier for earlier in heads if outputs[earlier] is outputs[index])
