@@ -1,4 +1,4 @@
-"""What the functions return: a result file's data, which can also show itself."""
+"""What the public functions return: a result file's data, which can also show and save itself."""
 
 from __future__ import annotations
 
@@ -7,35 +7,33 @@ from typing import Any
 
 from gluonbench import reports
 from gluonbench.commands.keywords import outputs_of
+from gluonbench.reports.kinds import report_of
 from gluonbench.results import capacity, documents, history, model
+from gluonbench.results.redaction import redacted
 
 
 class _Shown(documents.Document):
     def to_rows(self) -> list[dict[str, Any]]:
-        """One flat dictionary for each case and phase, ready for pandas.DataFrame."""
-        from gluonbench.reports import rows
-        from gluonbench.reports.sheets import sheet
+        """Returns the rows of the CSV report as dictionaries, ready for pandas.DataFrame."""
+        from gluonbench.reports.formats import flat_rows
 
-        return list(sheet.of(self).records) if self.kind in reports.SHEETS else rows.of(self)
+        return flat_rows.of(self)
 
     def assert_passed(self) -> None:
-        """For a test: fails, with the table, on a finding, without a verdict, or if it is unfinished."""
+        """Fails a test, with the table, if the command would not exit with 0 or did not finish."""
         __tracebackhide__ = True  # pytest then points at the caller's line
         if self.exit_status or not self.complete:
-            from gluonbench.reports import overview
-
-            if self.kind in reports.SHEETS:  # whose table begins with its outcome
-                raise AssertionError(repr(self))
-            raise AssertionError(f"{overview.outcome(self)[1]}\n\n{self!r}")
+            report = report_of(redacted(self))
+            raise AssertionError(repr(self) if report.is_verdict else f"{report.headline}\n\n{self!r}")
 
     def save(self, *paths: str | os.PathLike[str]) -> None:
-        """Writes it as --output does. A name that ends in .svg gets the charts."""
+        """Writes each file in the format that its extension names, as --output does."""
         outputs_of({"output": paths}).save(self)
 
     def _repr_html_(self) -> str:
-        from gluonbench.reports import notebook
+        from gluonbench.reports.formats import html
 
-        return str(notebook.render(self))
+        return html.for_notebook(report_of(redacted(self)))
 
     def __repr__(self) -> str:
         return reports.render(self, "table").rstrip("\n")

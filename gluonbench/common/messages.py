@@ -7,11 +7,13 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO
 
 from gluonbench.common.text import printable
 
-_QUIET_S = 5.0
+_QUIET_S, _REDRAW_S = 5.0, 0.1  # between two lines of progress, in a log and on a terminal
+_WIPE = "\r\x1b[2K"
+_NO_WRAP, _WRAP = "\x1b[?7l", "\x1b[?7h"  # a line that wrapped could not be wiped
 
 
 def debugging() -> bool:
@@ -19,16 +21,25 @@ def debugging() -> bool:
 
 
 def say(text: str) -> None:
+    lines = "\n".join(map(printable, text.split("\n")))
+    _write(f"{_WIPE if _is_terminal() else ''}{lines}\n")  # in place of any line of progress
+
+
+def _is_terminal() -> bool:
+    return bool(sys.stderr and sys.stderr.isatty()) and os.environ.get("TERM") != "dumb"
+
+
+def _write(text: str) -> None:
     if sys.stderr is None:  # print would fall back to standard output
         return
     try:
-        print("\n".join(map(printable, text.split("\n"))), file=sys.stderr, flush=True)
+        print(text, end="", file=sys.stderr, flush=True)
     except OSError:  # a closed or full standard error must not cost the results
         silence(sys.stderr)
 
 
 def silence(stream: IO[str]) -> None:
-    """For a stream that has failed: Python flushes it once more at exit, and would fail again."""
+    """Sends a stream that has failed to nowhere. Python flushes it at exit, and would fail again."""
     with contextlib.suppress(OSError), open(os.devnull, "w") as nowhere:
         os.dup2(nowhere.fileno(), stream.fileno())
 
@@ -42,10 +53,12 @@ def warn(text: str) -> None:
 
 
 class Progress:
-    """Redrawn only when told: a refreshing thread would compete with the work being timed."""
+    """Tells what is being done: on a terminal in one line that is rewritten, and otherwise line by line.
 
-    def __init__(self, live: Any = None) -> None:
-        self._live = live
+    It writes only when it is called, since a refreshing thread would compete with the work being timed.
+    """
+
+    def __init__(self) -> None:
         self._title = ""
         self._last_line = 0.0
 
@@ -57,27 +70,17 @@ class Progress:
         self._show(f"{self._title}: {text}", always=False)
 
     def _show(self, text: str, always: bool) -> None:
-        since = time.monotonic() - self._last_line
-        if self._live is None and (always or since >= _QUIET_S):
-            say(printable(text))
-        elif self._live is not None and (always or since >= 0.1):
-            from rich.text import Text
-
-            self._live.update(Text(printable(text), no_wrap=True, overflow="ellipsis"), refresh=True)
-        else:
-            return
-        self._last_line = time.monotonic()
+        is_live = _is_terminal()
+        if always or time.monotonic() - self._last_line >= (_REDRAW_S if is_live else _QUIET_S):
+            _write(f"{_WIPE}{_NO_WRAP}{printable(text)}{_WRAP}" if is_live else f"{printable(text)}\n")
+            self._last_line = time.monotonic()
 
 
 @contextlib.contextmanager
 def progress() -> Iterator[Progress]:
-    if not (sys.stderr and sys.stderr.isatty()) or os.environ.get("TERM") == "dumb":
+    """Yields a Progress, and wipes its line at the end."""
+    try:
         yield Progress()
-        return
-    from rich.console import Console
-    from rich.live import Live
-
-    with Live(
-        console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
-    ) as live:
-        yield Progress(live)
+    finally:
+        if _is_terminal():
+            _write(_WIPE)

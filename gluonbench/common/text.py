@@ -1,4 +1,4 @@
-"""Users' text and values, fit for a line."""
+"""Fits users' text and values into a line."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from typing import Any
 
 
 def printable(text: str) -> str:
-    """Control characters and line breaks spelled out, so that they cannot steer a terminal."""
+    """Spells out control characters and line breaks, so that they cannot steer a terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def value_text(value: Any) -> str:
-    """As `--set` reads it."""
+    """Writes a value as `--set` reads it."""
     if isinstance(value, (list, tuple)):
         if len(value) > 1 and all(type(item) is int and item >= 0 for item in value):
             return "x".join(map(str, value))

@@ -1,4 +1,4 @@
-"""Numbers as people read them."""
+"""Formats numbers for people."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def operations(value: float) -> str:
 
 
 def three_digits(value: float) -> str:
-    """With trailing zeros, so that a column keeps its precision. Only below 0.001 with an exponent."""
+    """Keeps trailing zeros, so that a column keeps its precision. Uses an exponent only below 0.001."""
     rounded = float(f"{value:.3g}")
     if rounded == 0 or not math.isfinite(rounded):
         return f"{rounded:.0f}"

@@ -1,4 +1,7 @@
-"""One module a format, each with `render(document) -> str`."""
+"""Shows a document: kinds/ turns it into a Report, and formats/ writes that out.
+
+Importing this module loads neither, since every command's --help needs the names of the formats.
+"""
 
 from __future__ import annotations
 
@@ -11,17 +14,16 @@ from gluonbench.common.errors import UsageError
 if TYPE_CHECKING:
     from gluonbench.results.documents import Document
 
-FORMATS = {
-    "table": "table",
+FORMATS = {  # with their modules
+    "table": "terminal",
     "json": "json_file",
     "csv": "csv_file",
     "markdown": "markdown",
-    "html": "html.page",
+    "html": "html",
     "svg": "svg",
     "junit": "junit",
     "github-benchmark": "github_benchmark",
 }
-SHEETS = ("capacity", "history")  # the kinds of document that sheets/ renders
 EXTENSIONS = {
     ".json": "json",
     ".csv": "csv",
@@ -30,15 +32,17 @@ EXTENSIONS = {
     ".svg": "svg",
     ".xml": "junit",
 }
+_FOR_PEOPLE = ("table", "markdown", "html", "svg")
 
 
 def render(document: Document, format_name: str) -> str:
+    """Returns the document in one of FORMATS, without secrets and the name of the home folder."""
+    from gluonbench.reports.kinds import report_of
     from gluonbench.results.redaction import redacted
 
     document = redacted(document)
-    if document.kind in SHEETS and format_name not in ("json", "svg"):
-        return importlib.import_module(f"{__name__}.sheets.sheet").render(document, format_name)
-    return importlib.import_module(f"{__name__}.{FORMATS[format_name]}").render(document)
+    module = importlib.import_module(f"{__name__}.formats.{FORMATS[format_name]}")
+    return module.render(report_of(document) if format_name in _FOR_PEOPLE else document)
 
 
 def format_of(path: Path) -> str:

@@ -1,15 +1,17 @@
-"""What every format says of profiles and explanations, and the findings in groups that share a cause."""
+"""Groups the findings of an explained check by their cause, and shows the profiles behind them."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from gluonbench.common import units
+from gluonbench.common.sides import SIDES
 from gluonbench.judge import operators
 from gluonbench.reports import explanations, overview
-from gluonbench.reports.text import shortened
+from gluonbench.reports.report import Cell, Row, Table
+from gluonbench.reports.text import phase_title, shortened
 from gluonbench.results.comparison import FINDING, VERDICTS, Comparison
 from gluonbench.results.documents import Check
 from gluonbench.results.explanation import Explanation, OperatorTimes
@@ -27,7 +29,7 @@ class Group:
 
     @property
     def added_s(self) -> float:
-        return sum(lost_s(case) for _, case in self.members)
+        return sum(_lost_s(case) for _, case in self.members)
 
     @property
     def size(self) -> str:
@@ -35,26 +37,26 @@ class Group:
         return f"{cases}, +{units.seconds(self.added_s)}" if self.verdict == "slower" else cases
 
 
-def lost_s(case: Comparison) -> float:
-    """What its slower phases add, whatever another one saves."""
+def _lost_s(case: Comparison) -> float:
+    """Returns the time that a case's slower phases add, whatever another one saves."""
     slower = {name: phase for name, phase in case.phases.items() if phase.verdict == "slower"}
     return overview.added_s(dataclasses.replace(case, phases=slower))
 
 
 def groups(check: Check) -> list[Group]:
-    """None unless the check was explained. The worst verdict comes first, and then the most added time."""
+    """Returns the groups by worst verdict and then by added time, or none if nothing was explained."""
     if not any(case.explanation for case in check.comparisons):
         return []
     findings = [(label, case) for label, case in overview.ranked(check) if case.gate == FINDING]
     sharing: dict[tuple[str, str], list[tuple[str, Comparison]]] = {}
-    for label, case in sorted(findings, key=lambda pair: -lost_s(pair[1])):
+    for label, case in sorted(findings, key=lambda pair: -_lost_s(pair[1])):
         sharing.setdefault((case.verdict, _shared_by(case)), []).append((label, case))
     found = [Group(verdict, _cause(members), members) for (verdict, _), members in sharing.items()]
     return sorted(found, key=lambda group: (VERDICTS.index(group.verdict), -group.added_s))
 
 
 def _shared_by(case: Comparison) -> str:
-    """Operators that one setting helps have one cause. So have an operator's forward and backward pass."""
+    """Returns a group's key. Operators that one setting helps share one, as do an operator's two passes."""
     explanation = case.explanation
     if case.verdict != "slower":
         return case.reason or "" if case.verdict == "broke" else case.benchmark
@@ -78,20 +80,20 @@ def _cause(members: Sequence[tuple[str, Comparison]]) -> str:
 
 
 def evidence(explanation: Explanation) -> list[str]:
-    """What stands behind the summary, for the phase that it speaks of."""
+    """Returns the lines that back the summary, for the phase that it speaks of."""
     found = []
     if explanation.phase and explanation.cause != OVERHEAD:
-        baseline, candidate = (traits(side[explanation.phase]) for side in explanation.profiles.values())
+        baseline, candidate = (_traits(side[explanation.phase]) for side in explanation.profiles.values())
         for name in {**candidate, **baseline}:
             was, now = baseline.get(name, "none"), candidate.get(name, "none")
             found.append(f"{name}: {now}, on both sides" if was == now else f"{name}: {now}; was {was}")
     found += map(explanations.of_remedy, explanation.remedies[1:])
     failed = [each for each in explanation.tried if each not in [r.setting for r in explanation.remedies]]
-    return found + [f"not shown to help: {', '.join(failed)}"] * bool(failed)
+    return [*found, f"not shown to help: {', '.join(failed)}"] if failed else found
 
 
-def traits(profile: Profile) -> dict[str, str]:
-    """All of a profile but its operators."""
+def _traits(profile: Profile) -> dict[str, str]:
+    """Describes all of a profile but its operators."""
     reorders = [each for each in profile.kernels if each.primitive == REORDER]
     kernels = [f"{each.primitive} {each.implementation}" for each in profile.kernels if each not in reorders]
     symbols = [f"{shortened(name, _LONGEST_SYMBOL)} ({share:.0%})" for name, share in profile.symbols.items()]
@@ -105,22 +107,56 @@ def traits(profile: Profile) -> dict[str, str]:
     return {name: str(text) for name, text in found.items() if text}
 
 
-def operator_rows(explanation: Explanation, phase: str) -> list[OperatorTimes]:
-    """The largest, with the rest as one."""
+def profile_table(label: str, profiles: Mapping[str, Profile]) -> Table:
+    """Shows where the phases of one case spend their time, with the overhead last."""
+    rows, notes = [], []
+    for phase, profile in profiles.items():
+        times = list(profile.operators_s.items())
+        if rest := times[_MOST_OPERATORS:]:
+            times[_MOST_OPERATORS:] = [(f"{len(rest)} others", sum(seconds for _, seconds in rest))]
+        times.append((OVERHEAD, max(profile.overhead_s, 0.0)))
+        total_s = sum(seconds for _, seconds in times) or 1.0
+        rows += [
+            (name, {"Phase": phase, "Time": units.seconds(seconds), "Share": f"{seconds / total_s:.0%}"})
+            for name, seconds in times
+        ]
+        notes += [f"{phase}, {name}: {text}" for name, text in _traits(profile).items()]
+    return Table.of("Operator", rows, words=["Phase"], title=f"Profile of {label}", notes=notes)
+
+
+def paired_profiles(explanation: Explanation) -> list[Table]:
+    """Sets the two sides' profiles next to each other, in a table for each phase."""
+    baseline, candidate = (explanation.profiles.get(side, {}) for side in SIDES)
+    return [
+        _paired(explanation, name, baseline[name], candidate[name]) for name in candidate if name in baseline
+    ]
+
+
+def _paired(explanation: Explanation, phase: str, *sides: Profile) -> Table:
+    longest_s = max(max(side.wall_s, sum(side.operators_s.values())) for side in sides) or 1.0
+
+    def bar(seconds: float, tone: str = "") -> Cell:
+        return Cell(units.seconds(seconds) if seconds else "-", tone=tone, bar=seconds / longest_s)
+
+    rows = []
+    for each in _largest_operators(explanation, phase):
+        tone = "bad" if (phase, each.name) == (explanation.phase, explanation.cause) else ""
+        cells = {"Baseline": bar(each.baseline_s), "Candidate": bar(each.candidate_s, tone)}
+        rows.append(Row(each.name, cells, subtitle=f"was {each.baseline_name}" if each.baseline_name else ""))
+    columns = ["Baseline", "Candidate"]
+    rows.append(Row("wall time", {key: bar(side.wall_s, "muted") for key, side in zip(columns, sides)}))
+    was, now = map(_traits, sides)
+    rows += [
+        Row(name, {"Baseline": Cell(was.get(name, "-")), "Candidate": Cell(now.get(name, "-"))})
+        for name in {**was, **now}
+    ]
+    return Table(phase_title(phase), rows, columns)
+
+
+def _largest_operators(explanation: Explanation, phase: str) -> list[OperatorTimes]:
+    """Returns the operators that take longest, and the others summed up as one."""
     rows = [row for row in explanation.operators if row.phase == phase]
     largest = sorted(rows, key=lambda row: -max(row.baseline_s, row.candidate_s))[:_MOST_OPERATORS]
-    rest = [row for row in rows if row not in largest]
+    kept, rest = [row for row in rows if row in largest], [row for row in rows if row not in largest]
     sums = sum(row.baseline_s for row in rest), sum(row.candidate_s for row in rest)
-    return [row for row in rows if row in largest] + [
-        OperatorTimes(f"{len(rest)} others", *sums, phase)
-    ] * bool(rest)
-
-
-def profile_rows(profile: Profile) -> list[dict[str, str]]:
-    """For one side, with the overhead last."""
-    times = list(profile.operators_s.items())
-    rest = times[_MOST_OPERATORS:]
-    times[_MOST_OPERATORS:] = [(f"{len(rest)} others", sum(seconds for _, seconds in rest))] * bool(rest)
-    times.append((OVERHEAD, max(profile.overhead_s, 0.0)))
-    total_s = sum(seconds for _, seconds in times) or 1.0
-    return [{"Operator": name, "Time": units.seconds(s), "Share": f"{s / total_s:.0%}"} for name, s in times]
+    return [*kept, OperatorTimes(f"{len(rest)} others", *sums, phase)] if rest else kept

@@ -1,4 +1,4 @@
-"""The one sentence of a finding. It says what was measured, and nothing else."""
+"""The sentences with which --explain sums up a finding. They say only what was measured."""
 
 from __future__ import annotations
 
@@ -24,14 +24,14 @@ def of_operator(row: OperatorTimes) -> str:
         return f"the overhead of Python and the engine takes {now}, was {was}"
     if not row.baseline_s:
         return f"{row.name} takes {now}, and the baseline does not call it"
-    return f"{row.name} takes {now}, was {was}" + f" as {row.baseline_name}" * bool(row.baseline_name)
+    return f"{row.name} takes {now}, was {was}" + (f" as {row.baseline_name}" if row.baseline_name else "")
 
 
 def of_remedy(remedy: Remedy) -> str:
     ratio = f"{units.three_digits(remedy.ratio)}x"
     effect = f"restores it ({ratio})" if remedy.restores else f"brings it down to {ratio}"
     is_naive = remedy.setting in (f"{name}={value}" for name, value in NAIVE_ENGINE.items())
-    caveat = "; it suits only a process that calls MXNet from one thread" * is_naive
+    caveat = "; it suits only a process that calls MXNet from one thread" if is_naive else ""
     return f"{remedy.setting} {effect}{_VALUES.get(remedy.values, '')}{caveat}."
 
 
@@ -41,7 +41,7 @@ def of_difference(values: ValueComparison, reference: Mapping[str, str], are_oth
         among = f"{where.count:,} of {units.counted(where.size, 'element')}"
         place = ", ".join(map(str, where.index))
         said = [
-            f"{where.tensor}: {among} differ{'s' * (where.count == 1)}. The worst, at [{place}], "
+            f"{where.tensor}: {among} differ{'s' if where.count == 1 else ''}. The worst, at [{place}], "
             f"is {where.candidate}, was {where.baseline}."
         ]
         if where.factor is not None:
@@ -57,7 +57,7 @@ def of_difference(values: ValueComparison, reference: Mapping[str, str], are_oth
         )
     elif right or wrong:
         parts = [f"the {side} agrees with the reference" for side in right]
-        parts += [f"the {side} does not{' agree with the reference' * (not right)}" for side in wrong]
+        parts += [f"the {side} does not{'' if right else ' agree with the reference'}" for side in wrong]
         said.append(f"{', and '.join(parts).capitalize()}.")
     else:
         said.append("No reference could tell which side is right.")

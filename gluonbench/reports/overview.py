@@ -1,64 +1,52 @@
-"""What every format says about a document: its outcome, its counts, and its cases in order of interest."""
+"""The order of a document's cases, and the words for one case, which reports and flat rows share."""
 
 from __future__ import annotations
 
+import json
 import math
-import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 
 from gluonbench.common import units
-from gluonbench.common.text import value_text
-from gluonbench.reports import check_text, environment
-from gluonbench.reports.text import command_text, labels, number_text, shortened
+from gluonbench.reports.text import Message, labels
 from gluonbench.results.comparison import (
     CLEARED,
     FINDING,
     FIRST_CALL,
     OPEN,
     VERDICTS,
+    WAIVERS,
+    WORK,
     Comparison,
     PhaseComparison,
     Tail,
+    ValueComparison,
 )
-from gluonbench.results.documents import Check, Document, Run
-from gluonbench.results.model import Model, Tuning, results_of, seconds_in_layers, seconds_in_model
-from gluonbench.results.result import FAULTS, NOT_VERIFIED, PHASES, STATUSES, WRONG_VALUES, Result
+from gluonbench.results.documents import Check, Run
+from gluonbench.results.model import Model, seconds_in_model
+from gluonbench.results.result import FAULTS, NOT_VERIFIED, STATUSES, WRONG_VALUES, Result
 
-EXPECTED_FAILURE = "expected failure"
-WHOLE_MODEL = "whole model"
-_ORDER = (
-    *VERDICTS[:-1],
-    check_text.NOT_SLOWER,
-    VERDICTS[-1],
-    *FAULTS,
-    WRONG_VALUES,
-    NOT_VERIFIED,
-    *STATUSES,
-    EXPECTED_FAILURE,
+NamedResults = list[tuple[str, Result]]  # each with its label
+NamedComparisons = list[tuple[str, Comparison]]
+EXPECTED_FAILURE, NOT_SLOWER = "expected failure", "not slower"
+NOT_TRIED = ("unsupported", "skipped")
+_WORST_FIRST = (
+    *(*VERDICTS[:-1], NOT_SLOWER, VERDICTS[-1]),
+    *(*FAULTS, WRONG_VALUES, NOT_VERIFIED, *STATUSES, EXPECTED_FAILURE),
 )
-_INPUTS_NAMED = 4
-_ERROR_WORTH_SHOWING = 1e-3  # float32 stays far below this; int8 and float16 do not
 
 
-def named_results(document: Document) -> list[tuple[str, Result]]:
-    """A run's results with their labels, or a model's: the whole, then the layers by total time."""
+def named_results(document: Run | Model) -> NamedResults:
+    """Returns a run's results in their order, or a model's whole and then its layers by total time."""
+    named = list(zip(labels(document.results), document.results))
     if isinstance(document, Run):
-        return list(zip(labels(document.results), document.results))
-    assert isinstance(document, Model)
-    layers = sorted(
-        zip(labels(document.results), document.results), key=lambda pair: -seconds_in_model(pair[1])
-    )
-    return [*([(WHOLE_MODEL, document.whole)] if document.whole else []), *layers]
+        return named
+    named.sort(key=lambda pair: -seconds_in_model(pair[1]))
+    return [("whole model", document.whole), *named] if document.whole else named
 
 
-def by_interest(document: Document) -> list[tuple[str, Result]]:
-    """As named_results, but findings come first, and cases without a time last."""
-    return sorted(named_results(document), key=lambda pair: (not pair[1].is_finding, not pair[1].phases))
-
-
-def ranked(check: Check) -> list[tuple[str, Comparison]]:
-    """With their labels: findings, then open cases, and within a verdict the largest change first."""
+def ranked(check: Check) -> NamedComparisons:
+    """Returns the findings first, then the open cases, and within a verdict the largest change first."""
     is_weighted = is_of_layers(check)
 
     def rank(pair: tuple[str, Comparison]) -> tuple[int, int, float]:
@@ -67,7 +55,7 @@ def ranked(check: Check) -> list[tuple[str, Comparison]]:
         if is_weighted:
             changes = [added_s(case)]
         size = max(changes if case.verdict == "slower" else map(abs, changes), default=0.0)
-        return (FINDING, OPEN, CLEARED).index(case.gate), _position(check_text.verdict_of(case)), -size
+        return (FINDING, OPEN, CLEARED).index(case.gate), _position(verdict_of(case)), -size
 
     return sorted(zip(labels(check.comparisons), check.comparisons), key=rank)
 
@@ -76,34 +64,28 @@ def is_of_layers(check: Check) -> bool:
     return any(case.count > 1 for case in check.comparisons) or bool(check.model and check.comparisons[1:])
 
 
-def inputs_text(inputs: Mapping[str, Sequence[int]]) -> str:
-    """An unrolled network has hundreds."""
-    named = [f"{name}={'x'.join(map(str, shape)) or 'scalar'}" for name, shape in inputs.items()]
-    rest = len(named) - _INPUTS_NAMED
-    return " ".join(named[:_INPUTS_NAMED]) + f" and {rest} more inputs" * (rest > 0)
-
-
 def added_s(case: Comparison) -> float:
-    """What the change costs, as often as the case occurs. Negative where it saves."""
+    """Returns what the change costs, as often as the case occurs. It is negative where it saves."""
     steady = [phase for name, phase in case.phases.items() if name != FIRST_CALL]
     return case.count * sum((phase.worst.ratio - 1) * (phase.baseline_s or 0) for phase in steady)
 
 
-def by_operator(model: Model) -> list[tuple[str, list[Result]]]:
-    """The layers that were timed, by type; the type that takes longest comes first."""
-    groups: dict[str, list[Result]] = {}
-    for layer in model.results:
-        if layer.phases:
-            groups.setdefault(layer.op or layer.benchmark, []).append(layer)
-    return sorted(groups.items(), key=lambda group: -sum(map(seconds_in_model, group[1])))
+def counts(statuses: Iterable[str]) -> dict[str, int]:
+    """Counts statuses or verdicts, and puts the worst first."""
+    found = Counter(statuses)
+    return {name: found[name] for name in sorted(found, key=_position)}
 
 
-def metric_title(name: str) -> str:
-    """Apart from the columns of our own count of FLOPs and bytes."""
-    return {"gflops": "Suite GFLOP/s", "bandwidth": "Suite GB/s"}.get(name, name)
+def counts_text(found: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in found.items()) or "none"
+
+
+def _position(name: str) -> int:
+    return _WORST_FIRST.index(name) if name in _WORST_FIRST else len(_WORST_FIRST)
 
 
 def status_of(result: Result) -> str:
+    """Returns the status that people are shown, which takes in --verify and the suite's expectation."""
     if result.expected_failure:
         return EXPECTED_FAILURE
     if result.status == "ok" and result.is_finding and result.verification:
@@ -111,157 +93,92 @@ def status_of(result: Result) -> str:
     return result.status
 
 
+def verdict_of(judged: Comparison | PhaseComparison) -> str:
+    """Returns the verdict that people are shown: `not slower` for one that is inconclusive but cleared."""
+    phases = list(judged.phases.values()) if isinstance(judged, Comparison) else [judged]
+    is_cleared = judged.verdict == "inconclusive" and {phase.gate for phase in phases} == {CLEARED}
+    is_of_other_work = isinstance(judged, Comparison) and WORK in judged.doubts
+    return NOT_SLOWER if is_cleared and not is_of_other_work else judged.verdict
+
+
+def tone_of(status: str) -> str:
+    """Returns good, bad, doubtful or muted, for a status or a verdict."""
+    if status in ("ok", "same", NOT_SLOWER, *NOT_TRIED, "not comparable", EXPECTED_FAILURE):
+        return "muted"
+    return {"faster": "good", "fixed": "good", "inconclusive": "doubtful"}.get(status, "bad")
+
+
 def reason_of(case: Result | Comparison) -> str | None:
-    if isinstance(case, Comparison):
-        differ = case.values is not None and case.values.status == "differ"
-        return case.reason or (case.values.reason if case.values and differ else None)
-    is_amiss = case.verification is not None and case.verification.status in ("failed", NOT_VERIFIED)
-    return case.reason or (case.verification.reason if case.verification and is_amiss else None)
+    values = case.values if isinstance(case, Comparison) else case.verification
+    if values and values.status in ("differ", "failed", NOT_VERIFIED):
+        return case.reason or values.reason
+    return case.reason
 
 
-def reported(result: Result) -> str | None:
-    figures = [
-        f"{name} = {number_text(value) if type(value) is float else shortened(value_text(value), 200)}"
-        for name, value in result.reported.items()
-    ]
-    return f"by its own timing, {', '.join(figures)}" if figures else None
-
-
-def notable_error(result: Result) -> str:
-    """The relative error of the outputs, where it is part of the price of the speed."""
-    error = result.verification.error if result.verification else None
-    return f"{error:.2g}" if error is not None and error >= _ERROR_WORTH_SHOWING else ""
+def interval_text(low: float, high: float) -> str:
+    return f"{units.three_digits(low)} to {units.three_digits(high)}"
 
 
 def ratio_text(phase: PhaseComparison | Tail) -> str:
-    low, ratio, high = (units.three_digits(value) for value in (phase.low, phase.ratio, phase.high))
-    return f"{ratio}x ({low} to {high})"
+    return f"{units.three_digits(phase.ratio)}x ({interval_text(phase.low, phase.high)})"
 
 
-def counts(document: Document) -> dict[str, int]:
-    """Cases by verdict or status, worst first."""
-    if isinstance(document, Check):
-        found = Counter(map(check_text.verdict_of, document.comparisons))
-    else:
-        found = Counter(status_of(result) for result in results_of(document))
-    return {name: found[name] for name in sorted(found, key=_position)}
+def established(case: Comparison) -> list[str]:
+    """Returns all that is known of a case beside its times, each thing once."""
+    doubts = map(Message, case.doubts.values()) if case.gate == OPEN else ()
+    said = [case.reason, *doubts, _values_text(case.values), _memory_text(case), _unfinished_phases(case)]
+    if entry := accepting_entry(case):
+        said.append(f"to accept it, pass --accept a file with the line: {entry}")
+    return list(dict.fromkeys(filter(None, said)))
 
 
-def outcome(document: Document) -> tuple[str, str]:
-    """A tone (good, bad or doubtful) and a headline."""
-    if isinstance(document, Check):
-        return check_text.headline(document)
-    tally = counts(document)
-    cases = units.counted(sum(tally.values()), "case")
-    failing = Counter(status_of(result) for result in results_of(document) if result.is_finding)
-    if failing:
-        found = ", ".join(f"{failing[name]:,} {name}" for name in sorted(failing, key=_position))
-        return "bad", f"Findings: {found}, of {cases}"
-    if not document.complete:
-        return "doubtful", f"Unfinished: no finding in the {cases} so far"
-    if not set(tally) - {"unsupported", "skipped"}:
-        return "doubtful", "Nothing could be measured"
-    if isinstance(document, Run) and document.verified_nothing:
-        return "doubtful", "Undecided: nothing was verified, since no case that ran has a reference"
-    if isinstance(document, Model):
-        whole_s = seconds_in_model(document.whole) if document.whole else 0
-        said = [f"{units.seconds(whole_s)} a call"] * bool(whole_s)
-        layers = [units.counted(len(document.results), "distinct layer")] * bool(document.results or not said)
-        weights = ["with random weights"] if document.has_random_weights else []
-        return "good", ", ".join([*said, *layers, *weights])
-    return "good", f"{cases} measured" if len(tally) == 1 else f"{tally.get('ok', 0):,} of {cases} measured"
+def accepting_entry(case: Comparison) -> str | None:
+    """Returns the line of an --accept file for a case that more time would not decide."""
+    keys = dict.fromkeys(f"{WAIVERS[kind]}: false" for kind in case.doubts if kind in WAIVERS)
+    if case.gate != OPEN or not keys or (case.values and case.values.is_own_failure):
+        return None
+    return f"- {{case: {json.dumps(case.id, ensure_ascii=False)}, reason: WHY, {', '.join(keys)}}}"
 
 
-def title(document: Document) -> str:
-    name = f" {document.name}" if isinstance(document, Model) and document.name else ""
-    shard = f", shard {document.shard[0]}/{document.shard[1]}" if document.shard else ""
-    return f"gluonbench {document.kind}{name}{shard}"
+def error_text(error: float | None) -> str:
+    """Returns how closely values agree, as the end of a sentence."""
+    if error is None:
+        return ""
+    return f", to {error:.1g} relative to the baseline" if error else ", exactly"
 
 
-def setting(document: Document) -> list[tuple[str, str]]:
-    """Where it was measured, a line for each side."""
-    where = ("Where", environment.summary(document.environment, results_of(document)))
-    if isinstance(document, Model):
-        inputs = [inputs_text(document.inputs)] * bool(document.inputs)
-        return [
-            ("What", ", ".join([*inputs, "training" if document.settings.get("train") else "inference"])),
-            where,
-        ]
-    if not isinstance(document, Check):
-        return [where]
-    return [
-        ("Baseline", environment.summary(document.baseline_environment)),
-        ("Candidate", environment.summary(document.environment)),
-    ]
+def _values_text(values: ValueComparison | None) -> str | None:
+    if values is None or values.status == "differ":
+        return values.reason if values else None
+    if values.status != "agree":
+        return f"values not compared: {values.reason}"
+    exact = [noun for noun in values.compared if noun != "distributions"]
+    said = [f"{_listed(exact)} agree{error_text(values.error)}"] if exact or not values.compared else []
+    if "distributions" in values.compared:
+        said.append("the random results have the same distribution")
+    return "; ".join(said) + (f" ({values.reason})" if values.reason else "")
 
 
-def phase_names(check: Check) -> list[str]:
-    found = {name for case in check.comparisons for name in case.phases}
-    return [name for name in (*PHASES, FIRST_CALL) if name in {*found, *PHASES[:2]}]
+def _listed(nouns: list[str]) -> str:
+    *others, last = nouns or ["values"]
+    if others:
+        return f"{', '.join(others)} and {last}"
+    return "state values" if last == "state" else last
 
 
-def phase_title(name: str) -> str:
-    return name.replace("_", " ").capitalize()
-
-
-def method(check: Check) -> str:
-    threshold = check.settings.get("threshold")
-    return " ".join(
-        [
-            "A ratio is the candidate's time over the baseline's, with its 95% interval.",
-            *([f"The threshold is {threshold:g}%."] if isinstance(threshold, int | float) else []),
-            *(["These are saved runs, not measured in turns: weak evidence."] * (check.method == "saved")),
-        ]
+def _memory_text(case: Comparison) -> str | None:
+    if case.memory is None or case.verdict == "heavier":  # whose reason has the amounts
+        return None
+    amounts = {"peak memory": case.memory.peak, "growth in a call": case.memory.growth}
+    return ", ".join(
+        f"{name} from {units.memory(each.baseline_bytes)} to {units.memory(each.candidate_bytes)}"
+        for name, each in amounts.items()
+        if each
     )
 
 
-def tuning_outcome(tuning: Tuning) -> str:
-    if tuning.verdict == "faster" and tuning.speedup and tuning.low and tuning.high:
-        speedup, low, high = map(units.three_digits, (tuning.speedup, tuning.low, tuning.high))
-        gain = f"{speedup} times as fast as the defaults ({low} to {high}) with {', '.join(tuning.settings)}."
-        is_naive = tuning.variables.get("MXNET_ENGINE_TYPE") == "NaiveEngine"
-        return gain + " The naive engine suits only a process that calls MXNet from one thread." * is_naive
-    why = {
-        "not confirmed": "the best settings were not confirmed faster",
-        "differs": "the best settings change the outputs",
-        "interrupted": "the search was interrupted, so nothing is confirmed",
-    }
-    return f"Keep the defaults: {why.get(tuning.verdict, tuning.verdict)}."
-
-
-def tuning_recipe(tuning: Tuning) -> dict[str, list[str]]:
-    """The lines to paste, by language."""
-    exports = [command_text(f"export {shlex.quote(f'{k}={v}')}") for k, v in tuning.variables.items()]
-    return {language: lines for language, lines in (("sh", exports), ("python", tuning.code)) if lines}
-
-
-def warnings(document: Document) -> list[str]:
-    return [*document.warnings, *([] if document.complete else ["unfinished: not every case was measured"])]
-
-
-def _position(name: str) -> int:
-    return _ORDER.index(name) if name in _ORDER else len(_ORDER)
-
-
-def model_figures(model: Model) -> list[tuple[str, str]]:
-    whole_s = seconds_in_model(model.whole) if model.whole else 0.0
-    layers_s = sum(map(seconds_in_model, model.results))
-    but = " without its update" * bool(model.whole and "update" in model.whole.phases)
-    share = (
-        f" ({layers_s / seconds_in_layers(model.whole):.0%} of the whole{but})"
-        if model.whole and whole_s
-        else ""
-    )
-    figures = {
-        "Whole model": whole_s and units.seconds(whole_s),
-        **{
-            f"Latency {name}": units.seconds(value)
-            for name, value in model.latency_s.items()
-            if name != "p50"
-        },
-        "Samples a second": model.samples_per_s and number_text(model.samples_per_s),
-        "Sum of the layers": layers_s and units.seconds(layers_s) + share,
-        "Forward work": model.flops and units.operations(model.flops),
-        "Parameters": model.parameter_count and f"{model.parameter_count:,}",
-    }
-    return [(name, str(value)) for name, value in figures.items() if value]
+def _unfinished_phases(case: Comparison) -> str | None:
+    names = [name for name, phase in case.phases.items() if verdict_of(phase) == "inconclusive"]
+    if not names or case.gate != FINDING or WORK in case.doubts:
+        return None
+    return f"{_listed(names)} stayed inconclusive, because a case is measured no further once it is a finding"

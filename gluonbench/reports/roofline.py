@@ -6,7 +6,6 @@ over the memory ceiling. The larger of the two times is its limit.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gluonbench.common import units
@@ -19,7 +18,6 @@ REMARKS = {
     ABOVE: "faster than the product or the copy that set the ceiling, through a better kernel, fewer "
     "operations than counted, reads that cost less than writes, or a cache.",
 }
-_NEAR_THE_LIMIT = 0.8  # the ceilings are measurements too, so less of a gap promises nothing
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Standing:
 
     @property
     def share(self) -> float | None:
-        """None where the case beats the ceiling, which then was not its limit."""
+        """The limit over the time, or None where the case beats the ceiling, which then is not its limit."""
         return self.limit_s / self.median_s if self.limit_s <= self.median_s else None
 
     @property
@@ -46,7 +44,10 @@ class Standing:
 
 
 def standing(ceilings: Ceilings | None, result: Result, phase: Phase) -> Standing | None:
-    """None where the work or the ceiling for it is unknown. FLOPs alone cannot tell which ceiling binds."""
+    """Holds a phase against its limit. Returns None where its work or the ceiling for it is unknown.
+
+    That includes a phase without bytes, since FLOPs alone cannot tell which ceiling binds.
+    """
     ceiling = ceilings.dtypes.get(arithmetic_of(result)) if ceilings else None
     has_own_threads = any("THREADS" in name for name in result.env)
     if not (ceilings and ceiling) or has_own_threads or phase.median_s <= 0 or phase.bytes is None:
@@ -57,29 +58,6 @@ def standing(ceilings: Ceilings | None, result: Result, phase: Phase) -> Standin
         return None
     bound = max(times, key=lambda name: times[name])
     return Standing(bound, times[bound], phase.median_s, (phase.bytes or 0) <= (ceilings.cache_bytes or 0))
-
-
-def standings(
-    ceilings: Ceilings | None, named: Sequence[tuple[str, Result]]
-) -> list[tuple[str, str, Standing]]:
-    """The label, the phase and the standing of everything that has one."""
-    return [
-        (label, name, found)
-        for label, result in named
-        for name, phase in result.phases.items()
-        if (found := standing(ceilings, result, phase))
-    ]
-
-
-def most_to_gain(found: Sequence[tuple[str, str, Standing]], most: int) -> list[tuple[str, str, Standing]]:
-    """By the time that a call would save at its limit."""
-    far = [entry for entry in found if (entry[2].share or 1) < _NEAR_THE_LIMIT]
-    return sorted(far, key=lambda entry: -entry[2].gain_s)[:most]
-
-
-def remarks(found: Sequence[tuple[str, str, Standing]]) -> list[str]:
-    used = {entry[2].text for entry in found}
-    return [f"{word}: {meaning}" for word, meaning in REMARKS.items() if word in used]
 
 
 def summary(ceilings: Ceilings) -> str:

@@ -1,10 +1,12 @@
-"""Users' text and parameters, fit for a line of a report."""
+"""Fits users' text, commands and the names of cases into a line of a report."""
 
 from __future__ import annotations
 
+import re
+import shlex
 import textwrap
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from gluonbench.common.text import printable, value_text
@@ -14,14 +16,32 @@ WIDTH = 100
 _MODE, _THREADS = "(mode)", "(threads)"  # a benchmark may have parameters of these names
 
 
+class Prose(str):
+    """A sentence of ours, whose backticks mark inline code. In any other string they are text."""
+
+    CODE = re.compile(r"`([^`]+)`")
+
+
+class Message(Prose):
+    """A warning or a note that a document holds. It may quote users' text, so only our own terms are code."""
+
+    CODE = re.compile(
+        r"`((?:gluonbench|run|check|model|nvidia-smi)(?: [^`]+)?|\w+: (?:true|false)|format|kind|created)`"
+    )
+
+
+def pieces(text: str) -> list[str]:
+    """Splits a text at its inline code, which gets the odd places."""
+    return text.CODE.split(text) if isinstance(text, Prose) else [text]
+
+
 def shortened(text: str, most: int) -> str:
-    """Printable, and at most this long."""
     text = printable(text)
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def command_text(command: str) -> str:
-    """A command quoted by shlex, as one printable line that bash and zsh read as the same words."""
+    """Returns a command that shlex quoted as one printable line, which bash and zsh read the same way."""
 
     def spelled(character: str) -> str:
         # shlex has put it between single quotes, which are closed around it.
@@ -33,8 +53,20 @@ def command_text(command: str) -> str:
     return "".join(c if c.isprintable() else spelled(c) for c in command)
 
 
+def export_lines(variables: Mapping[str, str]) -> list[str]:
+    return [command_text(f"export {shlex.quote(f'{name}={value}')}") for name, value in variables.items()]
+
+
+def pairs_text(values: Mapping[str, Any]) -> str:
+    return " ".join(f"{key}={value_text(value)}" for key, value in values.items())
+
+
+def phase_title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
 def number_text(value: float) -> str:
-    """For a figure of any size, such as a suite's own metric."""
+    """Formats a figure of any size, such as a suite's own metric."""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
@@ -52,8 +84,16 @@ def some_of(cases: Sequence[str], most: int) -> str:
     return "; ".join(cases) if len(cases) <= most else f"{len(cases)} cases, such as {cases[0]}"
 
 
+def by_remark(remarks: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """Collects, from pairs of a remark and a case's label, the labels that share each remark."""
+    found = defaultdict(list)
+    for remark, label in remarks:
+        found[remark].append(label)
+    return found
+
+
 def labels(cases: Sequence[Any]) -> list[str]:
-    """For results or comparisons: the name that a suite gave, or else what tells the rows apart."""
+    """Names results or comparisons by their suite's name or benchmark, and by what tells them apart."""
     peers = defaultdict(list)
     for case in cases:
         peers[case.benchmark, case.name].append(case)
@@ -86,6 +126,6 @@ def _telling_keys(peers: Sequence[Any]) -> list[str]:
         differing = [key for key in differing if key != _MODE]
     if differing or peers[0].name:
         return list(dict.fromkeys([*differing, *(key for case in peers for key in case.replaced)]))
-    # Alone, a row says how large its main input is, and what was changed.
+    # A case without peers is named by the size of its main input, and by what was changed.
     shapes = [key for key, value in peers[0].parameters.items() if isinstance(value, list)]
     return list(dict.fromkeys([*shapes[:1], *peers[0].changed, *peers[0].env]))

@@ -7,17 +7,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gluonbench.common import units
 from gluonbench.results.result import Result
 
 
 class Gain(NamedTuple):
     speedup: float  # over the fewest threads
     efficiency: float  # the share of what the added threads could give
-
-    @property
-    def cells(self) -> dict[str, str]:
-        return {"Speed-up": f"{units.three_digits(self.speedup)}x", "Efficiency": f"{self.efficiency:.0%}"}
 
 
 Gains = dict[tuple[str, str], Gain]  # by id and phase
@@ -36,13 +31,3 @@ def gains(results: Sequence[Result]) -> Gains:
                 speedup = first.phases[name].median_s / each.phases[name].median_s
                 found[each.id, name] = Gain(speedup, speedup * (first.threads or 1) / (each.threads or 1))
     return found
-
-
-def cells(found: Gains, result: Result, phase: str) -> dict[str, str]:
-    return found[result.id, phase].cells if (result.id, phase) in found else {}
-
-
-def joined_cells(found: Gains, result: Result) -> dict[str, str]:
-    """For a row that holds all phases."""
-    by_phase = [each for name in result.phases if (each := cells(found, result, name))]
-    return {column: " / ".join(each[column] for each in by_phase) for column in next(iter(by_phase), ())}

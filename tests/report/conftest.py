@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gluonbench.commands.documents import Check, Model, Run
+from gluonbench.commands.documents import Check, Model, Run, shown
 from gluonbench.results.ceilings import Ceiling, Ceilings
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.explanation import Explanation, OperatorTimes, Remedy
@@ -28,8 +28,7 @@ def sample():
     """A file that gluonbench really wrote."""
 
     def load(name):
-        saved = storage.load(Path(__file__).with_name("samples") / f"{name}.json")
-        return {"run": Run, "check": Check, "model": Model}.get(saved.kind, type(saved))(**vars(saved))
+        return shown(storage.load(Path(__file__).with_name("samples") / f"{name}.json"))
 
     return load
 

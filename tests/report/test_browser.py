@@ -11,7 +11,7 @@ from selenium.webdriver.support.select import Select
 
 from gluonbench import reports
 from gluonbench.common.text import printable
-from gluonbench.results.documents import Run
+from gluonbench.results.documents import Check, Run
 from gluonbench.results.result import Result
 
 FLAGS = (
@@ -165,3 +165,19 @@ def test_five_thousand_cases_stay_small_and_all_within_reach(page, large_run):
     page.find("#filter").send_keys("]-4999")
     (last,) = page.cases
     assert last.startswith(large_run.results[-1].benchmark)
+
+
+def test_a_mark_in_a_chart_opens_its_own_row(page, timed):
+    page.open(Run(results=[Result("absent", "absent", status="skipped"), timed("a", 1), timed("b", 2)]))
+    assert page.cases == ["a", "b", "absent"]
+    page.find(".wide a").click()
+    assert page.texts("tr.case:has(+ .details) button") == ["a"]
+
+
+def test_a_rows_details_have_inline_code_and_users_backticks(page, judged):
+    case = judged(
+        "a", "inconclusive", 1.1, doubts={"time": "`gluonbench check` would settle it"}, tags=["`x`"]
+    )
+    page.open(Check(comparisons=[case]))
+    page.find("tr.case").click()
+    assert page.texts("tr.details code") == ["gluonbench check"] and "`x`" in page.texts("tr.details dd")

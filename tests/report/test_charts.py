@@ -1,20 +1,28 @@
-import math
 import re
 from xml.etree import ElementTree
 
-import matplotlib
 import pytest
 
-from gluonbench import reports
-from gluonbench.reports import overview
-from gluonbench.reports.html import case_table, forest
-from gluonbench.reports.sweeps import sweeps
-from gluonbench.results.documents import Check
-from gluonbench.results.result import Phase
+from gluonbench.reports.charts import drawing
+from gluonbench.reports.charts.chart import Axis, Chart, round_number
+from gluonbench.reports.charts.sweeps import sweeps
+from gluonbench.reports.formats import html
+from gluonbench.reports.kinds import report_of
+from gluonbench.reports.report import Cell, Charts
+from gluonbench.results.documents import Check, Run
+
+
+def only_chart(document):
+    (chart,) = [chart for block in report_of(document).blocks(Charts) for chart in block.make()]
+    return chart
+
+
+def drawn(chart, width=drawing.WIDE):
+    return ElementTree.fromstring(f"<svg>{drawing.draw(chart, width).body}</svg>")
 
 
 def texts(svg):
-    return [element.text for element in ElementTree.fromstring(svg).iter("text")]
+    return [element.text for element in svg.iter("text")]
 
 
 def test_a_sweep_has_a_curve_for_each_value_of_the_rest(timed):
@@ -29,40 +37,53 @@ def test_shapes_of_one_size_are_no_sweep(timed):
 
 
 def test_a_histogram_is_centred_on_the_median_and_keeps_outliers():
-    heights = case_table.histogram(Phase.of([1.0] * 99 + [50.0]))
+    heights = html.histogram(Cell("", 1.0, samples=[1.0] * 99 + [50.0]))
     assert heights == "0" * 15 + "9" + "0" * 14 + "1"
 
 
 def test_the_forest_plot_places_ratios_on_a_log_scale_beside_the_band(judged):
     ratios = [4.0, 2.0, 1.0]
     check = Check(settings={"threshold": 100}, comparisons=[judged(str(r), "slower", r) for r in ratios])
-    picture = forest.chart(check, overview.ranked(check)).wide
+    picture = drawn(only_chart(check))
 
-    def middles(colour):
-        paths = [e for e in ElementTree.fromstring(picture).iter("path") if colour in e.get("style", "")]
-        return [
-            [float(x) for x in re.findall(r"[ML] (\S+)", e.get("d"))]
-            for e in paths
-            if "clip-path" in e.attrib
-        ]
+    def styled(tag, style):
+        return [each for each in picture.iter(tag) if style in each.get("style")]
 
-    four, two, one = (sum(ends) / 2 for ends in middles("stroke: var(--bad)") if len(ends) == 2)
-    (band,) = middles("var(--band)")
-    assert four - two == pytest.approx(two - one, abs=0.01)
-    assert max(band) == pytest.approx(two, abs=0.1)
-    assert math.isclose((min(band) + max(band)) / 2, one, abs_tol=0.1)
+    four, two, one = (float(re.match(r"M(\S+)", e.get("d"))[1]) for e in styled("path", "fill:var(--bad)"))
+    (band,) = styled("path", "var(--band)")
+    left, right = map(float, re.match(r"M(\S+) [\d.]+H([\d.]+)", band.get("d")).groups())
+    assert four - two == pytest.approx(two - one, abs=0.11)
+    assert right == pytest.approx(two, abs=0.1) and (left + right) / 2 == pytest.approx(one, abs=0.1)
+    for middle, line in zip((four, two, one), styled("polyline", "var(--bad)"), strict=True):
+        low, high = (float(point.split(",")[0]) for point in line.get("points").split())
+        assert low < middle < high
 
 
 def test_the_forest_plot_of_many_cases_keeps_every_change(judged):
     cases = [judged(f"open{n}", "inconclusive", 1.04) for n in range(100)]
     check = Check(comparisons=[*cases, judged("better", "faster", 0.5), judged("worse", "slower", 2.0)])
-    chart = forest.chart(check, overview.ranked(check))
-    assert {"worse", "better"} <= set(texts(chart.narrow))
+    chart = only_chart(check)
+    assert {"worse", "better"} <= set(texts(drawn(chart, drawing.NARROW)))
     assert "25 of 102" in chart.caption
 
 
-def test_the_users_matplotlib_settings_neither_count_nor_change(mixed_check):
-    plain = reports.render(mixed_check, "html")
-    with matplotlib.rc_context({"text.usetex": True, "font.size": 30, "savefig.bbox": "tight"}):
-        assert reports.render(mixed_check, "html") == plain
-        assert matplotlib.rcParams["font.size"] == 30
+@pytest.mark.parametrize(
+    ("low", "high", "is_log", "ticks"),
+    [
+        (0.93, 1.31, True, "0.95 1 1.05 1.1 1.15 1.2 1.25 1.3"),
+        (0.3, 30, True, "0.5 1 2 5 10 20"),
+        (1, 1e12, True, "1 100 10k 1M 100M 10G 1000G"),
+        (0, 222, False, "0 50 100 150 200"),
+        (-1.1, 1.1, False, "-1 -0.5 0 0.5 1"),
+    ],
+)
+def test_ticks_are_few_and_round(low, high, is_log, ticks):
+    chart = Chart("", Axis(low, high, round_number, is_log=is_log), ["row"], [], 20)
+    assert texts(drawn(chart))[:-1] == ticks.split()
+
+
+def test_a_sweep_through_zero_is_drawn_to_scale(timed):
+    run = Run(results=[timed(f"a{n}", benchmark="a", parameters={"axis": n}) for n in (-1, 0, 2)])
+    marks = [link.find("path").get("d") for link in drawn(only_chart(run)).iter("a")]
+    first, second, third = (float(re.match(r"M(\S+)", mark)[1]) for mark in marks)
+    assert third - second == pytest.approx(2 * (second - first), abs=0.2)

@@ -47,3 +47,14 @@ def test_a_long_name_is_broken_at_its_hyphens(judged):
     words = ["interleaved", "attention", "scores", "imperative"] * 3
     rows = table(judged("-".join(words), "same", 1.0)).split("\n\n")[1].splitlines()[2:]
     assert len(rows) > 1 and [word for row in rows for word in row.split()[0].split("-") if word] == words
+
+
+def test_every_case_that_one_file_lacks_is_named_whatever_the_message(judged):
+    def cases(prefix, reason, **fields):
+        return [
+            judged(f"{prefix}{n}", "not comparable", reason=reason, doubts={"faults": reason}, **fields)
+            for n in range(6)
+        ]
+
+    text = table(*cases("gone", "it is missing", only_in="old"), *cases("odd", "fails only in the tests"))
+    assert "(gone0; gone1; gone2; gone3; gone4; gone5)" in text and "(6 cases, such as odd0)" in text

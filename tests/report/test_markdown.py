@@ -1,8 +1,10 @@
 """Read back through cmark-gfm, GitHub's own parser."""
 
+import dataclasses
 from xml.etree import ElementTree
 
 import cmarkgfm
+import pytest
 from cmarkgfm.cmark import Options
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 from gluonbench import reports
 from gluonbench.common.text import printable
 from gluonbench.results.documents import Check, Run
+from gluonbench.results.history import Breakage
 from gluonbench.results.result import Result
 
 OUR_TAGS = "body h2 h3 p ul li code pre strong br table thead tbody tr th td details summary"
@@ -82,3 +85,24 @@ def test_a_huge_check_fits_a_comment_and_keeps_its_worst(judged):
 def test_the_headline_tells_of_cases_that_were_not_compared(judged):
     check = Check(comparisons=[judged("a", "same", 1.0), judged("b", "not comparable")])
     assert "; 1 not compared" in reports.render(check, "markdown").splitlines()[0]
+
+
+def test_a_history_with_a_step_every_night_fits_a_comment(sample):
+    history = sample("history")
+    breakage = Breakage("a", "broke", "gone", "before.json", "after.json", None, None, history.created)
+    history.breakages = [dataclasses.replace(breakage, after=f"night-{n}.json") for n in range(2000)]
+    text = reports.render(history, "markdown")
+    assert len(text.encode()) <= 65_536 and "night-0.json" in text and "more left out" in text
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*"a1 _-+=.:)<>/", "www", "http", "smile"]), min_size=1).map("".join))
+def test_text_that_is_not_set_as_code_reads_back_too(warning):
+    page = parsed(Run(warnings=[warning]))
+    assert "".join(page.find("ul/li").itertext()) == f":warning: {warning.strip()}".strip()
+    assert {element.tag for element in page.iter()} <= {"body", "h2", "p", "ul", "li", "code"}
+
+
+@pytest.mark.parametrize("text", ["@someone", "#12", "GH-12", ":smile:", "1a2b3c4", "$x$", "a@b.org"])
+def test_what_github_would_link_is_set_as_code(text):
+    assert parsed(Run(warnings=[f"see {text}"])).find("ul/li/code").text == f"see {text}"

@@ -7,7 +7,8 @@ import pytest
 
 from gluonbench import reports
 from gluonbench.commands.documents import Run
-from gluonbench.reports import environment, sweeps
+from gluonbench.reports import environment
+from gluonbench.reports.charts import sweeps
 from gluonbench.results.result import Phase, Result
 
 HOSTILE = "<script>$x$ & var(--no)"

@@ -38,7 +38,7 @@ def test_a_millisecond_against_its_limit(timed, flops, moved, bound, text):
     [
         {"parameters": {"dtype": "float64"}},
         {"parameters": {"dtype": "float16"}},
-        {"benchmark": "nn.QuantizedConv2D"},
+        {"is_quantized": True},
         {"env": {"OMP_NUM_THREADS": "1"}},
     ],
 )

@@ -9,26 +9,19 @@ from dataclasses import dataclass
 
 from gluonbench.common import secrets, units
 from gluonbench.common.text import value_text
-from gluonbench.reports import causes, check_text, overview
-from gluonbench.reports.markdown_text import code_block, literal, table
-from gluonbench.reports.text import command_text
+from gluonbench.reports import causes, overview
+from gluonbench.reports.formats import markdown
+from gluonbench.reports.formats.markdown_text import code_block, inline, literal
+from gluonbench.reports.report import Table
+from gluonbench.reports.text import command_text, pairs_text, phase_title
 from gluonbench.results import sides
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check
 
 _HEADLINES = {"slower": "is slower", "differs": "gives other values", "broke": "no longer runs"}
 _ALWAYS_SHOWN = (
-    "mxnet",
-    "python",
-    "numpy",
-    "ctx",
-    "gpu",
-    "driver",
-    "cuda",
-    "cudnn",
-    "threads",
-    "processor",
-    "system",
+    *("mxnet", "python", "numpy"),
+    *("ctx", "gpu", "driver", "cuda", "cudnn", "threads", "processor", "system"),
 )
 
 
@@ -40,7 +33,7 @@ class ScriptRun:
     printed: str | None  # where it was run
 
 
-def text(check: Check, case: Comparison, title: str, script: str, runs: Sequence[ScriptRun]) -> str:
+def with_script(check: Check, case: Comparison, title: str, script: str, runs: Sequence[ScriptRun]) -> str:
     parts = ["## To reproduce", f"Save this as {literal(runs[0].words[0])}."]
     if data := sorted(set(re.findall(r"beside\('([\w.-]+)'\)", script))):
         parts[-1] += f" It reads {', '.join(map(literal, data))}, which must lie beside it."
@@ -52,21 +45,21 @@ def text(check: Check, case: Comparison, title: str, script: str, runs: Sequence
         parts += [f"With the {run.side}:", code_block("console", lines)]
     if runs[-1].printed is not None and not _shows_it(case, runs):
         parts += ["**The script does not show the finding.** This does:", _command(case)]
-    return _document(check, case, title, parts)
+    return _whole(check, case, title, parts)
 
 
 def without_script(check: Check, case: Comparison, title: str, reason: str) -> str:
     parts = ["## To reproduce", f"There is no script in plain MXNet: {literal(reason)}.", _command(case)]
-    return _document(check, case, title, parts)
+    return _whole(check, case, title, parts)
 
 
 def _quoted(word: str) -> str:
-    """For a shell, with the reader's home folder in place of ours."""
+    """Quotes a word for a shell, with the reader's home folder in place of ours."""
     return '"$HOME"/'.join(shlex.quote(part) for part in secrets.without_home(word).split("~/"))
 
 
 def _shows_it(case: Comparison, runs: Sequence[ScriptRun]) -> bool:
-    """By anything but the first line, which has the version, and the times."""
+    """Whether the sides printed something else, apart from the times and the first line with the version."""
     baseline, candidate = (re.sub(r"\A.*|[\d.]+ ms", "", run.printed or "") for run in runs)
     return baseline != candidate and "(exit status" not in baseline
 
@@ -75,28 +68,30 @@ def _command(case: Comparison) -> str:
     return code_block("sh", [command_text(case.command)]) if case.command else "It was checked from Python."
 
 
-def _document(check: Check, case: Comparison, title: str, reproducing: Sequence[str]) -> str:
-    parameters = " ".join(f"{key}={value_text(value)}" for key, value in case.parameters.items())
+def _whole(check: Check, case: Comparison, title: str, reproducing: Sequence[str]) -> str:
     parts = [
         f"# {literal(secrets.without_home(title))} {_HEADLINES.get(case.verdict, 'needs more memory')}",
         f"The case is {literal(case.benchmark)} in {literal(case.mode or 'imperative')} mode.",
-        code_block("text", [parameters]),
-        "\n".join(f"- {literal(line)}" for line in check_text.established(case)),
+        code_block("text", [pairs_text(case.parameters)]),
+        "\n".join(f"- {inline(line)}" for line in overview.established(case)),
     ]
-    rows = [
-        {
-            "Phase": overview.phase_title(name),
-            "Baseline": units.seconds(phase.baseline_s or 0),
-            "Candidate": units.seconds(phase.candidate_s or 0),
-            "Ratio (95% interval)": overview.ratio_text(phase),
-        }
+    times = [
+        (
+            phase_title(name),
+            {
+                "Baseline": units.seconds(phase.baseline_s or 0),
+                "Candidate": units.seconds(phase.candidate_s or 0),
+                "Ratio (95% interval)": overview.ratio_text(phase),
+            },
+        )
         for name, phase in case.phases.items()
     ]
-    if rows:
-        parts += [_table(rows), "The two sides took turns, in several fresh pairs of processes."]
+    if times:
+        table = markdown.table(Table.of("Phase", times))
+        parts += [table.whole(), "The two sides took turns, in several fresh pairs of processes."]
     if case.explanation:
         lines = [case.explanation.summary, *causes.evidence(case.explanation)]
-        parts += ["## Cause", "\n".join(f"- {literal(line)}" for line in lines)]
+        parts += ["## Cause", "\n".join(f"- {inline(line)}" for line in lines)]
     environments = check.baseline_environment, check.environment
     traits = {
         key: [value_text(each[key]) for each in environments]
@@ -104,13 +99,6 @@ def _document(check: Check, case: Comparison, title: str, reproducing: Sequence[
         if environments[1].get(key)
     }
     traits.update({key: [old, new] for key, old, new in sides.differences(check)})
-    rows = [
-        {"": literal(key), "Baseline": literal(old), "Candidate": literal(new)}
-        for key, (old, new) in traits.items()
-    ]
-    return "\n\n".join(filter(None, [*parts, "## Environments", _table(rows), *reproducing])) + "\n"
-
-
-def _table(rows: Sequence[dict[str, str]]) -> str:
-    part = table(rows, list(rows[0]))
-    return "\n".join([part.head, *part.items])
+    rows = [(key, {"Baseline": old, "Candidate": new}) for key, (old, new) in traits.items()]
+    table = markdown.table(Table.of("", rows, words=("Baseline", "Candidate")))
+    return "\n\n".join(filter(None, [*parts, "## Environments", table.whole(), *reproducing])) + "\n"

@@ -35,7 +35,7 @@ _PATIENCE_S = 60
 
 
 def require_usable(folder: Any) -> None:
-    """Before anything is measured."""
+    """Makes the folder, so that a run is refused before it measures if nothing can be written there."""
     if folder is not None:
         try:
             Path(folder).mkdir(parents=True, exist_ok=True)
@@ -52,7 +52,8 @@ def for_run(run: Run, plan: Plan, target: Target) -> None:
             written += 1
         except CaseError as error:
             command = command_line.run_command_for(case, plan.arguments)
-            messages.note(f"{case.title} has no script: {error.reason}." + f" Run: {command}" * bool(command))
+            instead = f" Run: {command}" if command else ""
+            messages.note(f"{case.title} has no script: {error.reason}.{instead}")
     messages.note(f"wrote {units.counted(written, 'script')} to {writer.folder}")
     writer.note_stand_ins(plan.cases)
 
@@ -76,7 +77,7 @@ def for_check(check: Check, plan: Plan, targets: Sequence[Target]) -> None:
             continue
         path = writer.save(case, {".py": text, ".md": None})
         runs = writer.runs(path, cases, text, are_made=found.verdict in ("broke", "differs"))
-        report, written = bug_report.text(check, found, case.title, text, runs), written + 1
+        report, written = bug_report.with_script(check, found, case.title, text, runs), written + 1
         storage.write_atomically(path.with_suffix(".md"), report)
     counts = f"{units.counted(written, 'script')} and {units.counted(len(findings), 'bug report')}"
     messages.note(f"wrote {counts} to {writer.folder}")
@@ -84,6 +85,7 @@ def for_check(check: Check, plan: Plan, targets: Sequence[Target]) -> None:
 
 
 def _shown_for(found: Comparison) -> list[str]:
+    """Returns what a finding's script must print beside the times."""
     phases = found.phases
     wanted = {
         VALUES: found.values and found.values.status == "differ",
@@ -109,7 +111,10 @@ class _Writer:
         return bool(self.environments[0]["mxnet"] != self.environments[-1]["mxnet"])
 
     def save(self, case: Case, texts: Mapping[str, str | None]) -> Path:
-        """Under the first name at which no file is lost. `texts` are by suffix, and None comes later."""
+        """Writes a case's files under the first name that overwrites no other file, and returns the script's.
+
+        `texts` are by suffix. None reserves the name of a file that the caller writes later.
+        """
         # The digest keeps cases apart, and a case called `time` from hiding the module.
         name = re.sub(r"[^A-Za-z0-9]+", "-", case.title)[:_LONGEST_NAME].strip("-") or "case"
         stem = f"{name}-{hashlib.sha256(ascii(case.id).encode()).hexdigest()[:6]}"
@@ -131,7 +136,7 @@ class _Writer:
     def script(
         self, case: Case, cases: Sequence[Case], shows: Collection[str] = (), may_lack_candidate: bool = False
     ) -> str:
-        """Raises CaseError where a side cannot write the case out."""
+        """Returns the source of a case's script. Raises CaseError where a side cannot write the case out."""
         if case.work.description.source is not None:
             raise CaseError("unsupported", "it is a class of your own")
         if not all(target.is_mxnet for target in self.targets):
@@ -159,9 +164,10 @@ class _Writer:
     def runs(
         self, path: Path, cases: Sequence[Case], text: str, are_made: bool
     ) -> list[bug_report.ScriptRun]:
+        """Returns how to run a script on each side, and with `are_made` also what it prints there."""
         found, shared = [], self._shared(cases)
         for name, target, variables in zip(SIDES, self.targets, self._variables(cases)):
-            words = [path.name, *[name] * (name == SIDES[0] and "sys.argv" in text)]
+            words = [path.name, name] if name == SIDES[0] and "sys.argv" in text else [path.name]
             # What is hidden, and not set for this side alone, is no help to a reader.
             own = {
                 key: value
@@ -173,7 +179,7 @@ class _Writer:
         return found
 
     def _variables(self, cases: Sequence[Case]) -> list[dict[str, str]]:
-        """For each side, those that steer MXNet."""
+        """Returns, for each side, the environment variables that steer MXNet."""
         return [
             {
                 **secrets.relevant_variables(os.environ),
@@ -185,7 +191,7 @@ class _Writer:
         ]
 
     def _shared(self, cases: Sequence[Case]) -> dict[str, str]:
-        """Those that the script sets itself. The C libraries read theirs before it could."""
+        """Returns the variables that the script sets itself. The C libraries read theirs before it could."""
         first, *others = map(secrets.masked, self._variables(cases))
         return {
             name: value

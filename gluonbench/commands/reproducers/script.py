@@ -1,4 +1,4 @@
-"""One script from the statements that one or two sides wrote. Users' text enters it only as literals."""
+"""Composes one script from the statements of one or two sides. Users' text enters it only as literals."""
 
 from __future__ import annotations
 
@@ -44,16 +44,22 @@ def composed(
     shows: Collection[str],
     lacks_old_names: bool,
 ) -> str:
-    """`is_baseline` is source that tells the sides apart. `shows` is what it prints beside the times."""
+    """Returns the script's source.
+
+    `is_baseline` is an expression that tells the sides apart. `shows` is what it prints beside the times.
+    """
     body = [*_merged(sides[0], sides[-1]), f"print('MXNet', mx.__version__, 'on', ctx, 'runs', {title!a})"]
-    body += [_SHOW_VALUES] * (VALUES in shows) + [_TIME] + [_ALSO[name] for name in _ALSO if name in shows]
+    if VALUES in shows:
+        body.append(_SHOW_VALUES)
+    body += [_TIME, *(_ALSO[name] for name in _ALSO if name in shows)]
     head = [_SETTLE]
     if any(each.startswith(("if IS_BASELINE:", "if not IS_BASELINE:")) for each in body):
         head.append(f"IS_BASELINE = {is_baseline}")
     if any("beside(" in each for each in body):
         head.append(_BESIDE)
     before = [f"os.environ.setdefault({name!a}, {value!a})" for name, value in variables.items()]
-    before += [_OLD_NAMES] * lacks_old_names
+    if lacks_old_names:
+        before.append(_OLD_NAMES)
     code = "\n".join([*before, *head, *body])
     modules = [
         name for name in ("operator", "os", "resource", "sys", "time") if re.search(rf"\b{name}\.\w", code)
@@ -70,6 +76,7 @@ def composed(
 
 
 def _merged(baseline: Sequence[str], candidate: Sequence[str]) -> list[str]:
+    """Writes the statements that the sides share once, and the others under a condition."""
     found: list[str] = []
     for kind, start, end, their_start, their_end in difflib.SequenceMatcher(
         None, baseline, candidate
@@ -81,14 +88,14 @@ def _merged(baseline: Sequence[str], candidate: Sequence[str]) -> list[str]:
         if kind == "equal":
             found += baseline[start:end]
         elif ours:
-            found.append(f"if IS_BASELINE:\n{ours}" + f"\nelse:\n{theirs}" * bool(theirs))
+            found.append(f"if IS_BASELINE:\n{ours}" + (f"\nelse:\n{theirs}" if theirs else ""))
         else:
             found.append(f"if not IS_BASELINE:\n{theirs}")
     return found
 
 
 def _spaced(statements: Sequence[str]) -> str:
-    """With an empty line around functions and other blocks."""
+    """Joins the statements, with an empty line around functions and other blocks."""
     text = statements[0]
     for previous, each in itertools.pairwise(statements):
         is_block = any(re.match(r'(class|def|if|for|import|steps,) |[#"]', one) for one in (previous, each))

@@ -16,7 +16,7 @@ def has_real_data(work: Work) -> bool:
 
 
 def with_shapes_only(work: Work) -> Work:
-    """Each tensor that was an array or a file gets the benchmark's own random values."""
+    """Returns the work with the benchmark's own random values for each tensor that was an array or a file."""
     return work.overridden({key: _spec(value) for key, value in work.overrides.items() if _is_real(value)})
 
 

@@ -63,11 +63,14 @@ function cellOf(cell, index) {
 
 function detailsOf(row) {
   const list = element("dl");
-  const add = (name, text, className) => list.append(element("dt", className, name), element("dd", className, text));
-  for (const [name, text] of Object.entries(row.details)) add(name, text);
+  const add = (name, className, ...text) => list.append(element("dt", className, name), element("dd", className, ...text));
+  const piece = (text, place) => (place % 2 ? element("code", "", text) : text);
+  for (const [name, lines] of Object.entries(row.details)) {
+    add(name, "", ...lines.flatMap((line) => ["\n", ...line.map(piece)]).slice(1));
+  }
   row.cells.forEach((cell, index) => {
     // A phone hides these columns.
-    if (cell && columns[index].minor) add(columns[index].title, [cell.text, cell.small].filter(Boolean).join(" / "), "copy");
+    if (cell && columns[index].minor) add(columns[index].title, "copy", [cell.text, cell.small].filter(Boolean).join(" / "));
   });
   const cell = element("td", "", list);
   cell.colSpan = [...head.children].filter((heading) => heading.offsetParent).length;
@@ -89,9 +92,9 @@ function lineOf(row) {
 }
 
 function searchText(row) {
-  const { Id, Parameters, Variables, Mode, Tags, Reason, Notes } = row.details;
+  const { Id, Parameters, Variables, Mode, Tags, Remarks } = row.details;
   const names = row.cells.filter((cell, index) => cell && !columns[index].numeric).map((cell) => cell.text);
-  row.words ??= [...names, row.status, Id, Parameters, Variables, Mode, Tags, Reason, Notes].join(" ").toLowerCase();
+  row.words ??= [...names, row.status, Id, Parameters, Variables, Mode, Tags, Remarks].flat(2).join(" ").toLowerCase();
   return row.words;
 }
 
@@ -121,7 +124,7 @@ function sortBy(index) {
   ordered = [...rows].sort((first, second) => {
     const [a, b] = [first.cells[index], second.cells[index]];
     if (!a || !b) return !a - !b; // empty cells come last either way
-    return (isDescending ? -1 : 1) * (numeric ? a.sort - b.sort : collator.compare(a.text, b.text));
+    return (isDescending ? -1 : 1) * (numeric ? (a.sort ?? 0) - (b.sort ?? 0) : collator.compare(a.text, b.text));
   });
   restart();
 }
@@ -130,14 +133,17 @@ function reveal(row) {
   const place = ordered.indexOf(row);
   outcome.value = "";
   // Building thousands of rows to reach one would stall the page.
-  filter.value = place < 4 * PAGE ? "" : row.details.Id;
+  filter.value = place < 4 * PAGE ? "" : row.details.Id[0][0];
   limit = filter.value ? rows.length : Math.max(PAGE, place + 1);
   draw();
   row.line.click();
   row.line.scrollIntoView({ block: "center" });
 }
 
-body.classList.toggle("crowded", columns.length > 7);
+for (const picture of ["histogram", "interval"]) {
+  document.getElementById(`about-${picture}`).hidden = !rows.some((row) => row.cells.some((cell) => cell?.[picture]));
+}
+body.parentElement.classList.toggle("crowded", columns.length > 8);
 columns.forEach((column, index) => {
   const heading = element("th", classesOf(column), element("button", "", column.title));
   heading.addEventListener("click", () => sortBy(index));
@@ -154,7 +160,7 @@ document.addEventListener("click", (event) => {
   const wanted = link?.getAttribute("href").match(/^#case-(\d+)$/);
   if (wanted) {
     event.preventDefault();
-    reveal(rows[wanted[1]]);
+    reveal(rows.find((row) => row.number === Number(wanted[1])));
   } else if (link?.dataset.status) {
     [filter.value, outcome.value] = ["", link.dataset.status];
     restart();

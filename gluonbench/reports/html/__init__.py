@@ -1,1 +1,0 @@
-"""The HTML report: charts drawn by Matplotlib, a table built in the browser, and Jinja around them."""
