@@ -150,6 +150,18 @@ def test_a_wrong_value_beside_a_mask_is_found(mask, error, status):
     assert check(forward, lambda x: np.where(is_kept, x, mask)).status == status
 
 
+@pytest.mark.parametrize("mask", [-1e4, -1e9, -1e18])
+@pytest.mark.parametrize(("slope", "status"), [(1, "passed"), (1.02, "failed"), (0, "failed")])
+def test_a_gradient_is_checked_beside_a_mask_in_its_input(mask, slope, status):
+    scores = np.where(np.arange(16) < 8, mask, np.random.RandomState(0).randn(8, 16))
+    found = check(
+        lambda x: mx.nd.softmax(with_gradient(slope)(x)),
+        lambda x: np.exp(x) / np.exp(x).sum(axis=1, keepdims=True),
+        data=scores,
+    )
+    assert found.status == status
+
+
 def test_an_error_in_the_last_chunk_of_a_large_array_is_found():
     expected = np.ones(200_001)
     assert largest_error(np.append(expected[1:], 1.5), expected) == 0.5

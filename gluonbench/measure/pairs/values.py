@@ -6,6 +6,7 @@ import dataclasses
 import tempfile
 from typing import Any, Protocol
 
+from gluonbench.cases.case import Case
 from gluonbench.cases.pairing import CasePair
 from gluonbench.common.errors import OWN_FAILURE, CaseError
 from gluonbench.options.settings import Settings
@@ -57,8 +58,8 @@ def _compare_step(
     dtypes = [case.work.parameters["dtype"] for case in (pair.baseline, pair.candidate)]
     tolerances = {**pair.case.expectations.tolerance, **settings.tolerance}
     same_dtype = not any(key.endswith("dtype") for key in pair.differing_parameters)
-    # Where `nd` gives indices and truth values as floats, `np` does not.
-    same_dtype &= len({case.work.benchmark.startswith("np") for case in (pair.baseline, pair.candidate)}) == 1
+    # MXNet's `nd` operators give indices and truth values as floats, and its `np` functions do not.
+    same_dtype &= _is_built_in_np(pair.baseline) == _is_built_in_np(pair.candidate)
     exported = None
     try:
         with tempfile.TemporaryDirectory(prefix="gluonbench-") as folder:
@@ -75,6 +76,10 @@ def _compare_step(
             reason = f"the baseline could not take the step: {error.reason}"
             return ValueComparison("not compared", reason), 0.0
         raise CaseError(error.status, f"{error.reason}, on the baseline's inputs and weights") from None
+
+
+def _is_built_in_np(case: Case) -> bool:
+    return case.work.description.array_interface == "np" and case.work.description.source is None
 
 
 def _own_failure(cause: str) -> ValueComparison:

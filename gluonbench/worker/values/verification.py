@@ -20,7 +20,7 @@ from gluonbench.worker.timing.workload import Workload
 from gluonbench.worker.values import comparison, probe
 from gluonbench.worker.values.comparison import Mismatch
 from gluonbench.worker.values.distributions import Moments, require_moments
-from gluonbench.worker.values.magnitudes import chunks
+from gluonbench.worker.values.magnitudes import chunks, find_masks
 
 # One sign that rounding flips at a kink (ReLU, max) already moves a projected gradient by 1/sqrt(size).
 GRADIENT_SLACK = 20
@@ -156,7 +156,16 @@ def _slopes(work: Workload, arrays: dict[str, Any]) -> Callable[[str, Any], floa
     heads = {} if has_loss else {index: to_host(head) for index, head in (work.heads or {}).items()}
 
     def slope_along(name: str, direction: Any) -> float:
-        step = _STEP * (float(np.abs(arrays[name]).mean()) or 1.0)
+        is_mask = find_masks(arrays[name])
+        if is_mask.all() or not is_mask.any():
+            return central_difference(name, direction, arrays[name])
+        # A step that can move a mask is far too long for the other values, so each part gets its own.
+        return sum(
+            central_difference(name, direction * part, arrays[name][part]) for part in (is_mask, ~is_mask)
+        )
+
+    def central_difference(name: str, direction: Any, moving: Any) -> float:
+        step = _STEP * (float(np.abs(moving).mean()) or 1.0)
         moved = ({**arrays, name: arrays[name] + sign * step * direction} for sign in (1, -1))
         # Subtracted before summing, for precision.
         if has_loss:
