@@ -70,7 +70,7 @@ setup(
         # Later ones would make pip lift NumPy past 1.23, and so break a user's plain `import mxnet`.
         *(
             f'{limit}; python_version < "3.12"'
-            for limit in ("contourpy<1.3.3", "matplotlib<3.11", "scipy<1.16")
+            for limit in ("contourpy>=1.0.1,<1.3.3", "matplotlib<3.11", "scipy<1.16")
         ),
     ],
     extras_require={

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,7 +31,7 @@ def _shape(written: Any) -> tuple[int, ...]:
     return parse_shape(sides)
 
 
-def _seed(written: Any) -> float:
+def _seed(written: Any) -> int:
     seed = parse_number(str(written), is_whole=True)
     if seed % 1 != 0:
         raise UsageError(f"expected a whole number, not {written!r}.")
@@ -43,10 +42,10 @@ _TENSOR = _keys(
     "shape",
     shape=_shape,
     dtype=lambda name: parse_dtype(folded(name)),
-    data=_keys("kind", "value", kind=_one_of("kind of data", "constant"), value=parse_if_text),
+    data=_keys("kind", "value", kind=_one_of("kind of data", "constant"), value=schema.number),
     dist=_one_of("distribution", "normal", "uniform", "randint"),
     seed=_seed,
-    **dict.fromkeys(("scale", "min", "max"), schema.number_above(-math.inf)),
+    **dict.fromkeys(("scale", "min", "max"), schema.number),
 )
 _METRIC = _keys("type", "value", type=_one_of("type of metric", "gflops", "bandwidth"), value=text)
 _FILE = _keys("cases", op=text, cases=schema.filled_list)

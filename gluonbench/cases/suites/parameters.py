@@ -91,7 +91,7 @@ def _number_or_pair(description: Description, key: str, word: str) -> Any:
     try:
         number = parse_number(word, is_whole=type(default) is int)
     except UsageError as error:
-        raise UsageError(f"{error} Write a pair as (a, b).") from None
+        raise UsageError(f"{error} For a pair, write (a, b).") from None
     if "," not in word or (not takes_pair and default is not None):
         return number
     if takes_pair and number % 1 != 0:

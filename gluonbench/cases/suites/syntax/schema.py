@@ -121,14 +121,20 @@ def truth(value: Any) -> bool:
     return TRUTHS[folded(value)]
 
 
-def number_above(bound: float) -> Callable[[Any], float]:
-    def number(value: Any) -> float:
-        found = parse_number(str(value))
-        if not bound < found < math.inf:
-            raise UsageError(f"expected a number greater than {bound:g}, not {brief(value)}.")
-        return float(found)
+def number(value: Any) -> float:
+    found = float(parse_number(str(value)))
+    if not math.isfinite(found):
+        raise UsageError(f"expected a finite number, not {brief(value)}.")
+    return found
 
-    return number
+
+def number_above(bound: float) -> Callable[[Any], float]:
+    def bounded(value: Any) -> float:
+        if (found := number(value)) <= bound:
+            raise UsageError(f"expected a number greater than {bound:g}, not {brief(value)}.")
+        return found
+
+    return bounded
 
 
 def count(value: Any) -> int:

@@ -10,7 +10,7 @@ import contextlib
 import functools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import yaml
@@ -141,7 +141,7 @@ def _invalid(cause: str, at: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=cause, problem_mark=at.start_mark)
 
 
-def _line_finder(text: str) -> Any:
+def _line_finder(text: str) -> Callable[[Place], str]:
     """Returns a function that names a place with its line. It also serves JSON, which parses as YAML."""
 
     @functools.cache
