@@ -53,7 +53,6 @@ setup(
         "beautifulsoup4>=4.10",  # for UnicodeDammit, which decodes text files
         "filelock>=3.0.12",
         "jinja2>=3",
-        "matplotlib>=3.5",
         "msgspec>=0.18",
         f"numpy>=1.21.2,<2; {RUNS_MXNET}",
         'numpy; python_version >= "3.13"',
@@ -61,17 +60,13 @@ setup(
         "packaging>=20.9",
         "platformdirs>=2.2",
         "pyyaml>=5.3.1",
-        "rich>=13",
         "ruptures>=1.1.6",
-        "scipy>=1.7.2",
+        # Later ones would make pip lift NumPy past 1.23, and so break a user's plain `import mxnet`.
+        'scipy>=1.7.2,<1.16; python_version < "3.12"',
+        'scipy; python_version >= "3.12"',
         "shtab>=1.6",
         "tabulate>=0.10",
         "uv>=0.5",
-        # Later ones would make pip lift NumPy past 1.23, and so break a user's plain `import mxnet`.
-        *(
-            f'{limit}; python_version < "3.12"'
-            for limit in ("contourpy>=1.0.1,<1.3.3", "matplotlib<3.11", "scipy<1.16")
-        ),
     ],
     extras_require={
         "cpu": [f"mxnet==1.9.1; {RUNS_MXNET}", *MXNET_NEEDS],
