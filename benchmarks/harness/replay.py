@@ -20,14 +20,16 @@ from tabulate import tabulate
 
 from gluonbench.cases.plan import make_plan
 from gluonbench.commands import targets
-from gluonbench.judge import times
+from gluonbench.judge import slow_calls, times
 from gluonbench.judge.stats import paired
-from gluonbench.measure.pairs.pair import PairBudget, observe
+from gluonbench.measure.pairs.observing import PairBudget, observe
 from gluonbench.measure.pairs.rounds import LEAST_SAMPLING_S
 from gluonbench.options.arguments import Arguments
 from gluonbench.results.observation import Observation, PairTimes
 
 RECORDED = Path(__file__).with_name("recorded_pairs.json")
+TAIL = slow_calls.TailBudget(slow_calls.CALLS_IN_A_ROW, seconds=2.0)  # what a first pair gets in a check
+PLANTED_CASES = 10
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,14 @@ SCENARIOS = {
 
 
 def record(pairs=20, every=3):
+    """Measures every third case of the release suite with the current MXNet on both sides."""
     arguments = Arguments.of("check", {"values": False})
     with targets.started(arguments) as sides:
         matches = list(make_plan(arguments, sides[0].describe, print).matches.values())[::every]
         seen = {match.case.id: [] for match in matches}
         for pair in range(pairs):
             for match in random.Random(pair).sample(matches, len(matches)):
-                budget = PairBudget(LEAST_SAMPLING_S, seen[match.case.id], times.CALLS_FOR_A_TAIL)
+                budget = PairBudget(LEAST_SAMPLING_S, seen[match.case.id], TAIL)
                 seen[match.case.id].append(observe(sides, match, arguments.settings, budget))
             for side in sides:
                 side.retire()
@@ -76,11 +79,12 @@ def record(pairs=20, every=3):
 
 
 def drawn(recorded, index, scenario, dice):
+    """Returns one of a case's recorded pairs, with the scenario's noise and slowdown added."""
     power = dice.choice((1, -1)) * (5 if index < scenario.noisy_cases else 1)
     factor = math.prod(dice.uniform(1.2, 2) ** sign for sign in (1, -1) if dice.random() < scenario.far_off)
     phases = {}
     for name, (ratio, tail, calls) in dice.choice(recorded).items():
-        planted = scenario.planted if index < 10 and name == "forward" else 1
+        planted = scenario.planted if index < PLANTED_CASES and name == "forward" else 1
         phases[name] = PairTimes(
             ratio**power * factor * planted, 1, 1, calls, tail ** math.copysign(1, power)
         )
@@ -88,16 +92,16 @@ def drawn(recorded, index, scenario, dice):
 
 
 def replayed(scenario, seed, pool):
-    """For each case its gate, whether a phase reads faster, and its pairs."""
+    """Replays one check. Yields each case's gate, whether a phase reads faster, and its number of pairs."""
     dice = random.Random(seed)
     sources = [dice.choice(pool) for _ in range(scenario.cases)]
     cases = [[drawn(s, i, scenario, dice) for _ in range(paired.LEAST_PAIRS)] for i, s in enumerate(sources)]
-    standard = times.DecisionRule(paired.rule_for(5, scenario.cases)).in_view_of(cases)
+    rule = times.DecisionRule(paired.rule_for(5, scenario.cases)).in_view_of(cases)
     for index, seen in enumerate(cases):
         while True:
-            phases = times.phases_of(seen, standard).values()
+            phases = times.phases_of(seen, rule).values()
             gate = min((phase.gate for phase in phases), key=("finding", "open", "cleared").index)
-            if gate != "open" or len(seen) == standard.most_pairs:
+            if gate != "open" or len(seen) == rule.most_pairs:
                 break
             seen.append(drawn(sources[index], index, scenario, dice))
         yield gate, any(phase.verdict == "faster" for phase in phases), len(seen)
@@ -107,7 +111,7 @@ def tally(scenario, seeds):
     pool, counts = list(json.loads(RECORDED.read_text()).values()), Counter()
     for seed in seeds:
         cases = list(replayed(scenario, seed, pool))
-        planted = 10 * (scenario.planted != 1)
+        planted = PLANTED_CASES if scenario.planted != 1 else 0
         counts.update(f"planted {gate}" for gate, _, _ in cases[:planted])
         counts.update(
             alarms=any(gate == "finding" for gate, _, _ in cases[planted:]),
@@ -134,11 +138,12 @@ def main():
         with ProcessPoolExecutor() as executor:
             parts = executor.map(tally, [scenario] * 8, [range(part, checks, 8) for part in range(8)])
             counts, cases = sum(parts, Counter()), checks * scenario.cases
-        planted = [f"{counts[f'planted {gate}'] / checks / 10:.1%}" for gate in ("finding", "cleared")]
+        planted = [
+            f"{counts[f'planted {gate}'] / checks / PLANTED_CASES:.1%}" for gate in ("finding", "cleared")
+        ]
         shares = f"{counts['decided'] / cases:.1%}", f"{counts['pairs'] / cases:.1f}"
-        rows.append(
-            [name, checks, counts["alarms"], counts["faster"], *shares, *planted * (scenario.planted != 1)]
-        )
+        row = [name, checks, counts["alarms"], counts["faster"], *shares]
+        rows.append([*row, *planted] if scenario.planted != 1 else row)
     headers = ["Scenario", "Checks", "With a false finding", "With a false faster", "Decided", "Pairs a case"]
     print(tabulate(rows, [*headers, "Planted, found", "Planted, cleared"], disable_numparse=True))
 

@@ -10,7 +10,7 @@ from gluonbench.cases.work import Work
 from gluonbench.commands.documents import Check
 from gluonbench.common.description import Description
 from gluonbench.measure.pairs import rounds
-from gluonbench.measure.processes.leftovers import Leftovers
+from gluonbench.measure.processes.stale_heap import StaleHeapDetector
 from gluonbench.measure.processes.target import Target
 from gluonbench.options.settings import Settings
 from gluonbench.results.samples import Batch, Prepared
@@ -20,10 +20,10 @@ from gluonbench.worker.rpc import protocol
 class Stepping:
     """A target that is its own worker. `seconds(benchmark, call)` is the time of a call."""
 
-    ctx, is_on_gpu, has_served, preparing = "cpu", False, False, Target.preparing
+    ctx, is_on_gpu, has_served, prepare_request = "cpu", False, False, Target.prepare_request
 
     def __init__(self, clock, seconds):
-        self.clock, self.seconds, self.leftovers = clock, seconds, Leftovers()
+        self.clock, self.seconds, self.stale_heap = clock, seconds, StaleHeapDetector()
         self.launch = self.worker = lambda variables: self
         self.pause = self.release = self.retire = lambda: None
 

@@ -13,7 +13,7 @@ from gluonbench.common.description import Description
 from gluonbench.judge.accept_file import Accepted
 from gluonbench.measure.pairs import rounds
 from gluonbench.measure.pairs.rounds import Checker
-from gluonbench.measure.processes.leftovers import Leftovers
+from gluonbench.measure.processes.stale_heap import StaleHeapDetector
 from gluonbench.measure.processes.target import Target
 from gluonbench.options.settings import Settings
 from gluonbench.results.samples import Batch, Prepared
@@ -21,16 +21,14 @@ from gluonbench.worker.rpc import protocol
 
 
 class FakeTarget:
-    is_on_gpu = False
+    """A target that is its own worker. `seconds(benchmark, process)` is the time of a step."""
 
-    """Is its own worker. `seconds(benchmark, process)` is the time of a step."""
-
-    ctx, preparing = "cpu", Target.preparing
+    ctx, is_on_gpu, prepare_request = "cpu", False, Target.prepare_request
 
     def __init__(self, name, log, seconds, churns=lambda benchmark, is_first: False):
         self.name, self.log, self.seconds, self.churns = name, log, seconds, churns
         self.has_served = False
-        self.leftovers, self.process, self.served, self.awake = Leftovers(), 0, 0, False
+        self.stale_heap, self.process, self.served, self.awake = StaleHeapDetector(), 0, 0, False
 
     def launch(self, variables):
         return self

@@ -110,5 +110,6 @@ def test_inspecting_leaves_the_callers_distutils_alone():
         "import distutils, sys; from gluonbench.worker.runtimes.installation import inspect;"
         "inspect('cpu'); assert sys.modules.get('distutils') is distutils"
     )
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    own_import = "-Wignore:The distutils package is deprecated"  # Python's, where setuptools is missing
+    done = subprocess.run([sys.executable, own_import, "-c", code], capture_output=True, text=True)
     assert done.returncode == 0 and "distutils" not in done.stderr, done.stderr

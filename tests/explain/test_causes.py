@@ -6,9 +6,10 @@ import pytest
 
 from gluonbench import reports
 from gluonbench.commands.explain import causes
-from gluonbench.commands.explain.remedies import Slowdown
+from gluonbench.commands.explain.remedies import Slowdown, as_typed
 from gluonbench.judge import operators
 from gluonbench.measure.trials import switches
+from gluonbench.measure.trials.conditions import Suspect
 from gluonbench.reports import explanations
 from gluonbench.reports.causes import groups
 from gluonbench.results.comparison import Comparison, Departure, PhaseComparison, Tail, ValueComparison
@@ -123,8 +124,8 @@ def tried(version, operator, has=(), kernels=(), features=()):
         for side in ("baseline", "candidate")
     }
     environment = {"mxnet": version, "ctx": "cpu", "threads": 1, "features": features}
-    suspect = switches.Suspect(environment, Explanation("", "forward", operator, profiles=both), False)
-    return set(switches.settings_to_try(suspect, dict(has)))
+    suspect = Suspect(environment, Explanation("", "forward", operator, profiles=both), False, dict(has))
+    return set(map(as_typed, switches.for_explaining(suspect)))
 
 
 def test_only_switches_that_could_apply_are_tried_under_the_builds_own_names():

@@ -22,7 +22,7 @@ class MadeUpLoad:
     def __init__(self, each, seconds_of):
         self.each, self.seconds_of, self.latencies_s, self.busy_s = each, seconds_of, [], 0.0
 
-    def go_on(self, seconds):
+    def run_for(self, seconds):
         until = self.busy_s + seconds * self.each.processes
         while self.busy_s < until:
             self.latencies_s.append(self.seconds_of(self.each, len(self.latencies_s)))
@@ -49,6 +49,7 @@ def test_the_best_has_the_most_samples_within_the_limit_on_enough_calls():
     found = searched({"p99": 0.05})
     best = found.best
     assert (best.batch, best.processes, best.threads, found.exit_status) == (16, 2, 1, 0)
+    assert found.variables["OMP_NUM_THREADS"] == "1"
     assert best.samples_per_s == pytest.approx(2 * 16 / 0.036) and best.calls >= 500 and best.was_repeated
     assert max(each.batch for each in found.configurations if each.threads == 1) == 32
 

@@ -1,53 +1,71 @@
 """The search, against a machine whose speeds are made up, and each of its parts against real MXNet."""
 
+import math
 import types
+from unittest import mock
 
 import pytest
 
 from gluonbench import reports
 from gluonbench.cases.case import Case
+from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.work import Work
 from gluonbench.commands.documents import Model
-from gluonbench.commands.model import choices, tuning
-from gluonbench.commands.model.choices import Choice
+from gluonbench.commands.model import recipe, tuning
 from gluonbench.common.description import Description
+from gluonbench.common.units import counted
 from gluonbench.measure.environments import interpreters
 from gluonbench.measure.processes.target import Target
+from gluonbench.measure.trials import switches, trial
+from gluonbench.measure.trials.conditions import TunedModel
 from gluonbench.options.settings import Settings
+from gluonbench.options.sides import Side
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.model import Tuning
 from gluonbench.results.observation import Fault, Observation, PairTimes
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 
-WHOLE = Case(Work(Description("graph.Model", {"fusion": False}), mode="hybrid"))
+WHOLE = Case(Work(Description("graph.Model", {"fusion": False, "run_backward": False}), mode="hybrid"))
 FUSION, STATIC, ENGINE = "subgraph fusion", "static allocation and shapes", "the naive engine"
+ALLOCATOR = "the allocator's thresholds"
 
 
-class MadeUpBench:
-    """Each option multiplies the speed. `confirmed` is how much of that the confirmation sees."""
+class MadeUpMachine:
+    """Each switch multiplies the speed by its gain. `confirmed` is how much of that the confirmation sees."""
 
     def __init__(self, gains, confirmed=1.0, wrong=None, crashing=None):
         self.gains, self.confirmed, self.wrong, self.crashing = gains, confirmed, wrong, crashing
-        self.target, self.whole = types.SimpleNamespace(ctx="cpu"), WHOLE
 
-    def seconds(self, choice):
-        seconds = 1.0
-        for option in choice.options:
-            seconds /= self.gains.get(option.name, 1.0)
-        return seconds
+    def switches_of(self, target, case):
+        """Reads the names of the switches from what a worker would be given."""
+        is_naive = target.variables.get("MXNET_ENGINE_TYPE") == "NaiveEngine"
+        threads = target.threads and counted(target.threads, "thread")
+        is_on = {
+            STATIC: case.work.mode == "static",
+            FUSION: case.work.parameters["fusion"],
+            "oneDNN off": target.variables.get("MXNET_MKLDNN_ENABLED") == "0",
+            ENGINE: is_naive and not threads,
+            f"{threads} and {ENGINE}" if is_naive else threads: threads,
+        }
+        return [name for name in is_on if is_on[name]]
 
-    def pair(self, ours, theirs, is_second):
-        newest = theirs.options[-1].name
-        if newest == self.crashing:
-            return Observation("id", faults={"candidate": Fault("crashed", "killed by SIGSEGV")})
+    def seconds(self, names):
+        return 1 / math.prod(self.gains.get(name, 1.0) for name in names)
+
+    def observe(self, targets, case_pair, settings, budget):
+        ours, theirs = map(self.switches_of, targets, (case_pair.baseline, case_pair.candidate))
+        if self.crashing in theirs:
+            return Observation(WHOLE.id, faults={"candidate": Fault("crashed", "killed by SIGSEGV")})
         before, after = self.seconds(ours), self.seconds(theirs)
-        values = ValueComparison("differ" if newest == self.wrong else "agree", "output 0 is off")
+        values = ValueComparison("differ" if self.wrong in theirs else "agree", "output 0 is off")
         phases = {"forward": PairTimes(after / before, before, after)}
-        return Observation("id", phases, values=values if is_second else None)
+        return Observation(WHOLE.id, phases, values=values if settings.values else None)
 
-    def against_defaults(self, winner):
-        return comparison({"forward": (1.0, self.seconds(winner) ** self.confirmed)})
+    def checker(self, targets, case_pairs, settings, seeks_gain, title):
+        assert seeks_gain and not self.switches_of(targets[0], case_pairs[0].baseline)
+        ratio = self.seconds(self.switches_of(targets[1], case_pairs[0].candidate)) ** self.confirmed
+        return types.SimpleNamespace(run=lambda keep: [comparison({"forward": (1.0, ratio)})])
 
 
 def comparison(phases, values="agree"):
@@ -57,30 +75,20 @@ def comparison(phases, values="agree"):
         )
         for name, (seconds, ratio) in phases.items()
     }
-    return Comparison("id", "graph.Model", "", phases=found, values=ValueComparison(values))
+    return Comparison(WHOLE.id, "graph.Model", "", phases=found, values=ValueComparison(values))
 
 
-def tuned(bench, cores=1, threads=1, asked=None):
-    environment = {
-        "cores": cores,
-        "threads": threads,
-        "threads_asked": asked,
-        "variables": {},
-        "mxnet": "1.9.1",
-    }
-    found = Tuning()
-    tuning.tune(
-        bench,
-        types.SimpleNamespace(facts=types.SimpleNamespace(fusion_backend="MKLDNN"), batch=4),
-        environment,
-        found,
-    )
+def tuned(machine, cores=1, threads=1, asked=None, found=None):
+    environment = dict(cores=cores, threads=threads, threads_asked=asked, variables={}, mxnet="1.9.1")
+    found = found or Tuning()
+    with mock.patch.multiple(trial, observe=machine.observe, Checker=machine.checker):
+        tuning.tune(Target(interpreters.current()), WHOLE, Settings(), 4, "MKLDNN", environment, found)
     return found
 
 
 def test_gains_add_up_to_a_recipe():
     found = tuned(
-        MadeUpBench({FUSION: 1.5, STATIC: 1.1, ENGINE: 1.01, "2 threads": 1.6, "4 threads": 1.62}), 4
+        MadeUpMachine({FUSION: 1.5, STATIC: 1.1, ENGINE: 1.01, "2 threads": 1.6, "4 threads": 1.62}), 4
     )
     assert (found.verdict, found.settings) == ("faster", [STATIC, FUSION, "2 threads"])
     assert (
@@ -95,7 +103,7 @@ def test_gains_add_up_to_a_recipe():
 
 
 def test_threads_that_pay_only_with_the_naive_engine_are_found():
-    found = tuned(MadeUpBench({"2 threads": 0.9, "2 threads and the naive engine": 1.8}), cores=2)
+    found = tuned(MadeUpMachine({"2 threads": 0.9, "2 threads and the naive engine": 1.8}), cores=2)
     assert (found.variables["OMP_NUM_THREADS"], found.variables["MXNET_ENGINE_TYPE"]) == ("2", "NaiveEngine")
     assert "2, naive engine" in repr(Model(tuning=found))
     for name in ("table", "markdown", "html"):
@@ -103,7 +111,7 @@ def test_threads_that_pay_only_with_the_naive_engine_are_found():
 
 
 def test_fusion_comes_with_static_allocation_even_where_that_alone_gains_nothing():
-    found = tuned(MadeUpBench({FUSION: 1.2}))
+    found = tuned(MadeUpMachine({FUSION: 1.2}))
     assert found.settings == [FUSION] and "static_alloc=True" in found.code[0]
 
 
@@ -115,44 +123,41 @@ def test_a_likely_gain_is_named_though_it_gives_no_recipe():
 
 
 def test_an_interrupted_search_shows_the_trials_that_it_made():
-    bench, found = MadeUpBench({STATIC: 1.2}), Tuning("interrupted")
-    pair = bench.pair
+    class Interrupted(MadeUpMachine):
+        def observe(self, targets, case_pair, settings, budget):
+            if self.switches_of(targets[0], case_pair.baseline):
+                raise KeyboardInterrupt
+            return super().observe(targets, case_pair, settings, budget)
 
-    def interrupted(ours, theirs, is_second):
-        if ours.options:
-            raise KeyboardInterrupt
-        return pair(ours, theirs, is_second)
-
-    bench.pair = interrupted
-    network = types.SimpleNamespace(facts=types.SimpleNamespace(fusion_backend="MKLDNN"), batch=4)
+    found = Tuning("interrupted")
     with pytest.raises(KeyboardInterrupt):
-        tuning.tune(bench, network, {"cores": 1, "variables": {}}, found)
+        tuned(Interrupted({STATIC: 1.2}), found=found)
     text = repr(Model(tuning=found))
     assert STATIC in text and "1.20x" in text and "was interrupted" in text
 
 
 def test_turning_onednn_off_gives_up_fusion():
-    found = tuned(MadeUpBench({FUSION: 1.2, "oneDNN off": 2}))
+    found = tuned(MadeUpMachine({FUSION: 1.2, "oneDNN off": 2}))
     assert (found.variables, found.code) == ({"MXNET_MKLDNN_ENABLED": "0"}, ["net.hybridize()"])
-    assert [trial.setting for trial in found.trials if trial.kept] == found.settings == ["oneDNN off"]
+    assert [each.setting for each in found.trials if each.kept] == found.settings == ["oneDNN off"]
 
 
 def test_where_nothing_helps_it_says_so():
-    found = tuned(MadeUpBench({FUSION: 3, ENGINE: 2, STATIC: 0.9}, wrong=FUSION, crashing=ENGINE))
+    found = tuned(MadeUpMachine({FUSION: 3, ENGINE: 2, STATIC: 0.9}, wrong=FUSION, crashing=ENGINE))
     assert (found.verdict, found.variables, found.code) == ("nothing helps", {}, [])
     text = repr(Model(tuning=found))
     assert "nothing helps" in text and "it changes the outputs" in text and "killed by SIGSEGV" in text
 
 
 def test_a_gain_that_fresh_processes_do_not_repeat_gives_no_recipe():
-    found = tuned(MadeUpBench({ENGINE: 1.3}, confirmed=0))
+    found = tuned(MadeUpMachine({ENGINE: 1.3}, confirmed=0))
     assert (found.verdict, found.variables) == ("not confirmed", {})
 
 
 def test_threads_stay_within_the_quota_and_as_the_user_fixed_them():
-    crowded = tuned(MadeUpBench({"3 threads": 2, "32 threads": 9}), cores=3, threads=32)
+    crowded = tuned(MadeUpMachine({"3 threads": 2, "32 threads": 9}), cores=3, threads=32)
     assert ({row.threads for row in crowded.thread_counts}, crowded.settings) == ({1, 2, 3}, ["3 threads"])
-    fixed = tuned(MadeUpBench({"2 threads": 2}), cores=2, asked=1)
+    fixed = tuned(MadeUpMachine({"2 threads": 2}), cores=2, asked=1)
     assert ([row.latency_s for row in fixed.thread_counts], fixed.settings) == ([1, 0.5, 1], [])
 
 
@@ -164,17 +169,40 @@ def test_a_training_step_is_judged_whole_and_wrong_values_win_over_speed():
     assert found.verdict == "differs"
 
 
+@pytest.mark.parametrize(
+    ("model", "names"),
+    [
+        (TunedModel(WHOLE, False, "ONEDNN", {}), [STATIC, FUSION, "oneDNN off", ENGINE, ALLOCATOR]),
+        (
+            TunedModel(WHOLE, False, "MKLDNN", {"MXNET_MKLDNN_ENABLED": "0"}),
+            [STATIC, "oneDNN on", ENGINE, ALLOCATOR],
+        ),
+        (
+            TunedModel(WHOLE.on_side(Side(set={"run_backward": True}, mode="static")), False, "MKLDNN", {}),
+            ["oneDNN off", ENGINE, ALLOCATOR],
+        ),
+        (TunedModel(WHOLE, False, None, {"MXNET_ENGINE_TYPE": "NaiveEngine"}), [STATIC, ALLOCATOR]),
+        (TunedModel(WHOLE, True, "MKLDNN", {}), [STATIC, ENGINE, "cuDNN's fastest algorithms"]),
+    ],
+)
+def test_the_switches_that_fit_are_tried_in_their_order(monkeypatch, model, names):
+    monkeypatch.setattr(switches, "sys", types.SimpleNamespace(platform="linux"))
+    assert [switch.name for switch in switches.for_tuning(model)] == names
+
+
 def all_but_onednn_off():
-    found = choices.options_for(WHOLE, "cpu", compat.onednn_name(), {})
-    return Choice(tuple(option for option in found if option.name != "oneDNN off"))
+    found = switches.for_tuning(TunedModel(WHOLE, False, compat.onednn_name(), {}))
+    return switches.combined(switch for switch in found if switch.name != "oneDNN off")
 
 
 def test_real_processes_run_with_the_options_and_agree(saved, convnet):
     with Target(interpreters.current()) as target:
         [description] = [each for each in target.describe(None) if each.name == "graph.Model"]
         parameters = {"symbol_file": saved(convnet), "inputs": {"data": (2, 4, 8, 8)}}
-        bench = tuning.Bench(target, Case(Work(description, parameters, "hybrid")), Settings(runs=2))
-        seen = bench.pair(Choice(), all_but_onednn_off(), is_second=True)
+        whole = Case(Work(description, parameters, "hybrid"))
+        sides, method = (Side(), all_but_onednn_off()), trial.Method([Settings(runs=2)])
+        outcomes = trial.try_setting("all", sides, (target, target), [CasePair(whole, whole, whole)], method)
+    [seen] = outcomes[whole.id].brief_pairs
     assert (seen.faults, seen.mode, seen.values.status) == ({}, "static", "agree")
 
 
@@ -186,6 +214,6 @@ def test_the_code_to_paste_runs(version):
     inputs = [mx.nd.random.uniform(shape=(1, 3, 8, 8))]
     expected, backend = net(*inputs).asnumpy(), compat.onednn_name()
     names = {"mx": mx, "net": net, "inputs": inputs}
-    exec("\n".join(all_but_onednn_off().code(WHOLE, backend, version)), names)
+    exec("\n".join(recipe.code_for(WHOLE.on_side(all_but_onednn_off()).work, backend, version)), names)
     assert names["net"](*inputs).asnumpy() == pytest.approx(expected, abs=1e-5)
     assert ("_sg_mkldnn_conv" in names["net"]._cached_graph[1].tojson()) == bool(backend)

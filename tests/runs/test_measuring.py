@@ -9,7 +9,7 @@ from gluonbench.commands.documents import Run
 from gluonbench.common.description import Description
 from gluonbench.common.errors import CaseError
 from gluonbench.common.messages import Progress
-from gluonbench.measure.processes.leftovers import Leftovers
+from gluonbench.measure.processes.stale_heap import StaleHeapDetector
 from gluonbench.measure.processes.target import Target
 from gluonbench.measure.runs.measurement import measure
 from gluonbench.options.settings import Settings
@@ -19,13 +19,13 @@ from gluonbench.worker.runtimes.installation import Installation
 
 
 class SteadyTarget:
-    ctx, is_on_gpu, preparing = "cpu", False, Target.preparing
+    ctx, is_on_gpu, has_served, prepare_request = "cpu", False, False, Target.prepare_request
 
     def facts(self):
         return Installation("3", "python", True, [])
 
     def __init__(self, step_s):
-        self.step_s, self.steps, self.leftovers = step_s, 0, Leftovers()
+        self.step_s, self.steps, self.stale_heap = step_s, 0, StaleHeapDetector()
 
     def worker(self, variables):
         return self

@@ -13,8 +13,8 @@ from gluonbench.common.description import Description
 from gluonbench.common.errors import CaseError
 from gluonbench.common.messages import Progress
 from gluonbench.measure.environments import machine, nvml
-from gluonbench.measure.pairs.pair import PairBudget, observe
-from gluonbench.measure.processes.leftovers import Leftovers
+from gluonbench.measure.pairs.observing import PairBudget, observe
+from gluonbench.measure.processes.stale_heap import StaleHeapDetector
 from gluonbench.measure.processes.target import Target
 from gluonbench.measure.runs.ceilings import measure_ceilings
 from gluonbench.measure.runs.measurement import measure
@@ -33,13 +33,13 @@ TRUE_S, FLOOR_S = 5.35e-3, 2e-5
 class Card:
     """A target and its worker in one. Its first call takes four seconds."""
 
-    ctx, is_on_gpu, threads, has_served, preparing = "gpu", True, None, False, Target.preparing
+    ctx, is_on_gpu, threads, has_served, prepare_request = "gpu", True, None, False, Target.prepare_request
 
     def __init__(self, early=(), step_s=TRUE_S, capability=8, lacking_memory=0, cudnn="8.9.6"):
         self.early, self.step_s, self.capability, self.cudnn = early, step_s, capability, cudnn
-        self.lacking_memory, self.leftovers, self.asked, self.retired, self.env = (
+        self.lacking_memory, self.stale_heap, self.asked, self.retired, self.env = (
             lacking_memory,
-            Leftovers(),
+            StaleHeapDetector(),
             [],
             0,
             {},
@@ -89,7 +89,7 @@ class Card:
             protocol.Verify: Verification("passed"),
             protocol.MeasureFloor: FLOOR_S,
             protocol.TakeFingerprint: Fingerprint(0),
-            protocol.ExportValues: SimpleNamespace(jump=0),
+            protocol.ExportValues: SimpleNamespace(tie_error=0),
             protocol.CompareValues: ValueComparison("agree"),
         }
         return replies[type(request)]
@@ -99,7 +99,9 @@ class Card:
 
 
 def case(name="nn.Conv2D", **more):
-    return Case(Work(Description(name, {"dtype": "float32"}), **more))
+    return Case(
+        Work(Description(name, {"dtype": "float32"}, multiplies_matrices=name == "nn.Conv2D"), **more)
+    )
 
 
 def measured(card, of=None, **settings):
@@ -160,7 +162,7 @@ def moving_clock(monkeypatch):
         nvmlDeviceGetClockInfo=lambda card, kind: next(clocks),
         nvmlDeviceGetCurrentClocksThrottleReasons=lambda card: 0x21,
     )
-    monkeypatch.setattr(nvml, "_started", lambda: library)
+    monkeypatch.setattr(nvml, "_library", lambda: library)
 
 
 def test_clocks_throttling_and_the_floor_are_said(moving_clock):

@@ -1,55 +1,64 @@
-"""Keeps several fresh processes busy with one model at the same time."""
+"""Keeps several fresh workers busy with one model at the same time."""
 
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeVar
 
 from gluonbench.cases.case import Case
-from gluonbench.measure.processes.deadline import Deadline
 from gluonbench.measure.processes.target import Target
+from gluonbench.measure.session import CaseSession
+from gluonbench.measure.stopping import Warmup
+from gluonbench.measure.trials import switches
 from gluonbench.options.settings import Settings
 from gluonbench.worker.rpc import protocol
 
-_WARMUP_CALLS, _WARMUP_S = 3, 0.2
-_MANY = 10**6
+_UNLIMITED_CALLS = 10**6
+_FIRST_CALLS, _UNDER_LOAD = Warmup(calls=3), Warmup(_UNLIMITED_CALLS, seconds=0.2)
+T = TypeVar("T")
 
 
 @dataclass
 class Load:
-    _ask_all: Callable[[protocol.Request[Any]], list[Any]]
-    latencies_s: list[float] = field(default_factory=list)
-    busy_s: float = 0.0  # of all processes together
+    """The workers of one configuration, and the calls that they have made."""
 
-    def go_on(self, seconds: float) -> None:
-        for batch in self._ask_all(protocol.Sample(_MANY, seconds)):
+    sessions: Sequence[CaseSession]
+    pool: Executor
+    latencies_s: list[float] = field(default_factory=list)
+    busy_s: float = 0.0  # of all workers together
+
+    def run_for(self, seconds: float) -> None:
+        for batch in self.in_all(lambda session: session.sample(_UNLIMITED_CALLS, seconds)):
             self.latencies_s += batch.samples["forward"]
             self.busy_s += batch.wall_s
 
     def memory_bytes(self) -> int | None:
-        return sum(self._ask_all(protocol.ReadResidentPeak())) or None
+        """Returns the sum of the workers' peak resident memory, or None where the system does not tell."""
+        return sum(self.in_all(lambda session: session.ask(protocol.ReadResidentPeak()))) or None
+
+    def in_all(self, step: Callable[[CaseSession], T]) -> list[T]:
+        """Takes a step in all workers at once, and waits for them. Each step gets the whole --timeout."""
+        for session in self.sessions:
+            session.restart_timeout()
+        return list(self.pool.map(step, self.sessions))
 
 
 @contextlib.contextmanager
 def serving(target: Target, case: Case, settings: Settings, processes: int, threads: int) -> Iterator[Load]:
-    """Warmed up. Raises CaseError."""
-    targets: Sequence[Target] = [dataclasses.replace(target, threads=threads) for _ in range(processes)]
-    # The workers end first, or an interruption would wait for their answers.
+    """Yields a load of `processes` warm workers with `threads` threads each. Raises CaseError."""
+    side = switches.threads_switch(threads).side
+    sessions = [CaseSession(target.on_side(side), case, settings) for _ in range(processes)]
+    # The workers must end before the pool does, or an interruption would wait for their answers.
     with ThreadPoolExecutor(processes) as pool, contextlib.ExitStack() as stack:
-        for each in targets:
-            stack.enter_context(each).launch()
-        workers = [each.worker() for each in targets]
-
-        def ask_all(request: protocol.Request[Any]) -> list[Any]:
-            return list(
-                pool.map(lambda worker: worker.ask(request, Deadline(settings.timeout).left()), workers)
-            )
-
-        ask_all(target.preparing(case.work, settings))
-        ask_all(protocol.Sample(_WARMUP_CALLS))
-        ask_all(protocol.Sample(_MANY, _WARMUP_S))
-        yield Load(ask_all)
+        for session in sessions:
+            stack.enter_context(session.target).launch(case.work.env)
+        for session in sessions:
+            session.start()
+        load = Load(sessions, pool)
+        load.in_all(CaseSession.prepare)
+        load.in_all(lambda session: session.warm_up(_FIRST_CALLS))
+        load.in_all(lambda session: session.warm_up(_UNDER_LOAD))
+        yield load

@@ -1,1 +1,1 @@
-"""From a finding to its cause and its remedy."""
+"""`check --explain`: finds the cause of each finding, and a remedy for it."""

@@ -1,62 +1,31 @@
-"""Tries settings one on top of the other, each in turns with the best so far, and confirms the winner."""
+"""`model --tune`: tries each switch on top of the best ones so far, and confirms the winning combination."""
 
 from __future__ import annotations
 
 import dataclasses
 import statistics
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from gluonbench.cases.case import Case
 from gluonbench.cases.pairing import CasePair
-from gluonbench.commands.model import choices
-from gluonbench.commands.model.choices import Choice, Option
-from gluonbench.common import messages
+from gluonbench.commands.model import recipe
 from gluonbench.judge.stats import paired
 from gluonbench.judge.stats.verdicts import Rule
-from gluonbench.measure.pairs.pair import PairBudget, observe
-from gluonbench.measure.pairs.rounds import Checker
 from gluonbench.measure.processes.target import Target
-from gluonbench.measure.trials.switches import NAIVE_ENGINE
+from gluonbench.measure.trials import switches
+from gluonbench.measure.trials.conditions import TunedModel
+from gluonbench.measure.trials.switches import Switch
+from gluonbench.measure.trials.trial import Method, Outcome, try_setting
 from gluonbench.options.settings import MOST_PAIRS, Settings
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.model import ThreadCount, Trial, Tuning
 from gluonbench.results.observation import Observation
 
-_THRESHOLD = 3.0
-_WORTH_KEEPING = 1 + _THRESHOLD / 100
-_TRIAL_S, _CONFIRMATION_S = 1.0, 180.0
-
-
-@dataclass
-class Bench:
-    """Measures two choices against each other, by the method of `check`."""
-
-    target: Target
-    whole: Case
-    settings: Settings
-
-    def pair(self, ours: Choice, theirs: Choice, is_second: bool) -> Observation:
-        """One fresh pair of processes. The second has the other order, and compares the outputs."""
-        budget = PairBudget(_TRIAL_S, [Observation(self.whole.id)] * is_second)
-        settings = dataclasses.replace(self.settings, values=is_second)
-        with self._target(ours) as baseline, self._target(theirs) as candidate:
-            return observe((baseline, candidate), self._match(ours, theirs), settings, budget)
-
-    def against_defaults(self, winner: Choice) -> Comparison:
-        settings = dataclasses.replace(self.settings, max_time=_CONFIRMATION_S, threshold=_THRESHOLD)
-        with self._target(Choice()) as baseline, self._target(winner) as candidate:
-            [found] = Checker(
-                (baseline, candidate), [self._match(Choice(), winner)], settings, seeks_gain=True
-            ).run()
-        return found
-
-    def _target(self, choice: Choice) -> Target:
-        return dataclasses.replace(self.target, variables={**self.target.variables, **choice.side.env})
-
-    def _match(self, ours: Choice, theirs: Choice) -> CasePair:
-        return CasePair(self.whole, self.whole.on_side(ours.side), self.whole.on_side(theirs.side))
+_THRESHOLD = 3.0  # percent
+_WORTH_KEEPING = 1 + _THRESHOLD / 100  # a speedup
+_BRIEF_PAIR_S, _CONFIRMATION_S = 1.0, 180.0
 
 
 def tune(
@@ -68,102 +37,145 @@ def tune(
     environment: Mapping[str, Any],
     tuning: Tuning,
 ) -> None:
-    """Fills `tuning` as it goes, so that an interruption keeps the trials that were made."""
-    tuning.cores, best = environment["cores"], Choice()
-    bench = Bench(target, whole, dataclasses.replace(settings, max_time=None, processes=1))
-    ctx = target.ctx
-    with messages.progress() as progress:
+    """Looks for the settings with which a model runs fastest. `backend` is the build's name for oneDNN.
 
-        def attempt(option: Option, over: Choice) -> tuple[Trial, list[Observation]]:
-            progress.begin(f"trying {option.name}")
-            trial, seen = _try(bench, over, option)
-            tuning.trials.append(trial)
-            return trial, seen
-
-        for option in choices.options_for(bench.whole, ctx, backend, environment["variables"]):
-            if attempt(option, best)[0].kept:
-                best = best.plus(option)
-        if ctx.startswith("cpu"):
-            best = _choose_threads(attempt, best, tuning, environment, batch)
-    tuning.settings = [option.name for option in best.options]
+    Fills in `tuning` as it goes, so that an interruption keeps the trials that were made.
+    """
+    tuning.cores = environment["cores"]
+    search = _Search(target, whole, settings, tuning)
+    for switch in switches.for_tuning(TunedModel(whole, target.is_on_gpu, backend, environment["variables"])):
+        trial, _ = search.try_switch(switch)
+        if trial.kept:
+            search.keep(switch)
+    if not target.is_on_gpu:
+        _choose_threads(search, environment, batch)
+    tuning.settings = [switch.name for switch in search.best]
     for trial in tuning.trials:
-        trial.kept = trial.setting in tuning.settings  # a later one may have taken its place
-    if best.options:
-        conclude(tuning, bench.against_defaults(best))
-    else:
+        trial.kept = trial.setting in tuning.settings  # a later switch may have replaced it
+    if not search.best:
         tuning.verdict = "nothing helps"
+        return
+    conclude(tuning, search.confirm())
     if tuning.verdict == "faster":
-        tuning.variables, tuning.code = best.variables, best.code(bench.whole, backend, environment["mxnet"])
+        winner = switches.combined(search.best)
+        tuning.variables = switches.variables_of(winner)
+        tuning.code = recipe.code_for(whole.on_side(winner).work, backend, environment["mxnet"])
 
 
-def _try(bench: Bench, best: Choice, option: Option) -> tuple[Trial, list[Observation]]:
-    """One pair of processes can be off by several percent, so a gain must show in a second one too."""
-    trial, seen = Trial(option.name), []
-    for is_second in (False, True):
-        found = bench.pair(best, best.plus(option), is_second)
-        if found.faults:
-            side, fault = next(iter(found.faults.items()))
-            whose = "" if side == "candidate" else "the other side "
-            return Trial(option.name, reason=f"{whose}{fault.status}: {fault.reason}"), []
-        seen.append(found)
-        trial.speedup = 1 / statistics.geometric_mean(map(_step_ratio, seen))
-        if found.values is not None and found.values.status == "differ":
-            trial.reason = f"it changes the outputs: {found.values.reason}"
-        if trial.reason or trial.speedup < _WORTH_KEEPING or _step_ratio(found) > 1:
-            return trial, seen
-    trial.kept = True
-    return trial, seen
+@dataclass
+class _Search:
+    target: Target
+    whole: Case
+    settings: Settings
+    tuning: Tuning
+    best: list[Switch] = field(default_factory=list)
+
+    def try_switch(self, switch: Switch) -> tuple[Trial, list[Observation]]:
+        """Times the best switches with and without one more. Returns the trial, and its pairs if they ran.
+
+        One pair of workers can be off by several percent, so a gain must show in a second one too.
+        That one also compares the outputs.
+        """
+        pairs = [dataclasses.replace(self.settings, values=values) for values in (False, True)]
+        method = Method(pairs, _BRIEF_PAIR_S, _is_promising)
+        outcome = self._compare(switch.name, self.best, self._best_with(switch), method)
+        last = outcome.brief_pairs[-1]
+        trial = Trial(switch.name, kept=outcome.is_promising, reason=_why_unusable(last))
+        self.tuning.trials.append(trial)
+        if last.faults:
+            return trial, []
+        trial.speedup = _speedup(outcome.brief_pairs)
+        return trial, outcome.brief_pairs
+
+    def keep(self, switch: Switch) -> None:
+        self.best = self._best_with(switch)
+
+    def confirm(self) -> Comparison:
+        """Checks the best switches together against the defaults."""
+        settings = dataclasses.replace(self.settings, max_time=_CONFIRMATION_S, threshold=_THRESHOLD)
+        outcome = self._compare(
+            "the best settings", [], self.best, Method(confirmation=settings, seeks_gain=True)
+        )
+        assert outcome.confirmation is not None
+        return outcome.confirmation
+
+    def _best_with(self, switch: Switch) -> list[Switch]:
+        return [*(each for each in self.best if each.name != switch.replaces), switch]
+
+    def _compare(self, name: str, baseline: list[Switch], candidate: list[Switch], method: Method) -> Outcome:
+        sides = switches.combined(baseline), switches.combined(candidate)
+        case_pair = CasePair(self.whole, self.whole, self.whole)
+        return try_setting(name, sides, (self.target, self.target), [case_pair], method)[self.whole.id]
 
 
-def _choose_threads(
-    attempt: Callable[[Option, Choice], tuple[Trial, list[Observation]]],
-    best: Choice,
-    tuning: Tuning,
-    environment: Mapping[str, Any],
-    batch: int | None,
-) -> Choice:
-    """Every count meets the same opponent, so that their latencies share one scale whatever the drift."""
-    now = environment["threads"]
-    is_naive = NAIVE_ENGINE.items() <= {**environment["variables"], **best.variables}.items()
-    counts = [count for count in choices.thread_counts(tuning.cores) if count != now]
-    # More threads may pay only with the naive engine, which alone gained nothing. So they are tried together.
+def _is_promising(pairs: Sequence[Observation]) -> bool:
+    if _why_unusable(pairs[-1]):
+        return False
+    return _speedup(pairs) >= _WORTH_KEEPING and _step_ratio(pairs[-1]) <= 1
+
+
+def _why_unusable(seen: Observation) -> str | None:
+    if seen.faults:
+        side, fault = next(iter(seen.faults.items()))
+        whose = "" if side == "candidate" else "the other side "
+        return f"{whose}{fault.status}: {fault.reason}"
+    if seen.values is not None and seen.values.status == "differ":
+        return f"it changes the outputs: {seen.values.reason}"
+    return None
+
+
+def _choose_threads(search: _Search, environment: Mapping[str, Any], batch: int | None) -> None:
+    """Tries each number of threads, records its latency, and keeps the fewest that are as good as the best.
+
+    Every number is timed against the same baseline, so the latencies share one scale whatever the drift.
+    """
+    tuning, current = search.tuning, environment["threads"]
+    variables = {**environment["variables"], **switches.combined(search.best).env}
+    is_naive = switches.NAIVE_ENGINE.items() <= variables.items()
+    counts = [count for count in switches.thread_counts(tuning.cores) if count != current]
+    # A variant is a number of threads, and whether it comes with the naive engine. More threads may pay
+    # only with that engine, even where it gained nothing alone.
     variants = [(count, False) for count in counts]
-    variants += [(count, True) for count in counts if count > 1 and not is_naive]
-    # With one core there is no other count, and its latency still has to be measured.
-    tried = {each: attempt(choices.threads_option(*each), best) for each in variants or [(now, False)]}
-    pairs = [seen for _, observations in tried.values() for seen in observations]
+    if not is_naive:
+        variants += [(count, True) for count in counts if count > 1]
+
+    trials, pairs = {}, []
+    for variant in variants or [(current, False)]:  # with one core, its latency must still be measured
+        trials[variant], seen = search.try_switch(switches.threads_switch(*variant))
+        pairs += seen
     if pairs:
         usual_s = statistics.median(sum(times.baseline_s for times in seen.phases.values()) for seen in pairs)
-        latencies = {each: usual_s / trial.speedup for each, (trial, _) in tried.items() if trial.speedup}
-        latencies.update({(now, False): usual_s} if now and now <= tuning.cores else {})
-        tuning.thread_counts = [
-            ThreadCount(
-                count,
-                seconds,
-                batch and batch / seconds,
-                batch and batch / seconds / count,
-                naive or is_naive,
+        latencies_s = {variant: usual_s / trial.speedup for variant, trial in trials.items() if trial.speedup}
+        if current and current <= tuning.cores:
+            latencies_s[current, False] = usual_s
+        for (count, adds_naive), latency_s in sorted(latencies_s.items()):
+            rate = batch / latency_s if batch else None
+            rate_per_core = rate / count if rate else None
+            tuning.thread_counts.append(
+                ThreadCount(count, latency_s, rate, rate_per_core, adds_naive or is_naive)
             )
-            for (count, naive), seconds in sorted(latencies.items())
-        ]
-    gaining = {each: trial for each, (trial, _) in tried.items() if trial.kept and each in variants}
+
+    speedups = {variant: trials[variant].speedup or 0.0 for variant in variants if trials[variant].kept}
     if environment["threads_asked"]:
-        for trial in gaining.values():
-            trial.reason = "--threads fixes the count"
-        return best
-    most = max((trial.speedup or 0.0 for trial in gaining.values()), default=0.0)
-    as_good = [each for each, trial in gaining.items() if (trial.speedup or 0.0) * _WORTH_KEEPING >= most]
-    return best.plus(choices.threads_option(*min(as_good))) if as_good else best
+        for variant in speedups:
+            trials[variant].reason = "--threads fixes the count"
+    elif speedups:
+        most = max(speedups.values())
+        fewest = min(variant for variant, speedup in speedups.items() if speedup * _WORTH_KEEPING >= most)
+        search.keep(switches.threads_switch(*fewest))
 
 
 def conclude(tuning: Tuning, confirmation: Comparison) -> None:
-    """Judges a whole step: in training, a faster backward pass may pay for a slower forward one."""
+    """Sets the verdict and the speedup from the check of the winner.
+
+    It judges a whole step, since in training a faster backward pass may pay for a slower forward pass.
+    """
     tuning.confirmation, tuning.verdict = confirmation, "not confirmed"
     phases = list(confirmation.phases.values())
     if not phases:
         return
     weights = [phase.baseline_s or 0.0 for phase in phases]
-    ratios = [_weighted(pair, weights) for pair in zip(*(phase.pair_ratios for phase in phases))]
+    ratios = [_weighted_mean(pair, weights) for pair in zip(*(phase.pair_ratios for phase in phases))]
     estimate = paired.estimate(ratios)
     tuning.speedup, tuning.high, tuning.low = (1 / ratio for ratio in (estimate.ratio, *estimate.interval))
     if confirmation.values is not None and confirmation.values.status == "differ":
@@ -172,10 +184,15 @@ def conclude(tuning: Tuning, confirmation: Comparison) -> None:
         tuning.verdict = "faster"
 
 
+def _speedup(pairs: Sequence[Observation]) -> float:
+    return 1 / statistics.geometric_mean(map(_step_ratio, pairs))
+
+
 def _step_ratio(seen: Observation) -> float:
+    """Returns the candidate's time over the baseline's, for all phases together."""
     phases = seen.phases.values()
-    return _weighted([times.ratio for times in phases], [times.baseline_s for times in phases])
+    return _weighted_mean([times.ratio for times in phases], [times.baseline_s for times in phases])
 
 
-def _weighted(ratios: Sequence[float], weights: Sequence[float]) -> float:
+def _weighted_mean(ratios: Sequence[float], weights: Sequence[float]) -> float:
     return sum(ratio * weight for ratio, weight in zip(ratios, weights)) / sum(weights)

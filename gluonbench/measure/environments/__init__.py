@@ -1,1 +1,1 @@
-"""Finding, building and diagnosing an MXNet, and the machine under it."""
+"""Finds, builds and diagnoses an MXNet, and describes the machine under it."""

@@ -1,4 +1,4 @@
-"""From a worker's facts to what is wrong and the command that mends it. `doctor` and `run` share it."""
+"""Says what is wrong with an installation of MXNet, and which command mends it."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any
 from gluonbench.measure.environments.machine import FORK, device_index, platform_advice
 from gluonbench.worker.runtimes.installation import Installation
 
+# The packages that hold a library, on Debian and on Fedora.
 _SYSTEM_PACKAGES = {"libgomp": ("libgomp1", "libgomp"), "libquadmath": ("libquadmath0", "libquadmath")}
 _OLDEST = (1, 6)
 _CUDA_LIBRARY = re.compile(r"lib(cu|nv|nccl)")
@@ -21,7 +22,7 @@ _OWN_ENVIRONMENT = "Or pass --python mxnet==1.9.1, which builds an environment o
 class Problem:
     cause: str
     fix: str
-    blocks: bool = True
+    blocks: bool = True  # nothing can be measured until it is mended
 
     def __str__(self) -> str:
         return f"{self.cause}\n  {self.fix}"
@@ -32,26 +33,30 @@ def diagnose(facts: Installation, ctx: str) -> list[Problem]:
     if version and _version(version) < _OLDEST:
         fix = "Pass --python mxnet==1.6.0, which loads the models that earlier versions exported."
         return [Problem(f"MXNet {version} is too old: gluonbench measures 1.6 and later.", fix)]
-    device = _device(facts, ctx) if ctx.startswith("gpu") else []
-    found = [*_flavours(facts), *(_import(facts) if facts.import_error else _library(facts)), *device]
+    found = _overlapping_builds(facts)
+    found += [_import_failure(facts)] if facts.import_error else _wrong_library(facts)
+    if ctx.startswith("gpu"):
+        found += _gpu_problems(facts, ctx)
     return list(dict.fromkeys(found))
 
 
 def _pip(facts: Installation, verb: str, *words: str) -> str:
-    """An environment that uv made has no pip."""
+    """Returns a pip command for the user to run. It uses uv where the environment has no pip."""
     if facts.has_pip:
-        return shlex.join([facts.executable, "-m", "pip", verb, *["-y"] * (verb == "uninstall"), *words])
+        options = ["-y"] if verb == "uninstall" else []
+        return shlex.join([facts.executable, "-m", "pip", verb, *options, *words])
     import uv
 
     return shlex.join([uv.find_uv_bin(), "pip", verb, "--python", facts.executable, *words])
 
 
 def _installed(facts: Installation) -> str:
+    """Returns the requirement that installs the same MXNet again."""
     name = (facts.distributions or ["mxnet"])[-1]
     return f"{name}=={facts.installed_version}" if facts.installed_version else name
 
 
-def _flavours(facts: Installation) -> list[Problem]:
+def _overlapping_builds(facts: Installation) -> list[Problem]:
     names = facts.distributions
     if len(names) < 2:
         return []
@@ -62,27 +67,27 @@ def _flavours(facts: Installation) -> list[Problem]:
     ]
 
 
-def _import(facts: Installation) -> list[Problem]:
+def _import_failure(facts: Installation) -> Problem:
     error, python = facts.import_error or "", _version(facts.python)
     numpy = ["numpy<1.24"] if python < (3, 12) else ["numpy<2", "setuptools"]
     if python >= (3, 13):
         cause = f"MXNet needs NumPy 1, which does not run on Python {facts.python}."
-        return [Problem(cause, f"Use Python 3.12 or older. {_OWN_ENVIRONMENT}")]
+        return Problem(cause, f"Use Python 3.12 or older. {_OWN_ENVIRONMENT}")
     if not facts.has_mxnet:
         fix = f"Install it: {_pip(facts, 'install', 'mxnet==1.9.1', *numpy)}\n  {_OWN_ENVIRONMENT}"
-        return [Problem(f"{facts.executable} has no MXNet.", platform_advice().strip() or fix)]
+        return Problem(f"{facts.executable} has no MXNet.", platform_advice() or fix)
     if missing := re.search(r"(lib[\w+.-]*?\.so[\d.]*): cannot open shared object", error):
-        return [_missing_library(missing[1], facts)]
+        return _missing_library(missing[1], facts)
     if facts.numpy is None or _version(facts.numpy) >= (2, 0):
         cause = f"MXNet cannot use NumPy {facts.numpy}." if facts.numpy else f"NumPy is unusable ({error})."
-        return [Problem(cause, f"Install one that suits it: {_pip(facts, 'install', *numpy)}")]
+        return Problem(cause, f"Install one that suits it: {_pip(facts, 'install', *numpy)}")
     if "distutils" in error:
         fix = f"Run: {_pip(facts, 'install', 'setuptools')}"
-        return [Problem("MXNet needs distutils, which this Python lacks.", fix)]
+        return Problem("MXNet needs distutils, which this Python lacks.", fix)
     fix = "It was not installed from a wheel, so mend or rebuild it where it lies."
     if facts.distributions:
         fix = f"Reinstall it: {_pip(facts, 'install', '--force-reinstall', '--no-deps', _installed(facts))}"
-    return [Problem(f"MXNet fails at import: {error}", f"{fix}\n  {_OWN_ENVIRONMENT}")]
+    return Problem(f"MXNet fails at import: {error}", f"{fix}\n  {_OWN_ENVIRONMENT}")
 
 
 def _missing_library(library: str, facts: Installation) -> Problem:
@@ -102,11 +107,11 @@ def _missing_library(library: str, facts: Installation) -> Problem:
         f"Run: apt-get install {debian} (or dnf install {fedora})" if debian else "Add it to LD_LIBRARY_PATH."
     )
     if library.startswith(("libarmpl", "libamath", "libastring")):
-        fix = platform_advice().strip() or fix
+        fix = platform_advice() or fix
     return Problem(f"The system library {library} is missing.", fix)
 
 
-def _library(facts: Installation) -> list[Problem]:
+def _wrong_library(facts: Installation) -> list[Problem]:
     asked = facts.asked_library
     if asked is None or os.path.realpath(asked) == facts.library:
         return []
@@ -123,7 +128,7 @@ _NO_DRIVER = Problem(
 )
 
 
-def _device(facts: Installation, ctx: str) -> list[Problem]:
+def _gpu_problems(facts: Installation, ctx: str) -> list[Problem]:
     gpus, index = facts.cuda["gpus"], device_index(ctx)
     found = []
     if not facts.cuda["driver"]:
@@ -151,6 +156,7 @@ def _device(facts: Installation, ctx: str) -> list[Problem]:
 
 
 def too_new(gpu: dict[str, Any]) -> Problem:
+    """Returns the problem of a card for which MXNet's wheels hold no code."""
     return Problem(
         f"The {gpu['name']} (compute capability {'.'.join(map(str, gpu['capability']))}) is too new for this "
         "build; MXNet's wheels hold code up to 8.x and no PTX.",
@@ -160,4 +166,5 @@ def too_new(gpu: dict[str, Any]) -> Problem:
 
 
 def _version(text: str) -> tuple[int, ...]:
+    """Returns the major and the minor number."""
     return tuple(int(part) for part in re.findall(r"\d+", text)[:2])

@@ -1,4 +1,4 @@
-"""From what `--python`, `--baseline` or `--candidate` says to an interpreter with that MXNet."""
+"""Finds the Python interpreter that `--python`, `--baseline` or `--candidate` stands for."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _FORMS = (
     "Give `current`, an interpreter, a virtual environment, a built MXNet source tree, a wheel, "
     "or a requirement such as mxnet==1.8.0.post0."
 )
-# Either would put another MXNet in place of the one asked for.
+# Each of these would put another MXNet in place of the one that was asked for.
 _OVERRIDING = ("PYTHONPATH", "PYTHONHOME", "MXNET_LIBRARY_PATH")
 
 
@@ -33,11 +33,10 @@ class Interpreter:
     runtime: str = "mxnet"
 
     def environment(self) -> dict[str, str]:
+        """Returns the environment variables with which to start it."""
         dropped = () if self.is_current else _OVERRIDING
-        return {
-            **{name: value for name, value in os.environ.items() if name not in dropped},
-            **self.variables,
-        }
+        inherited = {name: value for name, value in os.environ.items() if name not in dropped}
+        return {**inherited, **self.variables}
 
 
 def current() -> Interpreter:
@@ -45,6 +44,7 @@ def current() -> Interpreter:
 
 
 def resolve(spec: str | os.PathLike[str], ctx: str = "cpu") -> Interpreter:
+    """Returns the interpreter for a path or a requirement, and builds an environment where it takes one."""
     spec = os.fspath(spec)
     if spec == "current":
         return current() if _current_has_mxnet() else _stand_in(ctx)
@@ -54,7 +54,7 @@ def resolve(spec: str | os.PathLike[str], ctx: str = "cpu") -> Interpreter:
     if os.path.isfile(path) and path.suffix != ".whl":
         if not os.access(path, os.X_OK):
             raise UsageError(f"{label} is neither a program nor a wheel. {_FORMS}")
-        return Interpreter(label, str(path))  # not resolved: a virtual environment's python is a link
+        return Interpreter(label, str(path))  # a link is not followed, or it would leave its environment
     if re.fullmatch(r"(python|pypy)[\d.]*", spec) and (found := shutil.which(spec)):
         return Interpreter(label, found)
     from gluonbench.measure.environments import managed
@@ -76,7 +76,7 @@ def onnx_runtime(spec: str | os.PathLike[str], ctx: str) -> Interpreter:
 
 
 def exporter() -> Interpreter:
-    """The last MXNet that exports to ONNX, with an onnx that it works with."""
+    """Returns the last MXNet that exports to ONNX, with a version of onnx that it works with."""
     from gluonbench.measure.environments import managed
 
     return Interpreter("the exporter", managed.for_exporter())
@@ -87,6 +87,7 @@ def _current_has_mxnet() -> bool:
 
 
 def _stand_in(ctx: str) -> Interpreter:
+    """Returns a managed MXNet for the device, to measure when this Python has none."""
     wants_cuda = ctx.startswith("gpu")
     if wants_cuda and not cuda_devices()["gpus"]:
         return current()  # the diagnosis then says what is missing, before 4 GB are downloaded

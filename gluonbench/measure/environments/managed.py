@@ -1,4 +1,7 @@
-"""Environments that gluonbench builds with uv, once each, in the user's cache folder."""
+"""Builds virtual environments with uv, once each, in the user's cache folder.
+
+Each `for_...` function returns the path of an environment's Python, and builds it first if need be.
+"""
 
 from __future__ import annotations
 
@@ -28,29 +31,24 @@ from gluonbench.common.secrets import without_credentials
 from gluonbench.measure.environments import machine, package_index
 
 CUDA_WHEELS = [
-    *(
-        f"nvidia-{name}-cu11"
-        for name in (
-            "cuda-runtime",
-            "cublas",
-            "cufft",
-            "curand",
-            "cusolver",
-            "cusparse",
-            "cuda-nvrtc",
-            "nvtx",
-            "nccl",
-        )
-    ),
+    "nvidia-cuda-runtime-cu11",
+    "nvidia-cublas-cu11",
+    "nvidia-cufft-cu11",
+    "nvidia-curand-cu11",
+    "nvidia-cusolver-cu11",
+    "nvidia-cusparse-cu11",
+    "nvidia-cuda-nvrtc-cu11",
+    "nvidia-nvtx-cu11",
+    "nvidia-nccl-cu11",
     "nvidia-cudnn-cu11<9",
 ]
-_SUPPORT = [
+_MXNET_NEEDS = [
     'numpy<1.24; python_version < "3.12"',
     'numpy<2; python_version >= "3.12"',
     'setuptools; python_version >= "3.12"',  # for distutils
 ]
-READY = "gluonbench-built"  # a file in a finished environment
-# These are a project's choices, and would put another NumPy or Python beside MXNet.
+READY = "gluonbench-built"  # the file that marks an environment as finished
+# uv does not get these. They are meant for the user's project, and would put another NumPy beside MXNet.
 _NOT_INHERITED = re.compile(
     r"PYTHONPATH|VIRTUAL_ENV|UV_(OVERRIDE|\w*CONSTRAINT|EXCLUDE\w*|PYTHON|PROJECT\w*|WORKING_DIR\w*|REQUIRE_HASHES)"
 )
@@ -61,7 +59,10 @@ def cache_folder() -> Path:
 
 
 def parse_requirement(text: str) -> Requirement | None:
-    """None unless it clearly means MXNet: a mistyped folder must not install a stranger's package."""
+    """Returns the requirement, or None unless it clearly means MXNet.
+
+    A mistyped folder must not install a stranger's package.
+    """
     try:
         requirement = Requirement(text)
     except InvalidRequirement:
@@ -85,28 +86,31 @@ def for_requirement(requirement: Requirement) -> str:
     packages = [str(requirement), *_cuda_for(requirement.name)]
     if _is_fixed(requirement):
         return _ensure(label, packages, key=str(requirement))
-    # A server's word that a file is unchanged rests on its date, so an archive is fetched whole.
+    # A server goes by a file's date to say that it is unchanged, so an archive is fetched and hashed anew.
     is_archive = bool(requirement.url and not requirement.url.startswith("git+"))
-    anew = "--no-cache" if is_archive else f"--refresh-package={requirement.name}"
-    key = _resolved(requirement, label, [anew, "--generate-hashes"] if is_archive else [anew])
-    return _ensure(label, packages, key, options=[anew])
+    refresh = "--no-cache" if is_archive else f"--refresh-package={requirement.name}"
+    key = _resolved(requirement, label, [refresh, "--generate-hashes"] if is_archive else [refresh])
+    return _ensure(label, packages, key, options=[refresh])
 
 
 def _is_fixed(requirement: Requirement) -> bool:
-    """Whether it can only ever mean one build: a version, a commit, or a file with its hash."""
+    """Returns whether a requirement names one build for good: by its version, its commit or its hash."""
     if requirement.url:
         return bool(re.search(r"^git\+.*@[0-9a-f]{40}(#|$)|[#&]sha256=", requirement.url))
     return any(each.operator in ("==", "===") and "*" not in each.version for each in requirement.specifier)
 
 
 def _resolved(requirement: Requirement, label: str, options: list[str]) -> str:
-    """The version, the commit or the hash that it stands for now."""
+    """Returns the version, the commit or the hash that a requirement stands for now."""
     command = ["pip", "compile", "-", "--no-deps", "--no-header", "--no-annotate", *options]
-    done = _uv(*command, "--python", _suitable_python(), *package_index.uv_arguments(), text=str(requirement))
+    done = _uv(
+        *command, "--python", _suitable_python(), *package_index.uv_arguments(), stdin=str(requirement)
+    )
     if done.returncode:
-        raise UsageError(
+        raise _uv_error(
             f"cannot find out which build {label} is now. Check the name and the network, or give an exact "
-            f"version, a full commit or a wheel's path.{machine.platform_advice()}\n{_tail(done)}"
+            f"version, a full commit or a wheel's path. {machine.platform_advice()}",
+            done,
         )
     return done.stdout
 
@@ -125,6 +129,7 @@ def for_wheel(wheel: Path) -> str:
 
 
 def for_source_tree() -> str:
+    """Returns a Python that has only what MXNet imports. The tree itself comes in through PYTHONPATH."""
     return _ensure("source trees", ["requests", "graphviz<0.9", "packaging"], key="source tree")
 
 
@@ -142,7 +147,7 @@ def _cuda_for(name: str) -> list[str]:
 
 
 def takes_cuda_wheels(name: str) -> bool:
-    """NVIDIA's wheels have the library names of CUDA 11.2 and later."""
+    """Returns whether a build can use NVIDIA's wheels, which have the library names of CUDA 11.2 on."""
     return bool(re.fullmatch(r"mxnet-cu11[2-9]", canonicalize_name(name)))
 
 
@@ -151,9 +156,10 @@ def _ensure(
     packages: list[str],
     key: str,
     python: str | None = None,
-    support: list[str] = _SUPPORT,
+    support: list[str] = _MXNET_NEEDS,
     options: Sequence[str] = (),
 ) -> str:
+    """Returns the Python of an environment with these packages. `key` identifies the build of the first."""
     recipe = json.dumps([key, packages[1:], support, python or sys.version_info[:2]])
     slug = re.sub(r"[^\w.]+", "-", label)[:40]
     folder = cache_folder() / "environments" / f"{slug}-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
@@ -190,7 +196,7 @@ def _locked(folder: Path, label: str) -> AbstractContextManager[object]:
 
 
 def _suitable_python() -> str:
-    """MXNet needs NumPy 1, which has no wheels past Python 3.12."""
+    """Returns a Python to build on. MXNet needs NumPy 1, which has no wheels past Python 3.12."""
     if sys.version_info < (3, 13):
         return sys.executable
     found = _uv("python", "find", "--system", "--no-project", ">=3.8,<3.13")
@@ -204,43 +210,39 @@ def _suitable_python() -> str:
 def _create(folder: Path, python: str, label: str) -> None:
     done = _uv("venv", "--no-project", "--python", python, str(folder))
     if done.returncode:
-        raise UsageError(
+        raise _uv_error(
             f"{label} needs Python {python}, which could not be found or downloaded. Install it, or pass "
-            f"--python with an interpreter that has MXNet.\n{_tail(done)}"
+            "--python with an interpreter that has MXNet.",
+            done,
         )
 
 
 def _install(executable: Path, packages: list[str], label: str, options: Sequence[str]) -> None:
-    # Compiled now, or the first worker would spend seconds on it.
-    arguments = [
-        "pip",
-        "install",
-        "--compile-bytecode",
-        "--python",
-        str(executable),
-        *package_index.uv_arguments(),
-    ]
-    done = _uv(*arguments, *options, "--", *packages)
+    # Without --compile-bytecode, the first worker would spend seconds on compiling.
+    command = ["pip", "install", "--compile-bytecode", "--python", str(executable)]
+    done = _uv(*command, *package_index.uv_arguments(), *options, "--", *packages)
     if done.returncode:
-        raise UsageError(
+        raise _uv_error(
             f"cannot install {label}. Check the name and version (1.7 is 1.7.0.post2, 1.8 is 1.8.0.post0) "
-            f"and the network, or pass an interpreter that already has it."
-            f"{machine.platform_advice()}\n{_tail(done)}"
+            f"and the network, or pass an interpreter that already has it. {machine.platform_advice()}",
+            done,
         )
 
 
-def _uv(*arguments: str, text: str = "") -> subprocess.CompletedProcess[str]:
+def _uv(*arguments: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
     inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
     return subprocess.run(
         [uv.find_uv_bin(), *arguments],
         env={**package_index.uv_variables(), **inherited},
         cwd=Path.cwd().anchor,  # uv would obey a pyproject.toml in this folder or above it
-        input=text,
+        input=stdin,
         capture_output=True,
         text=True,
         errors="replace",
     )
 
 
-def _tail(done: subprocess.CompletedProcess[str]) -> str:
-    return without_credentials("\n".join(f"  {line}" for line in done.stderr.strip().splitlines()[-8:]))
+def _uv_error(message: str, done: subprocess.CompletedProcess[str]) -> UsageError:
+    """Returns an error with the message and uv's last lines."""
+    last_lines = "\n".join(f"  {line}" for line in done.stderr.strip().splitlines()[-8:])
+    return UsageError(f"{message.rstrip()}\n{without_credentials(last_lines)}")

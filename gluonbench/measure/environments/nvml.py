@@ -1,4 +1,4 @@
-"""What NVIDIA's management library knows of a card. Without that library, nothing is known."""
+"""Reads a card's driver version and clock through NVML, NVIDIA's management library, if that is there."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-_STEADY = 1.05  # the highest clock over the lowest
+_STEADY = 1.05  # the most that the highest clock may be of the lowest
 # nvmlClocksEventReasons, from nvml.h. Being idle, or set to a clock, is no throttling.
 _THROTTLES = {
     0x4: "its power limit",
@@ -18,42 +18,47 @@ _THROTTLES = {
 
 
 @functools.cache
-def _started() -> Any:
+def _library() -> Any:
     import pynvml
 
     pynvml.nvmlInit()
     return pynvml
 
 
-def _asked(question: Callable[[Any], Any]) -> Any:
+def _query(question: Callable[[Any], Any]) -> Any:
+    """Returns the answer to a question put to pynvml, or None if NVML is missing or fails."""
     import pynvml
 
     try:
-        return question(_started())
+        return question(_library())
     except pynvml.NVMLError:
         return None
 
 
 def driver_version() -> str | None:
-    version = _asked(lambda nvml: nvml.nvmlSystemGetDriverVersion())
+    version = _query(lambda nvml: nvml.nvmlSystemGetDriverVersion())
     return version.decode() if isinstance(version, bytes) else version
 
 
 class ClockWatch:
-    """Read it after each batch of samples. A card is known by its bus, since CUDA numbers them otherwise."""
+    """Collects a card's clock and its reasons for throttling. Call `read` after each batch of samples.
+
+    The card is named by its PCI bus, since CUDA and NVML number the cards differently. Without a bus, the
+    watch does nothing.
+    """
 
     def __init__(self, bus: str | None) -> None:
-        self._card = bus and _asked(lambda nvml: nvml.nvmlDeviceGetHandleByPciBusId(bus.encode()))
+        self._card = bus and _query(lambda nvml: nvml.nvmlDeviceGetHandleByPciBusId(bus.encode()))
         self._clocks: list[int] = []
         self._throttles = 0
 
     def read(self) -> None:
-        if self._card:
-            clock = _asked(lambda nvml: nvml.nvmlDeviceGetClockInfo(self._card, nvml.NVML_CLOCK_SM))
-            self._clocks += [clock] * bool(clock)
-            self._throttles |= (
-                _asked(lambda nvml: nvml.nvmlDeviceGetCurrentClocksThrottleReasons(self._card)) or 0
-            )
+        if not self._card:
+            return
+        if clock := _query(lambda nvml: nvml.nvmlDeviceGetClockInfo(self._card, nvml.NVML_CLOCK_SM)):
+            self._clocks.append(clock)
+        if reasons := _query(lambda nvml: nvml.nvmlDeviceGetCurrentClocksThrottleReasons(self._card)):
+            self._throttles |= reasons
 
     @property
     def range_mhz(self) -> list[int]:

@@ -14,12 +14,12 @@ _UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX")
 
 
 def uv_variables() -> dict[str, str]:
-    """As variables, since a URL's credentials would show in the process list."""
+    """Returns pip's settings as uv's variables. As flags, a URL's credentials would show in `ps`."""
     pip = _pip_settings()
     found = {
-        "UV_FIND_LINKS": ",".join(map(_anchored, pip.get("find-links", "").split())),
+        "UV_FIND_LINKS": ",".join(map(_absolute, pip.get("find-links", "").split())),
         "UV_INSECURE_HOST": " ".join(pip.get("trusted-host", "").split()),
-        "SSL_CERT_FILE": _anchored(pip.get("cert", "")),
+        "SSL_CERT_FILE": _absolute(pip.get("cert", "")),
     }
     if not any(name in os.environ for name in _UV_INDEX_VARIABLES):
         found["UV_INDEX_URL"] = pip.get("index-url", "")
@@ -29,8 +29,8 @@ def uv_variables() -> dict[str, str]:
     return {name: value for name, value in found.items() if value}
 
 
-def _anchored(place: str) -> str:
-    """uv runs in another folder."""
+def _absolute(place: str) -> str:
+    """Makes a path absolute, since uv runs in another folder. A URL stays as it is."""
     return os.path.abspath(place) if os.path.exists(place) else place
 
 
@@ -49,12 +49,14 @@ def _pip_settings() -> dict[str, str]:
 
 
 def _pip_files() -> list[Path]:
-    """In pip's order, the weakest first."""
+    """Returns pip's configuration files. A later one overrides an earlier one."""
     chosen = os.environ.get("PIP_CONFIG_FILE")
     if chosen == os.devnull:
         return []
     site = platformdirs.site_config_dir("pip", appauthor=False, multipath=True).split(os.pathsep)
     user = [str(Path.home() / ".pip"), platformdirs.user_config_dir("pip", appauthor=False, roaming=True)]
-    folders = [*site, "/etc", *([] if chosen and os.path.exists(chosen) else user), sys.prefix]
+    if chosen and os.path.exists(chosen):  # pip then skips the user's files
+        user = []
     name = "pip.ini" if os.name == "nt" else "pip.conf"
-    return [*(Path(folder) / name for folder in folders), *([Path(chosen)] if chosen else [])]
+    files = [Path(folder) / name for folder in (*site, "/etc", *user, sys.prefix)]
+    return [*files, Path(chosen)] if chosen else files

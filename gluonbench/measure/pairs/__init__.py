@@ -1,1 +1,1 @@
-"""Measures two sides in turns, and judges what was observed."""
+"""Measures two sides in turns, in as many pairs of workers as their verdicts need."""

@@ -1,4 +1,4 @@
-"""Measures the memory of two sides, in processes beside the timed ones."""
+"""Measures the memory of a check's two sides, in workers other than the timed ones."""
 
 from __future__ import annotations
 
@@ -8,17 +8,22 @@ from gluonbench.cases.pairing import CasePair
 from gluonbench.common.errors import CaseError
 from gluonbench.common.sides import SIDES
 from gluonbench.judge.memory import compared
-from gluonbench.measure.processes.target import Target
+from gluonbench.measure.processes.target import Target, retire_all
 from gluonbench.measure.runs import peak_memory
 from gluonbench.options.settings import Settings
 from gluonbench.results.observation import Observation
 
 
-def add_memory(seen: Observation, targets: Sequence[Target], match: CasePair, settings: Settings) -> None:
-    """`targets` are for memory alone. A finding is measured again, where no earlier case can be its cause."""
+def add_memory(
+    seen: Observation, memory_targets: Sequence[Target], case_pair: CasePair, settings: Settings
+) -> None:
+    """Adds each side's use of memory to an observation.
+
+    A heavier candidate is measured once more in fresh workers, where no earlier case can be the cause.
+    """
     for _ in range(2):
         seen.memory = {}
-        for side, target, case in zip(SIDES, targets, (match.baseline, match.candidate)):
+        for side, target, case in zip(SIDES, memory_targets, (case_pair.baseline, case_pair.candidate)):
             try:
                 seen.memory[side] = peak_memory.measure(target, case, settings)
             except CaseError as error:
@@ -26,5 +31,4 @@ def add_memory(seen: Observation, targets: Sequence[Target], match: CasePair, se
                 return
         if not compared(*((use.peak, use.growth) for use in seen.memory.values())).heavier:
             return
-        for target in targets:
-            target.retire()
+        retire_all(memory_targets)

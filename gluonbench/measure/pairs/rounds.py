@@ -1,4 +1,4 @@
-"""The rounds of a check: a fresh pair of processes for each, and only for the cases still open."""
+"""The rounds of a check. Each round measures the cases that are still open in a fresh pair of workers."""
 
 from __future__ import annotations
 
@@ -16,43 +16,51 @@ from gluonbench.judge import accept_file, comparisons, slow_calls, times
 from gluonbench.judge.accept_file import Accepted
 from gluonbench.judge.stats import paired
 from gluonbench.measure.pairs import memory
-from gluonbench.measure.pairs.pair import PairBudget, observe
-from gluonbench.measure.processes.target import Target
+from gluonbench.measure.pairs.observing import PairBudget, observe
+from gluonbench.measure.processes.target import Target, retire_all
 from gluonbench.measure.runs import peak_memory
 from gluonbench.options.settings import DEFAULT_MAX_TIME_S, Settings
 from gluonbench.results.comparison import FAULTS, FINDING, OPEN, TIME, Comparison, seeming
 from gluonbench.results.observation import Observation
 
-# Sampling a case, both sides together. Starting a pair costs seconds, so a small round samples longer.
-LEAST_SAMPLING_S, _MOST_SAMPLING_S, _ROUND_SAMPLING_S = 0.08, 0.4, 3.0
+# The time for the turns of one case. Starting a pair costs seconds, so a round of few cases samples longer.
+LEAST_SAMPLING_S = 0.08
+_MOST_SAMPLING_S, _ROUND_SAMPLING_S = 0.4, 3.0
 _LEAST_BUDGET_S = 120.0
-_LONG_CHECK_S = 10.0  # most small checks end sooner, and their budget would only alarm
-_NEVER_LEFT_OPEN = 1.5  # a ratio
-_PAIRS_FOR_A_FIX = 2  # in which the baseline must fail alike, each with its second try
+_SHOW_TIME_LEFT_AFTER_S = 10.0  # most small checks end sooner, and their budget would only alarm the user
+_RATIO_NEVER_LEFT_OPEN = 1.5
+_PAIRS_FOR_A_FIX = 2  # the baseline must fail in this many, each with its second try
+
+# A case's cutoff is the latest time at which it may begin another pair. These two ignore the clock.
+_ALWAYS, _NEVER = math.inf, -math.inf
 
 
 class Checker:
-    """`matches` are those of all shards, which share the promise about false alarms."""
+    """Measures cases in rounds until each is decided or the time is up.
+
+    `case_pairs` must hold the cases of all shards, because their number sets how much evidence a finding
+    needs. With `seeks_gain`, a case that is not slower goes on until it is known whether it is faster.
+    `title` begins each line of progress.
+    """
 
     def __init__(
         self,
         targets: Sequence[Target],
-        matches: Sequence[CasePair],
+        case_pairs: Sequence[CasePair],
         settings: Settings,
         accepted: Sequence[Accepted] = (),
         seeks_gain: bool = False,
         title: str = "",
     ) -> None:
-        self._title = title  # of its lines of progress
-        self._seeks_gain = seeks_gain  # so that it is not enough for a case to be not slower
         self._targets, self._settings, self._accepted = targets, settings, accepted
-        self._matches = {match.case.id: match for match in matches}
-        self._standard = times.DecisionRule(
-            paired.rule_for(settings.threshold, len(matches)), settings.max_pairs
+        self._seeks_gain, self._title = seeks_gain, title
+        self._case_pairs = {each.case.id: each for each in case_pairs}
+        self._rule = times.DecisionRule(
+            paired.rule_for(settings.threshold, len(case_pairs)), settings.max_pairs
         )
-        self._seen: dict[str, list[Observation]] = {}
+        self._seen: dict[str, list[Observation]] = {}  # by id
         self._random = random.Random(settings.seed)
-        self._limit = "an interruption"
+        self._stopped_by = "an interruption"  # for the reason of a case that is left open
         self._memory_targets: list[Target] = []
         self._memory_s = 0.0
         self.observations: list[Observation] = []
@@ -62,137 +70,150 @@ class Checker:
         self._seen.setdefault(observation.id, []).append(observation)
 
     def comparisons(self) -> list[Comparison]:
-        """Of the cases that were measured so far."""
-        standard = self._standard.in_view_of(self._seen.values())
+        """Judges the cases that have been measured so far."""
+        rule = self._rule.in_view_of(self._seen.values())
         accept = functools.partial(accept_file.apply, self._accepted, threshold=self._settings.threshold)
         return [
-            comparisons.judge(match.case.blank_result(), self._seen[key], standard, self._limit, accept)
-            for key, match in self._matches.items()
-            if key in self._seen
+            comparisons.judge(each.case.blank_result(), self._seen[case_id], rule, self._stopped_by, accept)
+            for case_id, each in self._case_pairs.items()
+            if case_id in self._seen
         ]
 
     def run(
         self, keep: Callable[[Observation], None] = lambda observation: None, ids: Sequence[str] | None = None
     ) -> list[Comparison]:
-        """Every case gets three pairs, and an open one more while time lasts or it reads 1.5 times slower."""
-        ids = list(self._matches) if ids is None else ids
-        limit_s = self._settings.max_time
-        budget_s = limit_s * len(ids) if limit_s else max(DEFAULT_MAX_TIME_S * len(ids), _LEAST_BUDGET_S)
+        """Measures the cases with these ids, or all, and passes each observation to `keep` at once.
+
+        Every case gets three pairs. An open one gets more while the time lasts, and even after that while
+        it reads 1.5 times slower.
+        """
+        ids = list(self._case_pairs) if ids is None else ids
+        max_time = self._settings.max_time
         began = self._clock()
-        end = began + budget_s
-        # Our own failure to compare values gets one more try in each command.
-        retried = {key for key, seen in self._seen.items() if _lacks_values(seen)} & set(ids)
+        end = began + (
+            max_time * len(ids) if max_time else max(DEFAULT_MAX_TIME_S * len(ids), _LEAST_BUDGET_S)
+        )
+        # Where gluonbench itself failed to compare the values, a resumed check tries once more.
+        to_retry = [case_id for case_id in ids if _lacks_values(self._seen.get(case_id, []))]
         with messages.progress() as progress, contextlib.ExitStack() as stack:
             if self._settings.memory:
                 self._memory_targets = [
-                    stack.enter_context(peak_memory.memory_target(t)) for t in self._targets
+                    stack.enter_context(peak_memory.memory_target(target)) for target in self._targets
                 ]
             while True:
                 judged = {each.id: each for each in self.comparisons()}
-                ends = {key: self._end_for(key, judged.get(key), end) for key in ids}
-                ends.update(dict.fromkeys(retried, math.inf))
-                retried = set()
-                wanted = self._in_time(ends)
-                share = 1 / (paired.LEAST_PAIRS * len(ids) or 1)
-                if not wanted:  # the time that is left goes to the cases that were too slow to watch
-                    wanted, share = self._in_time(self._ends_for_watching(ids, judged, end)), 1.0
-                if not wanted:
+                cutoffs = {case_id: self._cutoff(case_id, judged.get(case_id), end) for case_id in ids}
+                cutoffs = self._not_passed(cutoffs | dict.fromkeys(to_retry, _ALWAYS))
+                to_retry = []
+                tail_share = 1 / (paired.LEAST_PAIRS * len(ids) or 1)
+                if not cutoffs:  # the time that is left goes to looking for slow calls in slow cases
+                    cutoffs, tail_share = self._not_passed(self._cutoffs_for_tails(ids, judged, end)), 1.0
+                if not cutoffs:
                     break
-                decided = sum(judged[key].gate != OPEN for key in ids if key in judged)
-                standing = f"{decided} of {len(ids)} cases decided"
-                if began + _LONG_CHECK_S < self._clock() < end:
-                    standing += f", at most about {math.ceil((end - self._clock()) / 60)} min left"
-                self._round(wanted, judged, keep, progress, standing, share * (end - self._clock()))
-        self._limit = "--max-time"
+                self._announce_round(progress, cutoffs, [judged.get(case_id) for case_id in ids], began, end)
+                self._round(cutoffs, judged, tail_share * (end - self._clock()), keep, progress)
+        self._stopped_by = "--max-time"
         return self.comparisons()
 
     def _clock(self) -> float:
-        """Without the time for memory, so that --memory leaves the pairs their budget."""
+        """Returns the time in seconds. It stands still while memory is measured, which costs no pairs."""
         return time.monotonic() - self._memory_s
 
-    def _in_time(self, ends: dict[str, float]) -> dict[str, float]:
-        return {key: until for key, until in ends.items() if until > self._clock()}
+    def _not_passed(self, cutoffs: dict[str, float]) -> dict[str, float]:
+        return {case_id: cutoff for case_id, cutoff in cutoffs.items() if cutoff > self._clock()}
 
-    def _can_go_on(self, key: str) -> bool:
-        seen = self._seen.get(key, [])
+    def _can_go_on(self, case_id: str) -> bool:
+        seen = self._seen.get(case_id, [])
         return len(seen) < self._settings.max_pairs and not any(each.faults for each in seen)
 
-    def _ends_for_watching(
-        self, ids: Sequence[str], judged: dict[str, Comparison], end: float
-    ) -> dict[str, float]:
-        """Until when each case that has made too few calls could still make a row of them."""
-        if self._settings.runs:
-            return {}
-        return {
-            key: end - slow_calls.row_s(judged[key])
-            for key in ids
-            if judged[key].too_few_calls and judged[key].gate != FINDING and self._can_go_on(key)
-        }
-
-    def _end_for(self, key: str, case: Comparison | None, end: float) -> float:
-        """Until when the case may begin another pair."""
-        seen = self._seen.get(key, [])
+    def _cutoff(self, case_id: str, case: Comparison | None, end: float) -> float:
+        """Returns the latest time at which a case may begin another pair. `end` is that of the check."""
+        seen = self._seen.get(case_id, [])
         if case and case.verdict == "fixed" and seen[0].retried and len(seen) < _PAIRS_FOR_A_FIX:
-            return math.inf
-        if not self._can_go_on(key):
-            return -math.inf
+            return _ALWAYS
+        if not self._can_go_on(case_id):
+            return _NEVER
         if case is None or len(seen) < paired.LEAST_PAIRS:
-            return math.inf
+            return _ALWAYS
         phases = case.phases.values()
-        if case.gate == FINDING:  # decided, but a tail would change what the finding says
-            return end if any(phase.tail and phase.tail.gate == OPEN for phase in phases) else -math.inf
+        if case.gate == FINDING:  # it is decided, but slow calls would change what the finding says
+            return end if any(phase.tail and phase.tail.gate == OPEN for phase in phases) else _NEVER
         # An accepted finding goes on, since it may hide a slowdown that was not accepted.
         undecided = [phase for phase in phases if phase.gate == OPEN and TIME in case.doubts]
         has_crashed = FAULTS in case.doubts and any("candidate" in each.retried for each in seen)
-        if has_crashed and len(seen) < paired.PAIRS_FOR_A_FINDING:
-            return math.inf
-        if any(phase.worst.ratio >= _NEVER_LEFT_OPEN for phase in undecided):
-            return math.inf
+        has_few_pairs = len(seen) < paired.PAIRS_FOR_A_FINDING
+        if has_crashed and has_few_pairs:
+            return _ALWAYS
+        if any(phase.worst.ratio >= _RATIO_NEVER_LEFT_OPEN for phase in undecided):
+            return _ALWAYS
         unsure = [phase for phase in phases if phase.verdict == "inconclusive"]
         seems_faster = any(seeming(phase, self._settings.threshold) == "faster" for phase in unsure)
-        may_be_faster = (
-            unsure if self._seeks_gain else seems_faster and len(seen) < paired.PAIRS_FOR_A_FINDING
-        )
-        return end if undecided or may_be_faster or has_crashed else -math.inf
+        may_be_faster = bool(unsure) if self._seeks_gain else seems_faster and has_few_pairs
+        return end if undecided or may_be_faster or has_crashed else _NEVER
+
+    def _cutoffs_for_tails(
+        self, ids: Sequence[str], judged: dict[str, Comparison], end: float
+    ) -> dict[str, float]:
+        """Returns the cutoffs of the cases that have made too few calls to show slow ones."""
+        if self._settings.runs:
+            return {}
+        return {
+            case_id: end - slow_calls.row_s(judged[case_id])
+            for case_id in ids
+            if judged[case_id].too_few_calls and judged[case_id].gate != FINDING and self._can_go_on(case_id)
+        }
+
+    def _announce_round(
+        self,
+        progress: messages.Progress,
+        cutoffs: dict[str, float],
+        cases: Sequence[Comparison | None],
+        began: float,
+        end: float,
+    ) -> None:
+        pair = 1 + max(len(self._seen.get(case_id, ())) for case_id in cutoffs)
+        decided = sum(case is not None and case.gate != OPEN for case in cases)
+        text = f"{self._title}pair {pair}, {decided} of {len(cases)} cases decided"
+        if began + _SHOW_TIME_LEFT_AFTER_S < self._clock() < end:
+            text += f", at most about {math.ceil((end - self._clock()) / 60)} min left"
+        progress.begin(text)
 
     def _round(
         self,
-        ends: dict[str, float],
+        cutoffs: dict[str, float],
         judged: dict[str, Comparison],
+        tail_s: float,
         keep: Callable[[Observation], None],
         progress: messages.Progress,
-        standing: str,
-        watching_s: float,
     ) -> None:
-        # Shuffled, so that what one case leaves behind in a process does not always reach the same other.
-        cases = [self._matches[key].case for key in self._random.sample(list(ends), len(ends))]
-        # But a case that leftovers have slowed goes early, which spares it another restart of the workers.
-        cases.sort(key=lambda case: not self._was_slowed(self._matches[case.id]))
-        seconds = min(max(_ROUND_SAMPLING_S / len(ends), LEAST_SAMPLING_S), _MOST_SAMPLING_S)
-        pair = 1 + max(len(self._seen.get(key, ())) for key in ends)
-        progress.begin(f"{self._title}pair {pair}, {standing}")
+        """Gives each case in `cutoffs` one pair, in which it may spend `tail_s` looking for slow calls."""
+        # Shuffled, so that what one case leaves in a worker does not always reach the same other case.
+        cases = [
+            self._case_pairs[case_id].case for case_id in self._random.sample(list(cutoffs), len(cutoffs))
+        ]
+        # A case that a stale heap has slowed goes early, which saves restarting the workers for it.
+        cases.sort(key=lambda case: not self._was_slowed(self._case_pairs[case.id]))
+        seconds = min(max(_ROUND_SAMPLING_S / len(cases), LEAST_SAMPLING_S), _MOST_SAMPLING_S)
         for number, case in enumerate(in_order_of_variables(cases), 1):
-            if self._clock() >= ends[case.id]:
+            if self._clock() >= cutoffs[case.id]:
                 continue
-            progress.detail(f"[{number}/{len(ends)}] {case.title}")
-            match, earlier = self._matches[case.id], self._seen.get(case.id, [])
-            budget = PairBudget(
-                seconds, earlier, slow_calls.watch_for(earlier, judged.get(case.id), watching_s)
-            )
-            observation = observe(self._targets, match, self._settings, budget)
+            progress.detail(f"[{number}/{len(cases)}] {case.title}")
+            case_pair, earlier = self._case_pairs[case.id], self._seen.get(case.id, [])
+            budget = PairBudget(seconds, earlier, slow_calls.watch_for(earlier, judged.get(case.id), tail_s))
+            observation = observe(self._targets, case_pair, self._settings, budget)
             if self._memory_targets and not earlier and not observation.faults:
                 began = time.monotonic()
-                memory.add_memory(observation, self._memory_targets, match, self._settings)
+                memory.add_memory(observation, self._memory_targets, case_pair, self._settings)
                 self._memory_s += time.monotonic() - began
             self.add(observation)
             keep(observation)
-        for target in [*self._targets, *self._memory_targets]:
-            target.retire()
+        retire_all([*self._targets, *self._memory_targets])
 
-    def _was_slowed(self, match: CasePair) -> bool:
-        cases = match.baseline, match.candidate
-        return any(target.leftovers.have_slowed(case.id) for target, case in zip(self._targets, cases))
+    def _was_slowed(self, case_pair: CasePair) -> bool:
+        cases = case_pair.baseline, case_pair.candidate
+        return any(target.stale_heap.has_slowed(case.id) for target, case in zip(self._targets, cases))
 
 
 def _lacks_values(seen: Sequence[Observation]) -> bool:
+    """Returns whether the last comparison of a case's values failed through gluonbench's own fault."""
     return next((each.values.is_own_failure for each in reversed(seen) if each.values), False)

@@ -1,1 +1,1 @@
-"""Starting, asking and ending workers."""
+"""Starts workers, sends them requests, and ends them."""

@@ -1,22 +1,28 @@
-"""How long a worker may take."""
+"""How long to wait for a worker's answers."""
 
 from __future__ import annotations
 
-import time
+from dataclasses import dataclass
 
-PATIENCE_S = 300.0
+DEFAULT_TIMEOUT_S = 300.0  # for one request
 
 
+@dataclass
 class Deadline:
-    """The user's timeout covers a whole case. Without one, only a single request that hangs is given up."""
+    """What is left of the user's --timeout, which covers all requests about a case together.
 
-    def __init__(self, timeout_s: float | None) -> None:
-        self._end = None if timeout_s is None else time.monotonic() + timeout_s
-        self.reason = (
-            f"no answer in {PATIENCE_S:g} s; --timeout allows more"
-            if timeout_s is None
-            else f"not done within the --timeout of {timeout_s:g} s"
-        )
+    Without a --timeout, each request may take DEFAULT_TIMEOUT_S, so that only a hang ends the case.
+    """
+
+    timeout_s: float | None
+    spent_s: float = 0.0
 
     def left(self) -> float:
-        return PATIENCE_S if self._end is None else max(0.0, self._end - time.monotonic())
+        return DEFAULT_TIMEOUT_S if self.timeout_s is None else max(0.0, self.timeout_s - self.spent_s)
+
+    @property
+    def reason(self) -> str:
+        """What to tell the user when the time has run out."""
+        if self.timeout_s is None:
+            return f"no answer in {DEFAULT_TIMEOUT_S:g} s; --timeout allows more"
+        return f"not done within the --timeout of {self.timeout_s:g} s"

@@ -1,4 +1,4 @@
-"""The driver's end of a worker: a process of its own, or this one for classes that cannot leave it."""
+"""Sends requests to a worker. That is a process of its own, or this one for classes that have no file."""
 
 from __future__ import annotations
 
@@ -20,13 +20,14 @@ from typing import Any
 from gluonbench.common import messages, wire
 from gluonbench.common.errors import CaseError, UsageError
 from gluonbench.common.units import seconds
-from gluonbench.measure.processes.deadline import PATIENCE_S
-from gluonbench.measure.processes.lifeline import Lifeline
+from gluonbench.measure.processes.deadline import DEFAULT_TIMEOUT_S
+from gluonbench.measure.processes.orphan_guard import OrphanGuard
 from gluonbench.worker.rpc.protocol import Failure, Prepare, Reply, Request
 from gluonbench.worker.runtimes.installation import Installation, inspect
 
 _BOOTSTRAP = Path(__file__).parents[2] / "worker" / "rpc" / "bootstrap.py"
-_LOOK_EVERY_S = 1.0
+_POLL_EVERY_S = 1.0
+_ABORT_MESSAGE = re.compile(r"what\(\)|corrupt|free\(\)|malloc\(\)")  # from C++ or glibc
 _SIGNAL_HINTS = {
     "SIGFPE": "an integer division by zero",
     "SIGSEGV": "an invalid memory access",
@@ -38,17 +39,17 @@ _SIGNAL_HINTS = {
 
 class Worker(abc.ABC):
     alive = True
-    has_served = False  # a case
+    has_served = False  # it has been asked to prepare a case
 
     @abc.abstractmethod
     def facts(self) -> Installation:
-        """Waits until the worker has started."""
+        """Waits until the worker has started, and returns what it found installed."""
 
     @abc.abstractmethod
     def _exchange(self, request: Request[Any], timeout: float | None) -> Any: ...
 
     def ask(self, request: Request[Reply], timeout: float | None = None) -> Reply:
-        """Raises CaseError if the request fails, crashes or hangs."""
+        """Returns the reply. Raises CaseError if the request fails, crashes or hangs."""
         self.has_served = self.has_served or isinstance(request, Prepare)
         reply = self._exchange(request, timeout)
         if not isinstance(reply, Failure):
@@ -65,6 +66,8 @@ class Worker(abc.ABC):
 
 
 class LocalWorker(Worker):
+    """Answers requests in this process. It cannot time out, and a crash ends the whole program."""
+
     def __init__(self, classes: Mapping[str, Any], ctx: str) -> None:
         self._facts = inspect(ctx)
         self._classes = classes
@@ -74,13 +77,15 @@ class LocalWorker(Worker):
         return self._facts
 
     def _exchange(self, request: Request[Any], timeout: float | None) -> Any:
-        from gluonbench.worker.rpc.service import Service
+        from gluonbench.worker.rpc.service import Service  # imported late, because it loads MXNet
 
         self._service = self._service or Service(self._classes)
         return self._service.answer(request)
 
 
 class ProcessWorker(Worker):
+    """A child process that reads requests from its standard input, and answers each with one line."""
+
     def __init__(
         self, executable: str, environment: Mapping[str, str], ctx: str, runtime: str = "mxnet"
     ) -> None:
@@ -88,7 +93,7 @@ class ProcessWorker(Worker):
         self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._facts: Installation | None = None
         self._paused = False
-        self._lifeline = Lifeline()
+        self._orphan_guard = OrphanGuard()
         try:
             self._process = subprocess.Popen(
                 [executable, str(_BOOTSTRAP), str(os.getpid()), ctx, runtime],
@@ -96,20 +101,20 @@ class ProcessWorker(Worker):
                 stdout=subprocess.PIPE,
                 stderr=None if messages.debugging() else self._log,
                 env={**environment, "GLUONBENCH_WORKER": "1"},
-                start_new_session=True,  # Ctrl-C reaches the driver alone, which saves first
-                pass_fds=self._lifeline.inherited,
+                start_new_session=True,  # so Ctrl-C reaches only the driver, which saves the results first
+                pass_fds=self._orphan_guard.worker_fds,
             )
         except (OSError, ValueError) as error:
-            self._lifeline.cut()
+            self._orphan_guard.close()
             self._log.close()
             raise UsageError(f"cannot start {executable}: {error}") from None
-        self._lifeline.tie(self._process.pid)
+        self._orphan_guard.arm(self._process.pid)
         threading.Thread(target=self._read_lines, daemon=True).start()
 
     def _read_lines(self) -> None:
         assert self._process.stdout is not None
         with self._process.stdout as pipe:
-            if wire.GREETING in pipe:  # reads up to it
+            if wire.GREETING in pipe:  # skips whatever was printed before the greeting
                 for line in pipe:
                     if line.endswith(b"\n"):
                         self._lines.put(line)
@@ -117,7 +122,7 @@ class ProcessWorker(Worker):
 
     def facts(self) -> Installation:
         if self._facts is None:
-            self._facts = self._receive(PATIENCE_S)
+            self._facts = self._receive(DEFAULT_TIMEOUT_S)
         assert self._facts is not None
         return self._facts
 
@@ -143,12 +148,15 @@ class ProcessWorker(Worker):
         return wire.decode(line)
 
     def _next_line(self, timeout: float | None) -> bytes | None:
-        """None once the worker is dead, which its pipe does not show while a child of it holds that open."""
+        """Returns the worker's next line, or None once it is dead.
+
+        The process is polled too, because its pipe stays open for as long as a child of it lives.
+        """
         end = time.monotonic() + (math.inf if timeout is None else timeout)
         while True:
             was_dead = self._process.poll() is not None
             with contextlib.suppress(queue.Empty):
-                return self._lines.get(timeout=max(0, min(_LOOK_EVERY_S, end - time.monotonic())))
+                return self._lines.get(timeout=max(0, min(_POLL_EVERY_S, end - time.monotonic())))
             if was_dead:
                 return None
             if time.monotonic() >= end:
@@ -163,11 +171,12 @@ class ProcessWorker(Worker):
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4096))
         lines = self._log.read().decode(errors="replace").splitlines()
         if code >= 0:
-            return f"the worker exited with status {code}" + (f": {lines[-1].strip()[:200]}" if lines else "")
+            exited = f"the worker exited with status {code}"
+            return f"{exited}: {lines[-1].strip()[:200]}" if lines else exited
         name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
-        said = [line.strip() for line in lines if re.search(r"what\(\)|corrupt|free\(\)|malloc\(\)", line)]
-        hint = _SIGNAL_HINTS.get(name) or (said[-1][:200] if said else None)
-        return f"killed by {name}" + (f" ({hint})" if hint else "")
+        last_words = [line.strip()[:200] for line in lines if _ABORT_MESSAGE.search(line)]
+        hint = _SIGNAL_HINTS.get(name) or (last_words[-1] if last_words else None)
+        return f"killed by {name} ({hint})" if hint else f"killed by {name}"
 
     def pause(self) -> None:
         if self.alive and not self._paused:
@@ -181,14 +190,14 @@ class ProcessWorker(Worker):
         self._signal("SIGKILL")
         self._process.kill()
         self._process.wait()
-        self._lifeline.cut()
+        self._orphan_guard.close()
         self._log.close()
         with contextlib.suppress(OSError):
             assert self._process.stdin is not None
             self._process.stdin.close()
 
     def _signal(self, name: str) -> None:
-        """To the whole group: the interpreter may be a wrapper, and a benchmark may start processes."""
+        """Signals the worker's whole group, since it may be behind a wrapper or have started processes."""
         if hasattr(os, "killpg"):
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, getattr(signal, name))

@@ -22,73 +22,87 @@ _LEAST_COPY_BYTES = 128 * 2**20
 
 
 def measure_ceilings(target: Target, cases: Sequence[Case], known: Ceilings | None) -> Ceilings:
-    """For each dtype among `cases`, but for those `known` from the run that this one resumes."""
-    by_name = {description.name: description for description in target.describe(None)}
+    """Returns a ceiling for each dtype that the cases compute in. `known` ones are not measured again."""
     cache_bytes = None if target.is_on_gpu else resources.largest_cache()
     ceilings = Ceilings(dict(known.dtypes) if known else {}, cache_bytes)
-    side, copy_bytes = _sizes(target, cache_bytes)
-    results: dict[str, Result] = {}
-    facts = target.worker().facts()
-
-    def probe(name: str, dtype: str, **parameters: Any) -> Result:
-        # With TF32 on, a float32 product would give the ceiling of the tensor cores.
-        env = (
-            {"NVIDIA_TF32_OVERRIDE": "0"}
-            if dtype == "float32" and machine.has_tf32(facts, target.ctx)
-            else {}
-        )
-        given = {**parameters, "dtype": "float32" if dtype == TF32 else dtype, "run_backward": False}
-        case = Case(Work(by_name[name], given, env=env))
-        if case.id not in results:
-            progress.begin(f"[ceiling] {case.id}")
-            results[case.id] = measure(target, case, _SETTINGS, progress)
-        return results[case.id]
-
-    def products(dtype: str) -> list[Result]:
-        """nd.dot goes to the BLAS library and nn.Dense to oneDNN; either may be the faster."""
-        return [
-            probe("nd.dot", dtype, lhs=(side, side)),
-            probe("nn.Dense", dtype, data=(side, side), units=side, activation=None, use_bias=False),
-        ]
-
-    def copy(dtype: str) -> Result:
-        shape = (copy_bytes // size_in_bytes((4096,), dtype), 4096)
-        return probe("nd.copyto", dtype, data=shape, data_initializer="ones", other_initializer="ones")
-
-    def arithmetic(case: Case) -> str:
-        result = case.blank_result()
-        result.uses_tf32 = gpus.uses_tf32(facts, target.ctx, case.work)
-        return arithmetic_of(result)
-
     with messages.progress() as progress:
-        for dtype in dict.fromkeys(map(arithmetic, cases)):
+        probes = _Probes(target, cache_bytes, progress)
+        for dtype in dict.fromkeys(map(probes.dtype_of, cases)):
             if dtype not in ceilings.dtypes:
-                flops, product_ids = _best(
-                    "flops", dtype, products(dtype) if "float" in dtype or dtype == TF32 else []
-                )
-                # Bytes move as fast whatever they hold, but MXNet's copy of narrow ones can be far slower.
-                moved, copy_ids = _best(
-                    "bytes", dtype, [copy("float32" if dtype == TF32 else dtype), copy("float32")]
-                )
-                ceilings.dtypes[dtype] = Ceiling(flops, moved, product_ids + copy_ids)
+                flops_per_s, product_ids = _best("flops", dtype, probes.products(dtype))
+                bytes_per_s, copy_ids = _best("bytes", dtype, probes.copies(dtype))
+                ceilings.dtypes[dtype] = Ceiling(flops_per_s, bytes_per_s, product_ids + copy_ids)
     target.retire()  # the run's own cases start in a fresh worker, as they do without a roofline
     return ceilings
 
 
-def _best(work: str, dtype: str, results: Sequence[Result]) -> tuple[float | None, list[str]]:
-    """By the fastest sample, since a neighbour's load must not lower a ceiling."""
+class _Probes:
+    """Measures the cases that come closest to the machine's limits, each only once."""
+
+    def __init__(self, target: Target, cache_bytes: int | None, progress: messages.Progress) -> None:
+        self._target, self._progress = target, progress
+        self._catalog = {description.name: description for description in target.describe(None)}
+        self._facts = target.worker().facts()
+        self._matrix_side, self._copy_bytes = _sizes(target, cache_bytes)
+        self._results: dict[str, Result] = {}
+
+    def dtype_of(self, case: Case) -> str:
+        """Returns the dtype whose ceiling applies to a case."""
+        result = case.blank_result()
+        result.uses_tf32 = gpus.uses_tf32(self._facts, self._target.ctx, case.work)
+        return arithmetic_of(result)
+
+    def products(self, dtype: str) -> list[Result]:
+        """Times nd.dot, which uses the BLAS library, and nn.Dense, which uses oneDNN. Either may win."""
+        if "float" not in dtype and dtype != TF32:
+            return []
+        side = self._matrix_side
+        return [
+            self._measure("nd.dot", dtype, lhs=(side, side)),
+            self._measure("nn.Dense", dtype, data=(side, side), units=side, activation=None, use_bias=False),
+        ]
+
+    def copies(self, dtype: str) -> list[Result]:
+        """Times a copy in this dtype and in float32, since MXNet can copy narrow types far more slowly."""
+        results = []
+        for each in ("float32" if dtype == TF32 else dtype, "float32"):
+            shape = (self._copy_bytes // size_in_bytes((4096,), each), 4096)
+            results.append(
+                self._measure(
+                    "nd.copyto", each, data=shape, data_initializer="ones", other_initializer="ones"
+                )
+            )
+        return results
+
+    def _measure(self, benchmark: str, dtype: str, **parameters: Any) -> Result:
+        env = {}
+        if dtype == "float32" and machine.has_tf32(self._facts, self._target.ctx):
+            env = {"NVIDIA_TF32_OVERRIDE": "0"}  # or a product would reach the tensor cores' ceiling
+        given = {**parameters, "dtype": "float32" if dtype == TF32 else dtype, "run_backward": False}
+        case = Case(Work(self._catalog[benchmark], given, env=env))
+        if case.id not in self._results:
+            self._progress.begin(f"[ceiling] {case.id}")
+            self._results[case.id] = measure(self._target, case, _SETTINGS, self._progress)
+        return self._results[case.id]
+
+
+def _best(amount: str, dtype: str, results: Sequence[Result]) -> tuple[float | None, list[str]]:
+    """Returns the highest rate of `flops` or `bytes`, and the id of the case that reached it.
+
+    It takes each case's fastest sample, since other load on the machine must not lower a ceiling.
+    """
     phases = {result.id: result.phases["forward"] for result in results if result.status == "ok"}
-    rates = {case_id: getattr(phase, work) / min(phase.samples_s) for case_id, phase in phases.items()}
+    rates = {case_id: getattr(phase, amount) / min(phase.samples_s) for case_id, phase in phases.items()}
     if rates:
         return max(rates.values()), [max(rates, key=lambda case_id: rates[case_id])]
     if results:
-        bound = "compute" if work == "flops" else "memory"
+        bound = "compute" if amount == "flops" else "memory"
         messages.warn(f"no {bound} ceiling for {dtype}: {results[0].reason}")
     return None, []
 
 
 def _sizes(target: Target, cache_bytes: int | None) -> tuple[int, int]:
-    """The side of the matrices, and the bytes of each of the copy's arrays, far more than the cache holds."""
+    """Returns the side of the matrices, and the bytes to copy, which are far more than the cache holds."""
     if target.is_on_gpu:
         return 8192, 2**29
     side = 2048 if (target.threads or resources.usable_cores()) <= 4 else 4096

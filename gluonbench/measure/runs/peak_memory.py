@@ -1,56 +1,56 @@
-"""Peak memory, in a worker of its own: the allocator settings that make it exact slow operators down."""
+"""Measures peak memory in a separate worker, since the settings that make it exact slow operators down."""
 
 from __future__ import annotations
 
-import dataclasses
 import os
 
 from gluonbench.cases.case import Case
 from gluonbench.common.errors import CaseError, UsageError
-from gluonbench.measure.processes.deadline import Deadline
 from gluonbench.measure.processes.target import Target
+from gluonbench.measure.session import CaseSession
 from gluonbench.options.settings import Settings
+from gluonbench.options.sides import Side
 from gluonbench.results.result import Result
 from gluonbench.results.samples import MemoryUse
 from gluonbench.worker.rpc import protocol
 
-_EXACT_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": "65536", "MXNET_CPU_MEM_POOL_TYPE": "Unpooled"}
+_EXACT_ALLOCATOR = Side(env={"MALLOC_MMAP_THRESHOLD_": "65536", "MXNET_CPU_MEM_POOL_TYPE": "Unpooled"})
 _NEGLIGIBLE_BYTES = 512 * 1024
 
 
 def memory_target(timed: Target) -> Target:
-    if timed.local_classes is not None:
+    """Returns the same MXNet with an allocator that gives freed memory back at once."""
+    if timed.is_in_process:
         raise UsageError("peak memory needs a worker process. Define the class in a file, and import it.")
-    return dataclasses.replace(timed, variables={**timed.variables, **_EXACT_ALLOCATOR})
+    return timed.on_side(_EXACT_ALLOCATOR)
 
 
 def measure(target: Target, case: Case, settings: Settings) -> MemoryUse:
-    """Raises CaseError where it cannot be measured."""
+    """Returns a case's use of memory on a `memory_target`. Raises CaseError where it cannot be measured."""
     if obstacle := _obstacle(case, target.ctx):
         raise CaseError("skipped", obstacle)
-    request = protocol.MeasureMemory(target.preparing(case.work, settings))
+    session = CaseSession(target, case, settings, pauses=True)
     try:
-        worker = target.worker(case.work.env)
-        found = worker.ask(request, Deadline(settings.timeout).left())
+        session.start()
+        use = session.ask(protocol.MeasureMemory(target.prepare_request(case.work, settings)))
     except CaseError:
         target.retire()
         raise
-    if found.left > _NEGLIGIBLE_BYTES:  # such as MXNet's workspace, which never shrinks
+    if use.left > _NEGLIGIBLE_BYTES:  # such as MXNet's workspace, which the next case would use uncounted
         target.retire()
-    else:
-        worker.pause()
-    return found
+    return use
 
 
 def add_peak_memory(target: Target, case: Case, settings: Settings, result: Result) -> None:
     try:
-        found = measure(target, case, settings)
-        result.peak_memory_bytes, result.memory_growth_bytes = found.peak, found.growth
+        use = measure(target, case, settings)
+        result.peak_memory_bytes, result.memory_growth_bytes = use.peak, use.growth
     except CaseError as error:
         result.notes.append(f"no peak memory: {error.reason}")
 
 
 def _obstacle(case: Case, ctx: str) -> str | None:
+    """Returns why the case's peak cannot be measured truly, or None if it can."""
     if case.work.benchmark == "graph.Layer":
         return "a layer's worker also holds what the layers before it left"
     if not ctx.startswith("cpu"):

@@ -1,119 +1,214 @@
-"""The environment variables that are known to change MXNet's speed, from its env_var.md and its libraries."""
+"""The table of settings that are known to change MXNet's speed, for --explain, --tune and `capacity`.
+
+The variables come from MXNet's env_var.md and from the libraries that it uses.
+"""
 
 from __future__ import annotations
 
-import re
-import shlex
+import dataclasses
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from gluonbench.common.resources import processor_has
-from gluonbench.results.explanation import Explanation
-from gluonbench.results.profile import OVERHEAD, Profile
+from gluonbench.common.resources import processor_has, thread_variables
+from gluonbench.common.units import counted
+from gluonbench.measure.trials.conditions import Suspect, TunedModel
+from gluonbench.options.sides import Side
 
-# glibc then keeps freed memory, and a call does not fault its buffers in afresh.
-KEEP_MEMORY = {
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),  # the most that it accepts
-    "MALLOC_TRIM_THRESHOLD_": str(2**30),
-    "MALLOC_TOP_PAD_": str(2**28),
-}
 NAIVE_ENGINE = {"MXNET_ENGINE_TYPE": "NaiveEngine"}
-_TELLING_FAULTS = 16  # a call
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """A slower case on the candidate, as the table of switches sees it."""
-
-    environment: Mapping[str, Any]
-    explanation: Explanation
-    is_graph: bool
-
-    @property
-    def is_on_gpu(self) -> bool:
-        return str(self.environment["ctx"]).startswith("gpu")
-
-    @property
-    def is_mxnet_2(self) -> bool:
-        return not str(self.environment["mxnet"]).startswith("1.")
-
-    @property
-    def is_overhead(self) -> bool:
-        return self.explanation.cause == OVERHEAD
-
-    def profile(self, side: str = "candidate") -> Profile:
-        return self.explanation.profiles[side][self.explanation.phase or ""]
-
-    def calls(self, pattern: str) -> bool:
-        """Whether an operator like this may be to blame."""
-        return not self.is_overhead and any(re.search(pattern, name) for name in self.profile().operators_s)
-
-    def uses_onednn(self, name: str) -> bool:
-        """On either side, since the candidate may have it switched off."""
-        has_kernels = any(self.profile(side).kernels for side in self.explanation.profiles)
-        return name in self.environment["features"] and has_kernels and not self.is_overhead
-
-    def faults_more(self) -> bool:
-        return self.profile().page_faults >= self.profile("baseline").page_faults + _TELLING_FAULTS
+_FUSION = "subgraph fusion"
+# The operators on which a switch may bear, as patterns for their names in MXNet's profiler.
+_SUMS = r"(?i)embedding|take|sum|mean|norm|softmax|broadcast"
+_PRODUCTS = r"(?i)dot|matmul|linalg|fullyconnected|convolution|einsum|rnn"
 
 
 @dataclass(frozen=True)
 class Switch:
-    """Where the candidate already has `variables`, it is tried with `otherwise`."""
+    """A setting, and when to try it."""
 
-    variables: Mapping[str, str]
-    could_apply: Callable[[Suspect], bool]
-    otherwise: Mapping[str, str] | None = None
+    side: Side  # what it changes
+    # --explain tries it on a slower case for which this holds. Where it is already set, it tries `opposite`.
+    suspect_if: Callable[[Suspect], bool] = lambda case: False
+    opposite: Side | None = None
+    # --tune tries those that have an order, the lowest first, on a model for which `tune_if` holds.
+    tune_order: int | None = None
+    tune_if: Callable[[TunedModel], bool] = lambda model: True
+    name: str = ""  # in the report of --tune
+    replaces: str | None = None  # the name of a switch that it cannot be combined with
 
 
-def _toggle(name: str, value: str, default: str, could_apply: Callable[[Suspect], bool]) -> Switch:
-    return Switch({name: value}, could_apply, {name: default})
+def _env(**variables: object) -> Side:
+    return Side(env={name: str(value) for name, value in variables.items()})
 
 
-def _of_onednn(name: str) -> list[Switch]:
+def _onednn_switches(library: str) -> list[Switch]:
+    """Returns the switches of oneDNN for the builds that call it `library`."""
+    enabled, rnn = f"MXNET_{library}_ENABLED", f"MXNET_USE_{library}_RNN"
+    weights_layout = f"MXNET_{library}_FORCE_FC_AB_FORMAT"
     return [
-        _toggle(f"MXNET_{name}_ENABLED", "0", "1", lambda s: s.uses_onednn(name)),
-        _toggle(f"MXNET_USE_{name}_RNN", "0", "1", lambda s: s.uses_onednn(name) and s.calls("RNN")),
-        _toggle(
-            f"MXNET_{name}_FORCE_FC_AB_FORMAT",
-            "1",
-            "0",
-            lambda s: s.uses_onednn(name) and s.calls("FullyConnected") and processor_has("avx512_vnni"),
+        Switch(
+            Side(env={enabled: "0"}),
+            suspect_if=lambda case: case.uses_onednn(library),
+            opposite=Side(env={enabled: "1"}),
+            tune_order=3,
+            tune_if=lambda model: model.has_onednn(library),
+            name="oneDNN off",
+            replaces=_FUSION,
+        ),
+        Switch(
+            Side(env={enabled: "1"}),
+            tune_order=2,
+            tune_if=lambda model: model.has_onednn(library) and model.variables.get(enabled) == "0",
+            name="oneDNN on",
+        ),
+        Switch(
+            Side(set={"fusion": True}, mode="static"),  # unless static, fusion slows ResNet-18 by a quarter
+            tune_order=2,
+            tune_if=lambda model: (
+                model.has_onednn(library) and model.variables.get(enabled) != "0" and not model.trains
+            ),
+            name=_FUSION,
+        ),
+        Switch(
+            Side(env={rnn: "0"}),
+            suspect_if=lambda case: case.uses_onednn(library) and case.calls("RNN"),
+            opposite=Side(env={rnn: "1"}),
+        ),
+        Switch(
+            Side(env={weights_layout: "1"}),
+            suspect_if=lambda case: (
+                case.uses_onednn(library) and case.calls("FullyConnected") and processor_has("avx512_vnni")
+            ),
+            opposite=Side(env={weights_layout: "0"}),
         ),
     ]
 
 
-_SUMS = r"(?i)embedding|take|sum|mean|norm|softmax|broadcast"
-_PRODUCTS = r"(?i)dot|matmul|linalg|fullyconnected|convolution|einsum|rnn"
 SWITCHES = [
-    *_of_onednn("MKLDNN"),
-    *_of_onednn("ONEDNN"),
-    _toggle("MXNET_SAFE_ACCUMULATION", "0", "1", lambda s: s.calls(_SUMS) and s.is_mxnet_2),
-    _toggle("MXNET_SAFE_ACCUMULATION", "1", "0", lambda s: s.calls(_SUMS) and not s.is_mxnet_2),
+    Switch(
+        Side(mode="static"),
+        tune_order=1,
+        tune_if=lambda model: model.whole.work.mode != "static",
+        name="static allocation and shapes",
+    ),
+    *_onednn_switches("MKLDNN"),
+    *_onednn_switches("ONEDNN"),
+    Switch(
+        _env(MXNET_SAFE_ACCUMULATION=0),
+        suspect_if=lambda case: case.calls(_SUMS) and case.is_mxnet_2,
+        opposite=_env(MXNET_SAFE_ACCUMULATION=1),
+    ),
+    Switch(
+        _env(MXNET_SAFE_ACCUMULATION=1),
+        suspect_if=lambda case: case.calls(_SUMS) and not case.is_mxnet_2,
+        opposite=_env(MXNET_SAFE_ACCUMULATION=0),
+    ),
     # An OpenBLAS that is older than the processor falls back to kernels without AVX.
     Switch(
-        {"OPENBLAS_CORETYPE": "Haswell"},
-        lambda s: (
-            s.calls(_PRODUCTS) and not s.is_on_gpu and not s.profile().kernels and processor_has("avx2")
+        _env(OPENBLAS_CORETYPE="Haswell"),
+        suspect_if=lambda case: (
+            case.calls(_PRODUCTS) and not (case.is_on_gpu or case.profile().kernels) and processor_has("avx2")
         ),
     ),
-    _toggle("MXNET_CPU_MEM_POOL_TYPE", "Unpooled", "Naive", lambda s: s.is_mxnet_2 and not s.is_on_gpu),
-    Switch(KEEP_MEMORY, lambda s: s.faults_more() and sys.platform == "linux"),
-    _toggle("MXNET_USE_OPERATOR_TUNING", "0", "1", lambda s: (s.environment["threads"] or 1) > 1),
-    _toggle("MXNET_ENGINE_TYPE", "NaiveEngine", "ThreadedEnginePerDevice", lambda s: s.is_overhead),
-    _toggle("MXNET_GPU_MEM_POOL_TYPE", "Round", "Naive", lambda s: s.is_on_gpu),
-    _toggle("MXNET_CUDNN_AUTOTUNE_DEFAULT", "2", "1", lambda s: s.is_on_gpu and s.calls("onvolution")),
-    _toggle("MXNET_CUDA_ALLOW_TENSOR_CORE", "0", "1", lambda s: s.is_on_gpu and s.calls(_PRODUCTS)),
-    _toggle("MXNET_USE_FUSION", "0", "1", lambda s: s.is_on_gpu and s.is_graph),
+    Switch(
+        _env(MXNET_CPU_MEM_POOL_TYPE="Unpooled"),
+        suspect_if=lambda case: case.is_mxnet_2 and not case.is_on_gpu,
+        opposite=_env(MXNET_CPU_MEM_POOL_TYPE="Naive"),
+    ),
+    # glibc then keeps freed memory, so a call does not page-fault its buffers in again.
+    # 32 MiB is the highest mmap threshold that it accepts.
+    Switch(
+        _env(MALLOC_MMAP_THRESHOLD_=2**25, MALLOC_TRIM_THRESHOLD_=2**30, MALLOC_TOP_PAD_=2**28),
+        suspect_if=lambda case: case.has_more_page_faults and sys.platform == "linux",
+        tune_order=5,
+        tune_if=lambda model: not model.is_on_gpu and sys.platform == "linux",
+        name="the allocator's thresholds",
+    ),
+    Switch(
+        _env(MXNET_USE_OPERATOR_TUNING=0),
+        suspect_if=lambda case: case.has_several_threads,
+        opposite=_env(MXNET_USE_OPERATOR_TUNING=1),
+    ),
+    Switch(
+        Side(env=NAIVE_ENGINE),
+        suspect_if=lambda case: case.is_overhead,
+        opposite=_env(MXNET_ENGINE_TYPE="ThreadedEnginePerDevice"),
+        tune_order=4,
+        name="the naive engine",
+    ),
+    Switch(
+        _env(MXNET_GPU_MEM_POOL_TYPE="Round"),
+        suspect_if=lambda case: case.is_on_gpu,
+        opposite=_env(MXNET_GPU_MEM_POOL_TYPE="Naive"),
+    ),
+    Switch(
+        _env(MXNET_CUDNN_AUTOTUNE_DEFAULT=2),
+        suspect_if=lambda case: case.is_on_gpu and case.calls("onvolution"),
+        opposite=_env(MXNET_CUDNN_AUTOTUNE_DEFAULT=1),
+        tune_order=5,
+        tune_if=lambda model: model.is_on_gpu,
+        name="cuDNN's fastest algorithms",
+    ),
+    Switch(
+        _env(MXNET_CUDA_ALLOW_TENSOR_CORE=0),
+        suspect_if=lambda case: case.is_on_gpu and case.calls(_PRODUCTS),
+        opposite=_env(MXNET_CUDA_ALLOW_TENSOR_CORE=1),
+    ),
+    Switch(
+        _env(MXNET_USE_FUSION=0),
+        suspect_if=lambda case: case.is_on_gpu and case.is_hybridized,
+        opposite=_env(MXNET_USE_FUSION=1),
+    ),
 ]
 
 
-def settings_to_try(suspect: Suspect, variables: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
-    """By how a shell takes them. `variables` are those that the case has on the candidate."""
-    applying = [switch for switch in SWITCHES if switch.could_apply(suspect)]
-    chosen = [
-        each.otherwise if each.variables.items() <= variables.items() else each.variables for each in applying
+def for_explaining(case: Suspect) -> list[Side]:
+    """Returns the settings that might remedy a slower case."""
+    suspected = [switch for switch in SWITCHES if switch.suspect_if(case)]
+    sides = [each.opposite if _is_set(each, case.variables) else each.side for each in suspected]
+    return [side for side in sides if side is not None]
+
+
+def for_tuning(model: TunedModel) -> list[Switch]:
+    """Returns the switches that might speed a model up, in the order in which to try them."""
+    fitting = [
+        switch
+        for switch in SWITCHES
+        if switch.tune_order and switch.tune_if(model) and not _is_set(switch, model.variables)
     ]
-    return {shlex.join(f"{name}={value}" for name, value in each.items()): each for each in chosen if each}
+    return sorted(fitting, key=lambda switch: switch.tune_order or 0)
+
+
+def _is_set(switch: Switch, variables: Mapping[str, str]) -> bool:
+    return bool(switch.side.env) and switch.side.env.items() <= variables.items()
+
+
+def thread_counts(cores: int) -> list[int]:
+    """Returns the numbers of threads that are worth trying: the powers of two, and all the cores."""
+    return sorted({*(2**power for power in range(cores.bit_length())), cores})
+
+
+def threads_switch(count: int, with_naive_engine: bool = False) -> Switch:
+    name = counted(count, "thread")
+    if with_naive_engine:
+        return Switch(Side(threads=count, env=NAIVE_ENGINE), name=f"{name} and the naive engine")
+    return Switch(Side(threads=count), name=name)
+
+
+def combined(switches: Iterable[Switch]) -> Side:
+    """Returns the side that has all these switches, each laid over those before it."""
+    side = Side()
+    for switch in switches:
+        side = dataclasses.replace(
+            side,
+            env={**side.env, **switch.side.env},
+            set={**side.set, **switch.side.set},
+            mode=switch.side.mode or side.mode,
+            threads=switch.side.threads or side.threads,
+        )
+    return side
+
+
+def variables_of(side: Side) -> dict[str, str]:
+    """Returns the variables that a user must export to get a side's threads and `env`."""
+    return {**side.env, **thread_variables(side.threads)} if side.threads else dict(side.env)

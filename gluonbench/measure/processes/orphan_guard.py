@@ -7,27 +7,27 @@ import signal
 import sys
 
 
-class Lifeline:
-    """A pipe that nobody writes to. The kernel signals its reader when the driver's end closes.
+class OrphanGuard:
+    """A pipe that nobody writes to. When the driver's end closes, the kernel sends the reader SIGKILL.
 
     Unlike PR_SET_PDEATHSIG, this reaches a whole process group, and so a worker behind a wrapper script.
-    Elsewhere it does nothing, and the worker watches the driver from a thread.
+    On other systems it does nothing, and the worker watches the driver from a thread.
     """
 
     def __init__(self) -> None:
         self._ends = list(os.pipe()) if sys.platform == "linux" else []
-        self.inherited = self._ends[:1]
+        self.worker_fds = self._ends[:1]  # the worker must inherit these
 
-    def tie(self, group: int) -> None:
+    def arm(self, process_group: int) -> None:
         if sys.platform == "linux":
             import fcntl
 
             reader = self._ends.pop(0)
-            fcntl.fcntl(reader, fcntl.F_SETOWN, -group)
+            fcntl.fcntl(reader, fcntl.F_SETOWN, -process_group)
             fcntl.fcntl(reader, fcntl.F_SETSIG, signal.SIGKILL)
             fcntl.fcntl(reader, fcntl.F_SETFL, os.O_ASYNC)
             os.close(reader)
 
-    def cut(self) -> None:
+    def close(self) -> None:
         while self._ends:
             os.close(self._ends.pop())

@@ -1,4 +1,4 @@
-"""Whether a case may be held to one core, which makes its times steadier."""
+"""Decides whether a case may be pinned to one core, which makes its times steadier."""
 
 from __future__ import annotations
 
@@ -13,8 +13,11 @@ _MOST_CORES_BUSY = 1.5  # Python and MXNet's engine overlap a little even with o
 _THREAD_COUNTS = re.compile(r"\w+_(NUM_|MAX_|N)THREADS")
 
 
-def fits_one_core(facts: Installation, ctx: str, batches: Sequence[Batch] = ()) -> bool:
-    """By its settings, and by `batches` that ran freely, since a benchmark may start threads of its own."""
+def fits_one_core(facts: Installation, ctx: str, batches: Sequence[Batch]) -> bool:
+    """Returns whether a case runs on the CPU with one thread, on a system that can pin a process.
+
+    `batches` ran unpinned. Their processor time shows whether the benchmark starts threads of its own.
+    """
     if not hasattr(os, "sched_setaffinity") or not ctx.startswith("cpu"):
         return False
     has_threads = (facts.threads or 1) > 1 or _asks_for_threads(facts.variables)
