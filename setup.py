@@ -50,7 +50,7 @@ setup(
     # No MXNet here: installing gluonbench must never replace a user's own build. The lower bounds are
     # old on purpose, because the stacks around MXNet pin old releases.
     install_requires=[
-        "beautifulsoup4>=4.10",  # for UnicodeDammit, which decodes text files
+        "beautifulsoup4>=4.13",  # its UnicodeDammit decodes text files; older ones misread UTF-32
         "filelock>=3.0.12",
         "jinja2>=3",
         "msgspec>=0.18",
