@@ -16,6 +16,12 @@ from gluonbench.measure.trials.conditions import Suspect, TunedModel
 from gluonbench.options.sides import Side
 
 NAIVE_ENGINE = {"MXNET_ENGINE_TYPE": "NaiveEngine"}
+# glibc then keeps freed memory, so a call does not page-fault its buffers in again.
+_KEEP_FREED_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),  # the most that it accepts
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "MALLOC_TOP_PAD_": str(2**28),
+}
 _FUSION = "subgraph fusion"
 # The operators on which a switch may bear, as patterns for their names in MXNet's profiler.
 _SUMS = r"(?i)embedding|take|sum|mean|norm|softmax|broadcast"
@@ -37,14 +43,14 @@ class Switch:
     replaces: str | None = None  # the name of a switch that it cannot be combined with
 
 
-def _env(**variables: object) -> Side:
-    return Side(env={name: str(value) for name, value in variables.items()})
+def _toggle(variable: str, value: str, opposite: str, suspect_if: Callable[[Suspect], bool]) -> Switch:
+    """Returns a switch of one variable with two values, which only --explain tries."""
+    return Switch(Side(env={variable: value}), suspect_if, Side(env={variable: opposite}))
 
 
 def _onednn_switches(library: str) -> list[Switch]:
     """Returns the switches of oneDNN for the builds that call it `library`."""
-    enabled, rnn = f"MXNET_{library}_ENABLED", f"MXNET_USE_{library}_RNN"
-    weights_layout = f"MXNET_{library}_FORCE_FC_AB_FORMAT"
+    enabled = f"MXNET_{library}_ENABLED"
     return [
         Switch(
             Side(env={enabled: "0"}),
@@ -69,17 +75,16 @@ def _onednn_switches(library: str) -> list[Switch]:
             ),
             name=_FUSION,
         ),
-        Switch(
-            Side(env={rnn: "0"}),
-            suspect_if=lambda case: case.uses_onednn(library) and case.calls("RNN"),
-            opposite=Side(env={rnn: "1"}),
+        _toggle(
+            f"MXNET_USE_{library}_RNN", "0", "1", lambda case: case.uses_onednn(library) and case.calls("RNN")
         ),
-        Switch(
-            Side(env={weights_layout: "1"}),
-            suspect_if=lambda case: (
+        _toggle(
+            f"MXNET_{library}_FORCE_FC_AB_FORMAT",
+            "1",
+            "0",
+            lambda case: (
                 case.uses_onednn(library) and case.calls("FullyConnected") and processor_has("avx512_vnni")
             ),
-            opposite=Side(env={weights_layout: "0"}),
         ),
     ]
 
@@ -93,72 +98,44 @@ SWITCHES = [
     ),
     *_onednn_switches("MKLDNN"),
     *_onednn_switches("ONEDNN"),
-    Switch(
-        _env(MXNET_SAFE_ACCUMULATION=0),
-        suspect_if=lambda case: case.calls(_SUMS) and case.is_mxnet_2,
-        opposite=_env(MXNET_SAFE_ACCUMULATION=1),
-    ),
-    Switch(
-        _env(MXNET_SAFE_ACCUMULATION=1),
-        suspect_if=lambda case: case.calls(_SUMS) and not case.is_mxnet_2,
-        opposite=_env(MXNET_SAFE_ACCUMULATION=0),
-    ),
+    _toggle("MXNET_SAFE_ACCUMULATION", "0", "1", lambda case: case.calls(_SUMS) and case.is_mxnet_2),
+    _toggle("MXNET_SAFE_ACCUMULATION", "1", "0", lambda case: case.calls(_SUMS) and not case.is_mxnet_2),
     # An OpenBLAS that is older than the processor falls back to kernels without AVX.
     Switch(
-        _env(OPENBLAS_CORETYPE="Haswell"),
+        Side(env={"OPENBLAS_CORETYPE": "Haswell"}),
         suspect_if=lambda case: (
             case.calls(_PRODUCTS) and not (case.is_on_gpu or case.profile().kernels) and processor_has("avx2")
         ),
     ),
-    Switch(
-        _env(MXNET_CPU_MEM_POOL_TYPE="Unpooled"),
-        suspect_if=lambda case: case.is_mxnet_2 and not case.is_on_gpu,
-        opposite=_env(MXNET_CPU_MEM_POOL_TYPE="Naive"),
+    _toggle(
+        "MXNET_CPU_MEM_POOL_TYPE", "Unpooled", "Naive", lambda case: case.is_mxnet_2 and not case.is_on_gpu
     ),
-    # glibc then keeps freed memory, so a call does not page-fault its buffers in again.
-    # 32 MiB is the highest mmap threshold that it accepts.
     Switch(
-        _env(MALLOC_MMAP_THRESHOLD_=2**25, MALLOC_TRIM_THRESHOLD_=2**30, MALLOC_TOP_PAD_=2**28),
+        Side(env=_KEEP_FREED_MEMORY),
         suspect_if=lambda case: case.has_more_page_faults and sys.platform == "linux",
         tune_order=5,
         tune_if=lambda model: not model.is_on_gpu and sys.platform == "linux",
         name="the allocator's thresholds",
     ),
-    Switch(
-        _env(MXNET_USE_OPERATOR_TUNING=0),
-        suspect_if=lambda case: case.has_several_threads,
-        opposite=_env(MXNET_USE_OPERATOR_TUNING=1),
-    ),
+    _toggle("MXNET_USE_OPERATOR_TUNING", "0", "1", lambda case: case.has_several_threads),
     Switch(
         Side(env=NAIVE_ENGINE),
         suspect_if=lambda case: case.is_overhead,
-        opposite=_env(MXNET_ENGINE_TYPE="ThreadedEnginePerDevice"),
+        opposite=Side(env={"MXNET_ENGINE_TYPE": "ThreadedEnginePerDevice"}),
         tune_order=4,
         name="the naive engine",
     ),
+    _toggle("MXNET_GPU_MEM_POOL_TYPE", "Round", "Naive", lambda case: case.is_on_gpu),
     Switch(
-        _env(MXNET_GPU_MEM_POOL_TYPE="Round"),
-        suspect_if=lambda case: case.is_on_gpu,
-        opposite=_env(MXNET_GPU_MEM_POOL_TYPE="Naive"),
-    ),
-    Switch(
-        _env(MXNET_CUDNN_AUTOTUNE_DEFAULT=2),
+        Side(env={"MXNET_CUDNN_AUTOTUNE_DEFAULT": "2"}),
         suspect_if=lambda case: case.is_on_gpu and case.calls("onvolution"),
-        opposite=_env(MXNET_CUDNN_AUTOTUNE_DEFAULT=1),
+        opposite=Side(env={"MXNET_CUDNN_AUTOTUNE_DEFAULT": "1"}),
         tune_order=5,
         tune_if=lambda model: model.is_on_gpu,
         name="cuDNN's fastest algorithms",
     ),
-    Switch(
-        _env(MXNET_CUDA_ALLOW_TENSOR_CORE=0),
-        suspect_if=lambda case: case.is_on_gpu and case.calls(_PRODUCTS),
-        opposite=_env(MXNET_CUDA_ALLOW_TENSOR_CORE=1),
-    ),
-    Switch(
-        _env(MXNET_USE_FUSION=0),
-        suspect_if=lambda case: case.is_on_gpu and case.is_hybridized,
-        opposite=_env(MXNET_USE_FUSION=1),
-    ),
+    _toggle("MXNET_CUDA_ALLOW_TENSOR_CORE", "0", "1", lambda case: case.is_on_gpu and case.calls(_PRODUCTS)),
+    _toggle("MXNET_USE_FUSION", "0", "1", lambda case: case.is_on_gpu and case.is_hybridized),
 ]
 
 
