@@ -13,6 +13,7 @@ from gluonbench import reports
 from gluonbench.commands.documents import Run
 from gluonbench.common.text import printable
 from gluonbench.reports.text import command_text
+from gluonbench.results.history import Breakage
 from gluonbench.results.result import Result
 
 
@@ -130,3 +131,11 @@ def test_a_suites_rates_stand_only_in_the_forward_row(timed):
     result = timed("case", metrics={"rows/s": 3.0})
     result.phases["backward"] = result.phases["forward"]
     assert [row["metric_rows/s"] for row in Run(results=[result]).to_rows()] == [3.0, None]
+
+
+def test_a_historys_breakages_and_steps_keep_to_their_columns(sample):
+    history = sample("history")
+    history.breakages = [Breakage("a", "broke", "gone", "1.json", "2.json", None, None, history.created)]
+    breakage, step = csv.DictReader(io.StringIO(reports.render(history, "csv")))
+    assert (breakage["verdict"], breakage["ratio"]) == ("broke", "")
+    assert (step["verdict"], float(step["ratio"])) == ("", history.steps[0].ratio)
