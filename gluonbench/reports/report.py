@@ -36,6 +36,7 @@ class Row:
     cells: Cells = field(default_factory=dict)
     phases: dict[str, Cells] = field(default_factory=dict)  # the cells that each phase has of its own
     subtitle: str = ""
+    short_label: str = ""  # stands for the label in the terminal
 
 
 @dataclass

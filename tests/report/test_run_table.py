@@ -79,3 +79,10 @@ def test_a_label_says_only_what_tells_the_cases_apart(timed):
         "b static",
         "c data=2x3 OMP_NUM_THREADS=1",
     ]
+
+
+def test_a_long_layer_name_keeps_its_end_on_one_line(sample):
+    model = sample("model")
+    model.results[0].name = "stage_" * 12 + "conv7"
+    [[name, *_]] = line_with(repr(model), "...")
+    assert name.endswith("stage_conv7") and model.results[0].name.endswith(name[3:])

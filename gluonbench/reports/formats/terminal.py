@@ -140,7 +140,7 @@ def _table(table: Table) -> str:
     room = max(WIDTH - sum(widths.values()), len(table.first), needed)
     body: list[Sequence[str]] = [[table.first, *widths]]  # as a row, since tabulate widens a header by two
     for number, row in enumerate(table.rows):
-        label = textwrap.wrap(printable(row.label), room, subsequent_indent="  ")
+        label = textwrap.wrap(printable(row.short_label or row.label), room, subsequent_indent="  ")
         label += textwrap.wrap(printable(row.subtitle), room, initial_indent="  ", subsequent_indent="  ")
         body += itertools.zip_longest(label, *(lines[key][number] for key in widths), fillvalue="")
     alignment = ["left", *("left" if key in table.words else "right" for key in widths)]

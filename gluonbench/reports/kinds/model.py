@@ -31,6 +31,7 @@ from gluonbench.results.result import Result
 
 _COLUMNS = ("Count", "Each", "Backward", "Total", "Share", "GFLOP/s")
 _ALWAYS_SHOWN = 20
+_LONGEST_NAME = 48
 _SHARE_WORTH_A_ROW = 0.01
 _TELLING = ("act_type", "pool_type", "mode")  # attributes that the shapes do not give away
 _WHY_DEFAULTS = {
@@ -88,6 +89,8 @@ def _cases(model: Model, named: NamedResults, total_s: float) -> Cases:
     layers = [(row, result) for row, (_, result) in zip(rows, named) if result is not model.whole]
     for rank, (row, layer) in enumerate(layers):
         row.subtitle = _operation(layer)
+        if len(row.label) > _LONGEST_NAME:  # Gluon's names differ at their ends, and --cut reads this form
+            row.short_label = f"...{row.label[3 - _LONGEST_NAME :]}"
         row.cells.update(_layer_cells(layer, total_s))
         if layer.phases and rank >= _ALWAYS_SHOWN and seconds_in_model(layer) < _SHARE_WORTH_A_ROW * total_s:
             row.is_minor = True
