@@ -43,6 +43,23 @@ def test_rounding_in_an_array_that_is_simply_large_agrees(size):
     assert comparison.largest_error(left @ right, left.astype("float64") @ right) < 1e-5
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_large_distances_with_noise_on_the_diagonal_are_no_masks(sign):
+    def distances(points):
+        squares = np.square(points).sum(axis=1, keepdims=True)
+        return sign * (squares + squares.T - 2 * points @ points.T)
+
+    points = (10 * np.random.RandomState(0).randn(16, 512)).astype("float32")
+    assert comparison.largest_error(distances(points), distances(points.astype("float64"))) < 1e-5
+
+
+@pytest.mark.parametrize("mask", [-1e4, -1e9])
+def test_masks_that_each_row_scales_differently_are_still_masks(mask):
+    temperatures = np.linspace(0.3, 1, len(SCORES))[:, None]
+    sides = (masked(factor * SCORES, mask) / temperatures for factor in (1.01, 1))
+    assert comparison.largest_error(*sides) == pytest.approx(0.01)
+
+
 @pytest.mark.parametrize("size", [1e-200, 1e200])
 def test_values_whose_squares_leave_the_range_of_a_float_are_still_compared(size):
     assert comparison.largest_error(1.5 * size * np.abs(SCORES), size * np.abs(SCORES)) == pytest.approx(0.5)

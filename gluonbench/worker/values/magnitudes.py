@@ -12,7 +12,10 @@ from typing import Any, Iterable, Iterator
 import numpy as np
 
 _SMALLEST_MASK = 9e3  # in magnitude; masks range from 1e4, with a score added, to the largest float
-_FILL_WIDTH = 0.01  # a positive mask lies within this share of the array's maximum
+_MASK_WIDTH = 0.01  # values within this share of each other count as one mask
+_MOST_MASK_LEVELS = 8  # masks may add up, but data has more distinct values than this
+_LARGEST_DATA = 1e8  # in magnitude; a negative value beyond it is always a mask
+_ROUNDING_NOISE = 1e-5  # of a float32 sum, relative to its terms
 _CHUNK = 1 << 16  # small enough for the temporaries to stay in the cache
 
 
@@ -25,7 +28,9 @@ def chunks(array: Any, dtype: Any = np.float64) -> Iterator[Any]:
 
 def find_masks(array: Any) -> Any:
     """Returns a boolean array that is true at the masks."""
-    return _is_mask(array, _positive_mask_limit(array))
+    low, high = _mask_limits(array)
+    with np.errstate(invalid="ignore"):
+        return np.isfinite(array) & ((array <= low) | (array >= high))
 
 
 def without_masks(array: Any) -> Any:
@@ -35,28 +40,49 @@ def without_masks(array: Any) -> Any:
 
 def rms(array: Any) -> float:
     """Returns the root mean square. NaN and infinities count as zeros."""
-    return _rms((chunk[np.isfinite(chunk)] for chunk in chunks(array)), array.size)
+    return _rms(_finite_chunks(array), array.size)
 
 
 def typical_size(array: Any) -> float:
     """Returns the root mean square. NaN, infinities and masks count as zeros."""
-    limit = _positive_mask_limit(array)
-    return _rms((chunk[np.isfinite(chunk) & ~_is_mask(chunk, limit)] for chunk in chunks(array)), array.size)
+    low, high = _mask_limits(array)
+    return _rms((chunk[(low < chunk) & (chunk < high)] for chunk in _finite_chunks(array)), array.size)
 
 
-def _is_mask(values: Any, positive_limit: float) -> Any:
-    with np.errstate(invalid="ignore"):
-        return np.isfinite(values) & ((values <= -_SMALLEST_MASK) | (values >= positive_limit))
+def _finite_chunks(array: Any) -> Iterator[Any]:
+    return (chunk[np.isfinite(chunk)] for chunk in chunks(array))
 
 
-def _positive_mask_limit(array: Any) -> float:
-    """Returns the value from which a positive element is a mask.
+def _mask_limits(array: Any) -> tuple[float, float]:
+    """Returns the two values at and beyond which a negative and a positive element are masks.
 
-    Only the largest value can be one. If all large values of both signs were masks, an array that is simply
-    large would be measured by the few elements that cancel to nearly zero.
+    Of the positive values only the largest can be one. If all large values of both signs were masks, an array
+    that is simply large would be measured by the few elements that cancel to nearly zero.
     """
-    top = max((float(chunk[np.isfinite(chunk)].max(initial=0)) for chunk in chunks(array)), default=0.0)
-    return (1 - _FILL_WIDTH) * top if top >= _SMALLEST_MASK else math.inf
+    bottom = top = 0.0
+    for chunk in _finite_chunks(array):
+        bottom, top = float(chunk.min(initial=bottom)), float(chunk.max(initial=top))
+    has_negative_masks = bottom <= -_SMALLEST_MASK and not _is_large_data_with_noise(array, bottom)
+    return (
+        -_SMALLEST_MASK if has_negative_masks else -math.inf,
+        (1 - _MASK_WIDTH) * top if top >= _SMALLEST_MASK else math.inf,
+    )
+
+
+def _is_large_data_with_noise(array: Any, bottom: float) -> bool:
+    """Returns whether the large negative values are varied data, and all others only their rounding noise.
+
+    Negative squared distances are like that: they are large, except on the diagonal.
+    """
+    if bottom <= -_LARGEST_DATA:
+        return False
+    levels: set[float] = set()
+    for chunk in _finite_chunks(array):
+        is_large = chunk <= -_SMALLEST_MASK
+        if np.abs(chunk[~is_large]).max(initial=0) > _ROUNDING_NOISE * -bottom:
+            return False
+        levels.update(np.unique(np.round(np.log(-chunk[is_large]) / _MASK_WIDTH)))
+    return len(levels) > _MOST_MASK_LEVELS
 
 
 def _rms(pieces: Iterable[Any], size: int) -> float:
