@@ -65,7 +65,6 @@ setup(
         'scipy>=1.7.2,<1.16; python_version < "3.12"',
         'scipy; python_version >= "3.12"',
         "shtab>=1.6",
-        "tabulate>=0.10",
         "uv>=0.5",
     ],
     extras_require={
@@ -84,7 +83,6 @@ setup(
             "ruff",
             "selenium",
             "types-PyYAML",
-            "types-tabulate",
         ],
     },
 )

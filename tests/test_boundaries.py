@@ -76,5 +76,5 @@ def test_no_room_hides_a_public_function():
 def test_help_imports_nothing_heavy():
     loaded = loaded_by("from gluonbench.cli.main import main; main(['--help'])")
     assert "gluonbench.cli.commands" in loaded
-    heavy = {"numpy", "scipy", "pydantic", "rich", "tabulate", "yaml", "ruamel", "matplotlib", "jinja2"}
+    heavy = {"numpy", "scipy", "msgspec", "bs4", "yaml", "jinja2"}
     assert not loaded & heavy

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import gluonbench
 from gluonbench.commands.keywords import options_of
+from gluonbench.options.values import integer
 
 STUB = Path(__file__).parents[1] / "gluonbench" / "__init__.pyi"
 HEAD = f"""\
@@ -48,7 +49,7 @@ def type_of(option):
     elif option.choices:
         found = f"Literal{list(option.choices)}"
     elif option.parse is not str:
-        found = "int" if option.parse is int else "float"
+        found = "int" if option.parse is integer else "float"
     else:
         found = "_Path" if any(word in (option.metavar or "") for word in ("FILE", "DIR", "ENV")) else "str"
     if option.many:

@@ -44,6 +44,7 @@ _SHARED: dict[str, Any] = {
 class _GraphHooks(Hooks):
     prefix = "graph."
     dtypes = ANY_DTYPE
+    cached_files = ("params_file", "inputs_file")
 
     def hybridize(self, benchmark: _GraphBenchmark, mode: str) -> str:
         mode = "hybrid" if mode == "imperative" else mode
@@ -58,6 +59,10 @@ class _GraphHooks(Hooks):
 
     def write_out(self, benchmark: _GraphBenchmark, script: Script) -> None:
         benchmark._write_out(script)
+
+
+class _LayerHooks(_GraphHooks):
+    shares_memory = True
 
 
 class _ModelHooks(_GraphHooks):
@@ -182,6 +187,7 @@ class _Outputs(list):
 class Layer(_GraphBenchmark):
     """One operator of an exported network, on the arrays that the layers before it really produce."""
 
+    __gluonbench_hooks__ = _LayerHooks()
     default_parameters = {**_SHARED, "layer": None, "repeats": 1}
 
     def build(self) -> None:

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from gluonbench import __version__
 from gluonbench.cli import printing
-from gluonbench.common.text import printable
 
 
 def execute(python: str = "current", ctx: str = "cpu", self_test: bool = False) -> int:
-    from tabulate import tabulate
-
     from gluonbench.commands import doctor
+    from gluonbench.reports.formats.terminal import text_table
 
     facts, problems = doctor.examine(python, ctx)
     if facts:
-        table = tabulate(facts, tablefmt="plain", maxcolwidths=[None, 86], disable_numparse=True)
-        printing.write(f"{table}\n\n")
+        printing.write(f"{text_table(facts, 86)}\n\n")
     printing.write(
         "".join(f"Problem: {problem}\n" for problem in problems) or f"Ready to measure on {ctx}.\n"
     )
@@ -25,13 +22,11 @@ def execute(python: str = "current", ctx: str = "cpu", self_test: bool = False) 
 
 
 def _self_test(python: str, ctx: str) -> int:
-    from tabulate import tabulate
-
     from gluonbench.commands import self_test
+    from gluonbench.reports.formats.terminal import text_table
 
     done = list(self_test.trials(python, ctx))
-    rows = [[printable(cell) for cell in trial] for trial in done]
-    table = tabulate(rows, ("Trial", "Outcome", "Measured"), maxcolwidths=[None, None, 60])
+    table = text_table([("Trial", "Outcome", "Measured"), *done], 60, has_header=True)
     printing.write(
         f"\nSelf-test of gluonbench {__version__} on {ctx}\n\n{table}\n\n{self_test.conclusion(done)}\n"
     )

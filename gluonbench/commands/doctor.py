@@ -7,7 +7,6 @@ from typing import Any
 from gluonbench.common import secrets
 from gluonbench.common.errors import CaseError
 from gluonbench.common.resources import usable_cores
-from gluonbench.common.text import printable
 from gluonbench.measure.environments import interpreters, machine, nvml
 from gluonbench.measure.environments.diagnosis import Problem
 from gluonbench.measure.processes.target import Target
@@ -26,7 +25,7 @@ def examine(python: str, ctx: str) -> tuple[list[tuple[str, str]], list[Problem]
             found = _facts(target.launch().facts())
         except CaseError:  # the worker did not start, which is among the problems
             found = []
-    return [(name, printable(secrets.without_home(str(text)))) for name, text in found if text], problems
+    return [(name, secrets.without_home(str(text))) for name, text in found if text], problems
 
 
 def _facts(facts: Installation) -> list[tuple[str, Any]]:

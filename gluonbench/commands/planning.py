@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gluonbench.cases.case import Case
 from gluonbench.cases.plan import Plan, make_plan
 from gluonbench.cases.work import Work
 from gluonbench.commands import targets
@@ -21,6 +22,7 @@ from gluonbench.common.sides import SIDES
 from gluonbench.measure.environments import interpreters
 from gluonbench.measure.processes.deadline import Deadline
 from gluonbench.measure.processes.target import Target
+from gluonbench.measure.session import untimed_session
 from gluonbench.options.arguments import Arguments
 from gluonbench.results.files import storage
 from gluonbench.results.files.outputs import Outputs
@@ -112,18 +114,16 @@ class _Workers:
 
     def ask(self, side: str | None, request: Request[Reply], prepared: Work | None = None) -> Reply:
         target, settings = self._target(side), self.arguments.settings
-        with (
-            target.holding(prepared, settings)
-            if prepared
-            else contextlib.nullcontext(target.worker()) as worker
-        ):
-            deadline = Deadline(settings.timeout)
-            try:
-                return worker.ask(request, deadline.left())
-            except CaseError as error:
-                if error.status == "timeout":
-                    raise CaseError(error.status, deadline.reason) from None
-                raise
+        if prepared is not None:
+            with untimed_session(target, Case(prepared), settings) as session:
+                return session.ask(request)
+        worker, deadline = target.worker(), Deadline(settings.timeout)
+        try:
+            return worker.ask(request, deadline.left())
+        except CaseError as error:
+            if error.status == "timeout":
+                raise CaseError(error.status, deadline.reason) from None
+            raise
 
     def features(self, side: str) -> list[str]:
         return self._target(side).launch().facts().features

@@ -26,6 +26,9 @@ class Description:
     multiplies_matrices: bool | dict[str, Any] = field(default=False, compare=False)
     # Parameters and environment variables that only cuDNN reads, besides `cudnn_tune` and `cudnn_off`.
     cudnn_settings: list[str] = field(default_factory=list)
+    shares_memory: bool = False  # with the cases before it in its worker, so that it has no peak of its own
+    # Parameters that name a file of which the worker keeps a copy in the host's memory.
+    cached_files: list[str] = field(default_factory=list)
     # Arguments without a default, which go to MXNet as they are. They depend on its version.
     further: list[str] = field(default_factory=list, compare=False)
 

@@ -71,9 +71,6 @@ class StoppingRule:
             return Warmup(self.warmup - 1)
         return Warmup(self.warmup - 1, self.warmup_s, until_steady=True)
 
-    def warmups_wanted(self, steps_s: Sequence[float]) -> int:
-        return self.warmup_rule.calls_wanted(steps_s)
-
     def samples_wanted(self, samples: Samples, elapsed_s: float) -> int:
         """Returns the size of the next batch, or 0 when there are enough samples."""
         done = len(samples.get("forward", ()))

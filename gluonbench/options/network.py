@@ -12,6 +12,7 @@ from gluonbench.common.errors import UsageError
 from gluonbench.common.validation import require_count
 from gluonbench.options.declaration import Options, listed, option, path
 from gluonbench.options.settings import count, percent
+from gluonbench.options.values import integer
 
 _ALL = "model check capacity"
 _SECONDS = {"us": 1e-6, "\u00b5s": 1e-6, "ms": 1e-3, "s": 1.0}
@@ -126,7 +127,7 @@ class NetworkChoice(Options):
         None,
         "the batch sizes to try (default: 1, 2, 4 and so on)",
         read=_batches,
-        parse=int,
+        parse=integer,
         many=True,
         metavar="N",
     )

@@ -12,7 +12,7 @@ from gluonbench.common.parameters import MODES
 from gluonbench.common.tensor_spec import FLOATS
 from gluonbench.common.validation import require_among, require_count, require_positive
 from gluonbench.options.declaration import Kind, Options, option
-from gluonbench.options.values import parse_value
+from gluonbench.options.values import integer, number, parse_value
 
 DEFAULT_THRESHOLD = 5.0  # percent
 MOST_PAIRS = 24
@@ -31,10 +31,10 @@ def count(least: int, optional: bool = True) -> dict[str, Any]:
         require_count(name, value, least, optional)
         return value
 
-    return dict(read=read, parse=int, metavar="N")
+    return dict(read=read, parse=integer, metavar="N")
 
 
-def _positive(metavar: str, parse: Callable[[str], float] = float, optional: bool = True) -> dict[str, Any]:
+def _positive(metavar: str, parse: Callable[[str], float] = number, optional: bool = True) -> dict[str, Any]:
     def read(name: str, value: Any) -> Any:
         require_positive(name, value, optional)
         return value
@@ -43,7 +43,7 @@ def _positive(metavar: str, parse: Callable[[str], float] = float, optional: boo
 
 
 def percent(text: str) -> float:
-    return float(text.strip().removesuffix("%"))
+    return number(text.strip().removesuffix("%"))
 
 
 def _device(name: str, ctx: Any) -> str:
@@ -120,7 +120,7 @@ class Settings(Options):
         "how",
         Kind.MEASUREMENT,
         _seed,
-        parse=int,
+        parse=integer,
         metavar="N",
     )
     warmup: int | None = option(

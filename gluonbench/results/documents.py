@@ -133,8 +133,8 @@ class Check(Document):
 def as_data(record: Any) -> Any:
     """Returns a record as plain data, like dataclasses.asdict, but without copying every sample."""
     if dataclasses.is_dataclass(record):
-        derived = {name: getattr(record, name) for name in getattr(record, "DERIVED", ())}
-        return {**derived, **{name: as_data(value) for name, value in vars(record).items()}}
+        names = [*getattr(record, "DERIVED", ()), *(each.name for each in dataclasses.fields(record))]
+        return {name: as_data(getattr(record, name)) for name in names}
     if isinstance(record, dict):
         return {key: as_data(value) for key, value in record.items()}
     if isinstance(record, list) and record and not isinstance(record[0], (int, float, str)):

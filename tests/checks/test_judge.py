@@ -4,11 +4,10 @@ import functools
 
 import pytest
 
-from gluonbench.judge import accept_file
+from gluonbench.judge import accept_file, memory
 from gluonbench.judge.comparisons import judge
 from gluonbench.judge.stats import paired
 from gluonbench.judge.times import DecisionRule
-from gluonbench.measure.pairs import memory
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.observation import Fault, Observation, PairTimes
 from gluonbench.results.result import Result, Verification

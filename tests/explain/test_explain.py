@@ -12,7 +12,7 @@ import pytest
 import gluonbench
 from gluonbench.worker.profiles import kernels, symbols
 from gluonbench.worker.runtimes import compat
-from gluonbench.worker.values.departure import where
+from gluonbench.worker.values.comparison import locate
 
 SIDED = str(Path(__file__).parents[1] / "checks" / "sided.py")
 needs_onednn = pytest.mark.skipif(compat.onednn_name() is None, reason="the build has no oneDNN")
@@ -122,11 +122,11 @@ def test_a_departure_is_found_wherever_it_lies():
         expected = random.normal(size=(300, 500)).astype("float32")
         actual, places = expected.copy(), random.choice(expected.size, 5, replace=False)
         actual.flat[places] += [1, 1, 1, 1, 100]
-        found = where("x", actual, expected, 1e-4)
+        found = locate("x", actual, expected, 1e-4)
         assert (found.count, found.index, found.factor) == (5, list(divmod(places[-1], 500)), None)
-    assert where("x", expected / 1000, expected, 1e-4).factor == pytest.approx(1e-3)
+    assert locate("x", expected / 1000, expected, 1e-4).factor == pytest.approx(1e-3)
     actual[7, 7] = np.nan
-    assert (where("x", actual, expected, 1e-4).index, where("x", actual, expected, 1e-4).candidate) == (
+    assert (locate("x", actual, expected, 1e-4).index, locate("x", actual, expected, 1e-4).candidate) == (
         [7, 7],
         "nan",
     )

@@ -22,7 +22,7 @@ from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.scripts import statements
 from gluonbench.worker.scripts.tracing import BREAK, Trace, source_of, value_of
 from gluonbench.worker.timing.session import Session
-from gluonbench.worker.values import probe
+from gluonbench.worker.values import comparison, probe
 
 WITHOUT_A_SCRIPT = {
     *("nd.Custom", "nd.array", "nd.asnumpy", "nn.QuantizedConv2D"),
@@ -67,7 +67,7 @@ def test_the_whole_catalog_computes_the_same_when_written_out(mode, tmp_path, re
             ours, seconds = names["step"]()
             ours = [each.asnumpy() for each in ours]
         theirs = probe.evaluate(work, None)
-        is_random = not all(map(probe.is_same, theirs, probe.evaluate(work, None, seed=1)))
+        is_random = not all(map(comparison.is_identical, theirs, probe.evaluate(work, None, seed=1)))
         is_same = is_random or all(
             np.allclose(a, b, 1e-4, 1e-5, equal_nan=True) for a, b in zip(ours, theirs)
         )

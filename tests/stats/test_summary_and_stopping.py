@@ -46,7 +46,7 @@ def test_an_exact_count_ignores_time_and_doubt(times, runs, max_time):
     rule = StoppingRule(7, runs, max_time, exact_warmup=True, exact_runs=True)
     taken = sample_until_stopped(rule, times)
     assert len(taken) == runs
-    assert rule.warmups_wanted([1e6]) == 5
+    assert rule.warmup_rule.calls_wanted([1e6]) == 5
     assert not rule.was_cut_short({"forward": taken})
 
 

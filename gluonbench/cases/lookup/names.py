@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError, did_you_mean
 
-_LOADED, _BLOCK, _OPERATOR, _HELPER = range(
-    4
-)  # the kinds of benchmark, in the order in which they win a name
+# The kinds of benchmark, in the order in which they win a name.
+_LOADED, _BLOCK, _OPERATOR, _HELPER = range(4)
 
 
 def is_glob(pattern: str) -> bool:

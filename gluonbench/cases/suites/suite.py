@@ -99,7 +99,7 @@ class SuiteFile:
 
     def _parameter_names(self, *more: Description) -> set[str]:
         # Not those that only mx.np has, such as M and N, or a table of sizes would seem to name parameters.
-        usual = [each for each in self.library.describe(None) if not each.name.startswith("np")]
+        usual = [each for each in self.library.describe(None) if each.array_interface != "np"]
         described = [*self.library.loaded, *usual, *more]
         return set(map(folded, {key for each in described for key in each.accepted}))
 

@@ -16,7 +16,6 @@ from gluonbench.commands.planning import Job, planned
 from gluonbench.common import messages, resources, units
 from gluonbench.common.archives import save_arrays
 from gluonbench.common.errors import CaseError
-from gluonbench.common.resources import thread_variables
 from gluonbench.options.arguments import Arguments
 from gluonbench.results.capacity import Capacity, Configuration
 
@@ -74,6 +73,5 @@ def _search(job: Job) -> Capacity:
                 processes, threads, choice.batches or sorted({*powers, axes.size}), not choice.batches
             )
         search.confirm()
-        document.variables = thread_variables(document.best.threads) if document.best else {}
         document.complete = True
     return document

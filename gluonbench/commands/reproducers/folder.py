@@ -22,8 +22,8 @@ from gluonbench.common import messages, secrets, units
 from gluonbench.common.errors import CaseError, UsageError
 from gluonbench.common.resources import thread_variables
 from gluonbench.common.sides import SIDES
-from gluonbench.measure.processes.deadline import Deadline
 from gluonbench.measure.processes.target import Target
+from gluonbench.measure.session import untimed_session
 from gluonbench.results.comparison import FINDING, FIRST_CALL, MEMORY, VALUES, Comparison
 from gluonbench.results.documents import Check, Run
 from gluonbench.results.files import storage
@@ -148,8 +148,8 @@ class _Writer:
             )
             work = own.work if settings.reproducer_data else stand_ins.with_shapes_only(own.work)
             try:
-                with target.holding(work, settings) as worker:
-                    sides.append(worker.ask(request, Deadline(settings.timeout).left()))
+                with untimed_session(target, Case(work), settings) as session:
+                    sides.append(session.ask(request))
             except CaseError:
                 if not (sides and may_lack_candidate):
                     raise

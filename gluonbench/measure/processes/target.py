@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +17,7 @@ from gluonbench.common.resources import thread_variables
 from gluonbench.measure.environments import diagnosis, machine
 from gluonbench.measure.environments.diagnosis import Problem
 from gluonbench.measure.environments.interpreters import Interpreter
-from gluonbench.measure.processes.deadline import DEFAULT_TIMEOUT_S, Deadline
+from gluonbench.measure.processes.deadline import DEFAULT_TIMEOUT_S
 from gluonbench.measure.processes.stale_heap import StaleHeapDetector
 from gluonbench.measure.processes.workers import LocalWorker, ProcessWorker, Worker
 from gluonbench.options.settings import Settings
@@ -111,19 +110,6 @@ class Target:
             settings.seed,
             cold_cache=settings.cold_cache,
         )
-
-    @contextlib.contextmanager
-    def holding(self, work: Work, settings: Settings) -> Iterator[Worker]:
-        """Yields a worker that has the work prepared, for requests that are not timed. Raises CaseError."""
-        worker = self.worker(work.env)
-        try:
-            worker.ask(self.prepare_request(work, settings), Deadline(settings.timeout).left())
-            yield worker
-        except CaseError:
-            self.retire()
-            raise
-        self.release()
-        self.pause()
 
     def release(self) -> None:
         """Has the worker drop its case. A worker that fails at this is damaged, and is retired."""

@@ -51,10 +51,10 @@ def add_peak_memory(target: Target, case: Case, settings: Settings, result: Resu
 
 def _obstacle(case: Case, ctx: str) -> str | None:
     """Returns why the case's peak cannot be measured truly, or None if it can."""
-    if case.work.benchmark == "graph.Layer":
+    if case.work.description.shares_memory:
         return "a layer's worker also holds what the layers before it left"
     if not ctx.startswith("cpu"):
         return None
-    if case.work.benchmark == "graph.Model" and {"params_file", "inputs_file"} & set(case.work.changed):
+    if set(case.work.description.cached_files) & set(case.work.changed):
         return "the worker holds a second copy of the weights or inputs that come from a file"
     return None if os.access("/proc/self/clear_refs", os.W_OK) else "it needs Linux's /proc/self/clear_refs"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -44,7 +45,7 @@ def columns(document: Document) -> list[str]:
 def _capacity_rows(capacity: Capacity) -> list[Row]:
     return [
         {
-            **{key: value for key, value in vars(each).items() if key != "latency_s"},
+            **{key: value for key, value in dataclasses.asdict(each).items() if key != "latency_s"},
             **{f"{name}_s": each.latency_s.get(name) for name in ("p50", "p99", *capacity.limits_s)},
             "best": each == capacity.best,
         }
@@ -53,10 +54,14 @@ def _capacity_rows(capacity: Capacity) -> list[Row]:
 
 
 def _history_rows(history: History) -> list[Row]:
-    rows = [{"kind": "breakage", **vars(each)} for each in history.breakages]
+    rows = [{"kind": "breakage", **dataclasses.asdict(each)} for each in history.breakages]
     for kind, changes in (("step", history.steps), ("shift", history.shifts), ("drift", history.drifts)):
         for each in changes:
-            own = {key: value for key, value in vars(each).items() if key not in ("series", "start", "end")}
+            own = {
+                key: value
+                for key, value in dataclasses.asdict(each).items()
+                if key not in ("series", "start", "end")
+            }
             rows.append({"kind": kind, **own, "notes": "; ".join(each.notes) or None})
     return rows
 

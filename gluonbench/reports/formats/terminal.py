@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import itertools
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
-
-from tabulate import tabulate
 
 from gluonbench.common.text import printable
 from gluonbench.reports.report import (
@@ -75,7 +73,7 @@ def block_text(block: Block) -> str:
             return wrapped(block.sentence)
         case Figures():
             rows = [(printable(name), f"{cell.text} {cell.note}") for name, cell in block.figures.items()]
-            return tabulate(rows, tablefmt="plain", disable_numparse=True)
+            return "\n".join(_aligned(rows))
         case Code():
             indent = "" if block.language == "yaml" else "  "  # in YAML it would change the meaning
             return "\n".join(indent + printable(line) for line in block.lines)
@@ -138,15 +136,36 @@ def _table(table: Table) -> str:
         if WIDTH - sum(widths.values()) < needed:
             widths.pop(key, None)
     room = max(WIDTH - sum(widths.values()), len(table.first), needed)
-    body: list[Sequence[str]] = [[table.first, *widths]]  # as a row, since tabulate widens a header by two
+    body: list[Sequence[str]] = [[table.first, *widths]]
     for number, row in enumerate(table.rows):
         label = textwrap.wrap(printable(row.short_label or row.label), room, subsequent_indent="  ")
         label += textwrap.wrap(printable(row.subtitle), room, initial_indent="  ", subsequent_indent="  ")
         body += itertools.zip_longest(label, *(lines[key][number] for key in widths), fillvalue="")
-    alignment = ["left", *("left" if key in table.words else "right" for key in widths)]
-    text = tabulate(body, disable_numparse=True, preserve_whitespace=True, colalign=alignment)
-    rule, header, *rest, _ = map(str.rstrip, text.splitlines())
-    return "\n".join(filter(None, [wrapped(table.title), header, rule, *rest, _lines(table.notes)]))
+    numbers = {place for place, key in enumerate(widths, 1) if key not in table.words}
+    return "\n".join(
+        filter(None, [wrapped(table.title), *_aligned(_ruled(body), numbers), _lines(table.notes)])
+    )
+
+
+def text_table(rows: Iterable[Sequence[str]], last_width: int, has_header: bool = False) -> str:
+    """Returns a table of words, for what is no document. Its last column wraps at `last_width`."""
+    body: list[Sequence[str]] = []
+    for *cells, last in rows:
+        lines = textwrap.wrap(printable(last), last_width)
+        body += itertools.zip_longest(*([printable(cell)] for cell in cells), lines, fillvalue="")
+    return "\n".join(_aligned(_ruled(body) if has_header else body))
+
+
+def _ruled(rows: Sequence[Sequence[str]]) -> list[Sequence[str]]:
+    """Puts a line under the first row."""
+    return [rows[0], ["-" * max(map(len, column)) for column in zip(*rows)], *rows[1:]]
+
+
+def _aligned(rows: Sequence[Sequence[str]], flush_right: Container[int] = ()) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    fields = (f"{{:{'>' if place in flush_right else '<'}{width}}}" for place, width in enumerate(widths))
+    layout = (" " * _GAP).join(fields)
+    return [layout.format(*cells).rstrip() for cells in rows]
 
 
 def _cell_lines(row: Row, key: str, wraps: bool) -> list[str]:

@@ -103,6 +103,8 @@ def describe(cls: type[Benchmark], source: str | None = None) -> Description:
         is_quantized=hooks.is_quantized,
         multiplies_matrices=hooks.multiplies_matrices,
         cudnn_settings=list(hooks.cudnn_settings),
+        shares_memory=hooks.shares_memory,
+        cached_files=list(hooks.cached_files),
         further=hooks.further_parameters(),
     )
 

@@ -59,7 +59,7 @@ def _service(runtime: str, facts: installation.Installation) -> Any:
 def _exit_with_driver(driver_pid: int) -> None:
     """Ends this process when the driver ends, even if it is killed.
 
-    On Linux, measure/processes/lifeline.py does that.
+    On Linux, measure/processes/orphan_guard.py does that.
     """
     if sys.platform == "linux":
         return

@@ -52,10 +52,12 @@ class Hooks:
     dtypes: AbstractSet[str] = frozenset()  # those it may use, though no parameter or array shows them
     is_adapted = False  # from a function or a block
     tolerance = 0.0  # for work that is inexact by design
-    # These three are explained in Description.
+    # The others are explained in Description.
     is_quantized = False
     multiplies_matrices: bool | dict[str, Any] = True  # any code of a user's might
     cudnn_settings: Sequence[str] = ()
+    shares_memory = False
+    cached_files: Sequence[str] = ()
 
     def forward_call(self, benchmark: Any) -> Callable[[], Any]:
         """Returns the forward pass. Its arguments are looked up now, so that the lookup is not timed."""

@@ -12,7 +12,6 @@ from gluonbench.worker.arrays import members, sparse, weights
 from gluonbench.worker.arrays.random_values import generator, is_float
 from gluonbench.worker.runtimes.compat import mx, to_host
 from gluonbench.worker.timing.workload import Workload
-from gluonbench.worker.values import comparison
 
 
 @contextlib.contextmanager
@@ -88,6 +87,3 @@ def _load(work: Workload, state: Mapping[str, Any]) -> None:
         # Writing what is already there would disturb weights that oneDNN has reordered or cached.
         if not np.array_equal(to_host(array), state[name]):
             weights.write(array, state[name])
-
-
-is_same = comparison.is_identical  # its former name, which tests/reproducers/test_scripts.py still uses

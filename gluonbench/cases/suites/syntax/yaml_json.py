@@ -113,9 +113,8 @@ def _require_small(text: str, problems: Problems) -> None:
     """Checks the limits before loading, since PyYAML follows any depth and any number of aliases."""
     count = 0
     sizes: dict[str | None, int] = {}  # by anchor
-    enclosing: list[
-        tuple[str | None, int]
-    ] = []  # the anchor of each open collection, and the count before it
+    # The anchor of each open collection, and the count before it.
+    enclosing: list[tuple[str | None, int]] = []
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.ScalarEvent):
             count, sizes[event.anchor] = count + 1, 1
