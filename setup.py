@@ -82,6 +82,7 @@ setup(
             "pytest-xdist>=3.8",
             "ruff",
             "selenium",
+            "tabulate",  # for benchmarks/harness
             "types-PyYAML",
         ],
     },

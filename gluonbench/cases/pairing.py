@@ -44,7 +44,7 @@ class CasePair:
     candidate: Case
     outputs: ModelOutputs | None = None
     origin: Case | None = None  # the one that was selected, where several candidates give it a case each
-    compares_values: bool = True  # False for a layer that rounds, for which the whole model answers
+    compares_values: bool = True  # False for a layer in a lower precision; the whole model is compared
 
     @property
     def differing_parameters(self) -> list[str]:

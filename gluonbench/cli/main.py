@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import gluonbench
 from gluonbench import __version__, reports
-from gluonbench.cli import doctor, flags, judging, listing, printing
+from gluonbench.cli import bisect, doctor, flags, listing, printing
 from gluonbench.cli.commands import COMMANDS
 from gluonbench.commands.keywords import options_of
 from gluonbench.common.errors import UsageError, did_you_mean
@@ -38,7 +38,9 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(map(with_home, sys.argv[1:] if argv is None else argv))  # as a report's commands have it
+    words = list(
+        map(with_home, sys.argv[1:] if argv is None else argv)
+    )  # a report's commands have ~ for home
     if "--debug" in words:
         os.environ["GLUONBENCH_DEBUG"] = "1"
     previous = {number: signal.getsignal(number) for number in _STOPPING}
@@ -57,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         _show_finished_part(error)
         _complain(_complaint(error))
-        return judging.CANNOT_BE_TESTED if "--bisect" in words else 2
+        return bisect.CANNOT_BE_TESTED if "--bisect" in words else 2
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
@@ -106,7 +108,7 @@ def _execute(name: str, options: dict[str, Any]) -> int:
     format_name, is_bisecting = options.pop("format", "table"), options.pop("bisect", False)
     document = getattr(gluonbench, name)(**options)
     printing.write(reports.render(document, format_name))
-    return judging.bisect_status(document) if is_bisecting else int(document.exit_status)
+    return bisect.bisect_status(document) if is_bisecting else int(document.exit_status)
 
 
 def _completion(shell: str) -> str:

@@ -45,17 +45,14 @@ def planned(arguments: Arguments, flags: Mapping[str, Any]) -> Iterator[Job]:
     """Holds the output files and the workers until the block ends."""
     outputs = _guarded_outputs(arguments, flags)
     recorder = Recorder(outputs, flags.get("resume", False))
-    with (
-        outputs.held(),
-        targets.started(arguments) as started,
-        tempfile.TemporaryDirectory(prefix="gluonbench-") as scratch,
-    ):
+    with targets.started(arguments) as started:
         environments = _environments(started)
-        with contextlib.closing(_Workers(arguments, started, Path(scratch))) as workers:
-            plan = make_plan(arguments, workers.describe, messages.warn, workers)
-        for environment, target in zip(environments, started):
-            environment.update(target.imported_code(plan.own_files, arguments.settings.timeout))
-        yield Job(plan, started, environments, recorder)
+        with outputs.held(), tempfile.TemporaryDirectory(prefix="gluonbench-") as scratch:
+            with contextlib.closing(_Workers(arguments, started, Path(scratch))) as workers:
+                plan = make_plan(arguments, workers.describe, messages.warn, workers)
+            for environment, target in zip(environments, started):
+                environment.update(target.imported_code(plan.own_files, arguments.settings.timeout))
+            yield Job(plan, started, environments, recorder)
 
 
 def _guarded_outputs(arguments: Arguments, flags: Mapping[str, Any]) -> Outputs:

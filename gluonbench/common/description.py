@@ -18,7 +18,7 @@ class Description:
     runs: int = 50
     error: str | None = None  # why its constructor could not state its defaults
     stands_for_file: bool = False  # a placeholder for a file that cannot be imported, so the error gets a row
-    is_adapted: bool = False  # made from a function or a block, which its file may have only as a helper
+    is_adapted: bool = False  # it wraps a plain function or block, and is no Benchmark subclass
     array_interface: str = "nd"  # or "np", for the arrays of mx.np
     is_quantized: bool = False  # it computes in int8, whatever its dtype
     # Whether it may call cuBLAS or cuDNN for a matrix product or a convolution. A dictionary means that
@@ -26,7 +26,7 @@ class Description:
     multiplies_matrices: bool | dict[str, Any] = field(default=False, compare=False)
     # Parameters and environment variables that only cuDNN reads, besides `cudnn_tune` and `cudnn_off`.
     cudnn_settings: list[str] = field(default_factory=list)
-    shares_memory: bool = False  # with the cases before it in its worker, so that it has no peak of its own
+    shares_memory: bool = False  # it reuses arrays of earlier cases, so its own peak cannot be measured
     # Parameters that name a file of which the worker keeps a copy in the host's memory.
     cached_files: list[str] = field(default_factory=list)
     # Arguments without a default, which go to MXNet as they are. They depend on its version.

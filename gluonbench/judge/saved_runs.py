@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from gluonbench.common import units
 from gluonbench.common.units import counted
 from gluonbench.judge import memory, outcomes, slow_calls
@@ -39,7 +41,7 @@ def compare_saved(old: Saved, new: Saved, settings: Settings) -> Check:
     threshold, shard = settings.threshold, new.shard if old.shard == new.shard else None
     rule = Rule(threshold, 2 * max(1, len(before.keys() & after.keys())) * (new.shard or (1, 1))[1])
     check = Check(
-        method="saved", baseline_environment=old.environment, environment=new.environment, shard=shard
+        method="saved", baseline_environment=_labelled(old), environment=_labelled(new), shard=shard
     )
     check.timing, check.selection = sorted({*old.timing, *new.timing}), new.selection
     check.settings = {
@@ -61,6 +63,11 @@ def compare_saved(old: Saved, new: Saved, settings: Settings) -> Check:
     ]
     check.complete, check.warnings = not lacking, [*_cautions(old, new), *lacking]
     return check
+
+
+def _labelled(saved: Saved) -> dict[str, Any]:
+    """Returns a run's environment with its --label, by which reports tell two builds of one version apart."""
+    return {**saved.environment, "run_label": saved.label} if saved.label else saved.environment
 
 
 def _doubt_times(comparison: Comparison, cause: str) -> None:

@@ -15,6 +15,8 @@ CERTAIN_WITHIN = 0.02  # the relative uncertainty of a median that needs no more
 _WARMUP_SHARE = 0.25  # of a case's time
 _SETTLING = 4  # a warm-up may take this many times its seconds while the times still fall
 _FALLING = 0.9
+_TURNS_WARMUP_S = 0.008  # two turns
+_GPU_WARMUP_S = 0.5
 _LONGEST_BATCH_S = 0.5  # the worker answers this often, so that progress can be shown
 
 Samples = Mapping[str, Sequence[float]]  # by phase
@@ -45,6 +47,19 @@ class Warmup:
         if _is_falling(steps_s) and spent_s < _SETTLING * self.seconds:
             return max(1, len(steps_s) // 3)
         return 0
+
+
+# `capacity` waits until every process has made its first calls, and then warms them up under full load.
+WARMUPS_FOR_LOAD = Warmup(calls=3), Warmup(calls=10**6, seconds=0.2)
+
+
+def warmup_for_turns(exact: int | None, usual: int, is_on_gpu: bool) -> Warmup:
+    """Returns the warm-up of one side of a check. The counts include the case's first call."""
+    if exact is not None:
+        return Warmup(exact - 1)
+    if is_on_gpu:  # its clocks and cuDNN's algorithms take a while to settle
+        return Warmup(usual - 1, _GPU_WARMUP_S, until_steady=True)
+    return Warmup(usual or 1, _TURNS_WARMUP_S)  # always one more call, even where `usual` is 0 or 1
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ DEFAULT_MAX_TIME_S = 3.0
 SMOKE_MAX_TIME_S = 0.25  # such small calls are mostly overhead, and not worth pinning down
 MODEL_MAX_TIME_S = 1.5  # in each process; the percentiles of the whole need many samples
 ENV_FORMS = "current, an interpreter, a virtual environment, a built source tree, a wheel or a requirement"
-_LEAST_MAX_PAIRS = 5  # fewer could not bear a finding out
+_LEAST_MAX_PAIRS = 5  # fewer pairs could never confirm a finding
 _MEASURING, _JUDGING = "run check model", "check compare"
 
 
@@ -71,7 +71,7 @@ def _tolerances(name: str, given: Any) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Settings(Options):
-    # These three are recorded as what they led to, in the file's `environment`.
+    # These three have no kind, since the result file records their effect in `environment`.
     python: Any = option(
         "current",
         f"the MXNet to measure: {ENV_FORMS} (default: current)",
@@ -204,7 +204,7 @@ class Settings(Options):
         "run check",
         "how",
         Kind.MEASUREMENT,
-        # There it reaches both sides alike, so pairs with it and without it measure one ratio.
+        # A check pins both sides alike, so the ratio stays the same, and a resume may change the setting.
         differs_in={"check": dict(default=True, help="do not hold both sides to one core", kind=Kind.EFFORT)},
     )
     cold_cache: bool = option(

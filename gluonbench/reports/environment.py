@@ -46,7 +46,7 @@ def origin_of(environment: dict[str, Any], other: dict[str, Any]) -> str | None:
     """
     if _runtime(environment) != _runtime(other):
         return None
-    for key in ("label", "library", "library_sha256", "python_sha256"):
+    for key in ("run_label", "label", "library", "library_sha256", "python_sha256"):
         if environment.get(key) and other.get(key) and environment[key] != other[key]:
             return f"hash {environment[key][:12]}" if key.endswith("sha256") else environment[key]
     return None

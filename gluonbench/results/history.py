@@ -18,7 +18,7 @@ class Night:
     created: str
     label: str | None
     files: list[str]
-    setup: int  # its place among the history's
+    setup: int  # an index into the history's list
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Series:
     id: str
     phase: str
     unit: str  # s, bytes or ratio
-    nights: list[int]  # their places among the history's
+    nights: list[int]  # indices into the history's nights
     values: list[float]  # as measured
     corrected: list[float] = field(default_factory=list)  # without what all cases shared in that night
     name: str | None = None
@@ -50,7 +50,7 @@ class Change:
     before_label: str | None
     after_label: str | None
     created: str  # of the file after it
-    series: int  # its place among the history's
+    series: int  # an index into the history's list
     start: int  # the places in that series of the nights before and after
     end: int
     is_undone: bool = False  # a later change took it back

@@ -16,9 +16,9 @@ class PairTimes:
     ratio: float  # from the turns, and so not quite candidate_s / baseline_s
     baseline_s: float
     candidate_s: float
-    calls: int = 0  # of the candidate, in a row
+    calls: int = 0  # how many the candidate made in this process
     tail: float = 1.0  # its mean over its median, divided by the baseline's
-    slow_calls: int = 0  # that took several times its median
+    slow_calls: int = 0  # how many of them took several times their median
     baseline_tail: float = 1.0  # the baseline's mean over its median
 
 
@@ -41,10 +41,10 @@ class Observation:
     values: ValueComparison | None = None
     mode: str | None = None  # the candidate's
     notes: list[str] = field(default_factory=list)
-    retried: dict[str, Fault] = field(default_factory=dict)  # of a first try, which fresh processes repeated
+    retried: dict[str, Fault] = field(default_factory=dict)  # by side: the faults that led to a second try
     fingerprint: Fingerprint | None = None  # the candidate's
-    baseline_fingerprint: Fingerprint | None = None  # of a user's class, which may not repeat itself
-    floor_s: float | None = None  # the baseline's
+    baseline_fingerprint: Fingerprint | None = None  # shows whether a user's class is deterministic
+    floor_s: float | None = None  # the time of a call that does nothing, on the baseline
     is_pinned: bool = False  # both sides were held to one core
     memory: dict[str, MemoryUse] = field(default_factory=dict)  # by side
     memory_obstacle: str | None = None

@@ -12,7 +12,7 @@ from gluonbench.results.samples import Prepared
 
 WHOLE_CALL = "whole_call"  # the only phase of a class with its own run_benchmark()
 PHASES = ("forward", "backward", "update", WHOLE_CALL)
-NEAR_FLOOR = 2  # times a call that does nothing
+NEAR_FLOOR = 2  # a call is mostly overhead below this multiple of an empty call's time
 STATUSES = ("ok", "unsupported", "skipped", "failed", "crashed", "timeout")
 FAULTS = ("failed", "crashed", "timeout")
 WRONG_VALUES = "wrong values"  # what people are shown for a case that is ok, but fails --verify
@@ -98,7 +98,7 @@ class Result:
 
     # What a suite says about the case.
     name: str | None = None
-    replaced: list[str] = field(default_factory=list)  # by --set or --sweep, so the name may not tell of them
+    replaced: list[str] = field(default_factory=list)  # parameters that --set or --sweep has overridden
     tags: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     provenance: Any = None

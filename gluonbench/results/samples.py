@@ -20,7 +20,7 @@ class Prepared:
     shapes: dict[str, list[int]] = field(default_factory=dict)  # of its arrays and weights
     has_reference: bool = False
     reported: dict[str, Any] = field(default_factory=dict)  # by its own run_benchmark()
-    is_first: bool = False  # of the cases in its process
+    is_first: bool = False  # it is the first case in its process
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Fingerprint:
 class MemoryUse:
     peak: int
     growth: int = 0  # what stays behind after each call
-    left: int = 0  # after the case, which the next one would use without its being counted
+    left: int = 0  # bytes still held after the case, which would hide part of the next peak
 
 
 @dataclass

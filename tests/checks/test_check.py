@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import gluonbench
-from gluonbench.cli.judging import bisect_status
+from gluonbench.cli.bisect import bisect_status
 from gluonbench.results.files import storage
 
 SIDED = str(Path(__file__).with_name("sided.py"))

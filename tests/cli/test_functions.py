@@ -45,6 +45,15 @@ def test_compare_takes_files_and_what_a_function_returned():
     assert found.comparisons[0].phases["forward"].ratio == pytest.approx(9)
 
 
+def test_two_runs_of_one_version_are_named_by_their_labels(tmp_path):
+    new = gluonbench.report(SAMPLES / "run.json")
+    new.label = "9d8e7f6"
+    gluonbench.compare(SAMPLES / "run.json", new, output=tmp_path / "compare.md")
+    lines = (tmp_path / "compare.md").read_text().splitlines()
+    assert any("Baseline" in line and "1.9.1 (3f2c1ab)" in line for line in lines)
+    assert any("Candidate" in line and "1.9.1 (9d8e7f6)" in line for line in lines)
+
+
 def test_history_reads_files(tmp_path):
     found = gluonbench.history(SAMPLES / "run.json", output=tmp_path / "history.html")
     assert (found.kind, len(found.nights)) == ("history", 1) and (tmp_path / "history.html").exists()

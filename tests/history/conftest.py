@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gluonbench import reports
-from gluonbench.judge.history import nights
+from gluonbench.commands.history import read_nights
 from gluonbench.judge.history.analysis import history_of
 from gluonbench.options.settings import Settings
 from gluonbench.results.documents import Run
@@ -43,6 +43,6 @@ def history(tmp_path):
             for part, document in enumerate(edit(night, run_of(night, values))):
                 # Named against the order in which they were made.
                 (tmp_path / f"{999 - night}-{part}.json").write_text(reports.render(document, "json"))
-        return history_of(nights.read([tmp_path]), Settings(**settings), accepted)
+        return history_of(read_nights([tmp_path]), Settings(**settings), accepted)
 
     return of

@@ -11,8 +11,8 @@ import pytest
 
 from gluonbench import reports
 from gluonbench.cli.main import main
+from gluonbench.commands.history import read_nights
 from gluonbench.judge.accept_file import Accepted
-from gluonbench.judge.history import nights
 from gluonbench.judge.history.analysis import history_of
 from gluonbench.judge.stats.changes import ChangeDetector
 from gluonbench.options.settings import Settings
@@ -184,7 +184,7 @@ def test_bad_files_are_named_and_every_format_shows_the_rest(history, noisy, tmp
 def test_files_of_the_first_release_are_read(tmp_path):
     later = shutil.ignore_patterns("history.json", "capacity.json", "check-explained.json")
     shutil.copytree(Path(__file__).parents[1] / "report" / "samples", tmp_path / "old", ignore=later)
-    found = history_of(nights.read([tmp_path]), Settings())
+    found = history_of(read_nights([tmp_path]), Settings())
     assert not found.left_out and {each.unit for each in found.series} >= {"s", "ratio"}
     assert "Too early to tell" in reports.render(found, "table")
 

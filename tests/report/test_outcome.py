@@ -3,7 +3,7 @@
 import pytest
 
 from gluonbench import reports
-from gluonbench.cli.judging import bisect_status
+from gluonbench.cli.bisect import bisect_status
 from gluonbench.commands.documents import Check, Run
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.result import Verification

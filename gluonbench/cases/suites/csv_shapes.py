@@ -53,7 +53,7 @@ def read(text: str, parameters: Set[str], problems: Problems, formulas: Mapping[
     if not cases:
         raise problems.stop((header_line,), "there is no row below this header.")
     sound = {place: case for place, case in cases.items() if case is not INVALID}
-    # With several benchmarks, a column may be right for some rows, so the fault lies with the others.
+    # An unknown parameter is reported at the header. With several benchmarks, it is reported at each row.
     shared = (header_line,) if len({case.get("benchmark") for case in sound.values()}) == 1 else None
     return [Entry(place, is_literal=True, header=shared, **case) for place, case in sound.items()]
 

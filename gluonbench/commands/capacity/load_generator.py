@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,13 +12,12 @@ from typing import TypeVar
 from gluonbench.cases.case import Case
 from gluonbench.measure.processes.target import Target
 from gluonbench.measure.session import CaseSession
-from gluonbench.measure.stopping import Warmup
+from gluonbench.measure.stopping import WARMUPS_FOR_LOAD
 from gluonbench.measure.trials import switches
 from gluonbench.options.settings import Settings
 from gluonbench.worker.rpc import protocol
 
 _UNLIMITED_CALLS = 10**6
-_FIRST_CALLS, _UNDER_LOAD = Warmup(calls=3), Warmup(_UNLIMITED_CALLS, seconds=0.2)
 T = TypeVar("T")
 
 
@@ -59,6 +59,6 @@ def serving(target: Target, case: Case, settings: Settings, processes: int, thre
             session.start()
         load = Load(sessions, pool)
         load.in_all(CaseSession.prepare)
-        load.in_all(lambda session: session.warm_up(_FIRST_CALLS))
-        load.in_all(lambda session: session.warm_up(_UNDER_LOAD))
+        for rule in WARMUPS_FOR_LOAD:
+            load.in_all(functools.partial(CaseSession.warm_up, rule=rule))
         yield load

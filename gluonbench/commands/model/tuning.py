@@ -11,7 +11,7 @@ from typing import Any
 from gluonbench.cases.case import Case
 from gluonbench.cases.pairing import CasePair
 from gluonbench.commands.model import recipe
-from gluonbench.judge.stats import paired
+from gluonbench.judge import whole_step
 from gluonbench.judge.stats.verdicts import Rule
 from gluonbench.measure.processes.target import Target
 from gluonbench.measure.trials import switches
@@ -111,7 +111,7 @@ class _Search:
 def _is_promising(pairs: Sequence[Observation]) -> bool:
     if _why_unusable(pairs[-1]):
         return False
-    return _speedup(pairs) >= _WORTH_KEEPING and _step_ratio(pairs[-1]) <= 1
+    return _speedup(pairs) >= _WORTH_KEEPING and whole_step.ratio(pairs[-1]) <= 1
 
 
 def _why_unusable(seen: Observation) -> str | None:
@@ -171,12 +171,9 @@ def conclude(tuning: Tuning, confirmation: Comparison) -> None:
     It judges a whole step, since in training a faster backward pass may pay for a slower forward pass.
     """
     tuning.confirmation, tuning.verdict = confirmation, "not confirmed"
-    phases = list(confirmation.phases.values())
-    if not phases:
+    if not confirmation.phases:
         return
-    weights = [phase.baseline_s or 0.0 for phase in phases]
-    ratios = [_weighted_mean(pair, weights) for pair in zip(*(phase.pair_ratios for phase in phases))]
-    estimate = paired.estimate(ratios)
+    estimate = whole_step.estimate(confirmation)
     tuning.speedup, tuning.high, tuning.low = (1 / ratio for ratio in (estimate.ratio, *estimate.interval))
     if confirmation.values is not None and confirmation.values.status == "differ":
         tuning.verdict = "differs"
@@ -185,14 +182,4 @@ def conclude(tuning: Tuning, confirmation: Comparison) -> None:
 
 
 def _speedup(pairs: Sequence[Observation]) -> float:
-    return 1 / statistics.geometric_mean(map(_step_ratio, pairs))
-
-
-def _step_ratio(seen: Observation) -> float:
-    """Returns the candidate's time over the baseline's, for all phases together."""
-    phases = seen.phases.values()
-    return _weighted_mean([times.ratio for times in phases], [times.baseline_s for times in phases])
-
-
-def _weighted_mean(ratios: Sequence[float], weights: Sequence[float]) -> float:
-    return sum(ratio * weight for ratio, weight in zip(ratios, weights)) / sum(weights)
+    return 1 / statistics.geometric_mean(map(whole_step.ratio, pairs))

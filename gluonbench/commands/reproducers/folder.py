@@ -17,7 +17,7 @@ from packaging.version import Version
 from gluonbench.cases import command_line
 from gluonbench.cases.case import Case
 from gluonbench.cases.plan import Plan, in_order_of_variables
-from gluonbench.commands.reproducers import bug_report, script, stand_ins
+from gluonbench.commands.reproducers import bug_report, private_data, script
 from gluonbench.common import messages, secrets, units
 from gluonbench.common.errors import CaseError, UsageError
 from gluonbench.common.resources import thread_variables
@@ -128,7 +128,7 @@ class _Writer:
         return path
 
     def note_stand_ins(self, cases: Sequence[Case]) -> None:
-        if not self.plan.settings.reproducer_data and any(stand_ins.has_real_data(c.work) for c in cases):
+        if not self.plan.settings.reproducer_data and any(private_data.has_real_data(c.work) for c in cases):
             messages.note(
                 "random values stand in for your weights and samples. --reproducer-data copies those"
             )
@@ -146,7 +146,7 @@ class _Writer:
             request = protocol.WriteOut(
                 str(self.folder.absolute()), VALUES in shows, settings.reproducer_data
             )
-            work = own.work if settings.reproducer_data else stand_ins.with_shapes_only(own.work)
+            work = own.work if settings.reproducer_data else private_data.with_shapes_only(own.work)
             try:
                 with untimed_session(target, Case(work), settings) as session:
                     sides.append(session.ask(request))

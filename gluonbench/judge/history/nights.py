@@ -5,21 +5,17 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, timezone
-from pathlib import Path
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from gluonbench.common.errors import UsageError
 from gluonbench.judge.history.troubles import Trouble, troubles_of
 from gluonbench.results.comparison import Comparison
-from gluonbench.results.documents import Check, Document, Run
-from gluonbench.results.files import compatibility, storage
-from gluonbench.results.files.journal import Journal
+from gluonbench.results.documents import Check, Document
+from gluonbench.results.files import compatibility
 from gluonbench.results.history import MEMORY
-from gluonbench.results.model import Model, results_of
+from gluonbench.results.model import results_of
 from gluonbench.results.result import Result
 
 _LONGEST_NIGHT = timedelta(hours=12)  # from its first shard to its last
@@ -72,15 +68,7 @@ class ResultSet:
     def without_last(self, count: int) -> ResultSet:
         return dataclasses.replace(self, nights=self.nights[:-count])
 
-    def add(self, name: str) -> None:
-        try:
-            document = _measurement(name)
-            created = _created(document, name)
-        except UsageError as error:
-            self.left_out[name] = str(error)
-            if not isinstance(error, storage.NotAResult):
-                self.damaged.append(name)
-            return
+    def add(self, name: str, document: Document, created: datetime) -> None:
         if not (document.complete or document.awaits_other_shards):
             self.left_out[name] = f"{name} is unfinished."
             self.unusable.append(created)
@@ -110,38 +98,6 @@ class ResultSet:
         self.nights.append(night)
 
 
-def read(sources: Sequence[str | os.PathLike[str]], spared: Iterable[Path] = ()) -> ResultSet:
-    found, seen = ResultSet(), {path.resolve() for path in spared}
-    for source in map(Path, sources):
-        if not source.exists():
-            raise UsageError(f"there is no file or folder {source}.")
-        for path in sorted(source.rglob("*.[jJ][sS][oO][nN]")) if source.is_dir() else [source]:
-            if path.resolve() not in seen:
-                seen.add(path.resolve())
-                found.add(str(path))
-        for journal in sorted(source.rglob("*.[jJ][sS][oO][nN].journal")) if source.is_dir() else ():
-            found.add(str(journal))
-    found.nights = _joined(sorted(found.nights, key=lambda each: each.created))
-    return found
-
-
-def _measurement(name: str) -> Document:
-    """Loads a result file, or the header of a journal, which is all that a killed command leaves."""
-    journal = Journal(Path(name).with_suffix("")).read() if name.endswith(".journal") else None
-    document = journal[0] if journal else storage.load(name, with_samples=False)
-    if not isinstance(document, Run | Model | Check) or getattr(document, "method", None) == "saved":
-        raise storage.NotAResult(f"{name} is not from `run`, `model` or `check`.")
-    return document
-
-
-def _created(document: Document, name: str) -> datetime:
-    try:
-        created = datetime.fromisoformat(document.created.replace("Z", "+00:00"))
-    except ValueError:
-        raise UsageError(f"{name} is damaged: `created` is no date.") from None
-    return created.replace(tzinfo=created.tzinfo or timezone.utc).astimezone(timezone.utc)
-
-
 def _cases(document: Document) -> Sequence[Result | Comparison]:
     return document.comparisons if isinstance(document, Check) else results_of(document)
 
@@ -164,7 +120,8 @@ def _figures(document: Document) -> Iterator[tuple[Result | Comparison, Key, flo
             yield case, Key(case.id, MEMORY, "bytes", *about), max(peak, _LEAST_PEAK)
 
 
-def _joined(ordered: Sequence[Measured]) -> list[Measured]:
+def joined(ordered: Sequence[Measured]) -> list[Measured]:
+    """Merges the shards and the copies of each night into one."""
     nights: list[Measured] = []
     recent: list[Measured] = []
     for each in ordered:

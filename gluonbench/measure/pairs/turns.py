@@ -14,7 +14,7 @@ from gluonbench.judge.slow_calls import CALLS_IN_A_ROW, TailBudget
 from gluonbench.judge.stats.turns import is_precise, time_of_turn
 from gluonbench.measure.processes.target import Target
 from gluonbench.measure.session import CaseSession
-from gluonbench.measure.stopping import Warmup
+from gluonbench.measure.stopping import warmup_for_turns
 from gluonbench.options.settings import Settings
 
 _TURN_S = 0.004  # short, so that both sides meet the same load on the machine
@@ -22,7 +22,6 @@ _MOST_CALLS_IN_A_TURN = 200
 _LEAST_TURNS = 4
 _SLOW_TURNS_S = 2.0  # two turns that take this long are enough
 _MOST_TURNS_FOR_EXACT_RUNS = 16
-_GPU_WARMUP_S = 0.5
 _WATCHING_BATCH_S = 1.0
 
 
@@ -54,7 +53,7 @@ class SideSession(CaseSession):
         spent_s, wanted = 0.0, budget.calls
         with self.recording_fault():
             while True:
-                if spent_s >= budget.seconds:  # a row that was begun is still finished
+                if spent_s >= budget.seconds:  # out of time: stop at the least number that is of use
                     wanted = min(wanted, CALLS_IN_A_ROW)
                 if self.calls >= wanted:
                     return
@@ -76,19 +75,11 @@ def prepared(sides: Sequence[SideSession]) -> Iterator[None]:
             side.prepare(sharers=len(SIDES))
     for side in sides:
         with side.recording_fault():
-            side.warm_up(_warmup_rule(side))
+            usual = side.case.work.description.warmup
+            side.warm_up(warmup_for_turns(side.settings.warmup, usual, side.target.is_on_gpu))
     yield
     for side in sides:
         side.release()
-
-
-def _warmup_rule(side: SideSession) -> Warmup:
-    exact, usual = side.settings.warmup, side.case.work.description.warmup
-    if exact is not None:
-        return Warmup(exact - 1)  # the first call was one
-    if side.target.is_on_gpu:  # its clocks and cuDNN's algorithms take a while to settle
-        return Warmup(usual - 1, _GPU_WARMUP_S, until_steady=True)
-    return Warmup(usual or 1, 2 * _TURN_S)
 
 
 def pin(sides: Sequence[SideSession], was_pinned: bool | None) -> bool:

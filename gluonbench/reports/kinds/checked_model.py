@@ -6,6 +6,7 @@ from gluonbench.common import units
 from gluonbench.reports import environment, overview
 from gluonbench.reports.kinds import shared
 from gluonbench.reports.text import Message
+from gluonbench.results import sides
 from gluonbench.results.comparison import Comparison, ValueComparison
 from gluonbench.results.documents import Check
 
@@ -26,7 +27,7 @@ def sentences(check: Check) -> list[str]:
 def _name(check: Check, side: str) -> str:
     old, new = check.baseline_environment, check.environment
     runtime = environment.build_name(new, old) if side == "candidate" else environment.build_name(old, new)
-    precision = check.settings.get(side, {}).get("precision")
+    precision = sides.recorded(check, side).precision
     return f"{side} ({runtime}{f', {precision}' if precision else ''})"
 
 

@@ -10,6 +10,7 @@ from statistics import median
 
 from gluonbench.common import units
 from gluonbench.common.text import value_text
+from gluonbench.judge.history.bisecting import OLD_BUILD
 from gluonbench.judge.stats.changes import LEAST_NIGHTS
 from gluonbench.reports import overview
 from gluonbench.reports.charts import timelines
@@ -186,8 +187,8 @@ def _notes(history: History) -> list[str]:
         notes.append(_EVERYTHING_NOTE)
     if commands.strip():
         notes.append(_COMMAND_NOTE)
-    if "OLD_BUILD" in commands:
-        notes.append("In place of OLD_BUILD, name a wheel or a built tree from before the step.")
+    if OLD_BUILD in commands:
+        notes.append(f"In place of {OLD_BUILD}, name a wheel or a built tree from before the step.")
     if len(history.setups) > 1:
         notes.append(f"These files are of {len(history.setups)} setups, which are never compared.")
     if restarted:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gluonbench.common import units
-from gluonbench.judge.stats import paired
+from gluonbench.judge import whole_step
 from gluonbench.judge.stats.verdicts import Estimate
-from gluonbench.results.comparison import FIRST_CALL, Comparison
+from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check
 
 
@@ -33,7 +33,7 @@ def _ranking(baseline_id: str, cases: Sequence[Comparison]) -> list[str]:
     if not timed:
         return []
     baseline = _Entrant(f"{baseline_id} (the baseline)", Estimate(0.0, 0.0, math.inf))
-    entrants = [baseline, *(_Entrant(case.id + _caveat(case), _of_step(case)) for case in timed)]
+    entrants = [baseline, *(_Entrant(case.id + _caveat(case), whole_step.estimate(case)) for case in timed)]
     best, *others = sorted(entrants, key=lambda each: each.estimate.log_ratio)
     unranked = [f"  {case.id} is not ranked ({case.verdict})" for case in cases if case not in timed]
     return [f"{best.name} ran", *(f"  {_behind(best, each)}" for each in others), *unranked]
@@ -42,13 +42,6 @@ def _ranking(baseline_id: str, cases: Sequence[Comparison]) -> list[str]:
 def _caveat(case: Comparison) -> str:
     said = {"differ": " (its values differ)", "not compared": " (values not compared)"}
     return said.get(case.values.status, "") if case.values else ""
-
-
-def _of_step(case: Comparison) -> Estimate:
-    phases = [phase for name, phase in case.phases.items() if name != FIRST_CALL]
-    weights = [phase.baseline_s or 0.0 for phase in phases]
-    by_pair = zip(*(phase.pair_ratios for phase in phases))
-    return paired.estimate([sum(r * w for r, w in zip(ratios, weights)) / sum(weights) for ratios in by_pair])
 
 
 def _behind(best: _Entrant, other: _Entrant) -> str:

@@ -29,7 +29,7 @@ _COLUMNS = (
     *("Of limit", "Bound", "Peak", "Growth", "Values", "Error"),
 )
 _TERMINAL_ONLY = ("Phase", "Spread", "Runs", "First", "Set-up")
-_MOST_REFUSALS = 10  # more say more summed up by reason than row by row
+_MOST_REFUSALS = 10  # beyond this, the terminal groups untried cases by their reason
 _NEAR_THE_LIMIT = 0.8  # the ceilings are measurements too, so a smaller gap promises nothing
 _MOST_TO_GAIN = 10
 

@@ -50,7 +50,7 @@ _ENVIRONMENT: dict[str, Kind | Trait] = {
     **dict.fromkeys(("processor", "gpu", "cores", "threads"), Trait.MACHINE),
     "host": Trait.HOST,
 }
-# A case records its own mode, and the others leave its median as it is.
+# Settings that may differ within a series: a case records its own mode, and the rest do not move a median.
 _BESIDE_THE_TIMES = ("mode", "runs", "seed", "verify", "values", "tolerance", "memory", "first_call")
 _DIGESTS = (
     ("modules", "module", Trait.WORK),

@@ -1,7 +1,7 @@
 """Fills in what the files of earlier releases lack.
 
-They told some things only by a name or in a sentence, which no other code reads. Each release that added a
-field has its samples in tests/stored_files.
+Some of today's fields must be derived from a benchmark's name or a message's text. Only this module does so.
+The samples of each release are in tests/stored_files.
 """
 
 from __future__ import annotations

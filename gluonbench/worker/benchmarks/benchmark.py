@@ -196,7 +196,7 @@ class Benchmark(metaclass=_TimedConstruction):
         return result
 
     def print_benchmark_results(self) -> None:
-        from gluonbench.reports.run_table import (
+        from gluonbench.reports.benchmark_table import (
             results_table,
         )  # only here, since a worker lacks its dependencies
 

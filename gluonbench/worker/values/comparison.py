@@ -4,7 +4,8 @@ An element's error is its distance from the expected value, divided by that valu
 the expected array, whichever is larger. So an element that cancels to nearly zero is no error. A NaN or an
 infinity that the other array does not match is an infinite error.
 
-Random results are compared in distributions.py.
+Masks, which are huge values such as -1e9, are explained in magnitudes.py. Random results are compared in
+distributions.py.
 """
 
 from __future__ import annotations
