@@ -5,7 +5,7 @@ import pytest
 from gluonbench import reports
 from gluonbench.cli.bisect import bisect_status
 from gluonbench.commands.documents import Check, Run
-from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.result import Verification
 
 AGREE = ValueComparison("agree", None, 2e-7, 1e-4, ["outputs", "gradients"])
@@ -102,3 +102,12 @@ def test_an_unfinished_check_is_undecided(checks):
     assert repr(Check(comparisons=checks["clean"], complete=False)).startswith(
         "Undecided: the check is unfinished"
     )
+
+
+def test_a_finding_is_summed_up_by_the_phase_that_is_slower():
+    phases = {
+        "forward": PhaseComparison(0.5, 0.4, 0.6, "faster", 1.0, 0.5, gate="cleared"),
+        "backward": PhaseComparison(3.0, 2.0, 4.0, "slower", 1.0, 3.0, gate="finding"),
+    }
+    check = Check(comparisons=[Comparison("case", "case", "slower", phases=phases)])
+    assert 'message="slower: backward 3.00x (2.00 to 4.00)"' in reports.render(check, "junit")

@@ -86,7 +86,10 @@ def _row(check: Check, label: str, case: Comparison, is_weighted: bool) -> CaseR
             )
         paragraph += conclusions
     doubts = Message("; ".join(case.doubts.values()) if is_open else "")
-    ratios = ", ".join(f"{name} {overview.ratio_text(phase)}" for name, phase in case.phases.items())
+    deciding = {name: phase for name, phase in case.phases.items() if phase.verdict == case.verdict}
+    ratios = ", ".join(
+        f"{name} {overview.ratio_text(phase)}" for name, phase in (deciding or case.phases).items()
+    )
     seconds = sum(phase.candidate_s or 0 for phase in case.phases.values())
     is_skipped = is_open or case.verdict == "not comparable"
     return CaseRow(

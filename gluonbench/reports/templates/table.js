@@ -143,7 +143,7 @@ function reveal(row) {
 for (const picture of ["histogram", "interval"]) {
   document.getElementById(`about-${picture}`).hidden = !rows.some((row) => row.cells.some((cell) => cell?.[picture]));
 }
-body.parentElement.classList.toggle("crowded", columns.length > 8);
+body.parentElement.classList.toggle("crowded", columns.length > 7);
 columns.forEach((column, index) => {
   const heading = element("th", classesOf(column), element("button", "", column.title));
   heading.addEventListener("click", () => sortBy(index));
