@@ -131,7 +131,7 @@ def compare(
     """
 
 def history(
-    sources: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    sources: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     *,
     threshold: float = 5.0,
     accept: _Path | None = None,
@@ -176,7 +176,7 @@ def model(
     name of each input to a shape, an array or a .npy file; for a block, in the order of its arguments.
     """
 
-def report(sources: Source | Sequence[Source], *, output: _Path | Sequence[_Path] = ()) -> Any:
+def report(sources: Source | Iterable[Source], *, output: _Path | Sequence[_Path] = ()) -> Any:
     """Opens a result file, or joins the shards of a run or a check. It needs no MXNet.
 
     It returns what the command that wrote the file returned. The keywords are the command's flags.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -24,13 +24,14 @@ from gluonbench.results.model import Model
 
 @with_keywords
 def history(
-    sources: str | os.PathLike[str] | Sequence[str | os.PathLike[str]], **flags: Any
+    sources: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], **flags: Any
 ) -> documents.History:
     """Reads result files, or folders of them, and finds the nights on which they changed.
 
     The keywords are the command's flags.
     """
-    settings, paths = Settings.of("history", flags), listed("sources", sources)
+    settings = Settings.of("history", flags)
+    paths = list(sources) if isinstance(sources, Iterator) else listed("sources", sources)
     if not paths or not all(isinstance(each, str | os.PathLike) for each in paths):
         raise UsageError("a history is made of saved results. Name their files, or a folder of them.")
     outputs = outputs_of(flags, read=[*paths, settings.accept])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gluonbench.commands import documents
@@ -15,12 +15,12 @@ from gluonbench.results.files.storage import Source
 
 
 @with_keywords
-def report(sources: Source | Sequence[Source], **flags: Any) -> Any:
+def report(sources: Source | Iterable[Source], **flags: Any) -> Any:
     """Opens a result file, or joins the shards of a run or a check. It needs no MXNet.
 
     It returns what the command that wrote the file returned. The keywords are the command's flags.
     """
-    given = listed("sources", sources)
+    given = list(sources) if isinstance(sources, Iterator) else listed("sources", sources)
     if not given:
         raise UsageError("there is nothing to report. Name a result file, or all the shards of one.")
     outputs = outputs_of(flags, read=given)

@@ -175,4 +175,6 @@ def _why_open(case: Comparison, stop: str) -> str:
         return f"a verdict needs {paired.LEAST_PAIRS} pairs of processes, and {stop} ended it sooner"
     if phase.tail and phase.worst is phase.tail:
         return f"slow calls may make {what} take {phase.tail.ratio:.2g} times as long in all, but {ended}"
+    if phase.high <= 1:
+        return f"{what} seems no slower, but {ended}"
     return f"{what} could be up to {phase.high - 1:.0%} slower, but {ended}"

@@ -235,6 +235,7 @@ class Settings(Options):
         "copy your real weights and samples there too, in place of random ones",
         "run check",
         "looking deeper",
+        is_repeated=False,
     )
 
     threshold: float = option(
@@ -244,7 +245,6 @@ class Settings(Options):
         "verdict",
         Kind.JUDGEMENT,
         **_positive("PERCENT", percent, optional=False),
-        is_repeated=False,
     )
     strict: bool = option(
         True,

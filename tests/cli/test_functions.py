@@ -20,7 +20,7 @@ def test_every_command_that_makes_a_document_is_public():
 
 
 def test_report_opens_a_file_and_joins_shards(tmp_path):
-    joined = gluonbench.report(SHARDS, output=tmp_path / "run.json")
+    joined = gluonbench.report(SAMPLES.glob("run-shard-*.json"), output=tmp_path / "run.json")
     joined.assert_passed()
     again = gluonbench.report(tmp_path / "run.json")
     assert [each.id for each in again.results] == ["nn.Dense[data=2x8,units=2]", "nn.Dense[data=2x8,units=3]"]

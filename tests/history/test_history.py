@@ -41,6 +41,7 @@ def test_steps_come_newest_first_with_their_size_files_and_command(history, nois
     )
     assert "--baseline OLD_BUILD --candidate . --op nn.Dense --set units=1" in slower.command
     assert "--baseline . --candidate OLD_BUILD" in faster.command
+    assert int(shlex.split(slower.command)[-2]) == round(50 * (slower.ratio - 1))  # --threshold
 
 
 @pytest.mark.parametrize(("build", "status", "log"), [("true", 7, "built checked"), ("exit 1", 125, "built")])

@@ -89,3 +89,30 @@ def test_what_is_not_finite_must_match(actual, expected, status):
 def test_scalars_and_empty_arrays(shape):
     found = comparison.compare("x", np.full(shape, -2e9), np.full(shape, -1e9), 1e-4)
     assert found.error == (0 if shape else 1)
+
+
+def log_softmax(scores):
+    shifted = scores - scores.max(1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(1, keepdims=True))
+
+
+@pytest.mark.parametrize("scale", [1e3, 1e4, 1e5, 1e8])
+@pytest.mark.parametrize("last", [log_softmax, lambda scores: -np.maximum(scores, 0)], ids=["log", "relu"])
+@pytest.mark.parametrize("mask", [None, -1e18])
+def test_large_values_that_are_never_positive_are_data(scale, last, mask):
+    random = np.random.RandomState(0)
+    data, weights = random.randn(128, 256) * scale, random.randn(256, 64)
+    exact, rounded = last(data @ weights), last(data.astype("float32") @ weights.astype("float32"))
+    if mask:
+        exact[0, 0] = rounded[0, 0] = mask
+    assert comparison.largest_error(rounded, exact) < 1e-4
+    rounded[5] *= 1.01
+    assert comparison.largest_error(rounded, exact) > 1e-3
+
+
+def test_masks_of_many_sizes_do_not_hide_the_data_beside_them():
+    random = np.random.RandomState(0)
+    expected = random.randn(64, 64) + np.triu(-1e9 * random.uniform(1, 50, (64, 64)), 1)
+    actual = expected.copy()
+    actual[9, 3] += 0.1
+    assert comparison.largest_error(actual, expected) > 1e-2

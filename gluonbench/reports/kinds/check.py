@@ -122,7 +122,8 @@ def _open_about(cases: list[Comparison]) -> str:
     kinds = Counter(kind for case in cases for kind in case.doubts)
     phases = [phase for case in cases if TIME in case.doubts for phase in case.phases.values()]
     highest = max((phase.worst.high for phase in phases if phase.gate == OPEN), default=1)
-    words = {TIME: f"could be up to {highest - 1:.0%} slower", **_OPEN_ABOUT}
+    time = f"could be up to {highest - 1:.0%} slower" if highest > 1 else "with too few pairs for a verdict"
+    words = {TIME: time, **_OPEN_ABOUT}
     return ", ".join(f"{kinds[kind]:,} {text}" for kind, text in words.items() if kinds[kind])
 
 

@@ -117,7 +117,7 @@ def _operation(layer: Result) -> str:
     """Describes a layer by its inputs, main weight and outputs: `Convolution 1x3x8x8, 4x3x3x3 -> 1x4x6x6`."""
     known: dict[str, Any] = layer.provenance if isinstance(layer.provenance, dict) else {}
     kind = [known["attributes"][key] for key in _TELLING if key in known.get("attributes", {})]
-    weights = [shape for shape in known.get("weight_shapes", [])[:1] if len(shape) > 1]
+    weights = [shape for shape in (known.get("weight_shapes") or [])[:1] if len(shape) > 1]
     inputs = ", ".join(map(shared.shape_text, [*known.get("input_shapes", []), *weights]))
     outputs = ", ".join(map(shared.shape_text, layer.output_shapes))
     return " ".join(word for word in (layer.op, *kind, inputs, outputs and f"-> {outputs}") if word)

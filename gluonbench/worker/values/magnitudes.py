@@ -14,8 +14,9 @@ import numpy as np
 _SMALLEST_MASK = 9e3  # in magnitude; masks range from 1e4, with a score added, to the largest float
 _MASK_WIDTH = 0.01  # values within this share of each other count as one mask
 _MOST_MASK_LEVELS = 8  # masks may add up, but data has more distinct values than this
-_LARGEST_DATA = 1e8  # in magnitude; a negative value beyond it is always a mask
-_ROUNDING_NOISE = 1e-5  # of a float32 sum, relative to its terms
+_NEAR_THE_MASKS = 1e3  # negative data of this magnitude leaves no gap between itself and the masks
+_FEW_SMALL_VALUES = 1 / 8  # as a share of the array, such as a diagonal or the top class of each row
+_MASK_GAP = 1e3  # the least factor between large data and a mask beyond it
 _CHUNK = 1 << 16  # small enough for the temporaries to stay in the cache
 
 
@@ -62,27 +63,32 @@ def _mask_limits(array: Any) -> tuple[float, float]:
     bottom = top = 0.0
     for chunk in _finite_chunks(array):
         bottom, top = float(chunk.min(initial=bottom)), float(chunk.max(initial=top))
-    has_negative_masks = bottom <= -_SMALLEST_MASK and not _is_large_data_with_noise(array, bottom)
     return (
-        -_SMALLEST_MASK if has_negative_masks else -math.inf,
+        _negative_mask_limit(array) if bottom <= -_SMALLEST_MASK else -math.inf,
         (1 - _MASK_WIDTH) * top if top >= _SMALLEST_MASK else math.inf,
     )
 
 
-def _is_large_data_with_noise(array: Any, bottom: float) -> bool:
-    """Returns whether the large negative values are varied data, and all others only their rounding noise.
+def _negative_mask_limit(array: Any) -> float:
+    """Returns the value at and below which elements are masks, in an array that has large negative ones.
 
-    Negative squared distances are like that: they are large, except on the diagonal.
+    Log-probabilities and negative distances can be as large as masks. Unlike masks they take many values,
+    and leave no real data apart from themselves: the small elements are few, or zero, or reach up to them.
     """
-    if bottom <= -_LARGEST_DATA:
-        return False
-    levels: set[float] = set()
+    found: set[float] = set()
+    small_count, smallest = 0, 0.0
     for chunk in _finite_chunks(array):
         is_large = chunk <= -_SMALLEST_MASK
-        if np.abs(chunk[~is_large]).max(initial=0) > _ROUNDING_NOISE * -bottom:
-            return False
-        levels.update(np.unique(np.round(np.log(-chunk[is_large]) / _MASK_WIDTH)))
-    return len(levels) > _MOST_MASK_LEVELS
+        found.update(np.unique(np.round(np.log(-chunk[is_large]) / _MASK_WIDTH)) * _MASK_WIDTH)
+        small_count += int(np.count_nonzero(chunk[~is_large]))
+        smallest = float(chunk[~is_large].min(initial=smallest))
+    levels = sorted(found)  # the logarithms of the distinct magnitudes
+    has_data_apart = small_count > _FEW_SMALL_VALUES * array.size and smallest > -_NEAR_THE_MASKS
+    if len(levels) <= _MOST_MASK_LEVELS or has_data_apart:
+        return -_SMALLEST_MASK
+    highest = levels[-_MOST_MASK_LEVELS - 1 :]
+    gaps = [low for low, high in zip(highest, highest[1:]) if high - low >= math.log(_MASK_GAP)]
+    return -math.exp(gaps[0] + _MASK_WIDTH) if gaps else -math.inf
 
 
 def _rms(pieces: Iterable[Any], size: int) -> float:
