@@ -51,6 +51,9 @@ class Row:
     options: Mapping[str, Any] = field(default_factory=dict)  # not passed to MXNet
     fixed: Mapping[str, Any] = field(default_factory=dict)  # no user can set these, but a function may ask
     smoke: Mapping[str, Any] = field(default_factory=dict)  # their values under --preset smoke
+    # Other values for its arguments, each laid over the smoke preset, with which its values are checked too.
+    # A switch that none of them names is flipped by itself.
+    variants: Sequence[Mapping[str, Any]] = ()
     one_initializer: bool = False  # one `initializer` for all tensors, in place of each `NAME_initializer`
     backward: bool = True  # the default of run_backward
     counts: tuple[int, int] = (Benchmark.warmup, Benchmark.runs)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonbench.cases import command_line, digests
+from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.plan import Plan
 from gluonbench.commands import documents
 from gluonbench.commands.explain.explain import explain
@@ -16,12 +17,14 @@ from gluonbench.commands.reproducers import folder
 from gluonbench.common import messages
 from gluonbench.judge import accept_file
 from gluonbench.judge.accept_file import Accepted
+from gluonbench.measure.pairs import memory
 from gluonbench.measure.pairs.rounds import Checker
 from gluonbench.options.arguments import Arguments
 from gluonbench.results import sides
 from gluonbench.results.comparison import FINDING, Comparison
 from gluonbench.results.documents import Check, CheckedModel
 from gluonbench.results.explanation import Explanation
+from gluonbench.results.observation import Observation
 from gluonbench.results.redaction import redacted
 
 Named = str | os.PathLike[str] | Callable[..., Any]
@@ -65,6 +68,10 @@ def run_check(job: Job, accepted: Sequence[Accepted]) -> Check:
 
     earlier = {each.id: each for each in recorder.earlier.comparisons} if recorder.earlier else {}
 
+    def keep(observation: Observation) -> None:
+        checker.add(observation)
+        recorder.keep(observation)
+
     def finish() -> Check:
         document.observations, document.comparisons = checker.observations, checker.comparisons()
         for each in document.comparisons:
@@ -82,7 +89,16 @@ def run_check(job: Job, accepted: Sequence[Accepted]) -> Check:
         elif _is_slower(checker.run(recorder.keep, wanted)[:1]) and wanted != ours:
             messages.note("the whole model is slower, so its layers are timed too")
             checker.run(recorder.keep, ours)
+        if plan.settings.memory:
+            memory.observe_all(targets, _lacking_memory(plan, checker.observations), plan.settings, keep)
     return document
+
+
+def _lacking_memory(plan: Plan, observations: Sequence[Observation]) -> list[CasePair]:
+    """Returns the cases that both sides ran, and whose memory is yet to be measured."""
+    done = {seen.id for seen in observations if seen.faults or seen.memory or seen.memory_obstacle}
+    wanted = {seen.id for seen in observations} - done
+    return [plan.matches[case.id] for case in plan.cases if case.id in wanted]
 
 
 def _blank(plan: Plan, environments: Sequence[dict[str, Any]]) -> Check:

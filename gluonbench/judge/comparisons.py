@@ -47,6 +47,8 @@ def judge(
 def _compared(
     case: Result | Comparison, observations: Sequence[Observation], decision: DecisionRule, limit: str
 ) -> Comparison:
+    untimed = [seen for seen in observations if not seen.is_timed]
+    everything, observations = observations, [seen for seen in observations if seen.is_timed] or untimed
     found, first = outcomes.blank_comparison(case), observations[0]
     found.mode = first.mode or found.mode
     found.notes = list(dict.fromkeys(note for seen in observations for note in seen.notes))
@@ -66,7 +68,7 @@ def _compared(
 
     found.phases = times.phases_of(observations, decision)
     found.values = _worst_values(observations)
-    _add_memory(found, observations)
+    _add_memory(found, everything)
     _note_limits(found, observations)
     if any(phase.gate == OPEN for phase in found.phases.values()):
         stop = "a fault" if faults else "--max-pairs" if len(observations) >= decision.most_pairs else limit

@@ -39,6 +39,7 @@ class Observation:
     faults: dict[str, Fault] = field(default_factory=dict)  # by side
     lacks_backward: str | None = None  # the side without the backward pass that the other has
     values: ValueComparison | None = None
+    is_timed: bool = True  # False for one that only compared values or memory
     mode: str | None = None  # the candidate's
     notes: list[str] = field(default_factory=list)
     retried: dict[str, Fault] = field(default_factory=dict)  # by side: the faults that led to a second try

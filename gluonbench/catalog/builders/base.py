@@ -224,6 +224,15 @@ class RowHooks(Hooks):
             return []
         return [name for name in arguments if name not in {*row.tensors, *row.attributes, *row.options}]
 
+    def variants(self) -> list[dict[str, Any]]:
+        row = self.row
+        named = {key for variant in row.variants for key in variant}
+        usual = {**row.attributes, **row.options, **row.smoke}
+        flipped = [
+            {key: not value} for key, value in usual.items() if isinstance(value, bool) and key not in named
+        ]
+        return [*map(dict, row.variants), *flipped]
+
     def mxnet_arguments(self) -> list[str]:
         """Returns the arguments that users may give to the function or class that the row stands for."""
         raise NotImplementedError

@@ -36,7 +36,7 @@ def explain(check: Check, plan: Plan, targets: Sequence[Target]) -> None:
     for case in in_order_of_variables(plan.matches[case_id].case for case_id in findings):
         phase = causes.slowed_phase(findings[case.id])
         if phase and all(target.is_mxnet for target in targets):
-            seen = [each for each in check.observations if each.id == case.id]
+            seen = [each for each in check.observations if each.id == case.id and each.is_timed]
             slowdowns.append(Slowdown(plan.matches[case.id], findings[case.id], phase, seen))
     by_id = _explain_slowdowns(slowdowns, check, targets, plan.settings)
     for case_id, finding in findings.items():

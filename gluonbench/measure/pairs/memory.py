@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Sequence
 
 from gluonbench.cases.pairing import CasePair
 from gluonbench.common.errors import CaseError
@@ -14,7 +15,22 @@ from gluonbench.options.settings import Settings
 from gluonbench.results.observation import Observation
 
 
-def add_memory(
+def observe_all(
+    targets: Sequence[Target],
+    case_pairs: Sequence[CasePair],
+    settings: Settings,
+    keep: Callable[[Observation], None],
+) -> None:
+    """Measures the memory of each case, and passes its observation to `keep` at once."""
+    with contextlib.ExitStack() as stack:
+        memory_targets = [stack.enter_context(peak_memory.memory_target(target)) for target in targets]
+        for case_pair in case_pairs:
+            seen = Observation(case_pair.case.id, is_timed=False)
+            _add_memory(seen, memory_targets, case_pair, settings)
+            keep(seen)
+
+
+def _add_memory(
     seen: Observation, memory_targets: Sequence[Target], case_pair: CasePair, settings: Settings
 ) -> None:
     """Adds each side's use of memory to an observation.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import math
 import random
@@ -15,10 +14,8 @@ from gluonbench.common import messages
 from gluonbench.judge import accept_file, comparisons, slow_calls, times
 from gluonbench.judge.accept_file import Accepted
 from gluonbench.judge.stats import paired
-from gluonbench.measure.pairs import memory
 from gluonbench.measure.pairs.observing import PairBudget, observe
 from gluonbench.measure.processes.target import Target, retire_all
-from gluonbench.measure.runs import peak_memory
 from gluonbench.options.settings import DEFAULT_MAX_TIME_S, Settings
 from gluonbench.results.comparison import FAULTS, FINDING, OPEN, TIME, Comparison, seeming
 from gluonbench.results.observation import Observation
@@ -58,25 +55,25 @@ class Checker:
         self._rule = times.DecisionRule(
             paired.rule_for(settings.threshold, len(case_pairs)), settings.max_pairs
         )
-        self._seen: dict[str, list[Observation]] = {}  # by id
+        self._seen: dict[str, list[Observation]] = {}  # the timed pairs, by id
+        self._untimed: dict[str, list[Observation]] = {}
         self._random = random.Random(settings.seed)
         self._stopped_by = "an interruption"  # for the reason of a case that is left open
-        self._memory_targets: list[Target] = []
-        self._memory_s = 0.0
         self.observations: list[Observation] = []
 
     def add(self, observation: Observation) -> None:
         self.observations.append(observation)
-        self._seen.setdefault(observation.id, []).append(observation)
+        kept = self._seen if observation.is_timed else self._untimed
+        kept.setdefault(observation.id, []).append(observation)
 
     def comparisons(self) -> list[Comparison]:
         """Judges the cases that have been measured so far."""
         rule = self._rule.in_view_of(self._seen.values())
         accept = functools.partial(accept_file.apply, self._accepted, threshold=self._settings.threshold)
         return [
-            comparisons.judge(each.case.blank_result(), self._seen[case_id], rule, self._stopped_by, accept)
+            comparisons.judge(each.case.blank_result(), seen, rule, self._stopped_by, accept)
             for case_id, each in self._case_pairs.items()
-            if case_id in self._seen
+            if (seen := [*self._seen.get(case_id, ()), *self._untimed.get(case_id, ())])
         ]
 
     def run(
@@ -89,17 +86,13 @@ class Checker:
         """
         ids = list(self._case_pairs) if ids is None else ids
         max_time = self._settings.max_time
-        began = self._clock()
+        began = time.monotonic()
         end = began + (
             max_time * len(ids) if max_time else max(DEFAULT_MAX_TIME_S * len(ids), _LEAST_BUDGET_S)
         )
         # Where gluonbench itself failed to compare the values, a resumed check tries once more.
         to_retry = [case_id for case_id in ids if _lacks_values(self._seen.get(case_id, []))]
-        with messages.progress() as progress, contextlib.ExitStack() as stack:
-            if self._settings.memory:
-                self._memory_targets = [
-                    stack.enter_context(peak_memory.memory_target(target)) for target in self._targets
-                ]
+        with messages.progress() as progress:
             while True:
                 judged = {each.id: each for each in self.comparisons()}
                 cutoffs = {case_id: self._cutoff(case_id, judged.get(case_id), end) for case_id in ids}
@@ -111,16 +104,12 @@ class Checker:
                 if not cutoffs:
                     break
                 self._announce_round(progress, cutoffs, [judged.get(case_id) for case_id in ids], began, end)
-                self._round(cutoffs, judged, tail_share * (end - self._clock()), keep, progress)
+                self._round(cutoffs, judged, tail_share * (end - time.monotonic()), keep, progress)
         self._stopped_by = "--max-time"
         return self.comparisons()
 
-    def _clock(self) -> float:
-        """Returns the time in seconds. It stands still while memory is measured, which costs no pairs."""
-        return time.monotonic() - self._memory_s
-
     def _not_passed(self, cutoffs: dict[str, float]) -> dict[str, float]:
-        return {case_id: cutoff for case_id, cutoff in cutoffs.items() if cutoff > self._clock()}
+        return {case_id: cutoff for case_id, cutoff in cutoffs.items() if cutoff > time.monotonic()}
 
     def _can_go_on(self, case_id: str) -> bool:
         seen = self._seen.get(case_id, [])
@@ -174,8 +163,8 @@ class Checker:
         pair = 1 + max(len(self._seen.get(case_id, ())) for case_id in cutoffs)
         decided = sum(case is not None and case.gate != OPEN for case in cases)
         text = f"{self._title}pair {pair}, {decided} of {len(cases)} cases decided"
-        if began + _SHOW_TIME_LEFT_AFTER_S < self._clock() < end:
-            text += f", at most about {math.ceil((end - self._clock()) / 60)} min left"
+        if began + _SHOW_TIME_LEFT_AFTER_S < time.monotonic() < end:
+            text += f", at most about {math.ceil((end - time.monotonic()) / 60)} min left"
         progress.begin(text)
 
     def _round(
@@ -195,19 +184,15 @@ class Checker:
         cases.sort(key=lambda case: not self._was_slowed(self._case_pairs[case.id]))
         seconds = min(max(_ROUND_SAMPLING_S / len(cases), LEAST_SAMPLING_S), _MOST_SAMPLING_S)
         for number, case in enumerate(in_order_of_variables(cases), 1):
-            if self._clock() >= cutoffs[case.id]:
+            if time.monotonic() >= cutoffs[case.id]:
                 continue
             progress.detail(f"[{number}/{len(cases)}] {case.title}")
             case_pair, earlier = self._case_pairs[case.id], self._seen.get(case.id, [])
             budget = PairBudget(seconds, earlier, slow_calls.watch_for(earlier, judged.get(case.id), tail_s))
             observation = observe(self._targets, case_pair, self._settings, budget)
-            if self._memory_targets and not earlier and not observation.faults:
-                began = time.monotonic()
-                memory.add_memory(observation, self._memory_targets, case_pair, self._settings)
-                self._memory_s += time.monotonic() - began
             self.add(observation)
             keep(observation)
-        retire_all([*self._targets, *self._memory_targets])
+        retire_all(self._targets)
 
     def _was_slowed(self, case_pair: CasePair) -> bool:
         cases = case_pair.baseline, case_pair.candidate

@@ -118,6 +118,10 @@ class Hooks:
         """Returns the parameters that have no default, and count only where they are given."""
         return []
 
+    def variants(self) -> list[dict[str, Any]]:
+        """Returns other values of its parameters, each to be laid over the smoke preset."""
+        return []
+
     def comparable(self, benchmark: Any, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
         """Returns the NumPy outputs in a canonical form, where several answers are right (ties, signs)."""
         return outputs
