@@ -60,7 +60,11 @@ class RowBenchmark(Benchmark):
         self._shapes: dict[str, Any] = {}
         self._cost: dict[str, dict[str, float | None]] = {}
         self._further = self._given_further_arguments()
-        changing = " and ".join(further_arguments.changing_the_work(self._further))
+        # A row knows a further argument that its reference asks for by name.
+        asked = getattr(bind(row.reference, self._further), "keywords", ()) if row.reference else ()
+        changing = " and ".join(
+            further_arguments.changing_the_work([k for k in self._further if k not in asked])
+        )
         self._why_unknown = f"the reference and the cost are unknown with {changing}" if changing else None
         notes = [row.composite and f"a composite of {row.composite}", row.remark, self._why_unknown]
         reason = self.inputs["run_backward"] and self._ask(row.forward_only)

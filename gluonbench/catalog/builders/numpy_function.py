@@ -18,6 +18,7 @@ from gluonbench.catalog.builders import further_arguments
 from gluonbench.catalog.builders.base import RowBenchmark, RowHooks, define
 from gluonbench.catalog.builders.block import hybridize_statement
 from gluonbench.catalog.row import Row, Tensor
+from gluonbench.catalog.variants import is_dense
 from gluonbench.worker.arrays import members
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.runtimes import compat, numpy_mode
@@ -61,6 +62,9 @@ def like(name: str, operator: str, attributes: Any = None, **fields: Any) -> typ
     # The operator's shapes and cost may ask for parameters that the function does not have.
     fixed = {key: value for key, value in {**row.attributes, **row.options}.items() if key not in attributes}
     smoke = {key: value for key, value in row.smoke.items() if key in attributes}
+    # It takes over the variants for which it has the parameters. `mx.np` has no sparse arrays.
+    shared = {*attributes, *row.tensors, *(f"{key}_initializer" for key in row.tensors)}
+    inherited["variants"] = [each for each in row.variants if shared.issuperset(each) and is_dense(each)]
     return function(name, row.tensors, attributes, **{**inherited, "fixed": fixed, "smoke": smoke, **fields})
 
 
