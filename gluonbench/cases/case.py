@@ -34,6 +34,7 @@ class Case:
     expectations: Expectations = field(default_factory=Expectations)
     skip_reason: str | None = None  # why it need not be measured
     counterpart: Description | None = None  # the benchmark that its suite holds against it
+    is_timed: bool = True  # False for one that only a check takes, for its values and its memory
 
     @property
     def id(self) -> str:

@@ -1,4 +1,4 @@
-"""Filters cases by preset, by tag, and by name or id."""
+"""Filters cases by preset, by tag, by name or id, and by whether they are timed."""
 
 from __future__ import annotations
 
@@ -42,6 +42,13 @@ def tagged(cases: list[SuiteCase], tags: Sequence[str]) -> list[SuiteCase]:
     chosen = [each for each, has in zip(cases, own) if (not wanted or wanted & has) and not unwanted & has]
     if not chosen:
         raise UsageError(f"no case is left by --tag {' '.join(tags)}.")
+    return chosen
+
+
+def timed(cases: list[SuiteCase]) -> list[SuiteCase]:
+    chosen = [each for each in cases if each.case.is_timed]
+    if not chosen:
+        raise UsageError("the suite does not time these cases, so only a check of values takes them.")
     return chosen
 
 

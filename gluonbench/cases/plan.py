@@ -94,6 +94,8 @@ def make_plan(
         plain = {key: value for key, value in selection.set.items() if key not in file.formulas}
         selection = dataclasses.replace(selection, set=plain)
         origins = filters.tagged(filters.of_preset(file.cases(), selection.preset), selection.tag)
+        if not (is_check and arguments.settings.values):
+            origins = filters.timed(origins)
         library, problems, suite_file = file.library, file.problems, file.path
 
     variants = filters.named(overrides.variants(origins, selection, warn), selection.case)

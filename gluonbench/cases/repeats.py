@@ -52,9 +52,9 @@ def _with_repeat(kept: Case, other: Case) -> Case:
         count=kept.labels.count + other.labels.count,
     )
     tolerance = _stricter(kept.expectations.tolerance, other.expectations.tolerance)
-    return dataclasses.replace(
-        kept, labels=labels, expectations=dataclasses.replace(kept.expectations, tolerance=tolerance)
-    )
+    expectations = dataclasses.replace(kept.expectations, tolerance=tolerance)
+    is_timed = kept.is_timed or other.is_timed
+    return dataclasses.replace(kept, labels=labels, expectations=expectations, is_timed=is_timed)
 
 
 def _stricter(ours: dict[str, float], theirs: dict[str, float]) -> dict[str, float]:

@@ -46,6 +46,7 @@ class Arguments:
         settings = Settings.of(command, given)
         if settings.roofline and selection.thread_counts:
             raise UsageError("--roofline measures its ceilings for one count of threads. Give --threads one.")
+        _require_something_to_compare(command, settings)
         if command == "check":
             network = NetworkChoice.of(command, given)
             sides = tuple(Side.named(name, given) for name in SIDES)
@@ -69,6 +70,16 @@ class Arguments:
         """The files that go with the network: its weights, samples for calibration, and ONNX files."""
         own = (path for side in self.sides for path in (side.params, side.onnx))
         return [path for path in (self.network.params, self.network.calibration, *own) if path is not None]
+
+
+def _require_something_to_compare(command: str, settings: Settings) -> None:
+    if not (settings.times or settings.values or settings.memory):
+        raise UsageError("--no-times, --no-values and --no-memory leave nothing to compare. Drop one.")
+    if settings.first_call and not settings.times:
+        raise UsageError("--first-call compares a time, and so does not go with --no-times.")
+    if settings.situation and not (settings.values if command == "check" else settings.verify):
+        way_out = "Drop --no-values" if command == "check" else "Pass --verify too"
+        raise UsageError(f"--situation chooses where values are checked. {way_out}.")
 
 
 def _require_conversion(network: NetworkChoice, sides: tuple[Side, ...]) -> None:

@@ -11,7 +11,7 @@ from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import MODES
 from gluonbench.common.tensor_spec import FLOATS
 from gluonbench.common.validation import require_among, require_count, require_positive
-from gluonbench.options.declaration import Kind, Options, option
+from gluonbench.options.declaration import Kind, Options, listed, option
 from gluonbench.options.values import integer, number, parse_value
 
 DEFAULT_THRESHOLD = 5.0  # percent
@@ -172,7 +172,24 @@ class Settings(Options):
     )
     verify: bool = option(False, "check outputs and gradients against NumPy", "run", "how", Kind.MEASUREMENT)
     values: bool = option(
-        True, "compare only times, and not outputs or gradients", "check", "how", Kind.MEASUREMENT
+        True,
+        "do not compare outputs or gradients, and leave out the untimed cases",
+        "check",
+        "how",
+        Kind.MEASUREMENT,
+    )
+    times: bool = option(
+        True, "compare all but the times, which needs no quiet machine", "check", "how", Kind.MEASUREMENT
+    )
+    situation: list[str] | None = option(
+        None,
+        "check values only in these situations, such as plain or add; globs work",
+        "run check",
+        "how",
+        Kind.MEASUREMENT,
+        lambda name, given: listed(name, given) or None,
+        metavar="NAME",
+        many=True,
     )
     tolerance: dict[str, float] = option(
         None,

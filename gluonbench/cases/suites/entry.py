@@ -43,6 +43,7 @@ class Entry:
     metrics: dict[str, str] = field(default_factory=dict)
     provenance: Any = None
     primary: bool = False
+    timed: bool = True
     op: str | None = None
     count: int = 1
 
@@ -102,6 +103,7 @@ CASE = Keys(
         "metrics": {str: text},
         "provenance": anything,
         "primary": schema.truth,
+        "timed": schema.truth,
         "op": text,
         "count": schema.count,
     }

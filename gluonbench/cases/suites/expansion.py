@@ -107,7 +107,9 @@ class _Expansion:
         counterpart = None
         with self._at("candidate"):
             if entry.candidate is not None:
-                [counterpart] = self._find(str(self._computed(entry.candidate, names)))
+                counterpart, *others = self._find(str(self._computed(entry.candidate, names)))
+                if others:
+                    raise UsageError(f"this matches {1 + len(others)} benchmarks. Name one.")
         with self._at("name"):
             name = formulas.case_name(entry, point, names)
         if not self._is_sound:
@@ -116,8 +118,10 @@ class _Expansion:
         labels = Labels(name, tags, entry.provenance, entry.primary, op, entry.count)
         paths = {key: with_absolute_path(key, value, self._folder) for key, value in parameters.items()}
         located = {key: value for key, value in paths.items() if value is not parameters[key]}
-        work = Work(description, parameters, mode, env, located)
-        return SuiteCase(Case(work, labels, expectations, counterpart=counterpart), presets, entry.place)
+        small = {} if entry.timed else description.smoke_parameters
+        work = Work(description, {**small, **parameters}, mode, env, located)
+        case = Case(work, labels, expectations, counterpart=counterpart, is_timed=entry.timed)
+        return SuiteCase(case, presets, entry.place)
 
     def _parameters(self, description: Description, names: dict[str, Any]) -> dict[str, Any]:
         found = {}

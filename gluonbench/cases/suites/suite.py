@@ -110,10 +110,10 @@ class SuiteFile:
         return [self.path.parent / name.strip() for name in text.split(",") if name.strip()]
 
     def _find(self, name: str | None) -> Sequence[Description]:
-        """Returns the benchmark of this name, or for None those that --op names. A miss is cached too."""
+        """Returns the benchmarks of a name or glob, or for None those of --op. A miss is cached too."""
         if name not in self._found:
             try:
-                self._found[name] = self._named_by_op() if name is None else [self.library.names.find(name)]
+                self._found[name] = self._named_by_op() if name is None else self.library.names.matching(name)
             except UsageError as error:
                 self._found[name] = error
         found = self._found[name]
