@@ -50,6 +50,10 @@ class Row:
     attributes: Mapping[str, Any] = field(default_factory=dict)  # passed to MXNet, unless they are None
     options: Mapping[str, Any] = field(default_factory=dict)  # not passed to MXNet
     fixed: Mapping[str, Any] = field(default_factory=dict)  # no user can set these, but a function may ask
+    # Parameters that are None, and are recorded only where given. Adding one keeps the digests of stored
+    # results. A name may be that of a tensor or an attribute, and is otherwise an option.
+    optional: Sequence[str] = ()
+    gluon_defaults: Mapping[str, Any] = field(default_factory=dict)  # where a block's differ from ours
     smoke: Mapping[str, Any] = field(default_factory=dict)  # their values under --preset smoke
     # Other values for its arguments, each laid over the smoke preset, with which its values are checked too.
     # A switch that none of them names is flipped by itself.

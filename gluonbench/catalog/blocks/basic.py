@@ -101,6 +101,7 @@ BENCHMARKS = [
         "nn.ReflectionPad2D",
         {"data": Tensor((8, 64, 56, 56), (2, 3, 6, 7))},
         dict(padding=1),
+        gluon_defaults=dict(padding=0),
         reference=reflection_pad,
     ),
     _pixel_shuffle((16, 64, 1024), (2, 4, 5)),

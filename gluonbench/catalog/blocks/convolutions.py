@@ -37,10 +37,10 @@ def _convolution(
     axes = len(shape) - 2
     name = f"nn.Conv{axes}D{'Transpose' if transposed else ''}"
 
-    def make(find_block: Any, attributes: dict[str, Any], data: Shape) -> Any:
-        inputs = channels_of(data, attributes["layout"])
+    def make(find_block: Any, attributes: dict[str, Any], data: Shape, layout: str, groups: int) -> Any:
+        inputs = channels_of(data, layout)
         for count in (inputs, attributes["channels"]):
-            limits.per_group(count, attributes["groups"])
+            limits.per_group(count, groups)
         return find_block(name)(in_channels=inputs, **attributes)
 
     only_transposed = dict(output_padding=(0,) * axes) if transposed else {}
@@ -60,6 +60,7 @@ def _convolution(
             use_bias=True,
         ),
         options=dict(gradients="all", weight_initializer=None, bias_initializer=None),
+        gluon_defaults=dict(padding=(0,) * axes),
         smoke=dict(channels=6),
         make=make,
         reference=_reference,

@@ -30,10 +30,12 @@ def _refusal(name: str) -> str | None:
 
 
 def _deformable(name: str, modulated: bool) -> Any:
-    def make(find_block: Any, attributes: dict[str, Any], data: Shape) -> Any:
-        limits.per_group(attributes["channels"], attributes["groups"])
-        for key in ("groups", "num_deformable_group"):
-            limits.per_group(data[1], attributes[key])
+    def make(
+        find_block: Any, attributes: dict[str, Any], data: Shape, groups: int, num_deformable_group: int
+    ) -> Any:
+        limits.per_group(attributes["channels"], groups)
+        for count in (groups, num_deformable_group):
+            limits.per_group(data[1], count)
         return find_block(name)(in_channels=data[1], **attributes)
 
     def reference(
@@ -61,6 +63,7 @@ def _deformable(name: str, modulated: bool) -> Any:
             activation=None,
             use_bias=True,
         ),
+        gluon_defaults=dict(kernel_size=(1, 1), padding=(0, 0)),
         smoke=dict(channels=6),
         make=make,
         refuses=lambda: _refusal(name),

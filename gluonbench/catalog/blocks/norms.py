@@ -42,7 +42,7 @@ def _batch_norm_relu(
 
 
 def _group_norm_block(find_block: Any, attributes: dict[str, Any], channels: int) -> Any:
-    limits.per_group(channels, attributes["num_groups"])
+    limits.per_group(channels, attributes.get("num_groups", 1))
     return find_block("nn.GroupNorm")(**attributes)
 
 
@@ -114,6 +114,7 @@ BENCHMARKS = [
         "nn.GroupNorm",
         _IMAGES,
         dict(num_groups=32, **_AFFINE),
+        gluon_defaults=dict(num_groups=1),
         smoke=dict(num_groups=2),
         make=lambda find_block, attributes, data: _group_norm_block(find_block, attributes, data[1]),
         reference=lambda data, gamma, beta, epsilon, num_groups: norms.group_norm(

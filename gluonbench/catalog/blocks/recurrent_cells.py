@@ -93,6 +93,7 @@ def modifier(
         {"data": Tensor(DATA.shape, (64, 16)), **states},
         attributes,
         options=sizes,
+        gluon_defaults=dict.fromkeys(attributes, 0.0),
         smoke=dict.fromkeys(sizes, 32),
         make=lambda find_block, data, state, attributes: find_block(f"rnn.{name}")(
             lstm_cell(find_block, data[1], state[1]), **attributes

@@ -75,6 +75,7 @@ def cell(kind: str, layout: str) -> Any:
             conv_layout=layout,
             activation="tanh",
         ),
+        gluon_defaults=dict(i2h_pad=(0,) * dimensions),
         smoke=dict(hidden_channels=4),
         make=lambda find_block, data, attributes: find_block(name)(data[1:], **attributes),
         call=one_step,

@@ -35,6 +35,9 @@ def define(base: type[RowBenchmark], hooks: RowHooks) -> type[Benchmark]:
     if row.one_initializer:
         defaults["initializer"] = "normal"
     defaults.update({**row.attributes, **row.options, "run_backward": row.backward})
+    for key in row.optional:
+        defaults.pop(key, None)
+        defaults.pop(f"{key}_initializer", None)
     smoke = {key: tensor.smoke for key, tensor in row.tensors.items() if tensor.smoke is not None}
     namespace = {
         "__module__": __name__,
@@ -85,15 +88,15 @@ class RowBenchmark(Benchmark):
     def _given_further_arguments(self) -> dict[str, Any]:
         if not self.inputs.keys() - self.default_parameters.keys() - {"dtype"}:
             return {}  # the usual case, which need not read MXNet's signature
-        names = hooks_of(self).further_parameters()
+        names = [name for name in hooks_of(self).further_parameters() if name not in self._row.optional]
         return {name: self.inputs[name] for name in names if self.inputs.get(name) is not None}
 
     def _add_tensor(self, name: str, tensor: Tensor, wants_gradient: bool) -> None:
         shape = self._ask(tensor.shape) if callable(tensor.shape) else tensor.shape
-        if shape is None and (self.inputs[name] is None or callable(tensor.shape)):
+        if shape is None and (self.inputs.get(name) is None or callable(tensor.shape)):
             self._shapes[name] = None
             return
-        self._shapes[name] = _given_shape(self.inputs[name]) or shape  # its own domain may ask for it
+        self._shapes[name] = _given_shape(self.inputs.get(name)) or shape  # its own domain may ask for it
         array = self.tensor(
             name,
             shape,
@@ -118,6 +121,7 @@ class RowBenchmark(Benchmark):
             "parameters": self.inputs,
             "shapes": {name: shape for name, shape in self._shapes.items() if shape is not None},
             **self._row.fixed,
+            **dict.fromkeys(self._row.optional),
             **self.inputs,
             "ctx": self.ctx,
             "train_mode": self.inputs["run_backward"] if self.train_mode is None else self.train_mode,
@@ -138,7 +142,7 @@ class RowBenchmark(Benchmark):
         return bind(function, {**self._offered(), **weights, "weights": weights}, len(leading))(*leading)
 
     def _attributes(self) -> dict[str, Any]:
-        return {key: self.inputs[key] for key in self._row.attributes if self.inputs[key] is not None}
+        return {key: self.inputs[key] for key in self._row.attributes if self.inputs.get(key) is not None}
 
     def _bound_call(self, first: Any) -> Callable[..., Any]:
         """Returns the row's `call` with every argument but the tensors."""
@@ -225,8 +229,9 @@ class RowHooks(Hooks):
         try:
             arguments = [] if row.composite else self.mxnet_arguments()
         except Unsupported:  # this build lacks the operator or the block
-            return []
-        return [name for name in arguments if name not in {*row.tensors, *row.attributes, *row.options}]
+            arguments = []
+        known = {*row.tensors, *row.attributes, *row.options, *row.optional}
+        return [*row.optional, *(name for name in arguments if name not in known)]
 
     def variants(self) -> list[dict[str, Any]]:
         row = self.row

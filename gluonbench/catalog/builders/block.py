@@ -43,6 +43,15 @@ class Block(RowBenchmark):
         key = f"{weight}_initializer"
         return key in self._row.options and self.inputs[key] is not None
 
+    def _attributes(self) -> dict[str, Any]:
+        """With `omit_defaults`, leaves out those that are Gluon's defaults, so that a changed one shows."""
+        attributes, row = super()._attributes(), self._row
+        if not self.inputs.get("omit_defaults"):
+            return attributes
+        defaults = {**row.attributes, **row.gluon_defaults}
+        omissible = further_arguments.arguments_of(compat.find_block(row.name))
+        return {k: value for k, value in attributes.items() if k not in omissible or value != defaults[k]}
+
     def _make(self, find_block: Callable[[str], Any]) -> Any:
         """Returns a new block, whose classes come from `find_block`."""
 
@@ -69,6 +78,12 @@ def block(
 
     `fields` are the other fields of its Row. `base` is for a family that needs more than a row can say.
     """
+    if attributes and "composite" not in fields:
+        fields["optional"] = [*fields.get("optional", ()), "omit_defaults"]
+        fields["variants"] = [
+            *fields.get("variants", ()),
+            {**fields.get("gluon_defaults", {}), "omit_defaults": True},
+        ]
     return define(base, _Hooks(Row(name, tensors, attributes or {}, **fields)))
 
 
