@@ -9,7 +9,8 @@ from gluonbench.common.description import Description
 from gluonbench.common.errors import UsageError, did_you_mean
 
 # The kinds of benchmark, in the order in which they win a name.
-_LOADED, _BLOCK, _OPERATOR, _HELPER = range(4)
+_LOADED, _BLOCK, _OPERATOR, _HELPER, _PYTHON_LAYER = range(5)
+_PYTHON_FAMILIES = ("optimizer.", "checkpoint.", "data.", "transforms.", "init.", "metric.", "utils.")
 
 
 def is_glob(pattern: str) -> bool:
@@ -40,6 +41,8 @@ class Names:
             if is_for_numpy or not _is_of_numpy(d.name)
             if any(fnmatch.fnmatchcase(s, pattern.lower()) for s in _endings(d.name.lower()))
         ]
+        if pattern != "*":  # the Python layer answers only a glob that nothing else matches
+            found = [d for d in found if not _is_of_python_layer(d)] or found
         if not found:
             raise UsageError(f"no benchmark matches {pattern!r}. `gluonbench list` shows them all.")
         return found
@@ -48,6 +51,7 @@ class Names:
         """Returns the one benchmark that `name` means.
 
         The exact letter case wins, then a loaded class over a block over an operator, then the fuller name.
+        The Python layer gets only the names that nothing else has in any case: `Normal` is nd.random.normal.
         """
         entries = self._by_spelling.get(name.strip().lower())
         if not entries:
@@ -55,7 +59,7 @@ class Names:
                 f"unknown benchmark {name!r}.{self._hint(name)} `gluonbench list` shows them all."
             )
         ranked = [
-            ((rank[0] == _HELPER, spelling != name, *rank), description)
+            ((max(rank[0], _OPERATOR), spelling != name, *rank), description)
             for spelling, description, rank in entries
         ]
         best = min(rank for rank, _ in ranked)
@@ -80,6 +84,10 @@ def _is_of_numpy(name: str) -> bool:
     return name.startswith(("np.", "npx."))
 
 
+def _is_of_python_layer(description: Description) -> bool:
+    return not description.source and description.name.startswith(_PYTHON_FAMILIES)
+
+
 def _endings(name: str) -> list[str]:
     """Returns `nd.linalg.gemm2`, `linalg.gemm2` and `gemm2`. `np.exp` has no short form, as `exp` is nd's."""
     parts = [name] if _is_of_numpy(name) else name.split(".")
@@ -92,6 +100,8 @@ def _spellings(description: Description, has_classes: bool) -> list[tuple[str, t
         kind = _HELPER
     elif description.source:
         kind = _LOADED
+    elif _is_of_python_layer(description):
+        kind = _PYTHON_LAYER
     else:
         kind = _OPERATOR if description.name.startswith("nd.") else _BLOCK
     return [

@@ -14,31 +14,31 @@ def _clipped(values: Any, bound: float) -> Any:
     return values if bound < 0 else np.clip(values, -bound, bound)
 
 
-def _scaled(s: Settings, grad: Any) -> Any:
+def scaled(s: Settings, grad: Any) -> Any:
     return _clipped(s.rescale_grad * grad, s.clip_gradient)
 
 
-def _decayed(s: Settings, weight: Any, grad: Any, bound: float) -> Any:
+def decayed(s: Settings, weight: Any, grad: Any, bound: float) -> Any:
     if compat.UPDATES_CLIP_WEIGHT_DECAY:
         return _clipped(s.rescale_grad * grad + s.wd * weight, bound)
     return _clipped(s.rescale_grad * grad, bound) + s.wd * weight
 
 
-def _average(old: Any, new: Any, keep: float) -> Any:
+def average(old: Any, new: Any, keep: float) -> Any:
     return keep * old + (1 - keep) * new
 
 
 def sgd(s: Settings, weight: Any, grad: Any) -> list[Any]:
-    return [weight - s.lr * (_scaled(s, grad) + s.wd * weight)]
+    return [weight - s.lr * (scaled(s, grad) + s.wd * weight)]
 
 
 def sgd_mom(s: Settings, weight: Any, grad: Any, mom: Any) -> list[Any]:
-    mom = s.momentum * mom - s.lr * (_scaled(s, grad) + s.wd * weight)
+    mom = s.momentum * mom - s.lr * (scaled(s, grad) + s.wd * weight)
     return [weight + mom, mom]
 
 
 def nag_mom(s: Settings, weight: Any, grad: Any, mom: Any) -> list[Any]:
-    step = s.lr * (_scaled(s, grad) + s.wd * weight)
+    step = s.lr * (scaled(s, grad) + s.wd * weight)
     mom = s.momentum * mom - step
     return [weight + s.momentum * mom - step, mom]
 
@@ -48,33 +48,33 @@ def signsgd(s: Settings, weight: Any, grad: Any) -> list[Any]:
 
 
 def signum(s: Settings, weight: Any, grad: Any, mom: Any) -> list[Any]:
-    mom = _average(mom, -_scaled(s, grad) - s.wd * weight, s.momentum)
+    mom = average(mom, -scaled(s, grad) - s.wd * weight, s.momentum)
     return [weight + s.lr * (np.sign(mom) - s.wd_lh * weight), mom]
 
 
 def adam(s: Settings, weight: Any, grad: Any, mean: Any, var: Any) -> list[Any]:
     """Has no bias correction, which the optimizer folds into lr."""
-    grad = _decayed(s, weight, grad, s.clip_gradient)
-    mean, var = _average(mean, grad, s.beta1), _average(var, grad**2, s.beta2)
+    grad = decayed(s, weight, grad, s.clip_gradient)
+    mean, var = average(mean, grad, s.beta1), average(var, grad**2, s.beta2)
     return [weight - s.lr * mean / (np.sqrt(var) + s.epsilon), mean, var]
 
 
 def rmsprop(s: Settings, weight: Any, grad: Any, n: Any) -> list[Any]:
-    grad = _decayed(s, weight, grad, s.clip_gradient)
-    n = _average(n, grad**2, s.gamma1)
+    grad = decayed(s, weight, grad, s.clip_gradient)
+    n = average(n, grad**2, s.gamma1)
     root = np.sqrt(n + s.epsilon) if compat.RMSPROP_EPSILON_IS_UNDER_ROOT else np.sqrt(n) + s.epsilon
     return [_clipped(weight - s.lr * grad / root, s.clip_weights), n]
 
 
 def rmspropalex(s: Settings, weight: Any, grad: Any, n: Any, g: Any, delta: Any) -> list[Any]:
-    grad = _decayed(s, weight, grad, s.clip_gradient)
-    n, g = _average(n, grad**2, s.gamma1), _average(g, grad, s.gamma1)
+    grad = decayed(s, weight, grad, s.clip_gradient)
+    n, g = average(n, grad**2, s.gamma1), average(g, grad, s.gamma1)
     delta = s.gamma2 * delta - s.lr * grad / np.sqrt(n - g**2 + s.epsilon)
     return [_clipped(weight + delta, s.clip_weights), n, g, delta]
 
 
 def ftrl(s: Settings, weight: Any, grad: Any, z: Any, n: Any) -> list[Any]:
-    grad = _scaled(s, grad)
+    grad = scaled(s, grad)
     total = n + grad**2
     z = z + grad - (np.sqrt(total) - np.sqrt(n)) * weight / s.lr
     shrunk = np.sign(z) * np.maximum(np.abs(z) - s.lamda1, 0)
@@ -82,17 +82,17 @@ def ftrl(s: Settings, weight: Any, grad: Any, z: Any, n: Any) -> list[Any]:
 
 
 def ftml(s: Settings, weight: Any, grad: Any, d: Any, v: Any, z: Any) -> list[Any]:
-    grad = _decayed(s, weight, grad, s.clip_grad)
-    v = _average(v, grad**2, s.beta2)
+    grad = decayed(s, weight, grad, s.clip_grad)
+    v = average(v, grad**2, s.beta2)
     next_d = (1 - s.beta1**s.t) / s.lr * (np.sqrt(v / (1 - s.beta2**s.t)) + s.epsilon)
-    z = _average(z, grad, s.beta1) - (next_d - s.beta1 * d) * weight
+    z = average(z, grad, s.beta1) - (next_d - s.beta1 * d) * weight
     return [-z / next_d, next_d, v, z]
 
 
 def lamb_phase1(s: Settings, weight: Any, grad: Any, mean: Any, var: Any) -> list[Any]:
     """Returns the direction of the step in place of a new weight."""
-    grad = _scaled(s, grad)
-    mean, var = _average(mean, grad, s.beta1), _average(var, grad**2, s.beta2)
+    grad = scaled(s, grad)
+    mean, var = average(mean, grad, s.beta1), average(var, grad**2, s.beta2)
     first, second = (1 - s.beta1**s.t, 1 - s.beta2**s.t) if s.bias_correction else (1, 1)
     return [mean / first / (np.sqrt(var / second) + s.epsilon) + s.wd * weight, mean, var]
 

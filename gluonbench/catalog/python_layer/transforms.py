@@ -1,0 +1,199 @@
+"""The vision transforms, each on one image."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Mapping, Sequence
+
+import numpy as np
+
+from gluonbench.catalog.builders.block import Block, block
+from gluonbench.catalog.builders.routine import find_class
+from gluonbench.catalog.inputs import integers
+from gluonbench.catalog.row import Tensor
+
+_BYTES = Tensor((256, 256, 3), (20, 24, 3), integers(0, 256), dtype="uint8")
+# Floats, since builds may round an interpolated byte either way.
+_PIXELS = Tensor((256, 256, 3), (20, 24, 3), {"low": 0, "high": 255})
+_CHANNELS_FIRST = Tensor((3, 224, 224), (3, 20, 24), {"low": 0, "high": 1})
+_MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class _Transform(Block):
+    def _make(self, find_block: Callable[[str], Any]) -> Any:
+        """Calls the row's `make` with the module `transforms`, and with the options that are `given`."""
+        given = {key: self.inputs[key] for key in self._row.options if self.inputs[key] is not None}
+        find_class(f"gluon.data.vision.{self._row.name}", given.keys() - {"out_dtype", "crop"})
+        return self._ask(self._row.make, transforms=find_block("data.vision").transforms, given=given)
+
+
+def _transform(
+    name: str,
+    image: Tensor,
+    arguments: Mapping[str, Any] | None = None,
+    variants: Sequence[Mapping[str, Any]] = (),
+    **fields: Any,
+) -> Any:
+    """Returns a transform's benchmark. An argument that only a variant names is left to MXNet's default."""
+    unset = {key: None for variant in variants for key in variant if key != "data"}
+    fields.setdefault("make", lambda transforms, given: getattr(transforms, name)(**given))
+    return block(
+        f"transforms.{name}",
+        {"data": image},
+        base=_Transform,
+        options={**unset, **(arguments or {})},
+        variants=variants,
+        backward=False,
+        bytes=lambda: None,  # many read only a part of the image, or at times none of it
+        **fields,
+    )
+
+
+def _pair(size: Any) -> tuple[int, int]:
+    """Returns the width and the height."""
+    return (size, size) if isinstance(size, int) else size
+
+
+def _to_tensor(data: Any) -> Any:
+    return np.moveaxis(data, -1, -3) / 255
+
+
+def _normalized(data: Any, mean: Any, std: Any) -> Any:
+    return (data - np.reshape(mean or 0, (-1, 1, 1))) / np.reshape(std or 1, (-1, 1, 1))
+
+
+def _resized(data: Any, size: Any, interpolation: Any, keep_ratio: Any = None) -> Any:
+    if interpolation not in (None, 1):
+        return None  # the others follow OpenCV
+    lengths = _pair(size)[::-1]
+    if keep_ratio and isinstance(size, int):
+        lengths = tuple(side * size // min(data.shape[-3:-1]) for side in data.shape[-3:-1])
+    for axis, length in zip((-3, -2), lengths):
+        old = data.shape[axis]
+        places = (np.arange(length) + 0.5) * old / length - 0.5
+        shares = np.array([np.interp(places, np.arange(old), pixel) for pixel in np.eye(old)])
+        data = np.moveaxis(np.tensordot(data, shares, (axis, 0)), -1, axis)
+    return data
+
+
+def _cropped(data: Any, x: int, y: int, width: int, height: int, size: Any, interpolation: Any) -> Any:
+    part = data[..., y : y + height, x : x + width, :]
+    return _resized(part, size, interpolation) if size else part
+
+
+def _center(data: Any, size: Any) -> Any:
+    width, height = _pair(size)
+    x, y = (data.shape[-2] - width) // 2, (data.shape[-3] - height) // 2
+    return _cropped(data, x, y, width, height, None, None) if min(x, y) >= 0 else None
+
+
+def _prepared(data: Any, crop: int) -> Any:
+    part = _center(data, crop)
+    return None if part is None else _normalized(_to_tensor(part), _MEAN, _STD)
+
+
+def _pipeline(name: str) -> Any:
+    """Returns a composition of the transforms that usually come before a prediction."""
+    return _transform(
+        name,
+        _BYTES,
+        {"crop": 224},
+        smoke={"crop": 12},
+        make=lambda transforms, crop: getattr(transforms, name)(
+            [transforms.CenterCrop(crop), transforms.ToTensor(), transforms.Normalize(_MEAN, _STD)]
+        ),
+        reference=_prepared,
+        remark="It is CenterCrop, ToTensor and Normalize",
+    )
+
+
+def _sometimes(name: str) -> Any:
+    return _transform(
+        name,
+        _CHANNELS_FIRST,
+        variants=[{"p": 0.0}, {"p": 1.0}],
+        make=lambda transforms, given: getattr(transforms, name)(transforms.Normalize(0.5, 2), **given),
+        reference=lambda data, p: {0: data, 1: _normalized(data, 0.5, 2)}.get(p),
+        remark="It applies Normalize",
+    )
+
+
+def _flip(name: str, axis: int) -> Any:
+    return _transform(
+        name,
+        _PIXELS,
+        variants=[{"p": 0.0}, {"p": 1.0}],
+        reference=lambda data, p: {0: data, 1: np.flip(data, axis)}.get(p),
+    )
+
+
+_BATCH = {"data": (2, 6, 8, 3)}
+_SIZE: dict[str, Any] = {"arguments": {"size": 224}, "smoke": {"size": 18}}
+_ZOOMS = [{"zoom_in": True}, {"zoom_out": True}]
+_JITTERS = ("brightness", "contrast", "saturation", "hue")
+
+BENCHMARKS = [
+    _transform("ToTensor", _BYTES, variants=[_BATCH], reference=_to_tensor),
+    _transform(
+        "Normalize",
+        _CHANNELS_FIRST,
+        {"mean": _MEAN, "std": _STD},
+        [{"mean": 0.5, "std": 2.0}, {"mean": None, "std": None}, {"data": (2, 3, 6, 8)}],
+        reference=_normalized,
+    ),
+    _transform(
+        "Cast",
+        _BYTES,
+        variants=[{"out_dtype": "float16"}],  # its `dtype`, a name that every case has already
+        make=lambda transforms, out_dtype: transforms.Cast(out_dtype) if out_dtype else transforms.Cast(),
+        reference=lambda data: data,
+    ),
+    _transform(
+        "Resize",
+        _PIXELS,
+        variants=[{"size": (30, 14)}, {"keep_ratio": True}, {"interpolation": 0}, _BATCH],
+        reference=_resized,
+        **_SIZE,
+    ),
+    _transform(
+        "CenterCrop",
+        _PIXELS,
+        variants=[{"size": (10, 6)}, {"size": 30, "interpolation": 0}],
+        reference=_center,
+        **_SIZE,
+    ),
+    _transform(
+        "CropResize",
+        _PIXELS,
+        {"x": 3, "y": 1, "width": 224, "height": 192},
+        [{"size": (9, 7), "interpolation": 1}],
+        smoke={"width": 12, "height": 10},
+        reference=_cropped,
+    ),
+    _transform("Rotate", _CHANNELS_FIRST, {"rotation_degrees": 30.0}, _ZOOMS),
+    *map(_pipeline, ("Compose", "HybridCompose")),
+    *map(_sometimes, ("RandomApply", "HybridRandomApply")),
+    _flip("RandomFlipLeftRight", -2),
+    _flip("RandomFlipTopBottom", -3),
+    _transform(
+        "RandomResizedCrop",
+        _PIXELS,
+        variants=[{"scale": (0.5, 0.6), "ratio": (1.5, 2.0), "interpolation": 0}],
+        **_SIZE,
+    ),
+    _transform("RandomCrop", _PIXELS, variants=[{"pad": 4, "pad_value": 300}], **_SIZE),
+    _transform(
+        "RandomRotation",
+        _CHANNELS_FIRST,
+        {"angle_limits": (-10.0, 40.0)},
+        [*_ZOOMS, {"rotate_with_proba": 0.0}],
+    ),
+    *(_transform(f"Random{name.title()}", _PIXELS, {name: 0.4}) for name in _JITTERS),
+    _transform("RandomColorJitter", _PIXELS, dict(zip(_JITTERS, (0.4, 0.3, 0.2, 0.1)))),
+    _transform("RandomLighting", _PIXELS, {"alpha": 0.5}),
+    _transform(
+        "RandomGray",
+        _PIXELS,
+        variants=[{"p": 0.0}, {"p": 1.0}],
+        reference=lambda data, p: {0: data, 1: data @ np.tile([[0.2989], [0.587], [0.114]], 3)}.get(p),
+    ),
+]
