@@ -17,6 +17,7 @@ AMPERE = Installation("3", "", True, [], {}, {"gpus": [{"name": "Card", "capabil
 # Those whose GPU code in MXNet reaches a product of cuBLAS or cuDNN, with their default parameters.
 MULTIPLYING = """
     graph.* nn.Dense nn.Conv?D* nn.*DeformableConvolution nn.*Sequential nn.*Concatenate
+    nn.FusibleConv* nn.FusibleDense* nn.FusibleAttention
     rnn.RNN* rnn.LSTM* rnn.GRU* rnn.Conv* rnn.*SequentialRNNCell rnn.BidirectionalCell rnn.ResidualCell
     rnn.ZoneoutCell rnn.VariationalDropoutCell
     nd.dot nd.batch_dot nd.FullyConnected nd.Convolution* nd.Deconvolution nd.contrib.*DeformableConvolution

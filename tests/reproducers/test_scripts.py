@@ -27,6 +27,7 @@ from gluonbench.worker.values import comparison, probe
 WITHOUT_A_SCRIPT = {
     *("nd.Custom", "nd.array", "nd.asnumpy", "nn.QuantizedConv2D"),
     *("nn.Lambda", "nn.HybridLambda", "nn.GroupNormChannelsLast", "nd.IdentityAttachKLSparseReg"),
+    *(name for name in catalog.benchmarks() if name.startswith("nn.Fusible")),
 }
 
 

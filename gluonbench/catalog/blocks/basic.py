@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gluonbench.catalog import costs
+from gluonbench.catalog.blocks.activations import ACTIVATIONS
 from gluonbench.catalog.builders.block import block
 from gluonbench.catalog.inputs import integers
 from gluonbench.catalog.references.activations import activate
@@ -31,9 +32,11 @@ def reflection_pad(data: Any, padding: Any) -> Any:
     return np.pad(data, np.reshape(widths, (-1, 2)), "reflect")
 
 
-def _pixel_shuffle(shape: tuple[int, ...], smoke: tuple[int, ...]) -> Any:
+def _pixel_shuffle(shape: tuple[int, ...], smoke: tuple[int, ...], **variant: Any) -> Any:
     name = f"nn.PixelShuffle{len(shape) - 2}D"
-    return block(name, {"data": Tensor(shape, smoke)}, dict(factor=2), reference=pixel_shuffle)
+    return block(
+        name, {"data": Tensor(shape, smoke)}, dict(factor=2), variants=[variant], reference=pixel_shuffle
+    )
 
 
 BENCHMARKS = [
@@ -50,6 +53,13 @@ BENCHMARKS = [
         ),
         options=dict(gradients="all"),
         smoke=dict(units=8),
+        variants=[
+            *(dict(activation=name) for name in ACTIVATIONS),
+            dict(data=(2, 3, 5), flatten=False, in_units=5),
+            dict(data=(2, 3, 5), omit_defaults=True),
+            dict(units=1, weight_initializer="ones", bias_initializer="ones"),
+        ],
+        gluon_defaults=dict(weight_initializer=None),
         reference=dense,
         multiplies_matrices=True,
         **costs.DENSE,
@@ -59,6 +69,7 @@ BENCHMARKS = [
         {"data": Tensor((64, 128), (4, 6), lambda input_dim: integers(0, input_dim), dtype="int32")},
         dict(input_dim=10000, output_dim=256, sparse_grad=False),
         smoke=dict(input_dim=20, output_dim=8),
+        variants=[dict(data=(9,), input_dim=3, output_dim=1, weight_initializer="ones")],
         make=lambda find_block, attributes, dtype: find_block("nn.Embedding")(dtype=dtype, **attributes),
         refusals=[Refusal("sparse feature is not supported", "Gluon 2 has no sparse gradients")],
         reference=embedding,
@@ -68,6 +79,7 @@ BENCHMARKS = [
         "nn.Dropout",
         {"data": Tensor((32, 128, 768), (8, 16, 32))},
         dict(rate=0.5, axes=None),
+        variants=[dict(rate=0.0), dict(rate=0.2), dict(axes=(1,))],
         train_mode=True,
         reference=lambda data, rate, axes: dropout(data, rate, axes),
     ),
@@ -79,14 +91,17 @@ BENCHMARKS = [
     block(
         "nn.Lambda",
         {"data": Tensor((128, 512, 512), (4, 8, 8))},
-        make=lambda: mx.gluon.nn.Lambda(lambda x: x.reshape((1, *x.shape))),
-        reference=lambda data: data[None],
+        optional=["function"],
+        variants=[dict(function="tanh")],
+        make=lambda function: mx.gluon.nn.Lambda(function or (lambda x: x.reshape((1, *x.shape)))),
+        reference=lambda data, function: activate(data, function) if function else data[None],
         bytes=lambda: None,  # a view
     ),
     block(
         "nn.HybridLambda",
         {"data": Tensor((32, 64, 28, 28), (4, 8, 8))},
         dict(function="tanh"),
+        variants=[dict(function="relu")],
         reference=lambda data, function: activate(data, function),
         backward_bytes=lambda data, out, itemsize: (2 * size(data) + size(out)) * itemsize,
     ),
@@ -102,9 +117,10 @@ BENCHMARKS = [
         {"data": Tensor((8, 64, 56, 56), (2, 3, 6, 7))},
         dict(padding=1),
         gluon_defaults=dict(padding=0),
+        variants=[dict(padding=3), dict(padding=(0, 0, 0, 0, 1, 2, 0, 3))],
         reference=reflection_pad,
     ),
-    _pixel_shuffle((16, 64, 1024), (2, 4, 5)),
-    _pixel_shuffle((8, 64, 48, 48), (2, 8, 3, 5)),
-    _pixel_shuffle((4, 64, 16, 16, 16), (2, 16, 3, 4, 5)),
+    _pixel_shuffle((16, 64, 1024), (2, 4, 5), data=(2, 6, 5), factor=3),
+    _pixel_shuffle((8, 64, 48, 48), (2, 8, 3, 5), data=(2, 12, 4, 5), factor=(2, 3)),
+    _pixel_shuffle((4, 64, 16, 16, 16), (2, 16, 3, 4, 5), data=(2, 48, 2, 3, 2), factor=(2, 3, 4)),
 ]

@@ -51,6 +51,7 @@ def _container(name: str, reference: Any, **attributes: Any) -> Any:
         attributes,
         options=dict(layers=3, units=512, activation="tanh"),
         smoke=dict(units=8),
+        variants=[dict(data=(2, 3, 4), layers=1, activation=None), *({key: 0} for key in attributes)],
         make=make,
         reference=reference,
         multiplies_matrices=True,

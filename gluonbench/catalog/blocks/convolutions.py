@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from gluonbench.catalog import costs, limits
+from gluonbench.catalog.blocks.activations import ACTIVATIONS
 from gluonbench.catalog.builders.block import block
 from gluonbench.catalog.references.activations import activate
 from gluonbench.catalog.references.convolution import convolution, deconvolution
@@ -31,17 +32,41 @@ def _reference(
     return activate(linear, activation)
 
 
+def _variants(axes: int, transposed: bool) -> list[dict[str, Any]]:
+    """Gives each axis other values, so that two which are mixed up show."""
+    batch, channels, *sides = _SMOKE_SHAPES[axes]
+    blocked = dict(data=(batch, 16, *[4] * axes), channels=16)  # oneDNN has other kernels for these
+    variants: list[dict[str, Any]] = [
+        dict(kernel_size=(2, 3, 1)[:axes], strides=(2, 1, 3)[:axes], padding=(0, 2, 0)[:axes]),
+        dict(dilation=(2, 1, 3)[:axes], padding=(2, 0, 1)[:axes]),
+        dict(kernel_size=2, strides=2, padding=1, dilation=2),
+        dict(groups=2),
+        blocked,
+        dict(blocked, kernel_size=1, padding=0, strides=2),
+        dict(blocked, groups=16),
+        dict(blocked, groups=2, channels=32),
+        *(dict(activation=name) for name in (ACTIVATIONS if (axes, transposed) == (2, False) else ["tanh"])),
+    ]
+    if transposed:
+        variants += [dict(strides=3, output_padding=value) for value in (1, (2, 0, 1)[:axes])]
+    if axes > 1:
+        variants.append(dict(data=(batch, *sides, channels), layout=f"N{LAYOUTS[axes][2:]}C"))
+    return variants
+
+
 def _convolution(
     shape: tuple[int, ...], channels: int, pad: int, transposed: bool = False, **more: Any
 ) -> Any:
     axes = len(shape) - 2
     name = f"nn.Conv{axes}D{'Transpose' if transposed else ''}"
 
-    def make(find_block: Any, attributes: dict[str, Any], data: Shape, layout: str, groups: int) -> Any:
+    def make(
+        find_block: Any, attributes: dict[str, Any], data: Shape, layout: str, groups: int, omit_defaults: Any
+    ) -> Any:
         inputs = channels_of(data, layout)
         for count in (inputs, attributes["channels"]):
             limits.per_group(count, groups)
-        return find_block(name)(in_channels=inputs, **attributes)
+        return find_block(name)(**({} if omit_defaults else {"in_channels": inputs}), **attributes)
 
     only_transposed = dict(output_padding=(0,) * axes) if transposed else {}
     return block(
@@ -62,6 +87,7 @@ def _convolution(
         options=dict(gradients="all", weight_initializer=None, bias_initializer=None),
         gluon_defaults=dict(padding=(0,) * axes),
         smoke=dict(channels=6),
+        variants=_variants(axes, transposed),
         make=make,
         reference=_reference,
         multiplies_matrices=True,

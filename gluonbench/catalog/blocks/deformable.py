@@ -42,7 +42,10 @@ def _deformable(name: str, modulated: bool) -> Any:
         data: Any, weights: Any, strides: Any, padding: Any, dilation: Any, groups: int, activation: Any
     ) -> Any:
         settings = strides, padding, dilation, groups
-        offset, mask = convolution(data, weights["offset_weight"], weights["offset_bias"], *settings), None
+        offset, mask = (
+            convolution(data, weights["offset_weight"], weights.get("offset_bias"), *settings),
+            None,
+        )
         if modulated:
             split = offset.shape[1] // 3 * 2
             offset, mask = offset[:, :split], 2 * sigmoid(offset[:, split:])
@@ -62,7 +65,18 @@ def _deformable(name: str, modulated: bool) -> Any:
             num_deformable_group=1,
             activation=None,
             use_bias=True,
+            offset_use_bias=None,
         ),
+        optional=["offset_use_bias"],
+        variants=[
+            dict(kernel_size=(2, 3), strides=(2, 1), padding=(0, 2), dilation=(1, 2)),
+            dict(kernel_size=2, strides=2, padding=1, dilation=2, activation="tanh"),
+            dict(groups=2, kernel_size=2),  # the groups must divide the offsets too
+            dict(num_deformable_group=2),
+            dict(offset_use_bias=False),
+            dict(offset_use_bias=False, use_bias=False),
+            dict(use_bias=False),
+        ],
         gluon_defaults=dict(kernel_size=(1, 1), padding=(0, 0)),
         smoke=dict(channels=6),
         make=make,

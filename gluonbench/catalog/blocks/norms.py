@@ -18,6 +18,19 @@ from gluonbench.worker.runtimes.refusals import Refusal
 _IMAGES = {"data": Tensor((8, 64, 56, 56), (4, 8, 5, 6))}
 _AFFINE = dict(epsilon=1e-5, center=True, scale=True)
 _BATCH = dict(momentum=0.9, **_AFFINE, use_global_stats=False)
+_VARIANTS: list[dict[str, Any]] = [
+    dict(epsilon=0.3, beta_initializer="ones", gamma_initializer="zeros"),
+    dict(omit_defaults=True, data_initializer=dict(scale=0.003)),  # so that the default epsilon matters
+    dict(data=(3, 16, 2, 3)),
+    dict(data=(3, 4, 5)),
+    dict(data=(2, 4, 2, 3, 5)),
+]
+_BATCH_VARIANTS = [
+    *_VARIANTS,
+    dict(momentum=0.4, running_mean_initializer="ones", running_variance_initializer="zeros"),
+    dict(data=(6, 5), in_channels=5),
+]
+_AXES = [dict(axis=2), dict(axis=-1)]
 
 
 def _batch_norm(
@@ -72,6 +85,7 @@ BENCHMARKS = [
         "nn.BatchNorm",
         {"data": Tensor((32, 3, 256, 256), (4, 3, 5, 6))},
         dict(axis=1, **_BATCH),
+        variants=[*_BATCH_VARIANTS, *_AXES, dict(axis=0)],
         reference=_batch_norm,
         **costs.BATCH_NORM,
     ),
@@ -79,14 +93,21 @@ BENCHMARKS = [
         "nn.BatchNormReLU",
         _IMAGES,
         dict(axis=1, **_BATCH),
+        variants=[*_BATCH_VARIANTS, *_AXES],
         reference=_batch_norm_relu,
-        refusals=[Refusal("only supports MKL-DNN|only supports oneDNN", "it needs oneDNN and float32")],
+        refusals=[
+            Refusal(
+                "only supports MKL-DNN|only supports oneDNN",
+                "it needs oneDNN, float32, and in 1.x 4-D data with axis=1",
+            )
+        ],
         **costs.BATCH_NORM,
     ),
     block(
         "nn.SyncBatchNorm",
         _IMAGES,
         _BATCH,
+        variants=_BATCH_VARIANTS,
         # With more devices it would wait for ever for the others.
         make=lambda find_block, attributes: find_block("nn.SyncBatchNorm")(num_devices=1, **attributes),
         refusals=limits.ONLY_FLOAT32,
@@ -97,6 +118,7 @@ BENCHMARKS = [
         "nn.LayerNorm",
         {"data": Tensor((32, 128, 768), (4, 6, 16))},
         dict(axis=-1, **_AFFINE),
+        variants=[*_VARIANTS, dict(axis=0), dict(axis=1, in_channels=6)],
         reference=lambda data, gamma, beta, epsilon, axis: norms.layer_norm(data, gamma, beta, epsilon, axis),
         **costs.NORM,
     ),
@@ -104,6 +126,7 @@ BENCHMARKS = [
         "nn.InstanceNorm",
         _IMAGES,
         dict(axis=1, epsilon=1e-5, center=True, scale=False),
+        variants=[*_VARIANTS, *_AXES, dict(in_channels=8)],
         refusals=limits.ONLY_FLOAT32,
         reference=lambda data, gamma, beta, epsilon, axis: norms.instance_norm(
             data, gamma, beta, epsilon, axis
@@ -115,6 +138,7 @@ BENCHMARKS = [
         _IMAGES,
         dict(num_groups=32, **_AFFINE),
         gluon_defaults=dict(num_groups=1),
+        variants=[*_VARIANTS, dict(num_groups=8)],
         smoke=dict(num_groups=2),
         make=lambda find_block, attributes, data: _group_norm_block(find_block, attributes, data[1]),
         reference=lambda data, gamma, beta, epsilon, num_groups: norms.group_norm(
@@ -127,6 +151,7 @@ BENCHMARKS = [
         {"data": Tensor((8, 56, 56, 64), (4, 5, 6, 8))},
         dict(num_groups=32, **_AFFINE),
         smoke=dict(num_groups=2),
+        variants=[dict(data=(3, 5, 16), num_groups=4, epsilon=0.3)],
         make=_channels_last_block,
         reference=_channels_last,
         composite="GroupNorm between two transposes",

@@ -13,6 +13,16 @@ from gluonbench.catalog.row import Tensor
 _SMOKE_SHAPES = {1: (2, 3, 9), 2: (2, 3, 7, 8), 3: (2, 3, 5, 6, 7)}
 
 
+def _channels_last(axes: int) -> dict[str, Any]:
+    batch, channels, *sides = _SMOKE_SHAPES[axes]
+    return dict(data=(batch, *sides, channels), layout=f"N{LAYOUTS[axes][2:]}C")
+
+
+def _blocked(axes: int) -> dict[str, Any]:
+    """Returns a variant with as many channels as oneDNN lays out in a block."""
+    return dict(data=(2, 16, *(5, 4, 3)[:axes]))
+
+
 def _windowed(kind: str, shape: tuple[int, ...], **more: Any) -> Any:
     axes = len(shape) - 2
 
@@ -30,6 +40,18 @@ def _windowed(kind: str, shape: tuple[int, ...], **more: Any) -> Any:
         return pooling(data, *window, False, convention, count_include_pad, layout=layout)
 
     only_average = dict(count_include_pad=True) if kind == "Avg" else {}
+    overlapping = dict(pool_size=3, strides=2, padding=1)
+    variants = [
+        overlapping,
+        dict(pool_size=(3, 2, 1)[:axes], strides=(1, 3, 2)[:axes], padding=(2, 1, 0)[:axes]),
+        dict(pool_size=(4, 3, 2)[:axes]),
+        dict(ceil_mode=True),
+        dict(overlapping, pool_size=4, ceil_mode=True),
+        dict(overlapping, **_channels_last(axes)),
+        dict(overlapping, **_blocked(axes)),
+    ]
+    if only_average:
+        variants += [dict(overlapping, count_include_pad=False), dict(overlapping, omit_defaults=True)]
     return block(
         f"nn.{kind}Pool{axes}D",
         {"data": Tensor(shape, _SMOKE_SHAPES[axes])},
@@ -41,6 +63,7 @@ def _windowed(kind: str, shape: tuple[int, ...], **more: Any) -> Any:
             ceil_mode=False,
             **only_average,
         ),
+        variants=variants,
         reference=reference,
         flops=lambda data, out, pool_size: costs.pooling_flops(data, out, pool_size),
         **more,
@@ -53,6 +76,7 @@ def _global(kind: str, shape: tuple[int, ...], **more: Any) -> Any:
         f"nn.Global{kind}Pool{axes}D",
         {"data": Tensor(shape, _SMOKE_SHAPES[axes])},
         dict(layout=LAYOUTS[axes]),
+        variants=[_channels_last(axes), _blocked(axes)],
         reference=lambda data, layout: pooling(data, pool_type=kind.lower(), global_pool=True, layout=layout),
         flops=lambda data, out: costs.pooling_flops(data, out, global_pool=True),
         **more,

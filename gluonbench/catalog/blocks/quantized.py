@@ -105,6 +105,10 @@ _QUANTIZED = block(
     ),
     options=dict(quantized_dtype="int8", equal_filter_ranges=True),
     smoke=dict(channels=16, groups=4),
+    variants=[
+        dict(groups=1, kernel_size=(2, 3), strides=(2, 1), padding=(0, 2), dilation=(1, 2), channels=8),
+        dict(groups=16, activation="relu"),
+    ],
     make=lambda attributes, data: mx.gluon.nn.Conv2D(in_channels=data[1], **attributes),
     call=lambda network, data, *weights_in_network: network(data),
     reference=_reference,
@@ -115,7 +119,10 @@ _QUANTIZED = block(
     bytes=lambda data, weight, out: 4 * (size(data) + size(out)) + size(weight),
     refuses=_refusal,
     refusals=[
-        Refusal("primitive descriptor for a reorder", "this build's oneDNN cannot lay out these int8 weights")
+        Refusal(
+            "primitive descriptor for a reorder", "this build's oneDNN cannot lay out these int8 weights"
+        ),
+        Refusal("x2APIC is not supported", "this build's oneDNN cannot read the processor's layout"),
     ],
     backward=False,
     train_mode=False,

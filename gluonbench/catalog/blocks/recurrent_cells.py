@@ -1,56 +1,36 @@
-"""Recurrent cells. A call is one step from given states, but BidirectionalCell can only unroll a sequence."""
+"""Dense recurrent cells, and the cells that wrap others. They are called as builders/cell.py says."""
 
 from __future__ import annotations
 
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Mapping, Sequence
 
-from gluonbench.catalog.builders.block import block
+from gluonbench.catalog.builders.cell import cell_costs, cell_row
 from gluonbench.catalog.references.recurrent import step, unroll
-from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.row import Shape, Tensor
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
 from gluonbench.worker.values.verification import Moments
 
+
+def hidden(data: Shape, hidden_size: int) -> Shape:
+    return data[0], hidden_size
+
+
 DATA = Tensor((128, 512), (4, 8))
 HIDDEN = dict(hidden_size=512)
-STATE = Tensor(lambda data, hidden_size: (data[0], hidden_size))
-LSTM_STATES = {"state": STATE, "state_cell": STATE}
-
-
-def one_step(cell: Any, data: Any, *states: Any) -> Any:
-    """Calls the cell and returns only its new states, since the output is one of them."""
-    return cell(data, list(states))[1]
-
-
-def first_step(cell: Any, data: Any, *states: Any) -> Any:
-    """Resets the cell and calls it. Some modifiers remember masks and outputs from the call before."""
-    cell.reset()
-    return cell(data, list(states))
-
-
-def whole_sequence(cell: Any, data: Any, *states: Any) -> Any:
-    return cell.unroll(len(data), data, list(states), layout="TNC", merge_outputs=True)
-
-
-def cell_fields(flops: Callable[..., int], first_state: int = 0) -> dict[str, Any]:
-    """Returns the fields that the rows of all cells with weights share.
-
-    `first_state` is where the new states, which are shaped like the old ones, begin among the outputs.
-    """
-
-    def backward_bytes(data: Any, weights: Any, outs: Any, itemsize: int) -> int:
-        given = sum(map(size, [data, *outs[first_state:], *weights.values()]))
-        return itemsize * (sum(map(size, outs)) + 2 * given)
-
-    return dict(
-        multiplies_matrices=True,
-        flops=flops,
-        # Each product has two gradients. There is no count where an input gets none.
-        backward_flops=lambda forward_flops, grads: 2 * forward_flops if grads >= {"data", "state"} else None,
-        backward_bytes=backward_bytes,
-        hybrid=compat.CELLS_HYBRIDIZE,
-    )
+LSTM_STATES = {"state": hidden, "state_cell": hidden}
+BATCH_FIRST, TIME_FIRST = dict(data=(4, 3, 8), layout="NTC"), dict(data=(3, 4, 8), layout="TNC")
+FROM_ZERO = dict(BATCH_FIRST, zero_states=True)
+# For each class that has an `unroll` of its own. The others need only FROM_ZERO, which tries their states.
+UNROLLED: list[dict[str, Any]] = [
+    FROM_ZERO,
+    dict(TIME_FIRST, merge_outputs=True, zero_states=True),
+    dict(BATCH_FIRST, merge_outputs=True, valid_length=(4,)),
+    dict(TIME_FIRST, merge_outputs=False, valid_length=(4,)),
+    dict(BATCH_FIRST, valid_length=(4,)),
+    dict(data=(4, 1, 8), layout="NTC", merge_outputs=False, valid_length=(4,)),
+]
 
 
 def product_flops(data: Sequence[int], weights: Mapping[str, Any]) -> int:
@@ -66,40 +46,53 @@ def lstm_cell(find_block: Any, inputs: int, hidden: int) -> Any:
     return find_block("rnn.LSTMCell")(hidden, input_size=inputs)
 
 
-def dense_cell(name: str, mode: str, states: Mapping[str, Tensor], smoke: Any = (), **attributes: Any) -> Any:
+def dense_cell(name: str, mode: str, states: Any, variants: Any, smoke: Any = (), **attributes: Any) -> Any:
     def reference(
-        data: Any, *old: Any, weights: Any, activation: str = "tanh", recurrent_activation: str = "sigmoid"
+        data: Any, old: Any, weights: Any, activation: Any = None, recurrent_activation: Any = None
     ) -> Any:
-        return step(mode, data, old, weights, activation=activation, gate=recurrent_activation)
+        return step(
+            mode, data, old, weights, activation=activation or "tanh", gate=recurrent_activation or "sigmoid"
+        )
 
-    return block(
+    def make(find_block: Any, data: Shape, attributes: dict[str, Any], omit_defaults: Any) -> Any:
+        is_inferred = omit_defaults and not compat.GLUON_2
+        return find_block(f"rnn.{name}")(**({} if is_inferred else {"input_size": data[-1]}), **attributes)
+
+    return cell_row(
         f"rnn.{name}",
-        {"data": DATA, **states},
+        DATA,
+        states,
+        reference,
         {**HIDDEN, **attributes},
+        optional=[key for key, value in attributes.items() if value is None],
         smoke=dict(smoke, hidden_size=6),
-        make=lambda find_block, data, attributes: find_block(f"rnn.{name}")(input_size=data[1], **attributes),
-        call=one_step,
-        reference=reference,
-        **cell_fields(product_flops),
+        variants=[
+            *variants,
+            dict(i2h_bias_initializer="ones"),
+            dict(hidden_size=1, h2h_bias_initializer="ones"),
+        ],
+        make=make,
+        **cell_costs(product_flops),
     )
 
 
 def modifier(
-    name: str, reference: Any, states: Any = LSTM_STATES, sizes: Any = HIDDEN, **attributes: Any
+    name: str, reference: Any, attributes: Any, states: Any = LSTM_STATES, sizes: Any = HIDDEN, **fields: Any
 ) -> Any:
-    """Returns the row of a modifier around an LSTMCell."""
-    return block(
+    """Returns the row of a modifier around an LSTMCell. Without `sizes`, that is as wide as its input."""
+    return cell_row(
         f"rnn.{name}",
-        {"data": Tensor(DATA.shape, (64, 16)), **states},
+        Tensor(DATA.shape, (64, 16)),
+        states,
+        reference,
         attributes,
+        is_modifier=True,
         options=sizes,
         gluon_defaults=dict.fromkeys(attributes, 0.0),
         smoke=dict.fromkeys(sizes, 32),
-        make=lambda find_block, data, state, attributes: find_block(f"rnn.{name}")(
-            lstm_cell(find_block, data[1], state[1]), **attributes
+        make=lambda find_block, data, parameters, attributes: find_block(f"rnn.{name}")(
+            lstm_cell(find_block, data[-1], parameters.get("hidden_size", data[-1])), **attributes
         ),
-        call=first_step,
-        reference=reference,
         refusals=[
             Refusal(
                 r"Incompatible attr .* got float32",
@@ -107,7 +100,8 @@ def modifier(
                 NOT_FLOAT32,
             )
         ],
-        **cell_fields(product_flops, first_state=1),
+        **cell_costs(product_flops),
+        **fields,
     )
 
 
@@ -120,23 +114,23 @@ def dropped(values: Any, rate: float) -> Any:
     return mixture(values / (1 - rate), 0, rate)
 
 
-def residual(data: Any, *old: Any, weights: Any) -> Any:
-    new = step("lstm", data, old, with_prefix("base_cell.", weights))
-    return new[0] + data, new
+def residual(data: Any, old: Any, weights: Any) -> Any:
+    output, new = step("lstm", data, old, with_prefix("base_cell.", weights))
+    return output + data, new
 
 
 def zoneout(
-    data: Any, *old: Any, weights: Any, zoneout_outputs: float, zoneout_states: float, train_mode: bool
+    data: Any, old: Any, weights: Any, zoneout_outputs: float, zoneout_states: float, train_mode: bool
 ) -> Any:
-    new = step("lstm", data, old, with_prefix("base_cell.", weights))
+    output, new = step("lstm", data, old, with_prefix("base_cell.", weights))
     if not train_mode:
-        return new[0], new
-    return mixture(new[0], 0, zoneout_outputs), [mixture(*pair, zoneout_states) for pair in zip(new, old)]
+        return output, new
+    return mixture(output, 0, zoneout_outputs), [mixture(*pair, zoneout_states) for pair in zip(new, old)]
 
 
 def variational_dropout(
     data: Any,
-    *old: Any,
+    old: Any,
     weights: Any,
     drop_inputs: float,
     drop_states: float,
@@ -145,74 +139,88 @@ def variational_dropout(
 ) -> Any:
     if train_mode and (drop_inputs or drop_states):
         return None  # noise that has passed through the gates has no simple moments
-    new = step("lstm", data, old, with_prefix("base_cell.", weights))
-    return dropped(new[0], drop_outputs) if train_mode else new[0], new
+    output, new = step("lstm", data, old, with_prefix("base_cell.", weights))
+    return dropped(output, drop_outputs) if train_mode else output, new
 
 
-def dropout_cell(data: Any, rate: float, axes: Any, train_mode: bool) -> Any:
+def dropout_cell(data: Any, _states: Any, rate: float, axes: Any, train_mode: bool) -> Any:
     """Returns None where elements share a mask, since only independent ones can be checked."""
     if not train_mode:
-        return data
-    return None if axes else dropped(data, rate)
+        return data, []
+    return None if axes else (dropped(data, rate), [])
 
 
-def sequential(name: str) -> Any:
+def sequential(name: str, variants: Any) -> Any:
     """Returns the row of a stack of two LSTMCells."""
 
     def make(find_block: Any, data: Any, hidden_size: int) -> Any:
         cells = find_block(f"rnn.{name}")()
-        for inputs in (data[1], hidden_size):
+        for inputs in (data[-1], hidden_size):
             cells.add(lstm_cell(find_block, inputs, hidden_size))
         return cells
 
-    def reference(data: Any, *old: Any, weights: Any) -> Any:
-        lower = step("lstm", data, old[:2], with_prefix("0.", weights))
-        upper = step("lstm", lower[0], old[2:], with_prefix("1.", weights))
-        return lower + upper
+    def reference(data: Any, old: Any, weights: Any) -> Any:
+        between, lower = step("lstm", data, old[:2], with_prefix("0.", weights))
+        output, upper = step("lstm", between, old[2:], with_prefix("1.", weights))
+        return output, lower + upper
 
-    return block(
+    return cell_row(
         f"rnn.{name}",
-        {"data": DATA, **LSTM_STATES, "upper_state": STATE, "upper_state_cell": STATE},
+        DATA,
+        {**LSTM_STATES, "upper_state": hidden, "upper_state_cell": hidden},
+        reference,
         options=HIDDEN,
         smoke=dict(hidden_size=6),
+        variants=variants,
         make=make,
-        call=one_step,
-        reference=reference,
-        **cell_fields(product_flops),
+        **cell_costs(product_flops),
     )
 
 
-def bidirectional(data: Any, *old: Any, weights: Any) -> Any:
-    return unroll(
-        "lstm", data, [(old[:2], with_prefix("l_cell.", weights)), (old[2:], with_prefix("r_cell.", weights))]
-    )
+def bidirectional(data: Any, old: Any, lengths: Any, weights: Any) -> Any:
+    cells = [(old[:2], with_prefix("l_cell.", weights)), (old[2:], with_prefix("r_cell.", weights))]
+    return unroll("lstm", data, cells, lengths)
 
 
-PROJECTED = Tensor(lambda data, projection_size: (data[0], projection_size))
-LIKE_DATA = Tensor(lambda data: data)
-BEGIN_STATE = Tensor(lambda data, hidden_size: (data[1], hidden_size))
-BOTH_WAYS = dict.fromkeys(["state", "state_cell", "reverse_state", "reverse_state_cell"], BEGIN_STATE)
+OTHER_GATES = dict(activation="softsign", recurrent_activation="tanh")
+STEADY = dict(drop_outputs=0.0)  # nothing is dropped, so that every value can be checked
 
 # fmt: off
 BENCHMARKS = [
-    dense_cell("RNNCell", "rnn_tanh", {"state": STATE}, activation="tanh"),
-    dense_cell("GRUCell", "gru", {"state": STATE}),
-    dense_cell("LSTMCell", "lstm", LSTM_STATES, activation="tanh", recurrent_activation="sigmoid"),
-    dense_cell("LSTMPCell", "lstm", {"state": PROJECTED, "state_cell": STATE}, dict(projection_size=4),
-               projection_size=256),
-    modifier("ResidualCell", residual, dict.fromkeys(LSTM_STATES, LIKE_DATA), sizes={}),
-    modifier("ZoneoutCell", zoneout, zoneout_outputs=0.25, zoneout_states=0.25),
+    dense_cell("RNNCell", "rnn_tanh", {"state": hidden},
+               [FROM_ZERO, *(dict(activation=name) for name in ("relu", "sigmoid", "softrelu", "softsign"))],
+               activation="tanh"),
+    dense_cell("GRUCell", "gru", {"state": hidden}, [FROM_ZERO, OTHER_GATES],
+               activation=None, recurrent_activation=None),
+    dense_cell("LSTMCell", "lstm", LSTM_STATES, [*UNROLLED, OTHER_GATES],
+               activation="tanh", recurrent_activation="sigmoid"),
+    dense_cell("LSTMPCell", "lstm",
+               {"state": lambda data, projection_size: (data[0], projection_size), "state_cell": hidden},
+               [FROM_ZERO], dict(projection_size=4), projection_size=256),
+    modifier("ResidualCell", residual, {}, dict.fromkeys(LSTM_STATES, lambda data: data), sizes={},
+             variants=UNROLLED),
+    modifier("ZoneoutCell", zoneout, dict(zoneout_outputs=0.25, zoneout_states=0.25),
+             variants=[dict(zoneout_outputs=0.0, zoneout_states=0.7),
+                       dict(zoneout_outputs=0.7, zoneout_states=0.0),
+                       dict(FROM_ZERO, run_backward=False), dict(TIME_FIRST, merge_outputs=True)]),
     modifier("VariationalDropoutCell", variational_dropout,
-             drop_inputs=0.0, drop_states=0.0, drop_outputs=0.5),
-    sequential("SequentialRNNCell"),
-    sequential("HybridSequentialRNNCell"),
-    block("rnn.DropoutCell", {"data": Tensor((512, 1024), (64, 64))}, dict(rate=0.5, axes=()),
-          call=first_step, hybrid=compat.CELLS_HYBRIDIZE,
-          reference=dropout_cell),
-    block("rnn.BidirectionalCell", {"data": Tensor((25, 32, 256), (5, 3, 8)), **BOTH_WAYS},
-          options=dict(hidden_size=100), smoke=dict(hidden_size=6),
-          make=lambda find_block, data, hidden_size: find_block("rnn.BidirectionalCell")(
-              *(lstm_cell(find_block, data[2], hidden_size) for _ in "lr")),
-          call=whole_sequence, reference=bidirectional, **cell_fields(product_flops, first_state=1)),
+             dict(drop_inputs=0.0, drop_states=0.0, drop_outputs=0.5),
+             prefers_merged=lambda drop_states: not drop_states,
+             variants=[dict(STEADY, drop_inputs=0.4), dict(STEADY, drop_states=0.4),
+                       dict(BATCH_FIRST, drop_inputs=0.4),
+                       dict(TIME_FIRST, drop_states=0.4, valid_length=(4,), merge_outputs=True),
+                       *(dict(each, **STEADY) for each in UNROLLED)]),
+    sequential("SequentialRNNCell", UNROLLED),
+    sequential("HybridSequentialRNNCell", UNROLLED),
+    cell_row("rnn.DropoutCell", Tensor((512, 1024), (64, 64)), {}, dropout_cell, dict(rate=0.5, axes=()),
+             is_modifier=True, prefers_merged=lambda: True,
+             variants=[dict(rate=0.2), dict(axes=(0,)), dict(FROM_ZERO, rate=0.0),
+                       dict(TIME_FIRST, rate=0.0, merge_outputs=False)]),
+    cell_row("rnn.BidirectionalCell", Tensor((25, 32, 256), (5, 3, 8)),
+             {**LSTM_STATES, "reverse_state": hidden, "reverse_state_cell": hidden}, bidirectional,
+             only_unrolls=True, options=dict(hidden_size=100), smoke=dict(hidden_size=6), variants=UNROLLED,
+             make=lambda find_block, data, hidden_size: find_block("rnn.BidirectionalCell")(
+                 *(lstm_cell(find_block, data[2], hidden_size) for _ in "lr")),
+             **cell_costs(product_flops)),
 ]
 # fmt: on

@@ -1,12 +1,11 @@
-"""Recurrent cells whose products are convolutions. A call is one step from given states."""
+"""Recurrent cells whose products are convolutions. They are called as builders/cell.py says."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from gluonbench.catalog import limits
-from gluonbench.catalog.blocks.recurrent_cells import cell_fields, one_step
-from gluonbench.catalog.builders.block import block
+from gluonbench.catalog.builders.cell import cell_costs, cell_row, frame_shape
 from gluonbench.catalog.references.convolution import convolution
 from gluonbench.catalog.references.recurrent import advance
 from gluonbench.catalog.references.windows import output_sides, per_axis, to_channels_first, to_layout
@@ -31,17 +30,20 @@ def state_shape(
     return shape
 
 
-def flops(out: Any, hidden_channels: int, i2h_weight: Any, h2h_weight: Any) -> int:
-    return 2 * size(out) // hidden_channels * (size(i2h_weight) + size(h2h_weight))
+def flops(
+    data: Any, layout: str | None, outs: Any, hidden_channels: int, i2h_weight: Any, h2h_weight: Any
+) -> int:
+    steps = data[layout.index("T")] if layout else 1
+    return 2 * steps * size(outs[-1]) // hidden_channels * (size(i2h_weight) + size(h2h_weight))
 
 
 def cell(kind: str, layout: str) -> Any:
     dimensions = len(layout) - 2
     name = f"rnn.Conv{dimensions}D{kind}Cell"
 
-    def reference(
+    def step(
         data: Any,
-        *old: Any,
+        old: Any,
         weights: Any,
         i2h_pad: Any,
         i2h_dilate: Any,
@@ -58,13 +60,28 @@ def cell(kind: str, layout: str) -> Any:
         spans = zip(per_axis(h2h_kernel, dimensions), per_axis(h2h_dilate, dimensions))
         same_size = tuple(dilate * (kernel - 1) // 2 for kernel, dilate in spans)
         i2h, h2h = product(data, "i2h", i2h_pad, i2h_dilate), product(states[0], "h2h", same_size, h2h_dilate)
-        return [to_layout(state, conv_layout) for state in advance(MODES[kind], i2h, h2h, states, activation)]
+        new = [to_layout(state, conv_layout) for state in advance(MODES[kind], i2h, h2h, states, activation)]
+        return new[0], new
 
     ones, threes = (1,) * dimensions, (3,) * dimensions
     states = ["state", "state_cell"] if kind == "LSTM" else ["state"]
-    return block(
+    batch, channels, *sides = DATA[layout].smoke or ()
+    variants = [
+        dict(
+            i2h_kernel=(2, 3, 1)[:dimensions],
+            i2h_pad=(0, 2, 0)[:dimensions],
+            h2h_kernel=(5, 1, 3)[:dimensions],
+        ),
+        dict(i2h_kernel=2, i2h_pad=2, i2h_dilate=2, h2h_kernel=3, h2h_dilate=(2, 1, 3)[:dimensions]),
+        dict(activation="softsign", hidden_channels=16, i2h_bias_initializer="ones"),
+        dict(data=(batch, *sides, channels), conv_layout=f"N{layout[2:]}C"),
+        dict(data=(batch, 3, channels, *sides), layout="NTC", zero_states=True, h2h_bias_initializer="ones"),
+    ]
+    return cell_row(
         name,
-        {"data": DATA[layout], **dict.fromkeys(states, Tensor(state_shape))},
+        DATA[layout],
+        dict.fromkeys(states, state_shape),
+        step,
         dict(
             hidden_channels=32,
             i2h_kernel=threes,
@@ -77,12 +94,14 @@ def cell(kind: str, layout: str) -> Any:
         ),
         gluon_defaults=dict(i2h_pad=(0,) * dimensions),
         smoke=dict(hidden_channels=4),
-        make=lambda find_block, data, attributes: find_block(name)(data[1:], **attributes),
-        call=one_step,
-        reference=reference,
+        make=lambda find_block, data, layout, attributes: find_block(name)(
+            frame_shape(data, layout)[1:], **attributes
+        ),
+        variants=variants,
         cudnn_settings=limits.CUDNN_VARIABLES,
         refuses=lambda conv_layout, ctx: limits.layout_refusal(ctx, conv_layout),
-        **cell_fields(flops),
+        refusals=limits.CONVOLUTION_REFUSALS,
+        **cell_costs(flops),
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from gluonbench.catalog.builders import further_arguments
 from gluonbench.catalog.row import Function, Row, Tensor, bind
 from gluonbench.common.errors import Unsupported, UsageError, unknown
-from gluonbench.common.parameters import GRADIENTS, is_array
+from gluonbench.common.parameters import GRADIENTS, UNIVERSAL, is_array
 from gluonbench.common.sizes import size_in_bytes
 from gluonbench.common.tensor_spec import parse_spec
 from gluonbench.worker.arrays import members, sparse
@@ -97,11 +97,12 @@ class RowBenchmark(Benchmark):
             self._shapes[name] = None
             return
         self._shapes[name] = _given_shape(self.inputs.get(name)) or shape  # its own domain may ask for it
+        undeclared_domain = tensor.domain if name in self._row.optional else None
         array = self.tensor(
             name,
             shape,
             tensor.dtype,
-            initializer=self._ask(tensor.domain) if callable(tensor.domain) else None,
+            initializer=self._ask(tensor.domain) if callable(tensor.domain) else undeclared_domain,
             grad=tensor.grad and wants_gradient,
             stype=tensor.stype,
             transform=tensor.transform and bind(tensor.transform, self._offered(), positional=1),
@@ -226,11 +227,12 @@ class RowHooks(Hooks):
 
     def further_parameters(self) -> list[str]:
         row = self.row
+        known = {*row.tensors, *row.attributes, *row.options, *row.optional}
         try:
             arguments = [] if row.composite else self.mxnet_arguments()
-        except Unsupported:  # this build lacks the operator or the block
-            arguments = []
-        known = {*row.tensors, *row.attributes, *row.options, *row.optional}
+        except Unsupported:  # this build lacks it, so its variants are unsupported and not mistyped
+            ours = {*UNIVERSAL, *(f"{name}_initializer" for name in row.tensors)}
+            arguments = sorted({key for variant in row.variants for key in variant} - ours)
         return [*row.optional, *(name for name in arguments if name not in known)]
 
     def variants(self) -> list[dict[str, Any]]:

@@ -46,10 +46,15 @@ class Block(RowBenchmark):
     def _attributes(self) -> dict[str, Any]:
         """With `omit_defaults`, leaves out those that are Gluon's defaults, so that a changed one shows."""
         attributes, row = super()._attributes(), self._row
+        if row.composite:
+            return attributes
+        omissible = further_arguments.arguments_of(compat.find_block(row.name))
+        for key in attributes:
+            if row.attributes[key] is None and key not in omissible:
+                raise Unsupported(f"in MXNet {mx.__version__}, {row.name} takes no {key}")
         if not self.inputs.get("omit_defaults"):
             return attributes
         defaults = {**row.attributes, **row.gluon_defaults}
-        omissible = further_arguments.arguments_of(compat.find_block(row.name))
         return {k: value for k, value in attributes.items() if k not in omissible or value != defaults[k]}
 
     def _make(self, find_block: Callable[[str], Any]) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -28,25 +29,49 @@ def advance(
     return [activate(i2h + h2h)]
 
 
-def step(mode: str, data: Any, states: Sequence[Any], weights: Weights, **activations: str) -> list[Any]:
-    """Returns the next states of a dense cell. The first is its output."""
+def step(
+    mode: str, data: Any, states: Sequence[Any], weights: Weights, **activations: str
+) -> tuple[Any, list[Any]]:
+    """Returns the output of a dense cell, and its next states."""
     i2h = data.reshape(len(data), -1) @ weights["i2h_weight"].T + weights["i2h_bias"]
     h2h = states[0] @ weights["h2h_weight"].T + weights["h2h_bias"]
     hidden, *others = advance(mode, i2h, h2h, states, **activations)
-    return [hidden @ weights["h2r_weight"].T if "h2r_weight" in weights else hidden, *others]
+    output = hidden @ weights["h2r_weight"].T if "h2r_weight" in weights else hidden
+    return output, [output, *others]
 
 
-def unroll(mode: str, data: Any, cells: Sequence[tuple[Sequence[Any], Weights]]) -> tuple[Any, list[Any]]:
+def scan(
+    cell: Callable[..., Any], data: Any, states: Sequence[Any], lengths: Any = None, order: int = 1
+) -> tuple[Any, Sequence[Any]]:
+    """Returns the outputs of `cell(frame, states)`, time first, and its last states.
+
+    Past a sequence's length, the output is zero and the states stay. An `order` of -1 runs backwards.
+    """
+    outputs = []
+    for time in range(len(data))[::order]:
+        output, new = cell(data[time], states)
+        if lengths is not None:
+            is_valid = (time < lengths).reshape(-1, *[1] * (output.ndim - 1))
+            output, new = (
+                np.where(is_valid, output, 0),
+                [np.where(is_valid, *pair) for pair in zip(new, states)],
+            )
+        outputs.append(output)
+        states = new
+    return np.stack(outputs[::order]), states
+
+
+def unroll(
+    mode: str, data: Any, cells: Sequence[tuple[Sequence[Any], Weights]], lengths: Any = None
+) -> tuple[Any, list[Any]]:
     """Returns a layer's outputs and its cells' last states, time first. A second cell runs backwards."""
-    outputs, last = [], []
-    for order, (states, weights) in zip((1, -1), cells):
-        hidden = []
-        for frame in data[::order]:
-            states = step(mode, frame, states, weights)
-            hidden.append(states[0])
-        outputs.append(np.stack(hidden[::order]))
-        last.append(states)
-    return np.concatenate(outputs, axis=2), last
+    outputs, last = zip(
+        *(
+            scan(functools.partial(step, mode, weights=weights), data, states, lengths, order)
+            for order, (states, weights) in zip((1, -1), cells)
+        )
+    )
+    return np.concatenate(outputs, axis=2), list(last)
 
 
 class Stack:
