@@ -18,6 +18,7 @@ cases:
 - {name: projected, benchmark: nd.RNN, parameters: {data: 3x2x4, projection_size: 16}}
 - {name: scaled, benchmark: nd.contrib.BilinearResize2D,
    parameters: {data: 1x2x5x5, scale_height: 2, scale_width: 3}}
+- {name: started, benchmark: nd.all_finite, parameters: {data: 4x4, init_output: true}}
 - {name: sized, benchmark: Conv2D, parameters: {data: 1x8x16x16, in_channels: 8}}
 - {name: missized, benchmark: Conv2D, parameters: {data: 1x8x16x16, in_channels: 4}}
 - {name: ones, benchmark: Dense, parameters: {data: 4x32, in_units: 32, weight_initializer: ones}}
@@ -42,12 +43,14 @@ def ran(tmp_path_factory):
     return {each.name: each for each in gluonbench.run(suite=path, runs=1, warmup=1, verify=True).results}
 
 
-@pytest.mark.parametrize("name", ["sparse", "projected", "sized", "ones", "literal", "csr", "dense", "brain"])
+@pytest.mark.parametrize(
+    "name", ["sparse", "projected", "sized", "ones", "literal", "csr", "dense", "brain", "lazy", "scaled"]
+)
 def test_what_the_row_understands_is_verified(ran, name):
     assert (ran[name].reason, ran[name].verification.status) == (None, "passed")
 
 
-@pytest.mark.parametrize("name", ["lazy", "scaled", "offset"])
+@pytest.mark.parametrize("name", ["started", "offset"])
 def test_an_argument_that_may_change_the_work_makes_reference_and_cost_unknown(ran, name):
     result = ran[name]
     assert result.verification.status == "no reference" and "unknown" in result.verification.reason

@@ -175,7 +175,7 @@ def test_a_range_that_would_overflow_float16_is_refused():
 
 
 def test_what_the_reference_does_not_cover_is_not_called_passed():
-    assert run("reshape", shape=(-3, -2)).verification.status == "no reference"
+    assert run("argmax_channel", data=(2, 3, 4)).verification.status == "no reference"
     assert run("elemwise_div", dtype="int32").verification.status == "no reference"
 
 

@@ -58,7 +58,7 @@ def test_interpolation_agrees_with_scipy():
         atol=1e-12,
     )
     np.testing.assert_allclose(
-        resampling.bilinear_resize(image[None, None], 10, 21, True)[0, 0],
+        resampling.bilinear_resize(image[None, None], height=10, width=21, align_corners=True)[0, 0],
         scipy.ndimage.zoom(image, (2, 3), order=1),
     )
 

@@ -64,7 +64,8 @@ def like(name: str, operator: str, attributes: Any = None, **fields: Any) -> typ
     smoke = {key: value for key, value in row.smoke.items() if key in attributes}
     # It takes over the variants for which it has the parameters. `mx.np` has no sparse arrays.
     shared = {*attributes, *row.tensors, *(f"{key}_initializer" for key in row.tensors)}
-    inherited["variants"] = [each for each in row.variants if shared.issuperset(each) and is_dense(each)]
+    usable = [each for each in row.variants if shared.issuperset(each) and is_dense(each)]
+    fields["variants"] = [] if numpy_mode.falls_back(f"np.{name}") else [*usable, *fields.get("variants", ())]
     return function(name, row.tensors, attributes, **{**inherited, "fixed": fixed, "smoke": smoke, **fields})
 
 

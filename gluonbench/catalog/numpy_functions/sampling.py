@@ -9,11 +9,20 @@ import numpy as np
 
 from gluonbench.catalog.builders.numpy_function import extension, function
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    CUBE,
+    vary,
+)
 from gluonbench.worker.values.verification import Moments
 
 
 def _draw(
-    name: str, moments: Callable[..., Any], call: Any = None, namespace: str = "np", **defaults: Any
+    name: str,
+    moments: Callable[..., Any],
+    call: Any = None,
+    namespace: str = "np",
+    variants: Any = (),
+    **defaults: Any,
 ) -> Any:
     """Returns the row of a distribution. `moments` maps its parameters, in order, to mean and variance."""
 
@@ -26,6 +35,11 @@ def _draw(
         dict(defaults, size=(1024, 1024)),
         namespace,
         smoke=dict(size=(64, 64)),
+        # Each parameter is doubled, and a 0 becomes -2.
+        variants=[
+            {**{key: 2 * value or -2 for key, value in defaults.items()}, "size": (15, 16, 17)},
+            *variants,
+        ],
         call=call or in_order,
         reference=lambda parameters: Moments(*moments(*(parameters[key] for key in defaults))),
         backward=False,
@@ -66,7 +80,8 @@ BENCHMARKS = [
     _draw("random.randn", lambda: (0, 1), call=lambda f, size: f(*size)),
     _draw("random.randint", lambda low, high: ((low + high - 1) / 2, ((high - low) ** 2 - 1) / 12),
           low=0, high=100),
-    _draw("random.choice", lambda a: ((a - 1) / 2, (a**2 - 1) / 12), a=100),
+    _draw("random.choice", lambda a: ((a - 1) / 2, (a**2 - 1) / 12), a=100,
+          variants=vary(a=5000, replace=False)),
     _draw("random.beta", lambda a, b: (a / (a + b), a * b / (a + b) ** 2 / (a + b + 1)), a=2.0, b=3.0),
     _draw("random.chisquare", lambda df: (df, 2 * df), df=4.0),
     _draw("random.exponential", lambda scale: (scale, scale**2), scale=1.0),
@@ -89,11 +104,13 @@ BENCHMARKS = [
               reference=lambda lam: Moments(lam, lam), backward=False),
     function("random.multinomial", {}, dict(n=20, pvals=(0.1, 0.2, 0.3, 0.4), size=(2**14,)),
              smoke=dict(size=(256,)), call=lambda f, n, pvals, size: f(n, list(pvals), size),
-             reference=_multinomial, backward=False),
+             reference=_multinomial, backward=False,
+             variants=vary(n=3, pvals=(0.7, 0.0, 0.3), size=(15, 17))),
     function("random.multivariate_normal", _MEAN_AND_COVARIANCE, dict(size=(4096,)), smoke=dict(size=(512,)),
-             reference=lambda mean, cov: Moments(mean, np.diag(cov)), backward=False),
+             reference=lambda mean, cov: Moments(mean, np.diag(cov)), backward=False,
+             variants=vary(size=(15, 17))),
     function("random.shuffle", {"data": Tensor((2**18,), (64,), grad=False)}, call=_call_shuffle,
              reference=lambda data: data, comparable=lambda outputs, data: [np.sort(outputs[0], 0)],
-             backward=False, hybrid=False),
+             backward=False, hybrid=False, variants=vary(data=CUBE)),
 ]
 # fmt: on

@@ -12,6 +12,10 @@ from gluonbench.catalog.builders.operator import operator
 from gluonbench.catalog.costs import output_bytes
 from gluonbench.catalog.inputs import MATRIX, SMALL_MATRIX, matrix
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    SPARSE,
+    vary,
+)
 from gluonbench.common.errors import Unsupported
 from gluonbench.common.sizes import size_in_bytes
 from gluonbench.common.tensor_spec import parse_dtype
@@ -52,7 +56,7 @@ def casting(name: str, convert: Any, **more: Any) -> Any:
         options=dict(out_dtype="float16"),
         call=lambda F, data, out_dtype: convert(F, data, parse_dtype(out_dtype)),
         reference=cast,
-        **more,
+        **{"variants": vary(out_dtype=["float32", "float64", "int8", "int32", "int64"]), **more},
     )
 
 
@@ -95,7 +99,12 @@ class _ToNumpy(_HostCopy):
 
 BENCHMARKS = [
     casting("cast", lambda F, data, dtype: F.cast(data, dtype=dtype), aliases=["Cast"]),
-    casting("amp_cast", lambda F, data, dtype: F.amp_cast(data, dtype=dtype), refuses=_amp_cast_refusal),
+    casting(
+        "amp_cast",
+        lambda F, data, dtype: F.amp_cast(data, dtype=dtype),
+        refuses=_amp_cast_refusal,
+        variants=vary(out_dtype=["float32", "float64"]),
+    ),
     casting("astype", lambda F, data, dtype: data.astype(dtype), hybrid=False),
     operator(
         "amp_multicast",
@@ -105,7 +114,7 @@ BENCHMARKS = [
         reference=lambda data, data1: [data, data1],
         refuses=_onednn_refusal,
     ),
-    operator("identity", matrix(), reference=unchanged),
+    operator("identity", matrix(), reference=unchanged, variants=vary(data=SPARSE)),
     operator(
         "stop_gradient",
         matrix(),
@@ -114,7 +123,14 @@ BENCHMARKS = [
         backward=False,
         aliases=["BlockGrad"],
     ),
-    operator("copy", matrix(), call=lambda F, data: data.copy(), reference=unchanged, hybrid=False),
+    operator(
+        "copy",
+        matrix(),
+        call=lambda F, data: data.copy(),
+        reference=unchanged,
+        hybrid=False,
+        variants=vary(data=SPARSE, run_backward=False),
+    ),
     operator(
         "copyto",
         {**matrix(), "other": Tensor(lambda data: data, grad=False)},
@@ -124,6 +140,7 @@ BENCHMARKS = [
         refuses=limits.backward_refusal("a copy into a given array has no backward pass"),
         backward=False,
         hybrid=False,
+        variants=vary(data=SPARSE) + vary(other=SPARSE),
     ),
     types.new_class("nd.array", (_FromNumpy,)),
     types.new_class("nd.asnumpy", (_ToNumpy,)),

@@ -12,10 +12,13 @@ from gluonbench.catalog.builders.operator import operator
 from gluonbench.catalog.costs import output_bytes
 from gluonbench.catalog.references import boxes
 from gluonbench.catalog.row import Shape, Tensor
+from gluonbench.catalog.variants import (
+    vary,
+)
 from gluonbench.common.sizes import size
 
 _CLASSES = 20
-_VARIANCES = (0.1, 0.1, 0.2, 0.2)
+_VARIANCES, _OTHER_VARIANCES = (0.1, 0.1, 0.2, 0.2), (0.1, 0.2, 0.3, 0.4)
 _NMS = dict(
     overlap_thresh=0.5,
     valid_thresh=0.0,
@@ -89,6 +92,7 @@ BENCHMARKS = [
         dict(format="corner"),
         backward=False,
         reference=boxes.box_iou,
+        variants=vary(format="center") + vary(lhs=(2, 3, 4), rhs=(5, 1, 4)),
     ),
     operator(
         "contrib.box_nms",
@@ -97,6 +101,12 @@ BENCHMARKS = [
         backward=False,
         reference=_box_nms,
         aliases=["contrib.box_non_maximum_suppression"],
+        variants=[
+            *vary(overlap_thresh=0.2, valid_thresh=0.3, topk=[-1, 10]),
+            *vary(in_format=["corner", "center"], out_format="center"),
+            dict(in_format="center", background_id=1),
+            dict(data=(64, 5), coord_start=0, score_index=4, id_index=-1),
+        ],
     ),
     operator(
         "contrib.MultiBoxPrior",
@@ -105,7 +115,10 @@ BENCHMARKS = [
         backward=False,
         reference=boxes.multibox_prior,
         refusals=limits.ONLY_FLOAT32,
-        bytes=output_bytes(1),  # it uses only the shape of its input
+        bytes=output_bytes(1),
+        variants=vary(
+            sizes=(0.5, 0.3, 0.2), ratios=(2.0, 0.7), steps=(0.1, 0.2), offsets=(0.2, 0.7)
+        ),  # it uses only the shape of its input
     ),
     operator(
         "contrib.MultiBoxTarget",
@@ -125,6 +138,8 @@ BENCHMARKS = [
         reference=boxes.multibox_target,
         refusals=limits.ONLY_FLOAT32,
         bytes=_target_bytes,
+        variants=vary(overlap_threshold=0.3, variances=_OTHER_VARIANCES)
+        + vary(negative_mining_ratio=3.0, negative_mining_thresh=0.3, ignore_label=-2.0),
     ),
     operator(
         "contrib.MultiBoxDetection",
@@ -145,5 +160,6 @@ BENCHMARKS = [
         reference=boxes.multibox_detection,
         refusals=limits.ONLY_FLOAT32,
         comparable=_kept_rows,
+        variants=vary(threshold=0.4, nms_threshold=0.2, variances=_OTHER_VARIANCES) + vary(nms_topk=[-1, 10]),
     ),
 ]

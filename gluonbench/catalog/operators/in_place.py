@@ -13,6 +13,9 @@ from gluonbench.catalog.costs import per_output
 from gluonbench.catalog.inputs import MATRIX, SMALL_MATRIX
 from gluonbench.catalog.references.elementwise import on_floats
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    vary,
+)
 
 
 def in_place(name: str, update: Callable[[Any, Any], Any], reference: Any) -> Any:
@@ -26,6 +29,7 @@ def in_place(name: str, update: Callable[[Any, Any], Any], reference: Any) -> An
         refuses=limits.backward_refusal("in-place operators have no backward pass"),
         backward=False,
         hybrid=False,
+        variants=vary(other=[(1,), (8, 1)]),
     )
 
 

@@ -11,8 +11,15 @@ from gluonbench.catalog.builders.operator import operator
 from gluonbench.catalog.inputs import MATRIX, SMALL_MATRIX, integers
 from gluonbench.catalog.limits import axis_length
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    CUBE,
+    OTHER_AXES,
+    csr,
+    vary,
+)
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
+from gluonbench.worker.runtimes import compat
 
 _INDEX_BYTES = 4
 
@@ -110,7 +117,14 @@ def _fill_refusal(dtype: str, run_backward: bool) -> str | None:
     return "it takes only float32 and has no gradient" if run_backward or dtype != "float32" else None
 
 
+def _unravel_refusal(data: tuple[int, ...]) -> str | None:
+    if len(data) > 1 and not compat.GLUON_2:
+        return "with indices of several axes, MXNet 1.x writes outside its output"
+    return None
+
+
 _ANY_INDEX = integers(0, 2**30)
+_OUT_OF_RANGE = integers(-20, 20)
 
 BENCHMARKS = [
     operator(
@@ -123,6 +137,18 @@ BENCHMARKS = [
         reference=take,
         bytes=_gather_bytes,
         backward_bytes=_scatter_bytes,
+        variants=[
+            *vary(a=CUBE, axis=[0, 1, -1], mode=["clip", "wrap"], indices_initializer=_OUT_OF_RANGE),
+            *vary(a=CUBE, axis=[0, 1], mode="raise"),
+            dict(a=(5,), indices=(9,)),
+            *vary(
+                a=csr(),
+                indices=(12,),
+                mode=["clip", "wrap"],
+                indices_initializer=_OUT_OF_RANGE,
+                run_backward=False,
+            ),
+        ],
     ),
     operator(
         "batch_take",
@@ -145,6 +171,8 @@ BENCHMARKS = [
         reference=pick,
         bytes=_gather_bytes,
         backward_bytes=_scatter_bytes,
+        variants=OTHER_AXES
+        + vary(data=CUBE, axis=[1, -1], mode=["clip", "wrap"], index_initializer=_OUT_OF_RANGE),
     ),
     operator(
         "gather_nd",
@@ -159,6 +187,7 @@ BENCHMARKS = [
         reference=lambda data, indices: data[tuple(indices.astype(np.int64))],
         bytes=_gather_bytes,
         backward_bytes=_scatter_bytes,
+        variants=vary(indices=[(1, 9), (3, 9), (2, 3, 20)]),
     ),
     operator(
         "scatter_nd",
@@ -176,6 +205,7 @@ BENCHMARKS = [
         ),
         reference=scatter_nd,
         backward_bytes=lambda data, itemsize, indices: _gather_bytes(data, itemsize, indices),
+        variants=vary(shape=(3, 4, 16)) + vary(data=(6,), shape=(3, 4)),
     ),
     operator(
         "one_hot",
@@ -185,6 +215,8 @@ BENCHMARKS = [
         call=lambda F, indices, dtype, attributes: F.one_hot(indices, dtype=dtype, **attributes),
         reference=one_hot,
         backward=False,
+        variants=vary(indices=(3, 4), on_value=2.5, off_value=-1.0)
+        + vary(depth=3, indices_initializer=integers(-2, 6)),
     ),
     operator(
         "where",
@@ -197,6 +229,9 @@ BENCHMARKS = [
         backward_bytes=lambda condition, out, grads, itemsize: (
             itemsize * (size(condition) + (1 + len(grads)) * size(out))
         ),
+        variants=vary(condition=(3,), x=(3, 3))
+        + vary(condition=csr(), x=SMALL_MATRIX)
+        + vary(condition_initializer=integers(-1, 2)),
     ),
     operator(
         "fill_element_0index",
@@ -223,6 +258,7 @@ BENCHMARKS = [
         dict(shape=(64, 56, 56)),
         reference=lambda data, shape: np.ravel_multi_index(tuple(data.astype(np.int64)), shape),
         backward=False,
+        variants=vary(shape=(3, 4, 5)),
     ),
     operator(
         "unravel_index",
@@ -230,5 +266,7 @@ BENCHMARKS = [
         dict(shape=(64, 56, 56)),
         reference=lambda data, shape: np.array(np.unravel_index(data.astype(np.int64), shape)),
         backward=False,
+        variants=vary(shape=[(7,), (3, 4)]) + vary(data=(3, 4)),
+        refuses=_unravel_refusal,
     ),
 ]

@@ -19,7 +19,13 @@ from gluonbench.catalog.references.linalg import (
     triangle_of,
 )
 from gluonbench.catalog.row import IN_BACKWARD, Tensor
+from gluonbench.catalog.variants import (
+    vary,
+)
 from gluonbench.common.sizes import size
+
+_BOTH = [False, True]
+OTHER_BATCHES = vary(A=[(5, 5), (2, 3, 4, 4)])
 
 
 def _with_sides(shape: Any, axis: int, rows: int, columns: int) -> tuple[int, ...]:
@@ -65,7 +71,7 @@ def _factorization(name: str, tensors: Any, reference: Any, **more: Any) -> Any:
     def backward_bytes(A: Any, outs: Any, itemsize: int) -> int:
         return itemsize * (size(A) + 2 * sum(map(size, outs)))
 
-    usual = dict(backward_bytes=backward_bytes, multiplies_matrices=IN_BACKWARD)
+    usual = dict(backward_bytes=backward_bytes, multiplies_matrices=IN_BACKWARD, variants=OTHER_BATCHES)
     return _linalg(name, tensors, reference=reference, **{**usual, **more})
 
 
@@ -83,6 +89,7 @@ def _triangular_product(name: str, reference: Any, multiplies_matrices: Any) -> 
         dict(transpose=False, rightside=False, lower=True, alpha=1.0),
         reference=reference,
         multiplies_matrices=multiplies_matrices,
+        variants=vary(transpose=_BOTH, rightside=_BOTH, lower=_BOTH, alpha=-0.5) + vary(A=(5, 5), B=(5, 3)),
         flops=lambda A, B: size(B) * A[-1],
         backward_flops=lambda forward_flops, grads: forward_flops * len(grads),
         bytes=lambda A, B, itemsize: itemsize * (_half(A) + 2 * size(B)),
@@ -92,6 +99,12 @@ def _triangular_product(name: str, reference: Any, multiplies_matrices: Any) -> 
 
 _GEMM = {"A": Tensor((16, 256, 256), (3, 4, 6)), "B": Tensor(_gemm_b)}
 _GEMM_ATTRIBUTES = dict(transpose_a=False, transpose_b=False, alpha=1.0, axis=-2)
+_PRODUCTS = (
+    vary(transpose_a=_BOTH, transpose_b=_BOTH, alpha=-0.5)
+    + vary(A=(4, 6))
+    + vary(A=(2, 3, 4, 5), axis=[0, 1])
+)
+_OFFSETS = vary(offset=[2, -1])
 _DETERMINANT = dict(multiplies_matrices=False, flops=cubic(2 / 3), backward_bytes=input_bytes(2))
 
 BENCHMARKS = [
@@ -103,6 +116,7 @@ BENCHMARKS = [
         multiplies_matrices=True,
         flops=_gemm_flops,
         **costs.product_backward("A", "B"),
+        variants=_PRODUCTS,
     ),
     _linalg(
         "gemm",
@@ -113,6 +127,7 @@ BENCHMARKS = [
         flops=_gemm_flops,
         backward_flops=costs.product_backward("A", "B")["backward_flops"],
         backward_bytes=lambda A, B, C, itemsize: 2 * itemsize * (size(A) + size(B) + size(C)),
+        variants=_PRODUCTS + vary(beta=[0.0, -2.0]),
     ),
     _triangular_product("trmm", linalg.trmm, multiplies_matrices=True),
     _triangular_product("trsm", linalg.trsm, multiplies_matrices=IN_BACKWARD),
@@ -125,6 +140,7 @@ BENCHMARKS = [
         flops=lambda A, out: size(A) * (out[-1] + 1),
         backward_flops=lambda A, out: 2 * size(A) * out[-1],
         backward_bytes=lambda A, out, itemsize: itemsize * (size(out) + 2 * size(A)),
+        variants=vary(A=(4, 6), transpose=_BOTH, alpha=-0.5),
     ),
     _factorization(
         "potrf",
@@ -164,6 +180,7 @@ BENCHMARKS = [
         square(positive_diagonal, (1024, 32, 32)),
         reference=lambda A: np.log(np.diagonal(A, 0, -2, -1)).sum(-1),
         bytes=lambda A, out, itemsize: itemsize * (size(A[:-1]) + size(out)),
+        variants=OTHER_BATCHES,
     ),
     _linalg(
         "extractdiag",
@@ -171,6 +188,7 @@ BENCHMARKS = [
         dict(offset=0),
         reference=lambda A, offset: np.diagonal(A, offset, -2, -1),
         bytes=output_bytes(2),
+        variants=_OFFSETS,
     ),
     _linalg(
         "extracttrian",
@@ -178,6 +196,7 @@ BENCHMARKS = [
         dict(offset=0, lower=True),
         reference=linalg.extracttrian,
         bytes=output_bytes(2),
+        variants=_OFFSETS,
     ),
     _linalg(
         "makediag",
@@ -185,6 +204,7 @@ BENCHMARKS = [
         dict(offset=0),
         reference=linalg.makediag,
         backward_bytes=input_bytes(2),
+        variants=_OFFSETS,
     ),
     _linalg(
         "maketrian",
@@ -192,5 +212,6 @@ BENCHMARKS = [
         dict(offset=0, lower=True),
         reference=linalg.maketrian,
         backward_bytes=input_bytes(2),
+        variants=_OFFSETS,
     ),
 ]

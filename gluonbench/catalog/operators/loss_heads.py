@@ -14,6 +14,10 @@ from gluonbench.catalog.operators.softmax import LOGITS, softmax
 from gluonbench.catalog.references.activations import sigmoid
 from gluonbench.catalog.references.losses import log_softmax, pick
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    CUBE,
+    vary,
+)
 from gluonbench.common.sizes import size
 from gluonbench.worker.arrays.random_values import head_gradient
 from gluonbench.worker.runtimes import compat
@@ -109,10 +113,11 @@ def regression(name: str, domain: Any, link: Any, terms: Any) -> Any:
         dict(grad_scale=1.0),
         lambda data, label: link(data),
         lambda data, label, grad_scale: terms(data, label.reshape(data.shape)) * grad_scale / data[0].size,
+        variants=vary(data=[(8, 1), CUBE], grad_scale=0.5),
     )
 
 
-def as_loss(name: str, attributes: Any, loss: Any) -> Any:
+def as_loss(name: str, attributes: Any, loss: Any, **more: Any) -> Any:
     return operator(
         name,
         {"data": LOGITS},
@@ -120,6 +125,7 @@ def as_loss(name: str, attributes: Any, loss: Any) -> Any:
         reference=lambda data: data,
         loss=loss,
         backward_bytes=input_bytes(1),
+        **more,
     )
 
 
@@ -129,19 +135,29 @@ CLASSES = Tensor(
     grad=False,
 )
 
+_NORMALIZED = dict(normalization=["null", "batch", "valid"], grad_scale=0.5)
+_IGNORING = dict(_NORMALIZED, data=CUBE, use_ignore=True, ignore_label=1.0)
+_SOFTMAX_OUTPUTS = [
+    *vary(**_IGNORING, multi_output=True),
+    *vary(**_IGNORING, preserve_shape=True),
+    *vary(**_NORMALIZED, smooth_alpha=0.2),
+]
+
 # fmt: off
 BENCHMARKS = [
     head("SoftmaxOutput", CLASSES,
          dict(grad_scale=1.0, ignore_label=-1.0, multi_output=False, use_ignore=False, preserve_shape=False,
               normalization="null", smooth_alpha=0.0),
-         softmax_output, softmax_loss, flops=per_input(5), aliases=["Softmax"]),
+         softmax_output, softmax_loss, flops=per_input(5), aliases=["Softmax"], variants=_SOFTMAX_OUTPUTS),
     head("SVMOutput", Tensor(lambda data: data[:1], domain=lambda data: integers(0, data[1]), grad=False),
          dict(margin=1.0, regularization_coefficient=1.0, use_linear=False),
-         lambda data, label: data, svm_loss),
+         lambda data, label: data, svm_loss,
+         variants=vary(margin=0.5, regularization_coefficient=2.0, use_linear=[False, True])),
     regression("Linear", "normal", lambda x: x, lambda x, y: (x - y) ** 2 / 2),
     regression("MAE", "normal", lambda x: x, lambda x, y: np.abs(x - y)),
     regression("Logistic", integers(0, 2), sigmoid, lambda x, y: np.logaddexp(0, x) - x * y),
-    as_loss("MakeLoss", dict(grad_scale=1.0, valid_thresh=0.0, normalization="null"), given_loss),
+    as_loss("MakeLoss", dict(grad_scale=1.0, valid_thresh=0.0, normalization="null"), given_loss,
+            variants=vary(**_NORMALIZED, valid_thresh=0.3)),
     as_loss("make_loss", {}, lambda data: data),
     operator("IdentityAttachKLSparseReg",
              {"data": Tensor(LOGITS.shape, LOGITS.smoke, PROBABILITY),
@@ -150,6 +166,7 @@ BENCHMARKS = [
              call=attach_sparseness, reference=lambda data, moving_avg: data, loss=sparseness_loss,
              refusals=[Refusal("Unsupported data type", "MXNet computes it in float32 only", NOT_FLOAT32)],
              composite="a graph of this one operator, which mx.nd cannot call",
-             bytes=input_bytes(2), backward_bytes=input_bytes(3)),
+             bytes=input_bytes(2), backward_bytes=input_bytes(3),
+             variants=vary(sparseness_target=0.3, penalty=0.1, momentum=0.5)),
 ]
 # fmt: on

@@ -16,6 +16,12 @@ from gluonbench.catalog.costs import per_input
 from gluonbench.catalog.inputs import POSITIVE
 from gluonbench.catalog.references import updates
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    Variants,
+    is_dense,
+    row_sparse,
+    vary,
+)
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 from gluonbench.common.validation import require_count
@@ -33,6 +39,18 @@ _DOMAINS = {
 }
 _WEIGHT = Tensor((1024, 512), (8, 16), grad=False)
 _ONE_OF_SEVERAL = Tensor((512, 512), (8, 16), grad=False)
+_OTHER_VALUES = dict(
+    lr=0.3, wd=0.2, lrs=(0.1, 0.3), wds=(0.2, 0.0), num_weights=2, rescale_grad=0.5, momentum=0.5, wd_lh=0.1,
+    beta1=0.7, beta2=0.8, gamma1=0.7, gamma2=0.5, epsilon=0.1, lamda1=0.5, beta=0.3, t=2,
+)  # fmt: skip
+_CLIPPED = dict(rescale_grad=2.0, clip_gradient=0.5, clip_grad=0.5, clip_weights=0.8)
+
+
+def _variants(attributes: Mapping[str, Any]) -> Variants:
+    """Returns one variant with other values for all settings, one that clips, and one without decay."""
+    tables = _OTHER_VALUES, _CLIPPED, dict(wd=0.0, wds=0.0)
+    found = [{key: table[key] for key in table if key in attributes} for table in tables]
+    return [variant for variant in found if variant]
 
 
 def _settings(parameters: Mapping[str, Any], **more: float) -> SimpleNamespace:
@@ -106,7 +124,13 @@ def _costs(flops: int, states: str, mixed: bool) -> dict[str, Any]:
 
 
 def _update(
-    name: str, rule: Any, states: str, flops: int, attributes: dict[str, Any], mixed: bool = False
+    name: str,
+    rule: Any,
+    states: str,
+    flops: int,
+    attributes: dict[str, Any],
+    mixed: bool = False,
+    variants: Any = (),
 ) -> Any:
     def call(F: Any, *arrays: Any, attributes: dict[str, Any]) -> list[Any]:
         given = arrays
@@ -116,13 +140,22 @@ def _update(
         _find(F, name)(*given, out=arrays[0], **attributes)
         return [arrays[0], *arrays[2:]]
 
+    def reference(*arrays: Any, parameters: Any, lazy_update: bool = True) -> list[Any]:
+        """A lazy update leaves the rows alone that a sparse gradient does not store."""
+        stepped = _step(rule, _settings(parameters), arrays, mixed)
+        if not lazy_update or is_dense(dict(grad=parameters["grad"])):
+            return stepped
+        stored = arrays[1].any(tuple(range(1, arrays[1].ndim)), keepdims=True)
+        return [np.where(stored, new, old) for new, old in zip(stepped, [arrays[0], *arrays[2:]])]
+
     return _row(
         name,
         _tensors(_WEIGHT, states, mixed),
         attributes,
         options=dict(dtype="float16") if mixed else {},
         call=call,
-        reference=lambda *arrays, parameters: _step(rule, _settings(parameters), arrays, mixed),
+        reference=reference,
+        variants=[*_variants(attributes), *variants],
         **_costs(flops, states, mixed),
     )
 
@@ -171,10 +204,12 @@ def _multi(preloaded: bool, mixed: bool, momentum: bool) -> Any:
             for lr, wd, group in zip(rates[0], rates[1], zip(*arrays[:lists]))
         ]
 
+    attributes = dict({} if preloaded else dict(lrs=0.1, wds=0.01), **extra, **_GRADIENT, num_weights=4)
     return _row(
         name,
         tensors,
-        dict({} if preloaded else dict(lrs=0.1, wds=0.01), **extra, **_GRADIENT, num_weights=4),
+        attributes,
+        variants=_variants(attributes),
         base=_Several,
         options=dict(dtype="float16") if mixed else {},
         call=call,
@@ -184,10 +219,12 @@ def _multi(preloaded: bool, mixed: bool, momentum: bool) -> Any:
 
 
 def _lamb_phase1(name: str, mixed: bool = False) -> Any:
+    attributes = dict(_BETAS, epsilon=1e-6, t=100, bias_correction=True, wd=0.01, **_GRADIENT)
     return _row(
         name,
         _tensors(_WEIGHT, "mean var", mixed),
-        dict(_BETAS, epsilon=1e-6, t=100, bias_correction=True, wd=0.01, **_GRADIENT),
+        attributes,
+        variants=_variants(attributes),
         options=dict(dtype="float16") if mixed else {},
         call=lambda F, *arrays, attributes: [_find(F, name)(*arrays, **attributes), *arrays[2:4]],
         reference=lambda *arrays, parameters: _step(
@@ -210,6 +247,7 @@ def _lamb_phase2(name: str, mixed: bool = False) -> Any:
         name,
         {"weight": _WEIGHT, "g": _like_weight(dtype=precise), "r1": norm, "r2": norm, **master},
         dict(lr=0.1, lower_bound=-1.0, upper_bound=-1.0),
+        variants=vary(lr=0.3, lower_bound=2.0) + vary(upper_bound=0.25) + vary(r1_initializer="zeros"),
         options=dict(dtype="float16") if mixed else {},
         call=lambda F, *arrays, attributes: _find(F, name)(*arrays, out=arrays[0], **attributes),
         reference=lambda *arrays, parameters: _step(
@@ -225,6 +263,12 @@ def _reset_arrays(F: Any, data: list[Any], attributes: dict[str, Any]) -> list[A
     return data
 
 
+def _with_sparse_gradient(states: str, **more: Any) -> Variants:
+    """Returns variants in which the gradient is row-sparse, and so are the weight and its states."""
+    every_row = {name: row_sparse(sparsity=0) for name in ["weight", *states.split()]}
+    return vary(grad=row_sparse(), **every_row, **more, wd=0.2, rescale_grad=2.0, clip_gradient=[-1.0, 0.5])
+
+
 def _like_lrs(domain: Any) -> Tensor:
     return Tensor(lambda lrs: lrs, domain=domain, grad=False)
 
@@ -235,21 +279,50 @@ _SGD = dict(lr=0.1, wd=0.01, **_GRADIENT)
 _MOMENTUM = dict(momentum=0.9)
 _BETAS = dict(beta1=0.9, beta2=0.999)
 _RMS = dict(_SGD, gamma1=0.95, epsilon=1e-8, clip_weights=-1.0)
+_LAZY = dict(lazy_update=[True, False])
 _FTML = dict(lr=0.1, wd=0.01, beta1=0.6, beta2=0.999, epsilon=1e-8, t=100, rescale_grad=1.0, clip_grad=-1.0)
 
 BENCHMARKS = [
-    _update("sgd_update", updates.sgd, "", 4, _SGD),
+    _update(
+        "sgd_update",
+        updates.sgd,
+        "",
+        4,
+        _SGD,
+        variants=_with_sparse_gradient("", **_LAZY) + vary(grad=row_sparse(), **_LAZY),
+    ),
     _update("mp_sgd_update", updates.sgd, "", 4, _SGD, mixed=True),
-    _update("sgd_mom_update", updates.sgd_mom, "mom", 7, dict(_SGD, **_MOMENTUM)),
+    _update(
+        "sgd_mom_update",
+        updates.sgd_mom,
+        "mom",
+        7,
+        dict(_SGD, **_MOMENTUM),
+        variants=_with_sparse_gradient("mom", **_LAZY) + vary(grad=row_sparse(), **_LAZY),
+    ),
     _update("mp_sgd_mom_update", updates.sgd_mom, "mom", 7, dict(_SGD, **_MOMENTUM), mixed=True),
     _update("nag_mom_update", updates.nag_mom, "mom", 9, dict(_SGD, **_MOMENTUM)),
     _update("mp_nag_mom_update", updates.nag_mom, "mom", 9, dict(_SGD, **_MOMENTUM), mixed=True),
     _update("signsgd_update", updates.signsgd, "", 4, _SGD),
     _update("signum_update", updates.signum, "mom", 10, dict(_SGD, **_MOMENTUM, wd_lh=0.0)),
-    _update("adam_update", updates.adam, "mean var", 15, dict(_SGD, **_BETAS, epsilon=1e-8)),
+    _update(
+        "adam_update",
+        updates.adam,
+        "mean var",
+        15,
+        dict(_SGD, **_BETAS, epsilon=1e-8),
+        variants=_with_sparse_gradient("mean var", **_LAZY) + vary(grad=row_sparse(), **_LAZY),
+    ),
     _update("rmsprop_update", updates.rmsprop, "n", 12, _RMS),
     _update("rmspropalex_update", updates.rmspropalex, "n g delta", 19, dict(_RMS, gamma2=0.9)),
-    _update("ftrl_update", updates.ftrl, "z n", 17, dict(_SGD, lamda1=0.01, beta=1.0)),
+    _update(
+        "ftrl_update",
+        updates.ftrl,
+        "z n",
+        17,
+        dict(_SGD, lamda1=0.01, beta=1.0),
+        variants=_with_sparse_gradient("z n"),
+    ),
     _update("ftml_update", updates.ftml, "d v z", 19, _FTML),
     *(_multi(*kind) for kind in itertools.product((False, True), repeat=3)),
     _lamb_phase1("lamb_update_phase1"),
@@ -267,6 +340,7 @@ BENCHMARKS = [
         dict(eta=0.001, eps=1e-8, rescale_grad=1.0),
         reference=lambda *arrays, parameters: updates.lars(_settings(parameters), *arrays),
         refusals=limits.ONLY_FLOAT32,
+        variants=vary(eta=0.1, eps=0.1, rescale_grad=0.5) + vary(grads_sum_sq_initializer="zeros"),
     ),
     _row(
         "multi_sum_sq",
@@ -276,6 +350,7 @@ BENCHMARKS = [
         call=lambda F, data, attributes: _find(F, "multi_sum_sq")(*data, **attributes),
         reference=lambda data: np.array([np.square(array).sum() for array in data]),
         flops=lambda data, num_arrays: 2 * num_arrays * size(data),
+        variants=vary(data=(7, 9), num_arrays=[1, 9]),
     ),
     _row(
         "reset_arrays",
@@ -285,5 +360,6 @@ BENCHMARKS = [
         call=_reset_arrays,
         reference=lambda data: [np.zeros_like(array) for array in data],
         bytes=lambda data, num_arrays, itemsize: num_arrays * size(data) * itemsize,
+        variants=vary(num_arrays=1),
     ),
 ]

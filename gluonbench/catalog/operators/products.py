@@ -12,6 +12,11 @@ from gluonbench.catalog.builders.operator import operator
 from gluonbench.catalog.costs import per_output, twice_forward
 from gluonbench.catalog.references.linalg import transposed
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    CUBE,
+    csr,
+    vary,
+)
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 
@@ -30,8 +35,8 @@ def _dot_rhs(lhs: Any, transpose_a: bool, transpose_b: bool) -> tuple[int, ...]:
     return (*outer[:1], inner) if transpose_b else (inner, *outer[:1])
 
 
-def khatri_rao(lhs: Any, rhs: Any) -> Any:
-    return (lhs[:, None] * rhs).reshape(-1, lhs.shape[1])
+def khatri_rao(*matrices: Any) -> Any:
+    return functools.reduce(lambda lhs, rhs: (lhs[:, None] * rhs).reshape(-1, lhs.shape[1]), matrices)
 
 
 def _per_head(data: Any, heads: int, parts: int) -> Any:
@@ -64,6 +69,9 @@ def _attention(kind: str, product: str, reference: Callable[..., Any]) -> Any:
             packed: Tensor(lambda queries: (*queries[:2], 2 * queries[2])),
         }
 
+    # The decoder's sequence is longer than the encoder's.
+    longer = {packed: (4, 2, 32), **({"attention": (4, 6, 4)} if product == "valatt" else {})}
+
     def check_heads(shapes: Any, heads: int) -> None:
         if heads < 1 or shapes[packed][-1] % (heads * parts):
             raise UsageError(f"the last side of {packed} must be a multiple of {parts} times heads={heads}.")
@@ -82,6 +90,7 @@ def _attention(kind: str, product: str, reference: Callable[..., Any]) -> Any:
         tensors,
         dict(heads=12),
         smoke=dict(heads=2),
+        variants=vary(heads=[1, 4]) + ([longer] if kind == "encdec" else []),
         refuses=check_heads,
         refusals=limits.ONLY_FLOAT32,
         reference=reference,
@@ -105,6 +114,11 @@ BENCHMARKS = [
         multiplies_matrices=True,
         flops=lambda out, lhs, transpose_a: 2 * size(out) * lhs[-2 if transpose_a else -1],
         **costs.product_backward("lhs", "rhs"),
+        variants=[
+            *vary(lhs=(3, 5, 5), rhs=(3, 5, 5), transpose_a=[False, True], transpose_b=[False, True]),
+            dict(lhs=(2, 3, 5, 4), rhs=(2, 3, 6, 5), transpose_a=True, transpose_b=True),
+            dict(lhs=(1, 1, 5), rhs=(1, 5, 1)),
+        ],
     ),
     operator(
         "dot",
@@ -114,16 +128,30 @@ BENCHMARKS = [
         multiplies_matrices=True,
         flops=lambda out, lhs, transpose_a: 2 * size(out) * lhs[0 if transpose_a else -1],
         **costs.product_backward("lhs", "rhs"),
+        variants=[
+            *vary(lhs=[(8, 16), CUBE], transpose_a=[False, True], transpose_b=[False, True])[1:],
+            dict(lhs=(7,), rhs=(7,)),
+            dict(lhs=CUBE, rhs=(5, 5, 2)),
+            *vary(rhs=csr((16, 16)), transpose_b=[False, True], forward_stype="default", run_backward=False),
+            dict(lhs=csr(), transpose_a=True, forward_stype="row_sparse", run_backward=False),
+            dict(rhs=csr((16, 5)), forward_stype="csr", run_backward=False),
+        ],
     ),
     operator(
         "khatri_rao",
-        {"lhs": Tensor((128, 64), (6, 4), grad=False), "rhs": Tensor(lambda lhs: lhs, grad=False)},
+        {
+            "lhs": Tensor((128, 64), (6, 4), grad=False),
+            "rhs": Tensor(lambda lhs: lhs, grad=False),
+            "third": Tensor(None, grad=False),
+        },
         backward=False,
         hybrid=False,  # a graph needs a gradient
         reference=khatri_rao,
         # Refused beforehand, since the error of 1.6 ends the process.
         refuses=lambda dtype: None if dtype in ("float32", "float64") else "needs float32 or float64",
         flops=per_output(1),
+        variants=vary(rhs=(3, 4), third=(2, 4)),
+        optional=["third"],
     ),
     _attention("selfatt", "qk", lambda packed, heads: _scores(*_per_head(packed, heads, 3)[:2])),
     _attention("selfatt", "valatt", functools.partial(_attended, parts=3)),

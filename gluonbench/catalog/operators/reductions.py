@@ -13,6 +13,13 @@ from gluonbench.catalog.inputs import factors, matrix, several
 from gluonbench.catalog.operators.sorting import selected_ranks
 from gluonbench.catalog.references.elementwise import on_floats
 from gluonbench.catalog.row import Shape
+from gluonbench.catalog.variants import (
+    ANY_AXIS,
+    CUBE,
+    SEVERAL_AXES,
+    csr,
+    vary,
+)
 from gluonbench.common.errors import UsageError
 from gluonbench.common.sizes import size
 
@@ -27,7 +34,7 @@ def reduced_axes(rank: int, axis: Any, exclude: bool = False) -> tuple[int, ...]
     return tuple(one for one in range(rank) if (one in named) != exclude)
 
 
-def _reduced_size(shape: Shape, axis: Any, exclude: bool) -> int:
+def reduced_size(shape: Shape, axis: Any, exclude: bool) -> int:
     return size([shape[one] for one in reduced_axes(len(shape), axis, exclude)])
 
 
@@ -36,7 +43,9 @@ def _rereading_bytes(data: Any, outs: list[Any], itemsize: int) -> int:
     return 2 * itemsize * (size(data) + sum(size(out) for out in outs))
 
 
-def reduction(name: str, function: Any, *aliases: str, tensors: Any = None, rereads: bool = True) -> Any:
+def reduction(
+    name: str, function: Any, *aliases: str, tensors: Any = None, rereads: bool = True, variants: Any = ()
+) -> Any:
     def reference(data: Any, axis: Any, keepdims: bool, exclude: bool) -> Any:
         return function(data, axis=reduced_axes(data.ndim, axis, exclude), keepdims=keepdims)
 
@@ -48,6 +57,7 @@ def reduction(name: str, function: Any, *aliases: str, tensors: Any = None, rere
         reference=on_floats(reference),
         flops=per_input(1),
         backward_bytes=_rereading_bytes if rereads else None,
+        variants=[*SEVERAL_AXES, *vary(data=CUBE, axis=[1, (0, 2)], exclude=True), *variants],
     )
 
 
@@ -74,10 +84,11 @@ def arg_reduction(name: str, function: Any) -> Any:
         comparable=_extreme_ranks,
         flops=per_input(1),
         backward=False,
+        variants=ANY_AXIS + vary(data=CUBE, axis=[1, None], keepdims=True),
     )
 
 
-def norm(data: Any, ord: int, axis: Any, keepdims: bool) -> Any:
+def norm(data: Any, ord: int, axis: Any, keepdims: bool, out_dtype: str | None = None) -> Any:
     """Returns the norm of the elements. Even over two axes it is not a matrix norm."""
     return np.sum(np.abs(data) ** ord, reduced_axes(data.ndim, axis), keepdims=keepdims) ** (1 / ord)
 
@@ -90,12 +101,14 @@ def all_finite(*arrays: Any) -> Any:
     return float(all(np.isfinite(array).all() for array in arrays))
 
 
+_ON_CSR = vary(data=csr(), axis=[0, 1], run_backward=False)
+
 BENCHMARKS = [
-    reduction("sum", np.sum, "sum_axis", rereads=False),
-    reduction("mean", np.mean, rereads=False),
+    reduction("sum", np.sum, "sum_axis", rereads=False, variants=_ON_CSR),
+    reduction("mean", np.mean, rereads=False, variants=_ON_CSR),
     reduction("nansum", np.nansum),
-    reduction("prod", np.prod, tensors=factors(_reduced_size)),
-    reduction("nanprod", np.nanprod, tensors=factors(_reduced_size)),
+    reduction("prod", np.prod, tensors=factors(reduced_size)),
+    reduction("nanprod", np.nanprod, tensors=factors(reduced_size)),
     reduction("max", np.max, "max_axis"),
     reduction("min", np.min, "min_axis"),
     arg_reduction("argmax", np.argmax),
@@ -115,6 +128,7 @@ BENCHMARKS = [
         reference=on_floats(norm),
         flops=per_input(2),
         backward_bytes=_rereading_bytes,
+        variants=SEVERAL_AXES + vary(data=CUBE, ord=1, axis=[0, -1, None]) + vary(out_dtype="float64"),
     ),
     operator(
         "moments",
@@ -123,6 +137,7 @@ BENCHMARKS = [
         reference=on_floats(moments),
         flops=per_input(4),
         backward_bytes=_rereading_bytes,
+        variants=vary(data=CUBE, axes=[(1,), (-1,), (0, 2), (0, 1, 2)]),
     ),
     operator(
         "all_finite",
@@ -137,5 +152,6 @@ BENCHMARKS = [
         one_initializer=True,
         reference=all_finite,
         **limits.WITHOUT_GRADIENT,
+        variants=vary(num_arrays=[1, 8]),
     ),
 ]

@@ -12,7 +12,11 @@ from gluonbench.catalog.costs import output_bytes, per_input, per_output, twice_
 from gluonbench.catalog.references import resampling
 from gluonbench.catalog.references.windows import output_sides
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    vary,
+)
 from gluonbench.common.sizes import size
+from gluonbench.worker.runtimes.refusals import Refusal
 
 
 def _regions(values: Any, data: Any, spatial_scale: float) -> Any:
@@ -50,7 +54,7 @@ def _two_axes_refusal(kernel: Any) -> str | None:
     return None if np.size(kernel) == 2 else "MXNet has it only for two spatial axes, despite its manual"
 
 
-def _roi(name: str, attributes: dict[str, Any], reference: Any) -> Any:
+def _roi(name: str, attributes: dict[str, Any], reference: Any, variants: Any = ()) -> Any:
     """Returns a row without a cost, since the regions decide how much of the feature map is read."""
     tensors = {
         "data": Tensor((2, 128, 38, 50), (2, 3, 12, 16)),
@@ -64,25 +68,44 @@ def _roi(name: str, attributes: dict[str, Any], reference: Any) -> Any:
         reference=reference,
         bytes=lambda: None,
         backward_bytes=lambda: None,
+        refusals=_CAME_LATER,
+        variants=[*vary(pooled_size=[(1, 1), (5, 4)], spatial_scale=0.5), *variants],
     )
 
 
 _IMAGES = Tensor((8, 16, 64, 64), (2, 3, 8, 10))
 _BLOCKS = dict(kernel=(3, 3), stride=(1, 1), dilate=(1, 1), pad=(1, 1))
+_CAME_LATER = [Refusal("Cannot find argument 'align", "this argument came with MXNet 1.7")]
+_OTHER_BLOCKS = vary(kernel=(2, 3), stride=(2, 1), pad=(0, 2)) + vary(dilate=(2, 3), stride=[(1, 1), (2, 2)])
+_ALIGNMENTS = [
+    *vary(sample_ratio=[-1, 1]),
+    dict(data=(2, 12, 12, 16), position_sensitive=True),
+    dict(aligned=True),
+]
+_RESIZINGS = [
+    *vary(height=[1, 8], width=[4, 10]),
+    *vary(height=[5, 13], align_corners=False),
+    *vary(data=(2, 3, 7, 10), mode=["size", "odd_scale"], scale_height=2.0, scale_width=0.5),
+    *vary(data=(2, 3, 7, 10), mode=["to_even_down", "to_even_up", "to_odd_down", "to_odd_up"]),
+    dict(mode="like", like=(2, 3, 5, 13)),
+]
 _BILINEAR_FLOPS = per_output(8)  # a multiply-add for each of four pixels
 
 BENCHMARKS = [
     _roi("ROIPooling", {}, resampling.roi_pooling),
     # `aligned` and `align_corners` default to None, since MXNet 1.6 does not know them.
-    _roi("contrib.ROIAlign", dict(sample_ratio=2, aligned=None), resampling.roi_align),
+    _roi("contrib.ROIAlign", dict(sample_ratio=2, aligned=None), resampling.roi_align, _ALIGNMENTS),
     operator(
         "contrib.BilinearResize2D",
-        {"data": _IMAGES},
+        {"data": _IMAGES, "like": Tensor(None, grad=False)},
         dict(height=128, width=128, align_corners=None),
         smoke=dict(height=13, width=15),
         reference=resampling.bilinear_resize,
         backward_flops=lambda forward_flops: forward_flops,
         flops=_BILINEAR_FLOPS,
+        variants=_RESIZINGS,
+        optional=["like"],
+        refusals=_CAME_LATER,
     ),
     operator(
         "contrib.AdaptiveAvgPooling2D",
@@ -91,6 +114,7 @@ BENCHMARKS = [
         smoke=dict(output_size=(3, 4)),
         reference=resampling.adaptive_average,
         flops=per_input(1),
+        variants=vary(data=[(2, 3, 8, 10), (2, 16, 8, 10)], output_size=[1, (4, 5), (9, 7)]),
     ),
     operator(
         "GridGenerator",
@@ -101,6 +125,7 @@ BENCHMARKS = [
         reference=resampling.grid_generator,
         multiplies_matrices=dict(transform_type="affine"),
         refusals=limits.ONLY_FLOAT32,
+        variants=vary(transform_type=["affine", "warp"], target_shape=(5, 3)),
     ),
     operator(
         "BilinearSampler",
@@ -114,6 +139,7 @@ BENCHMARKS = [
         reference=resampling.bilinear_sampler,
         backward_bytes=costs.rereading_inputs,
         flops=_BILINEAR_FLOPS,
+        variants=vary(grid=(2, 2, 5, 13), grid_initializer={"low": -1.5, "high": 1.5}, cudnn_off=True),
     ),
     operator(
         "SpatialTransformer",
@@ -126,6 +152,7 @@ BENCHMARKS = [
         multiplies_matrices=True,
         backward_bytes=costs.rereading_inputs,
         flops=_BILINEAR_FLOPS,
+        variants=vary(target_shape=(9, 4), loc_initializer={"scale": 5.0}, cudnn_off=True),
     ),
     operator(
         "Correlation",
@@ -136,15 +163,20 @@ BENCHMARKS = [
         flops=lambda out, data1, kernel_size: 2 * size(out) * data1[1] * kernel_size**2,
         backward_flops=twice_forward,
         backward_bytes=costs.rereading_inputs,
+        variants=vary(kernel_size=3, pad_size=3, is_multiply=[True, False])
+        + vary(stride1=2, stride2=2)
+        + vary(max_displacement=1, pad_size=0),
     ),
     operator(
         "Crop",
-        {"data": Tensor((8, 3, 256, 256), (2, 3, 8, 10))},
+        {"data": Tensor((8, 3, 256, 256), (2, 3, 8, 10)), "crop_like": Tensor(None, grad=False)},
         dict(h_w=(224, 224), offset=(0, 0), center_crop=False),
         smoke=dict(h_w=(5, 6)),
         reference=resampling.crop,
         refusals=limits.ONLY_FLOAT32,
         bytes=output_bytes(2),
+        variants=vary(h_w=(3, 7), offset=(4, 1)) + vary(crop_like=(2, 3, 4, 7)),
+        optional=["crop_like"],
     ),
     operator(
         "im2col",
@@ -152,6 +184,7 @@ BENCHMARKS = [
         _BLOCKS,
         reference=resampling.im2col,
         refuses=_two_axes_refusal,
+        variants=_OTHER_BLOCKS,
     ),
     operator(
         "col2im",
@@ -161,5 +194,6 @@ BENCHMARKS = [
         smoke=dict(output_size=(8, 10), channels=3),
         reference=resampling.col2im,
         refuses=_two_axes_refusal,
+        variants=_OTHER_BLOCKS + vary(output_size=(5, 4)),
     ),
 ]

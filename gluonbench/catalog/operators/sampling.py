@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from gluonbench.catalog.costs import output_bytes
 from gluonbench.catalog.inputs import integers
 from gluonbench.catalog.references.elementwise import gammaln
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    CUBE,
+    vary,
+)
 from gluonbench.common.errors import UsageError
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.values.verification import Moments
@@ -27,6 +31,7 @@ class _Distribution(NamedTuple):
     support: dict[str, Any]  # where densities are asked for
     positive: str = ""  # the parameters that must be positive
     aliases: tuple[str, ...] = ()
+    variants: Sequence[dict[str, Any]] = ()  # where its sampler takes another algorithm
 
 
 def _log_negative_binomial(x: Any, k: Any, p: Any) -> Any:
@@ -35,6 +40,19 @@ def _log_negative_binomial(x: Any, k: Any, p: Any) -> Any:
 
 _COUNTS = integers(0, 10)
 _POSITIVE = {"low": 0.1, "high": 4.0}
+_OTHER_VALUES = dict(
+    low=-3.0,
+    high=2.0,
+    loc=-3.0,
+    scale=2.5,
+    lam=2.5,
+    alpha=0.5,
+    beta=2.5,
+    k=2,
+    p=0.3,
+    mu=2.5,
+    shape=(15, 16, 17),
+)
 _DISTRIBUTIONS = [
     _Distribution(
         "uniform",
@@ -80,6 +98,7 @@ _DISTRIBUTIONS = [
         lambda lam: (lam, lam),
         lambda x, lam: x * np.log(lam) - lam - gammaln(x + 1),
         _COUNTS,
+        variants=vary(lam=40.0),
     ),
     _Distribution(
         "negative_binomial",
@@ -128,6 +147,7 @@ def _scalar_row(distribution: _Distribution, name: str, scalars: Any, tensors: A
         refuses=check,
         reference=reference,
         bytes=output_bytes(1),
+        variants=[{key: _OTHER_VALUES[key] for key in scalars}, *distribution.variants],
         **more,
     )
 
@@ -190,6 +210,7 @@ def _sample(distribution: _Distribution) -> Any:
         backward=False,
         call=lambda F, *arrays, shape, dtype: getattr(F, name)(*arrays, shape=shape, dtype=dtype),
         reference=reference,
+        variants=[{first: (3, 4), "shape": (15, 17)}],
     )
 
 
@@ -278,6 +299,7 @@ BENCHMARKS = [
         refuses=_check_randint,
         reference=lambda low, high: Moments((low + high - 1) / 2, ((high - low) ** 2 - 1) / 12),
         aliases=["random_randint"],
+        variants=vary(low=-7, high=-2, shape=(15, 16, 17)),
     ),
     operator(
         "random.multinomial",
@@ -288,6 +310,7 @@ BENCHMARKS = [
         call=lambda F, data, attributes: getattr(F.random, compat.CATEGORICAL_SAMPLER)(data, **attributes),
         reference=_multinomial,
         aliases=["sample_multinomial"],
+        variants=vary(data=[(10,), CUBE], shape=(32, 33)),
     ),
     operator(
         "random.shuffle",
@@ -297,5 +320,6 @@ BENCHMARKS = [
         comparable=_rows_in_order,
         hybrid=False,  # a graph needs a gradient
         aliases=["shuffle"],
+        variants=vary(data=[(64,), CUBE]),
     ),
 ]

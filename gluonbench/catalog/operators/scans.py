@@ -12,6 +12,11 @@ from gluonbench.catalog.inputs import MATRIX, SMALL_MATRIX, factors
 from gluonbench.catalog.limits import axis_length
 from gluonbench.catalog.references.elementwise import on_floats
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    CUBE,
+    OTHER_AXES,
+    vary,
+)
 from gluonbench.worker.runtimes import compat
 
 
@@ -68,6 +73,7 @@ BENCHMARKS = [
         reference=on_floats(lambda a, axis: np.cumsum(a, axis)),
         flops=per_output(1),
         backward_flops=per_output(1),
+        variants=vary(a=CUBE, axis=[0, 1, None]),
     ),
     # The cost leaves out the scan's extra rounds, so that rates compare with a real kernel's.
     operator(
@@ -79,5 +85,6 @@ BENCHMARKS = [
         reference=on_floats(cumprod),
         flops=per_output(1),
         backward_bytes=output_bytes(3),
+        variants=OTHER_AXES,
     ),
 ]

@@ -12,6 +12,9 @@ from gluonbench.catalog.costs import output_bytes, twice_forward
 from gluonbench.catalog.inputs import integers
 from gluonbench.catalog.references.recurrent import GATES, Stack
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    vary,
+)
 from gluonbench.common.errors import unknown
 from gluonbench.common.sizes import size
 
@@ -50,7 +53,8 @@ def call_rnn(f: Any, *arrays: Any, attributes: dict[str, Any]) -> Any:
     """Always asks for the states of a projection, or the CPU's kernel would write to a null pointer."""
     if attributes.get("projection_size") and not attributes.get("state_outputs"):
         return f.RNN(*arrays, **{**attributes, "state_outputs": True})[0]
-    return f.RNN(*arrays, **attributes)
+    outputs = f.RNN(*arrays, **attributes)
+    return list(outputs) if attributes["state_outputs"] else outputs  # npx.rnn returns no list in 2.0
 
 
 def rnn_backward_bytes(
@@ -117,6 +121,14 @@ PADDED = {
 }
 BY_LENGTH = dict(use_sequence_length=True, axis=0)
 
+_STACKS = [
+    *vary(mode=list(GATES), num_layers=[1, 3], bidirectional=[False, True], state_outputs=True),
+    *vary(mode=list(GATES), data=(1, 1, 16), state_size=16, num_layers=2),
+    *vary(mode=list(GATES), num_layers=3, bidirectional=True, p=0.5, run_backward=False),
+    *vary(projection_size=4, num_layers=[1, 3], bidirectional=[False, True], state_outputs=True),
+]
+_LAYOUTS = vary(data=[(6, 4), (4, 6, 2, 3)], axis=[0, 1])
+
 # fmt: off
 BENCHMARKS = [
     operator("RNN",
@@ -127,9 +139,13 @@ BENCHMARKS = [
                   projection_size=None),
              smoke=dict(state_size=6), call=call_rnn, reference=rnn, multiplies_matrices=True,
              refuses=limits.recurrent_refusal, refusals=limits.PROJECTION_REFUSALS, forward_only=untrainable,
-             flops=of_stack(Stack.flops), backward_flops=twice_forward, backward_bytes=rnn_backward_bytes),
-    operator("SequenceMask", PADDED, dict(BY_LENGTH, value=0.0), reference=mask),
-    operator("SequenceLast", PADDED, BY_LENGTH, reference=last, refuses=last_refusal, bytes=output_bytes(2)),
-    operator("SequenceReverse", PADDED, BY_LENGTH, reference=reverse),
+             flops=of_stack(Stack.flops), backward_flops=twice_forward, backward_bytes=rnn_backward_bytes,
+             variants=_STACKS),
+    operator("SequenceMask", PADDED, dict(BY_LENGTH, value=0.0), reference=mask,
+             variants=_LAYOUTS + vary(value=-2.5)),
+    operator("SequenceLast", PADDED, BY_LENGTH, reference=last, refuses=last_refusal, bytes=output_bytes(2),
+             variants=_LAYOUTS + vary(use_sequence_length=False, axis=[0, 1], run_backward=False)),
+    operator("SequenceReverse", PADDED, BY_LENGTH, reference=reverse,
+             variants=vary(data=[(6, 4), (4, 6, 2, 3)])),
 ]
 # fmt: on

@@ -12,6 +12,12 @@ from gluonbench.catalog.costs import per_input
 from gluonbench.catalog.inputs import integers
 from gluonbench.catalog.references.losses import ctc, log_softmax, pick
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    BLOCKED,
+    CUBE,
+    OTHER_AXES,
+    vary,
+)
 from gluonbench.common.sizes import size
 from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
 
@@ -49,6 +55,7 @@ def normalizer(name: str, reference: Any, attributes: Any, tensors: Any = (), **
 
 
 ALONG_AXIS = dict(axis=-1, temperature=None)
+_ALONG_OTHER_AXES = OTHER_AXES + vary(data=CUBE, axis=[1, -1], temperature=0.5) + vary(data=BLOCKED, axis=1)
 LENGTH = Tensor(
     lambda data, axis, use_length: tuple(np.delete(data, axis)) if use_length else None,
     domain=lambda data, axis: integers(min(2, data[axis]), data[axis] + 1),
@@ -77,20 +84,31 @@ CTC_TENSORS = {
 }
 
 BENCHMARKS = [
-    normalizer("softmax", softmax, dict(ALONG_AXIS, use_length=False), dict(length=LENGTH)),
     normalizer(
-        "softmin", lambda data, axis, temperature: softmax(-data, None, axis, temperature), ALONG_AXIS
+        "softmax",
+        softmax,
+        dict(ALONG_AXIS, use_length=False),
+        dict(length=LENGTH),
+        variants=_ALONG_OTHER_AXES + vary(data=CUBE, axis=[0, 1, -1], use_length=True, temperature=2.0),
+    ),
+    normalizer(
+        "softmin",
+        lambda data, axis, temperature: softmax(-data, None, axis, temperature),
+        ALONG_AXIS,
+        variants=_ALONG_OTHER_AXES,
     ),
     normalizer(
         "log_softmax",
         lambda data, axis, temperature: log_softmax(data / (temperature or 1), axis),
         ALONG_AXIS,
+        variants=_ALONG_OTHER_AXES,
     ),
     normalizer(
         "SoftmaxActivation",
         softmax_activation,
         dict(mode="instance"),
         refusals=[Refusal("data type do not match", "MXNet computes it in float32 only", NOT_FLOAT32)],
+        variants=vary(data=BLOCKED, mode="channel"),
     ),
     operator(
         "softmax_cross_entropy",
@@ -110,5 +128,8 @@ BENCHMARKS = [
         refuses=limits.ctc_refusal,
         backward_bytes=lambda data, out, itemsize: (size(out) + 2 * size(data)) * itemsize,
         aliases=["ctc_loss", "contrib.CTCLoss", "contrib.ctc_loss"],
+        variants=vary(
+            use_data_lengths=[False, True], use_label_lengths=[False, True], blank_label=["first", "last"]
+        )[1:],
     ),
 ]

@@ -8,6 +8,11 @@ import numpy as np
 
 from gluonbench.catalog.builders.operator import operator
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    ANY_AXIS,
+    CUBE,
+    vary,
+)
 from gluonbench.worker.runtimes import compat
 
 
@@ -80,6 +85,11 @@ BENCHMARKS = [
         reference=topk,
         comparable=without_ties,
         backward=False,
+        variants=[
+            *vary(data=CUBE, k=2, axis=[0, -2, None], ret_typ=["both", "mask"], is_ascend=False),
+            *vary(k=[0, 1, 32]),
+            *vary(data=CUBE, k=2, axis=[1, -1], ret_typ="value", run_backward=True),
+        ],
     ),
     operator(
         "sort",
@@ -89,6 +99,7 @@ BENCHMARKS = [
         reference=sort,
         refuses=_float16_refusal,
         backward=False,
+        variants=ANY_AXIS,
     ),
     operator(
         "argsort",
@@ -99,5 +110,6 @@ BENCHMARKS = [
         refuses=_float16_refusal,
         comparable=without_ties,
         backward=False,
+        variants=ANY_AXIS,
     ),
 ]

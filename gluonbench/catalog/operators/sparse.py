@@ -9,6 +9,11 @@ import numpy as np
 from gluonbench.catalog.builders.operator import operator
 from gluonbench.catalog.operators.products import dot
 from gluonbench.catalog.row import Tensor
+from gluonbench.catalog.variants import (
+    SPARSE,
+    row_sparse,
+    vary,
+)
 from gluonbench.common.sizes import size
 from gluonbench.worker.arrays import sparse
 
@@ -64,13 +69,17 @@ BENCHMARKS = [
         dict(transpose_a=False),
         options=dict(columns=128),
         smoke=dict(columns=8),
-        reference=lambda lhs, rhs, transpose_a: dot(lhs, rhs, transpose_a, False),
+        reference=lambda lhs, rhs, transpose_a, forward_stype=None: dot(lhs, rhs, transpose_a, False),
         flops=_dot_flops,
         backward_flops=_dot_flops,
         bytes=_dot_bytes,
         backward_bytes=lambda arrays, rhs, transpose_a, itemsize: _dot_bytes(
             arrays, rhs, not transpose_a, itemsize
         ),
+        variants=vary(columns=1)
+        + vary(lhs=(16, 16), rhs=row_sparse((16, 8)), transpose_a=[False, True], run_backward=False)
+        + vary(transpose_a=True)
+        + vary(transpose_a=True, forward_stype="default"),
     ),
     operator(
         "cast_storage",
@@ -82,6 +91,7 @@ BENCHMARKS = [
             map(sparse.stored_bytes, [arrays["data"], arrays["data"].tostype(stype)])
         ),
         aliases=["sparse.cast_storage"],
+        variants=vary(data=[(8, 16), *SPARSE], stype="row_sparse")[::2] + vary(data=SPARSE, stype="default"),
     ),
     operator(
         "sparse.retain",
@@ -92,5 +102,6 @@ BENCHMARKS = [
         backward=False,
         reference=_retain,
         bytes=_retain_bytes,
+        variants=vary(indices=[(1,), (32,)]),
     ),
 ]

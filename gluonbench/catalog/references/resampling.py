@@ -16,7 +16,28 @@ def _interpolation(positions: Any, side: int) -> Any:
     return np.maximum(1 - np.abs(np.clip(positions, 0, side - 1)[..., None] - np.arange(side)), 0)
 
 
-def bilinear_resize(data: Any, height: int, width: int, align_corners: bool | None) -> Any:
+def _resized(side: int, given: int, scale: float | None, mode: str) -> int:
+    if mode == "size":
+        return given if scale is None else int(scale * side)
+    if mode == "odd_scale":
+        return int((side - side % 2) * (scale or 1)) + side % 2
+    _, parity, direction = mode.split("_")  # as in to_even_up
+    return side if side % 2 == (parity == "odd") else side + (1 if direction == "up" else -1)
+
+
+def bilinear_resize(
+    data: Any,
+    *like: Any,
+    height: int,
+    width: int,
+    align_corners: bool | None,
+    scale_height: float | None = None,
+    scale_width: float | None = None,
+    mode: str = "size",
+) -> Any:
+    height = like[0].shape[2] if like else _resized(data.shape[2], height, scale_height, mode)
+    width = like[0].shape[3] if like else _resized(data.shape[3], width, scale_width, mode)
+
     def matrix(old: int, new: int) -> Any:
         if align_corners in (None, True):
             return _interpolation(np.linspace(0, old - 1, new), old)
@@ -56,7 +77,13 @@ def roi_pooling(data: Any, rois: Any, pooled_size: Any, spatial_scale: float, dt
 
 
 def roi_align(
-    data: Any, rois: Any, pooled_size: Any, spatial_scale: float, sample_ratio: int, aligned: bool | None
+    data: Any,
+    rois: Any,
+    pooled_size: Any,
+    spatial_scale: float,
+    sample_ratio: int,
+    aligned: bool | None,
+    position_sensitive: bool = False,
 ) -> Any:
     def matrix(start: float, stop: float, count: int, side: int) -> Any:
         cell = (stop - start if aligned else max(stop - start, 1)) / count
@@ -71,6 +98,8 @@ def roi_align(
         left, top, right, bottom = roi[1:] * spatial_scale - (0.5 if aligned else 0)
         down, across = matrix(top, bottom, height, data.shape[2]), matrix(left, right, width, data.shape[3])
         regions.append(down @ np.tensordot(data[int(roi[0])], across, (2, 1)))
+    if position_sensitive:  # each cell of a region has its own channels
+        return np.einsum("rcyxyx->rcyx", np.reshape(regions, (len(rois), -1, height, width, height, width)))
     return np.stack(regions)
 
 
@@ -121,7 +150,8 @@ def correlation(
     return sum(taps(np.stack(maps, 1), out, kernel, stride1)) / kernel_size**2
 
 
-def crop(data: Any, h_w: Any, offset: Any, center_crop: bool) -> Any:
+def crop(data: Any, *like: Any, h_w: Any, offset: Any, center_crop: bool) -> Any:
+    h_w = like[0].shape[2:] if like else h_w
     top, left = [(side - kept) // 2 for side, kept in zip(data.shape[2:], h_w)] if center_crop else offset
     return data[:, :, top : top + h_w[0], left : left + h_w[1]]
 
