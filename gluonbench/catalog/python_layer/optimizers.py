@@ -66,65 +66,79 @@ def _with_empty_rows(values: Any, sparse_grad: bool) -> Any:
     return values
 
 
-def _trainer_maker(name: str, attributes: Mapping[str, Any], update_on_kvstore: bool | None) -> Any:
-    """Returns a function that makes a Trainer for some Parameters."""
-    renamed = {} if compat.GLUON_2 else _NAMES_IN_1.get(name, {})
-    given = {renamed.get(key, key): value for key, value in attributes.items()}
-    group = None if compat.GLUON_2 else given.pop("aggregate_num", None)  # in 1.x it is only an attribute
-    find_class(f"optimizer.contrib.{name}" if name == "GroupAdaGrad" else f"optimizer.{name}", given)
-    schedule = given.pop("lr_scheduler", None)
-    if schedule is not None and (
-        not isinstance(schedule, Mapping) or "name" not in schedule or "learning_rate" not in given
-    ):
-        example = "{name: CosineScheduler, max_update: 4}"
-        raise UsageError(f"lr_scheduler takes a mapping such as {example}, and needs a learning_rate.")
+class _Training:
+    """Keeps its Parameters between calls, since making them takes longer than several steps."""
 
-    def new_trainer(weights: list[Any]) -> Any:
-        scheduled = {"lr_scheduler": _scheduler(given["learning_rate"], **schedule)} if schedule else {}
-        trainer = mx.gluon.Trainer(weights, name, {**given, **scheduled}, update_on_kvstore=update_on_kvstore)
-        if group is not None:
-            trainer.optimizer.aggregate_num = group
+    def __init__(
+        self, name: str, attributes: Mapping[str, Any], parameters: Mapping[str, Any], ctx: Any
+    ) -> None:
+        renamed = {} if compat.GLUON_2 else _NAMES_IN_1.get(name, {})
+        given = {renamed.get(key, key): value for key, value in attributes.items()}
+        self._group = None if compat.GLUON_2 else given.pop("aggregate_num", None)  # only an attribute in 1.x
+        find_class(f"optimizer.contrib.{name}" if name == "GroupAdaGrad" else f"optimizer.{name}", given)
+        schedule = given.get("lr_scheduler")
+        is_complete = isinstance(schedule, Mapping) and "name" in schedule and "learning_rate" in given
+        if schedule is not None and not is_complete:
+            example = "{name: CosineScheduler, max_update: 4}"
+            raise UsageError(f"lr_scheduler takes a mapping such as {example}, and needs a learning_rate.")
+        self._name, self._given, self._parameters = name, given, parameters
+        self._contexts = [ctx, *(mx.cpu(ctx.device_id + index) for index in range(1, parameters["devices"]))]
+        self._stype = "row_sparse" if parameters["sparse_grad"] else "default"
+        self._shape = None
+
+    def _load(self, weight: Any) -> list[slice]:
+        """Sets the Parameters to their first values, and returns the rows that each has."""
+        parts = training.parts(len(weight), self._parameters)
+        if weight.shape != self._shape:
+            self._shape, self._weights = weight.shape, []
+            for index, (rows, lr_mult, wd_mult) in enumerate(parts):
+                sizes = {"shape": weight[rows].shape, "dtype": weight.dtype, "grad_stype": self._stype}
+                self._weights.append(
+                    mx.gluon.Parameter(f"w{index}", lr_mult=lr_mult, wd_mult=wd_mult, **sizes)
+                )
+                self._weights[-1].initialize(mx.init.Zero(), self._contexts)
+        for parameter, (rows, _, _) in zip(self._weights, parts):
+            parameter.set_data(compat.for_blocks(weight[rows]))
+        return [rows for rows, _, _ in parts]
+
+    def _new_trainer(self) -> Any:
+        given, on_kvstore = dict(self._given), self._parameters["update_on_kvstore"]
+        if "lr_scheduler" in given:
+            given["lr_scheduler"] = _scheduler(given["learning_rate"], **given["lr_scheduler"])
+        trainer = mx.gluon.Trainer(self._weights, self._name, given, update_on_kvstore=on_kvstore)
+        if self._group is not None:
+            trainer.optimizer.aggregate_num = self._group
         return trainer
 
-    return new_trainer
+    def run(
+        self, weight: Any, grad: Any, steps: int, batch_size: int, parameters: Mapping[str, Any]
+    ) -> list[Any]:
+        """Returns the trained weights, with each device's copy."""
+        parts, contexts = self._load(weight), self._contexts
+        trainer, trained = self._new_trainer(), [each.data(ctx) for ctx in contexts for each in self._weights]
+        for step in range(steps):
+            if step == parameters["reload_after"]:
+                trainer = _reloaded(trainer, self._new_trainer())
+            gradients = [grad[step * len(contexts) + i].as_in_context(ctx) for i, ctx in enumerate(contexts)]
+            heads = [gradient[rows] for gradient in gradients for rows in parts]
+            if parameters["sparse_grad"]:
+                heads = [head.tostype(self._stype) for head in heads]
+            # A backward pass from the weights themselves only copies the heads into their gradients.
+            mx.autograd.backward(trained, heads)
+            if parameters["separate_update"]:
+                trainer.allreduce_grads()
+                trainer.update(batch_size)
+            else:
+                trainer.step(batch_size)
+            if parameters["lr_factor"]:
+                trainer.set_learning_rate(trainer.learning_rate * parameters["lr_factor"])
+        mx.nd.waitall()  # a KVStore must outlive its work
+        return trained
 
 
 def _scheduler(learning_rate: float, name: str, **arguments: Any) -> Any:
     listed = {key: list(value) if isinstance(value, tuple) else value for key, value in arguments.items()}
     return find_class(f"lr_scheduler.{name}", listed)(base_lr=learning_rate, **listed)
-
-
-def _train(new_trainer: Any, weight: Any, grad: Any, parameters: Mapping[str, Any], ctx: Any) -> list[Any]:
-    """Returns the trained weights, with each device's copy."""
-    contexts = [ctx, *(mx.cpu(ctx.device_id + index) for index in range(1, parameters["devices"]))]
-    stype = "row_sparse" if parameters["sparse_grad"] else "default"
-    parts = training.parts(len(weight), parameters)
-    weights = []
-    for index, (rows, lr_mult, wd_mult) in enumerate(parts):
-        values = weight[rows]
-        made = mx.gluon.Parameter(f"weight{index}", shape=values.shape, dtype=values.dtype, grad_stype=stype)
-        made.lr_mult, made.wd_mult = lr_mult, wd_mult
-        made.initialize(mx.init.Zero(), contexts)
-        made.set_data(compat.for_blocks(values))
-        weights.append(made)
-    trainer = new_trainer(weights)
-    copies = [compat.as_ndarray(each.data(device)) for device in contexts for each in weights]
-    for step in range(parameters["steps"]):
-        if step == parameters["reload_after"]:
-            trainer = _reloaded(trainer, new_trainer(weights))
-        gradients = [grad[step * len(contexts) + i].as_in_context(each) for i, each in enumerate(contexts)]
-        heads = [gradient[rows] for gradient in gradients for rows, _, _ in parts]
-        # A backward pass from the weights themselves only copies the heads into their gradients.
-        mx.autograd.backward(copies, heads if stype == "default" else [each.tostype(stype) for each in heads])
-        if parameters["separate_update"]:
-            trainer.allreduce_grads()
-            trainer.update(parameters["batch_size"])
-        else:
-            trainer.step(parameters["batch_size"])
-        if parameters["lr_factor"]:
-            trainer.set_learning_rate(trainer.learning_rate * parameters["lr_factor"])
-    mx.nd.waitall()  # a KVStore must outlive its work
-    return [each.data(device) for device in contexts for each in weights]
 
 
 def _reloaded(old: Any, new: Any) -> Any:
@@ -184,8 +198,8 @@ def _optimizer(
         fixed={"name": name},
         smoke={"steps": 3, "num_weights": 2},
         variants=variants,
-        make=_trainer_maker,
-        call=_train,
+        make=_Training,
+        call=_Training.run,
         refuses=lambda ctx, devices: (
             "several devices must be CPUs" if devices > 1 and ctx.device_type != "cpu" else None
         ),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
@@ -15,14 +16,24 @@ _BYTES = Tensor((256, 256, 3), (20, 24, 3), integers(0, 256), dtype="uint8")
 # Floats, since builds may round an interpolated byte either way.
 _PIXELS = Tensor((256, 256, 3), (20, 24, 3), {"low": 0, "high": 255})
 _CHANNELS_FIRST = Tensor((3, 224, 224), (3, 20, 24), {"low": 0, "high": 1})
+_FEW_PIXELS = dataclasses.replace(_PIXELS, smoke=(6, 8, 3))
+# It grows brighter towards one corner. Of noise, every crop would look alike.
+_SLOPE = dataclasses.replace(_PIXELS, transform=lambda pixels: np.sort(np.sort(pixels, axis=-2), axis=-3))
+_OUR_OPTIONS = {"out_dtype", "crop", "draws"}
 _MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class _Transform(Block):
+    """A block outside the packages that `find_block` knows. Its arguments are among its row's options."""
+
+    def _attributes(self) -> dict[str, Any]:
+        arguments = [key for key in self._row.options if key not in _OUR_OPTIONS]
+        return {key: self.inputs[key] for key in arguments if self.inputs[key] is not None}
+
     def _make(self, find_block: Callable[[str], Any]) -> Any:
-        """Calls the row's `make` with the module `transforms`, and with the options that are `given`."""
-        given = {key: self.inputs[key] for key in self._row.options if self.inputs[key] is not None}
-        find_class(f"gluon.data.vision.{self._row.name}", given.keys() - {"out_dtype", "crop"})
+        """Calls the row's `make` with the module `transforms`, and with the arguments that are `given`."""
+        given = self._attributes()
+        find_class(f"gluon.data.vision.{self._row.name}", given)
         return self._ask(self._row.make, transforms=find_block("data.vision").transforms, given=given)
 
 
@@ -46,6 +57,36 @@ def _transform(
         bytes=lambda: None,  # many read only a part of the image, or at times none of it
         **fields,
     )
+
+
+def _random(name: str, image: Tensor, arguments: Any = None, draws: int = 32, **fields: Any) -> Any:
+    """Returns a random transform's benchmark. A call transforms the image `draws` times.
+
+    A transform draws only a few numbers for a whole image, so a check needs many results to judge them by.
+    """
+    return _transform(
+        name,
+        image,
+        {**(arguments or {}), "draws": 1},
+        smoke={**fields.pop("smoke", {}), "draws": draws},
+        call=lambda transform, data, draws: [transform(data) for _ in range(draws)],
+        comparable=_effects,
+        **fields,
+    )
+
+
+def _effects(outputs: list[Any], data: Any) -> list[Any]:
+    """Returns what each draw did to the image, and the largest result, which shows what a flip mirrors."""
+    results = np.stack(outputs)
+    return [
+        results - data.astype(results.dtype) if outputs[0].shape == data.shape else results,
+        results.max(0),
+    ]
+
+
+def _certain(p: float | None, draws: int, never: Any, always: Any) -> list[Any] | None:
+    """Returns the results of a transform that is applied with the probability `p`, if that is 0 or 1."""
+    return [always if p else never] * draws if p in (0, 1) else None
 
 
 def _pair(size: Any) -> tuple[int, int]:
@@ -107,28 +148,29 @@ def _pipeline(name: str) -> Any:
 
 
 def _sometimes(name: str) -> Any:
-    return _transform(
+    return _random(
         name,
-        _CHANNELS_FIRST,
+        dataclasses.replace(_CHANNELS_FIRST, smoke=(3, 6, 8)),
         variants=[{"p": 0.0}, {"p": 1.0}],
         make=lambda transforms, given: getattr(transforms, name)(transforms.Normalize(0.5, 2), **given),
-        reference=lambda data, p: {0: data, 1: _normalized(data, 0.5, 2)}.get(p),
+        reference=lambda data, p, draws: _certain(p, draws, data, _normalized(data, 0.5, 2)),
         remark="It applies Normalize",
     )
 
 
 def _flip(name: str, axis: int) -> Any:
-    return _transform(
+    return _random(
         name,
-        _PIXELS,
+        _FEW_PIXELS,
         variants=[{"p": 0.0}, {"p": 1.0}],
-        reference=lambda data, p: {0: data, 1: np.flip(data, axis)}.get(p),
+        reference=lambda data, p, draws: _certain(p, draws, data, np.flip(data, axis)),
     )
 
 
 _BATCH = {"data": (2, 6, 8, 3)}
 _SIZE: dict[str, Any] = {"arguments": {"size": 224}, "smoke": {"size": 18}}
 _ZOOMS = [{"zoom_in": True}, {"zoom_out": True}]
+_TO_GRAY = np.tile([[0.2989], [0.587], [0.114]], 3)
 _JITTERS = ("brightness", "contrast", "saturation", "hue")
 
 BENCHMARKS = [
@@ -174,26 +216,28 @@ BENCHMARKS = [
     *map(_sometimes, ("RandomApply", "HybridRandomApply")),
     _flip("RandomFlipLeftRight", -2),
     _flip("RandomFlipTopBottom", -3),
-    _transform(
+    _random(
         "RandomResizedCrop",
-        _PIXELS,
+        _SLOPE,
         variants=[{"scale": (0.5, 0.6), "ratio": (1.5, 2.0), "interpolation": 0}],
+        draws=5,
         **_SIZE,
     ),
-    _transform("RandomCrop", _PIXELS, variants=[{"pad": 4, "pad_value": 300}], **_SIZE),
-    _transform(
+    _random("RandomCrop", _SLOPE, draws=5, variants=[{"pad": 4, "pad_value": 300}], **_SIZE),
+    _random(
         "RandomRotation",
         _CHANNELS_FIRST,
         {"angle_limits": (-10.0, 40.0)},
-        [*_ZOOMS, {"rotate_with_proba": 0.0}],
+        draws=3,
+        variants=[*_ZOOMS, {"rotate_with_proba": 0.0}],
     ),
-    *(_transform(f"Random{name.title()}", _PIXELS, {name: 0.4}) for name in _JITTERS),
-    _transform("RandomColorJitter", _PIXELS, dict(zip(_JITTERS, (0.4, 0.3, 0.2, 0.1)))),
-    _transform("RandomLighting", _PIXELS, {"alpha": 0.5}),
-    _transform(
+    *(_random(f"Random{name.title()}", _FEW_PIXELS, {name: 0.4}) for name in _JITTERS),
+    _random("RandomColorJitter", _FEW_PIXELS, dict(zip(_JITTERS, (0.4, 0.3, 0.2, 0.1)))),
+    _random("RandomLighting", _FEW_PIXELS, {"alpha": 0.5}),
+    _random(
         "RandomGray",
-        _PIXELS,
+        _FEW_PIXELS,
         variants=[{"p": 0.0}, {"p": 1.0}],
-        reference=lambda data, p: {0: data, 1: data @ np.tile([[0.2989], [0.587], [0.114]], 3)}.get(p),
+        reference=lambda data, p, draws: _certain(p, draws, data, data @ _TO_GRAY),
     ),
 ]
