@@ -52,7 +52,7 @@ def _orthogonal(shape: Shape, scale: float | None) -> Any:
 
 
 def _singular_values(outputs: list[Any]) -> list[Any]:
-    return [np.linalg.svd(outputs[0].reshape(len(outputs[0]), -1), compute_uv=False)]
+    return [np.linalg.svd(outputs[0].reshape(len(outputs[0]), -1).astype(float), compute_uv=False)]
 
 
 def _metric(

@@ -44,7 +44,7 @@ _REFUSALS = [
     Refusal("not supported in NumPy interface", "Gluon 2 has no sparse gradients"),
     Refusal(
         "Incompatible attr in node|must have the same type",
-        "its state is float32, whatever the weight's dtype",
+        "it keeps arrays in float32, whatever the weight's dtype",
         NOT_FLOAT32,
     ),
 ]

@@ -11,6 +11,7 @@ from gluonbench.catalog.builders.block import Block, block
 from gluonbench.catalog.builders.routine import find_class
 from gluonbench.catalog.inputs import integers
 from gluonbench.catalog.row import Tensor
+from gluonbench.worker.runtimes.refusals import Refusal
 
 _BYTES = Tensor((256, 256, 3), (20, 24, 3), integers(0, 256), dtype="uint8")
 # Floats, since builds may round an interpolated byte either way.
@@ -54,6 +55,7 @@ def _transform(
         options={**unset, **(arguments or {})},
         variants=variants,
         backward=False,
+        refusals=[Refusal("opencv image mat doesn't support fp16", "OpenCV has no float16")],
         bytes=lambda: None,  # many read only a part of the image, or at times none of it
         **fields,
     )
@@ -125,6 +127,10 @@ def _center(data: Any, size: Any) -> Any:
     width, height = _pair(size)
     x, y = (data.shape[-2] - width) // 2, (data.shape[-3] - height) // 2
     return _cropped(data, x, y, width, height, None, None) if min(x, y) >= 0 else None
+
+
+def _rotates_only_float32(dtype: str) -> str | None:
+    return None if dtype == "float32" else "MXNet rotates only float32 images"
 
 
 def _prepared(data: Any, crop: int) -> Any:
@@ -211,7 +217,7 @@ BENCHMARKS = [
         smoke={"width": 12, "height": 10},
         reference=_cropped,
     ),
-    _transform("Rotate", _CHANNELS_FIRST, {"rotation_degrees": 30.0}, _ZOOMS),
+    _transform("Rotate", _CHANNELS_FIRST, {"rotation_degrees": 30.0}, _ZOOMS, refuses=_rotates_only_float32),
     *map(_pipeline, ("Compose", "HybridCompose")),
     *map(_sometimes, ("RandomApply", "HybridRandomApply")),
     _flip("RandomFlipLeftRight", -2),
@@ -229,6 +235,7 @@ BENCHMARKS = [
         _CHANNELS_FIRST,
         {"angle_limits": (-10.0, 40.0)},
         draws=3,
+        refuses=_rotates_only_float32,
         variants=[*_ZOOMS, {"rotate_with_proba": 0.0}],
     ),
     *(_random(f"Random{name.title()}", _FEW_PIXELS, {name: 0.4}) for name in _JITTERS),
