@@ -115,3 +115,6 @@ cases:
     tags: overhead
     parameters: {data: 1x16}
     matrix: {benchmark: [np.exp, npx.relu], mode: [imperative, hybrid, static]}
+
+  # The whole catalog, at its smoke size, for its values and its memory.
+  - {benchmark: "*", timed: false, tags: catalog}

@@ -220,3 +220,6 @@ cases:
     tags: overhead
     parameters: {data: 1x16}
     matrix: {benchmark: [nd.relu, nn.Dense], mode: [imperative, hybrid, static]}
+
+  # The whole catalog, at its smoke size, for its values and its memory.
+  - {benchmark: "*", timed: false, tags: catalog}

@@ -100,11 +100,18 @@ class Row:
 
 def bind(function: Callable[..., Any], offered: Mapping[str, Any], positional: int = 0) -> Callable[..., Any]:
     """Returns `function` with the offered values that it names, apart from its first `positional` ones."""
-    try:
-        declared = list(inspect.signature(function).parameters.values())
-    except ValueError:  # a NumPy ufunc, which needs nothing but its arrays
+    declared = _parameters_of(function)
+    if not declared:
         return function
     by_position = [p.name for p in declared if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     named = [p.name for p in declared if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
     wanted = [name for name in named if name in offered and name not in by_position[:positional]]
     return functools.partial(function, **{name: offered[name] for name in wanted})
+
+
+@functools.lru_cache(maxsize=4096)
+def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except ValueError:  # a NumPy ufunc, which needs nothing but its arrays
+        return []

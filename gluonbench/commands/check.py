@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from gluonbench.cases import command_line, digests
 from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.plan import Plan
+from gluonbench.cases.situations import covering
 from gluonbench.commands import documents
 from gluonbench.commands.explain.explain import explain
 from gluonbench.commands.keywords import with_keywords
@@ -17,11 +19,12 @@ from gluonbench.commands.reproducers import folder
 from gluonbench.common import messages
 from gluonbench.judge import accept_file
 from gluonbench.judge.accept_file import Accepted
-from gluonbench.measure.pairs import memory
+from gluonbench.measure.pairs import memory, situations
 from gluonbench.measure.pairs.rounds import Checker
+from gluonbench.measure.processes.target import retire_all
 from gluonbench.options.arguments import Arguments
 from gluonbench.results import sides
-from gluonbench.results.comparison import FINDING, Comparison
+from gluonbench.results.comparison import FINDING, PLAIN, Comparison
 from gluonbench.results.documents import Check, CheckedModel
 from gluonbench.results.explanation import Explanation
 from gluonbench.results.observation import Observation
@@ -58,7 +61,7 @@ def run_check(job: Job, accepted: Sequence[Accepted]) -> Check:
     document = _blank(plan, job.environments)
     for warning in document.warnings:
         messages.warn(warning)
-    ours = [case.id for case in plan.cases]
+    ours = [case.id for case in plan.cases if case.is_timed and plan.settings.times]
     seeks_gain = any(side.precision or side.is_onnx_runtime or side.ops[1:] for side in plan.arguments.sides)
     checker = Checker(targets, list(plan.matches.values()), plan.settings, accepted, seeks_gain)
     for observation in recorder.begin(document):
@@ -77,7 +80,7 @@ def run_check(job: Job, accepted: Sequence[Accepted]) -> Check:
         for each in document.comparisons:
             each.explanation = _still_holding(earlier.get(each.id), each)
             match = plan.matches[each.id]
-            each.command = command_line.command_for(match, plan.arguments)
+            each.command = command_line.command_for(match, _narrowed(plan.arguments, each))
             each.baseline_id = match.baseline.id if match.origin else None
         document.warnings += accept_file.unneeded(accepted, document)
         return document
@@ -89,9 +92,32 @@ def run_check(job: Job, accepted: Sequence[Accepted]) -> Check:
         elif _is_slower(checker.run(recorder.keep, wanted)[:1]) and wanted != ours:
             messages.note("the whole model is slower, so its layers are timed too")
             checker.run(recorder.keep, ours)
+        _compare_situations(job, checker.observations, keep)
         if plan.settings.memory:
             memory.observe_all(targets, _lacking_memory(plan, checker.observations), plan.settings, keep)
     return document
+
+
+def _compare_situations(
+    job: Job, observations: Sequence[Observation], keep: Callable[[Observation], None]
+) -> None:
+    """Takes the cases that are yet to be compared in their situations, or to be run at all."""
+    plan, settings = job.plan, job.plan.settings
+    timed = {seen.id for seen in observations if seen.is_timed}
+    done = {seen.id for seen in observations if seen.faults or _has_situations(seen)}
+    if plan.network is not None or not settings.values:  # a model's outputs were compared when it was timed
+        done |= timed
+    pairs = [
+        plan.matches[case.id] for case in plan.cases[: 1 if plan.network else None] if case.id not in done
+    ]
+    suspects = {seen.id for seen in observations if seen.values and seen.values.status == "differ"}
+    retire_all(job.targets)
+    situations.observe_all(job.targets, pairs, settings, covering(plan.selected), suspects, keep)
+
+
+def _has_situations(seen: Observation) -> bool:
+    is_of_memory = bool(seen.memory or seen.memory_obstacle)
+    return not (seen.is_timed or is_of_memory or (seen.values and seen.values.is_own_failure))
 
 
 def _lacking_memory(plan: Plan, observations: Sequence[Observation]) -> list[CasePair]:
@@ -99,6 +125,17 @@ def _lacking_memory(plan: Plan, observations: Sequence[Observation]) -> list[Cas
     done = {seen.id for seen in observations if seen.faults or seen.memory or seen.memory_obstacle}
     wanted = {seen.id for seen in observations} - done
     return [plan.matches[case.id] for case in plan.cases if case.id in wanted]
+
+
+def _narrowed(arguments: Arguments, case: Comparison) -> Arguments:
+    """Returns the arguments that repeat just the first situation in which a case failed, if it has one."""
+    names = case.values.failed_situations if case.values else []
+    if not names or PLAIN in names or case.verdict not in ("broke", "differs"):
+        return arguments
+    settings = dataclasses.replace(
+        arguments.settings, situation=names[:1], times=False, memory=False, first_call=False
+    )
+    return dataclasses.replace(arguments, settings=settings)
 
 
 def _blank(plan: Plan, environments: Sequence[dict[str, Any]]) -> Check:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Mapping
 
+from gluonbench.common.parameters import GRAD_REQ
+
 
 @dataclass(frozen=True)
 class Description:
@@ -20,6 +22,7 @@ class Description:
     stands_for_file: bool = False  # a placeholder for a file that cannot be imported, so the error gets a row
     is_adapted: bool = False  # it wraps a plain function or block, and is no Benchmark subclass
     array_interface: str = "nd"  # or "np", for the arrays of mx.np
+    has_blocks: bool = True  # False for an operator, which Gluon cannot fuse
     is_quantized: bool = False  # it computes in int8, whatever its dtype
     # Whether it may call cuBLAS or cuDNN for a matrix product or a convolution. A dictionary means that
     # it does so only with these values of its parameters.
@@ -31,11 +34,14 @@ class Description:
     cached_files: list[str] = field(default_factory=list)
     # Arguments without a default, which go to MXNet as they are. They depend on its version.
     further: list[str] = field(default_factory=list, compare=False)
+    # Other values of its parameters, each to be laid over the smoke preset.
+    variants: list[dict[str, Any]] = field(default_factory=list, compare=False)
 
     @property
     def accepted(self) -> dict[str, Any]:
         """Every parameter that may be set, with its default."""
-        return {**self.default_parameters, **dict.fromkeys(self.further)}
+        further = [key for key in (*self.further, GRAD_REQ) if key not in self.default_parameters]
+        return {**self.default_parameters, **dict.fromkeys(further)}
 
     def multiplies_matrices_with(self, parameters: Mapping[str, Any]) -> bool:
         if isinstance(self.multiplies_matrices, bool):

@@ -31,6 +31,10 @@ def unknown(what: str, word: object, choices: Iterable[str]) -> UsageError:
     return UsageError(f"unknown {what} {word!r}.{did_you_mean(word, choices)} Known: {', '.join(choices)}.")
 
 
+class DoesNotApply(Exception):
+    """Raised when a case cannot be put into a situation, which is then skipped."""
+
+
 class DoesNotFit(Exception):
     """Raised when a case needs more memory than there is. The case is skipped."""
 

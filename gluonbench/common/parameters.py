@@ -13,10 +13,11 @@ from gluonbench.common.tensor_spec import parse_dtype, parse_spec
 
 UNIVERSAL = {"dtype": "float32", "run_backward": True}
 MODES = ("imperative", "hybrid", "static")
+GRAD_REQ, GRAD_REQS = "grad_req", ("write", "add")  # a parameter of every benchmark, with no default
 GRADIENTS = ("all", "data", "weights")
 # In the catalog these take one word, whose letter case does not matter.
 WORD_KEYS = (
-    *("out_dtype", "activation", "act_type", "pool_type", "gradients"),
+    *("out_dtype", "activation", "act_type", "pool_type", "gradients", GRAD_REQ),
     *("layout", "conv_layout", "label_layout"),
 )
 

@@ -19,6 +19,7 @@ def size_in_bytes(shape: Sequence[int], dtype: Any) -> int:
     return size(shape) * (2 if dtype_name(dtype) == BFLOAT16 else int(np.dtype(dtype).itemsize))
 
 
+@functools.lru_cache(maxsize=None)
 def dtype_name(dtype: Any) -> str:
     """Returns a dtype's name. NumPy lacks bfloat16, so MXNet uses a record with one field of that name."""
     if isinstance(dtype, str):
@@ -26,6 +27,7 @@ def dtype_name(dtype: Any) -> str:
     return str((np.dtype(dtype).names or [np.dtype(dtype).name])[0])
 
 
+@functools.lru_cache(maxsize=None)
 def on_host(dtype: Any) -> Any:
     """Returns the NumPy dtype that can hold values of this dtype."""
     return np.dtype("float32" if dtype_name(dtype) == BFLOAT16 else dtype)

@@ -8,7 +8,7 @@ from statistics import median
 
 from gluonbench.common.sides import SIDES
 from gluonbench.common.units import counted
-from gluonbench.judge import memory, outcomes, slow_calls, times
+from gluonbench.judge import memory, outcomes, situations, slow_calls, times
 from gluonbench.judge.stats import paired
 from gluonbench.judge.times import DecisionRule
 from gluonbench.results.comparison import (
@@ -17,6 +17,7 @@ from gluonbench.results.comparison import (
     FIRST_CALL,
     MEMORY,
     OPEN,
+    PLAIN,
     TIME,
     Comparison,
     ValueComparison,
@@ -51,13 +52,13 @@ def _compared(
     everything, observations = observations, [seen for seen in observations if seen.is_timed] or untimed
     found, first = outcomes.blank_comparison(case), observations[0]
     found.mode = first.mode or found.mode
-    found.notes = list(dict.fromkeys(note for seen in observations for note in seen.notes))
+    found.notes = list(dict.fromkeys(note for seen in everything for note in seen.notes))
     failures = {side: _failures_of(observations, side) for side in SIDES}
     processes = len(observations) + sum(bool(seen.retried) for seen in observations)
     counts = {side: _count_text(side, each, processes) for side, each in failures.items() if each}
-    faults = [seen.faults for seen in observations if seen.faults]
+    faults = [seen.faults for seen in everything if seen.faults]
     breaking = [each for each in faults if outcomes.of_faults(each)[0] == "broke"]
-    if breaking or len(faults) == len(observations):
+    if breaking or all(seen.faults for seen in observations):
         if processes > 1:
             found.notes += counts.values()
         outcomes.conclude_from_faults(found, (breaking or faults)[0])
@@ -67,7 +68,7 @@ def _compared(
         return found
 
     found.phases = times.phases_of(observations, decision)
-    found.values = _worst_values(observations)
+    found.values = _values(everything)
     _add_memory(found, everything)
     _note_limits(found, observations)
     if any(phase.gate == OPEN for phase in found.phases.values()):
@@ -96,22 +97,26 @@ def _fails_alike(observations: Sequence[Observation]) -> bool:
     return len(ways) == 1
 
 
-def _worst_values(observations: Sequence[Observation]) -> ValueComparison | None:
-    """Returns the worst of the pairs' comparisons of values. Our own failure counts only in the last try."""
-    tried = [seen.values for seen in observations if seen.values]
-    counting = [each for each in tried if not each.is_own_failure or each is tried[-1]]
-    order = ("agree", "not compared", "differ")
-    found = max(counting, key=lambda each: (order.index(each.status), each.error or 0.0), default=None)
-    if found and found.status == "differ" and found.error and _baseline_varies(observations):
-        said = f"{found.reason}, but the baseline's own outputs change from process to process"
-        return ValueComparison("not compared", said)
+def _values(observations: Sequence[Observation]) -> ValueComparison | None:
+    """Returns the worst of the timed pairs' comparisons of values, together with those of the situations."""
+    timed, untimed = (
+        _worst_values([seen.values for seen in observations if seen.values and seen.is_timed == is_timed])
+        for is_timed in (True, False)
+    )
+    parts = [situations.named(PLAIN, each) for each in (timed, untimed) if each]
+    found = situations.combined(parts) if parts else None
+    variation = next((seen.baseline_variation for seen in observations if seen.baseline_variation), None)
+    if found and variation:
+        others = [each for each in found.outcomes if each.verdict != "differs"]
+        return ValueComparison("not compared", variation, outcomes=others)
     return found
 
 
-def _baseline_varies(observations: Sequence[Observation]) -> bool:
-    """Returns whether two of the baseline's processes gave different outputs for the same inputs."""
-    steps = {(each.inputs, each.outputs) for seen in observations if (each := seen.baseline_fingerprint)}
-    return len(steps) > len({inputs for inputs, _ in steps})
+def _worst_values(tried: Sequence[ValueComparison]) -> ValueComparison | None:
+    """Our own failure counts only in the last try."""
+    counting = [each for each in tried if not each.is_own_failure or each is tried[-1]]
+    order = ("agree", "not compared", "differ")
+    return max(counting, key=lambda each: (order.index(each.status), each.error or 0.0), default=None)
 
 
 def _failures_of(observations: Sequence[Observation], side: str) -> list[Fault]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from gluonbench.common import units
+from gluonbench.judge import situations
 from gluonbench.results.comparison import FAULTS, FINDING, TIME, VALUES, Comparison, ValueComparison, worst
 from gluonbench.results.observation import Fault
 from gluonbench.results.result import Result, Verification
@@ -80,8 +81,12 @@ def conclude(comparison: Comparison, lacks_backward: str | None, values_are_want
     verdicts, values = [phase.verdict for phase in comparison.phases.values()], comparison.values
     if values is not None and values.status == "differ":
         verdicts.append("differs")
-    elif values is not None and values.status != "agree" and values_are_wanted:
+    elif values is not None and values.status != "agree" and values.reason and values_are_wanted:
         comparison.doubts[VALUES] = f"values not compared: {values.reason}"
+    in_situations = values.outcomes if values else []
+    verdicts += [each.verdict for each in in_situations if each.verdict in ("broke", "fixed")]
+    if not comparison.phases and (comparison.is_checked or VALUES in comparison.doubts):
+        verdicts.append("inconclusive" if comparison.doubts else "same")
     if comparison.memory is not None and comparison.memory.heavier:
         verdicts.append("heavier")
     if lacks_backward is not None:
@@ -93,10 +98,14 @@ def conclude(comparison: Comparison, lacks_backward: str | None, values_are_want
         "heavier": _memory_reason(comparison),
         "slower": _tail_reason(comparison),
         "inconclusive": comparison.doubts.get(TIME),
-        "broke" if lacks_backward == "candidate" else "fixed": (
-            lacks_backward and f"the {lacks_backward} has no backward pass for it"
-        ),
+        **{verdict: situations.summary(in_situations, verdict) for verdict in ("broke", "fixed")},
     }
+    if lacks_backward is not None:
+        verdict, said = (
+            "broke" if lacks_backward == "candidate" else "fixed",
+            f"the {lacks_backward} has no backward pass for it",
+        )
+        reasons[verdict] = "; ".join(filter(None, [said, reasons[verdict]]))
     comparison.reason = reasons.pop(comparison.verdict, None)
     comparison.notes += [text for verdict, text in reasons.items() if text and verdict != "inconclusive"]
 

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import math
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from gluonbench.cases.case import Case
+from gluonbench.cases.situations import Situation
 from gluonbench.common.errors import CaseError
 from gluonbench.common.messages import Progress
 from gluonbench.measure.environments.nvml import ClockWatch
 from gluonbench.measure.processes import gpus, pinning
-from gluonbench.measure.processes.deadline import Deadline
+from gluonbench.measure.processes.deadline import DEFAULT_TIMEOUT_S, Deadline
 from gluonbench.measure.processes.target import Target
 from gluonbench.measure.processes.workers import Worker
 from gluonbench.measure.stopping import Warmup, batch_seconds
@@ -21,6 +24,9 @@ from gluonbench.results.result import NOT_VERIFIED, Verification
 from gluonbench.results.samples import Batch, Prepared
 from gluonbench.worker.rpc import protocol
 from gluonbench.worker.rpc.protocol import Reply, Request
+
+_LEAST_PATIENCE_S, _PATIENCE = 20, 1000  # the latter is a multiple of the time to build the case and call it
+POISONS = (0xA5, 0xB4)  # see `heap.poison`; they read as floats of 1.5e16 and 1.3e7
 
 
 class CaseSession:
@@ -62,6 +68,13 @@ class CaseSession:
         """Builds the case and makes its first call. The arguments are those of `protocol.Prepare`."""
         request = self.target.prepare_request(self.case.work, self.settings)
         self.prepared = self.ask(dataclasses.replace(request, sharers=sharers, counts=counts or {}))
+
+    def enter(self, situation: Situation, poison: int = POISONS[0]) -> None:
+        """Starts, and prepares the case under the conditions of a situation that was applied to it."""
+        self.start()
+        request = self.target.prepare_request(self.case.work, self.settings)
+        changes: dict[str, Any] = dict(conditions=situation.as_conditions(), poison=poison, cold_cache=False)
+        self.prepared = self.ask(dataclasses.replace(request, counts={"warmup": 0, "runs": 1}, **changes))
 
     def warm_up(self, rule: Warmup, progress: Progress | None = None) -> int:
         """Makes untimed calls for as long as the rule wants them, and returns their number."""
@@ -156,6 +169,17 @@ def untimed_session(target: Target, case: Case, settings: Settings) -> Iterator[
         target.retire()
         raise
     session.release()
+
+
+def patient_for(settings: Settings, prepared: Prepared) -> Settings:
+    """Returns the settings with a timeout for one situation, so that a hang in a small case ends soon."""
+    usual_s = prepared.setup_s + sum(prepared.first_call_s.values())
+    timeout_s = math.ceil(_LEAST_PATIENCE_S + _PATIENCE * usual_s)
+    return (
+        settings
+        if settings.timeout or timeout_s > DEFAULT_TIMEOUT_S
+        else dataclasses.replace(settings, timeout=timeout_s)
+    )
 
 
 def tolerances_for(case: Case, *sessions: CaseSession) -> dict[str, float]:

@@ -16,6 +16,9 @@ TIME, VALUES, MEMORY, FAULTS, WORK = "time", "values", "memory", "faults", "work
 # The key that waives each in a file of accepted changes, when it is false. The time takes a limit instead.
 WAIVERS = {VALUES: "values", MEMORY: "memory", FAULTS: "comparable", WORK: "comparable"}
 FIRST_CALL = "first_call"
+PLAIN = "plain"  # the situation in which a case is timed
+ROUNDING = "they differ only where ties or rounding decide"
+BOTH = "both"  # the verdict of a situation in which both builds are at fault
 
 
 @dataclass
@@ -62,6 +65,16 @@ class Departure:
 
 
 @dataclass
+class SituationOutcome:
+    """A situation in which the sides did not simply agree."""
+
+    situation: str
+    verdict: str  # broke, differs, fixed, open or both
+    reason: str
+    error: float | None = None  # where it differs by a size
+
+
+@dataclass
 class ValueComparison:
     status: str  # agree, differ or "not compared"
     reason: str | None = None
@@ -71,12 +84,21 @@ class ValueComparison:
     advice: str | None = None
     is_own_failure: bool = False  # gluonbench could not compare them, as with a full TMPDIR
     where: Departure | None = None
+    differing: list[str] = field(default_factory=list)  # of outputs, gradients and state
+    situations: list[str] = field(default_factory=list)  # in which they were compared
+    outcomes: list[SituationOutcome] = field(default_factory=list)
+    operators: list[str] = field(default_factory=list)  # that its forward pass runs, if it is a finding
 
     # Of a whole model.
     samples: int | None = None
     top1_agreement: float | None = None  # the share of them with the same top class, where it gives scores
     loses_top_class: bool = False  # more often than is allowed
     first_layer: str | None = None  # whose output departs
+
+    @property
+    def failed_situations(self) -> list[str]:
+        """Those that broke, and then those that differ."""
+        return [each.situation for verdict in FAILING for each in self.outcomes if each.verdict == verdict]
 
 
 @dataclass
@@ -135,7 +157,9 @@ class Comparison:
     @property
     def is_checked(self) -> bool:
         """Whether anything was established about it, or the user has answered for it."""
-        return bool(self.phases or self.accepted or (self.values and self.values.status == "agree"))
+        values = self.values
+        has_values = values is not None and (values.status == "agree" or bool(values.situations))
+        return bool(self.phases or self.accepted or has_values or (self.memory and values is None))
 
 
 def seeming(phase: PhaseComparison, threshold: float) -> str | None:

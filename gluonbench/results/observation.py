@@ -44,7 +44,8 @@ class Observation:
     notes: list[str] = field(default_factory=list)
     retried: dict[str, Fault] = field(default_factory=dict)  # by side: the faults that led to a second try
     fingerprint: Fingerprint | None = None  # the candidate's
-    baseline_fingerprint: Fingerprint | None = None  # shows whether a user's class is deterministic
+    baseline_fingerprint: Fingerprint | None = None  # only release 1.1.0 recorded it
+    baseline_variation: str | None = None  # how its own results change from process to process
     floor_s: float | None = None  # the time of a call that does nothing, on the baseline
     is_pinned: bool = False  # both sides were held to one core
     memory: dict[str, MemoryUse] = field(default_factory=dict)  # by side

@@ -16,6 +16,7 @@ NEAR_FLOOR = 2  # a call is mostly overhead below this multiple of an empty call
 STATUSES = ("ok", "unsupported", "skipped", "failed", "crashed", "timeout")
 FAULTS = ("failed", "crashed", "timeout")
 WRONG_VALUES = "wrong values"  # what people are shown for a case that is ok, but fails --verify
+NO_REFERENCE = "no reference"
 NOT_VERIFIED = "not verified"  # --verify itself failed, crashed or ran out of time
 
 
@@ -63,6 +64,8 @@ class Verification:
     error: float | None = None
     gradient_error: float | None = None
     tolerance: float | None = None
+    situations: list[str] = field(default_factory=list)  # in which it was checked
+    failed_situations: list[str] = field(default_factory=list)
 
 
 @dataclass

@@ -20,6 +20,8 @@ class Prepared:
     shapes: dict[str, list[int]] = field(default_factory=dict)  # of its arrays and weights
     has_reference: bool = False
     reported: dict[str, Any] = field(default_factory=dict)  # by its own run_benchmark()
+    inputs: list[str] = field(default_factory=list)  # the names in `shapes` that are no weights
+    gradients: list[str] = field(default_factory=list)  # those that get one
     is_first: bool = False  # it is the first case in its process
 
 
@@ -30,7 +32,7 @@ class Fingerprint:
     outputs: int
     others: int = 0  # its gradients, and the arrays that it overwrites
     is_finite: bool = True
-    inputs: int | None = None  # with the weights, where that was asked for
+    inputs: int | None = None  # with the weights; only release 1.1.0 recorded it
 
 
 @dataclass

@@ -202,6 +202,8 @@ class RowBenchmark(Benchmark):
 class RowHooks(Hooks):
     """Answers the worker's questions about a benchmark from its row."""
 
+    is_built_in = True
+
     def __init__(self, row: Row, namespace: str = "") -> None:
         self.row, self.name = row, namespace + row.name
         self.aliases = [namespace + alias for alias in row.aliases]

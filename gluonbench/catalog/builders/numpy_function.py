@@ -140,6 +140,8 @@ class _Function(RowBenchmark):
 
 
 class _Hooks(RowHooks):
+    has_blocks = False
+
     def mxnet_arguments(self) -> list[str]:
         return further_arguments.arguments_of(compat.find_operator(mx, self.row.name), len(self.row.tensors))
 

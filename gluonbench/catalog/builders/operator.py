@@ -57,6 +57,8 @@ def windowed(name: str, keys: Sequence[str]) -> Callable[..., Any]:
 
 
 class _Hooks(RowHooks):
+    has_blocks = False
+
     def mxnet_arguments(self) -> list[str]:
         found = compat.find_operator(mx.nd, self.row.name)
         return further_arguments.arguments_of(found, len(self.row.tensors))

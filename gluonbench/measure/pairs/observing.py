@@ -11,15 +11,16 @@ from statistics import median
 from gluonbench.cases.pairing import CasePair
 from gluonbench.common.errors import CaseError
 from gluonbench.common.sides import SIDES
+from gluonbench.judge import situations as judging
 from gluonbench.judge.slow_calls import SLOW_CALL, TELLING_TAIL, TailBudget
 from gluonbench.judge.stats.turns import mean_over_median, ratio_of_pair
 from gluonbench.measure.pairs import turns
 from gluonbench.measure.pairs.turns import SideSession
-from gluonbench.measure.pairs.values import compare_values
+from gluonbench.measure.pairs.values import BaselineError, compare_values
 from gluonbench.measure.processes.target import Target, retire_all
 from gluonbench.measure.session import tolerances_for
 from gluonbench.options.settings import Settings
-from gluonbench.results.comparison import FIRST_CALL, ValueComparison
+from gluonbench.results.comparison import FIRST_CALL, PLAIN, ValueComparison
 from gluonbench.results.observation import Fault, Observation, PairTimes
 from gluonbench.results.result import Verification
 from gluonbench.results.samples import Fingerprint
@@ -40,8 +41,7 @@ def observe(
 ) -> Observation:
     """Returns what one pair shows. A fault that an earlier case may have caused gets a second try."""
     if case_pair.case.skip_reason:
-        skipped = Fault("skipped", case_pair.case.skip_reason, expected=True)
-        return Observation(case_pair.case.id, faults=dict.fromkeys(SIDES, skipped))
+        return skipped(case_pair)
     if any(seen.retried for seen in budget.earlier):  # in fresh workers, a further fault is the case's own
         retire_all(targets)
     first = _attempt(targets, case_pair, settings, budget)
@@ -51,6 +51,25 @@ def observe(
         return first
     retire_all(targets)
     return dataclasses.replace(_attempt(targets, case_pair, settings, budget), retried=first.faults)
+
+
+def skipped(case_pair: CasePair) -> Observation:
+    fault = Fault("skipped", case_pair.case.skip_reason, expected=True)
+    return Observation(case_pair.case.id, faults=dict.fromkeys(SIDES, fault))
+
+
+def untimed(baseline: SideSession, candidate: SideSession, case_pair: CasePair) -> Observation:
+    """Returns what two prepared sides show without a further step: their faults, notes and phases."""
+    seen = Observation(case_pair.case.id, is_timed=False)
+    seen.faults = {side.name: fault for side in (baseline, candidate) if (fault := _fault_of(side))}
+    if seen.faults:
+        seen.verification = _verify_fix(seen.faults, candidate, case_pair)
+        return seen
+    seen.mode, seen.notes = candidate.prepared.mode, _notes(baseline, candidate)
+    was, now = (set(side.prepared.first_call_s) for side in (baseline, candidate))
+    if was != now and "run_backward" not in case_pair.differing_parameters:
+        seen.lacks_backward = baseline.name if len(was) <= len(now) else candidate.name
+    return seen
 
 
 def _attempt(
@@ -94,18 +113,16 @@ def _observation(
             seen.floor_s = baseline.ask(protocol.MeasureFloor())
     if settings.values and case_pair.compares_values and not (baseline.fault or candidate.fault):
         _add_values(seen, baseline, candidate, case_pair, earlier)
-    faults = {side.name: fault for side in (baseline, candidate) if (fault := _fault_of(side))}
-    if faults:
-        return Observation(seen.id, faults=faults, verification=_verify_fix(faults, candidate, case_pair))
-    seen.mode, seen.notes = candidate.prepared.mode, _notes(baseline, candidate)
+    rest = dataclasses.replace(untimed(baseline, candidate, case_pair), is_timed=True)
+    if rest.faults:
+        return rest
+    seen.mode, seen.notes, seen.lacks_backward = rest.mode, rest.notes, rest.lacks_backward
     seen.phases = {
         name: _times(baseline, candidate, name) for name in baseline.turns if name in candidate.turns
     }
     if settings.first_call:
         was_s, now_s = (max(sum(side.prepared.first_call_s.values()), 1e-9) for side in (baseline, candidate))
         seen.phases[FIRST_CALL] = PairTimes(now_s / was_s, was_s, now_s)
-    if set(baseline.turns) != set(candidate.turns) and "run_backward" not in case_pair.differing_parameters:
-        seen.lacks_backward = min(baseline, candidate, key=lambda side: len(side.turns)).name
     return seen
 
 
@@ -143,8 +160,6 @@ def _add_values(
     compared = [each for each in earlier if each.values and not each.values.is_own_failure]
     for side in (baseline, candidate):
         side.restart_timeout()
-    if baseline.case.work.description.source is not None:  # a user's class may not repeat its own values
-        seen.baseline_fingerprint = _baseline_fingerprint(baseline)
     if any(each.values and each.values.status == "differ" for each in compared):
         return
     with candidate.recording_fault():
@@ -153,17 +168,30 @@ def _add_values(
             return
         # A model goes on to the full comparison, which names the layer where the NaN begins.
         if not seen.fingerprint.is_finite and case_pair.outputs is None:
-            expected = seen.baseline_fingerprint or _baseline_fingerprint(baseline)
+            expected = _baseline_fingerprint(baseline)
             if expected and expected.is_finite:
                 reason = "the timed step gives NaN or infinite values on the candidate alone"
                 seen.values = ValueComparison("differ", reason)
                 return
-        seen.values = _compare_in_full(baseline, candidate, case_pair)
+        seen.values = _compare_timed_step(baseline, candidate, case_pair)
         if compared and seen.values.status == "differ":
             seen.values.reason = f"{seen.values.reason}, though not in every process"
 
 
-def _compare_in_full(baseline: SideSession, candidate: SideSession, case_pair: CasePair) -> ValueComparison:
+def _compare_timed_step(
+    baseline: SideSession, candidate: SideSession, case_pair: CasePair
+) -> ValueComparison:
+    try:
+        found = compare_in_full(baseline, candidate, case_pair)
+    except BaselineError as error:  # the times are still good
+        return ValueComparison("not compared", str(error))
+    if found.status != "differ" or not (case_pair.is_same_work and candidate.prepared.has_reference):
+        return found
+    return judging.settled_by_reference(PLAIN, found, baseline.verify(), candidate.verify()) or found
+
+
+def compare_in_full(baseline: SideSession, candidate: SideSession, case_pair: CasePair) -> ValueComparison:
+    """Raises CaseError or BaselineError if a side cannot take the step."""
     tolerances = tolerances_for(case_pair.case, baseline, candidate)
     if case_pair.outputs is None:
         settings = dataclasses.replace(baseline.settings, tolerance=tolerances)
@@ -175,7 +203,7 @@ def _compare_in_full(baseline: SideSession, candidate: SideSession, case_pair: C
 
 def _baseline_fingerprint(baseline: SideSession) -> Fingerprint | None:
     try:
-        return baseline.ask(protocol.TakeFingerprint(with_inputs=True))
+        return baseline.ask(protocol.TakeFingerprint())
     except CaseError:  # the full comparison will report the cause
         return None
 

@@ -53,7 +53,8 @@ class Checker:
         self._seeks_gain, self._title = seeks_gain, title
         self._case_pairs = {each.case.id: each for each in case_pairs}
         self._rule = times.DecisionRule(
-            paired.rule_for(settings.threshold, len(case_pairs)), settings.max_pairs
+            paired.rule_for(settings.threshold, sum(each.case.is_timed for each in case_pairs) or 1),
+            settings.max_pairs,
         )
         self._seen: dict[str, list[Observation]] = {}  # the timed pairs, by id
         self._untimed: dict[str, list[Observation]] = {}

@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 from gluonbench.cases.case import Case
 from gluonbench.cases.plan import in_order_of_variables
+from gluonbench.cases.situations import covering
 from gluonbench.common import messages
 from gluonbench.measure.processes.target import Target
-from gluonbench.measure.runs import peak_memory, profiles
+from gluonbench.measure.runs import peak_memory, profiles, situations
 from gluonbench.measure.runs.measurement import measure
 from gluonbench.options.settings import Settings
 from gluonbench.results.result import Result
@@ -32,6 +33,7 @@ def run_cases(
     with contextlib.ExitStack() as stack:
         progress = stack.enter_context(messages.progress())
         memory_target = stack.enter_context(peak_memory.memory_target(target)) if settings.memory else None
+        verifying_target, covers = stack.enter_context(dataclasses.replace(target)), covering(cases)
         for process in range(settings.processes):
             suffix = f" (process {process + 1} of {settings.processes})" if settings.processes > 1 else ""
             verify = settings.verify and process == 0
@@ -43,6 +45,9 @@ def run_cases(
                 max_time = (max_times or {}).get(case.id, settings.max_time)
                 own_settings = dataclasses.replace(settings, verify=verify, max_time=max_time)
                 result = measure(target, case, own_settings, progress)
+                if result.verification and result.verification.status == "passed":
+                    progress.detail("verifying in each situation")
+                    situations.verify_all(verifying_target, case, settings, case.id in covers, result)
                 if earlier is not None:
                     result = _joined(earlier, result)
                 elif result.status == "ok" and memory_target is not None:

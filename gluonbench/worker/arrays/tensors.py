@@ -13,7 +13,7 @@ from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.parameters import as_numpy, is_array, mxnet_function_name
 from gluonbench.common.sizes import dtype_name, on_host
 from gluonbench.common.tensor_spec import BFLOAT16, DISTRIBUTIONS, TensorSpec, parse_dtype, parse_spec
-from gluonbench.worker.arrays import memory_estimate, sparse
+from gluonbench.worker.arrays import memory_estimate, seeding, sparse
 from gluonbench.worker.arrays.random_values import draw, generator, is_float
 from gluonbench.worker.runtimes.compat import as_ndarray, dtype_for, mx
 
@@ -26,11 +26,24 @@ _INITIALIZERS = {
 
 
 class Drawing(NamedTuple):
-    """How a tensor's values were drawn, so that a script can draw them again."""
+    """How a tensor's values were drawn, so that a script can draw them again, and a check can draw others."""
 
     spec: TensorSpec
     key: tuple[object, ...]
     transform: Callable[[Any], Any] | None
+    function: Any = None  # draws in place of NumPy
+    beginning: bytes = b""  # of the values
+
+    def is_of(self, values: Any) -> bool:
+        return self.spec.shape == values.shape and self.beginning == _beginning(values)
+
+    def again(self) -> Any:
+        """Returns other values of the same kind."""
+        return _generate(self.spec, self.function, generator(*self.key, "again"), self.transform)
+
+
+def _beginning(values: Any) -> bytes:
+    return bytes(values.flat[:64].tobytes())
 
 
 class _Unnamed(threading.local):
@@ -46,7 +59,7 @@ _unnamed = _Unnamed()
 
 def restart_random_streams(seed: int) -> None:
     _unnamed.seed, _unnamed.counter = seed, itertools.count()
-    mx.random.seed(seed)
+    seeding.seed_mxnet(seed)
 
 
 def get_mx_ndarray(
@@ -97,7 +110,7 @@ def make_tensor(
             values = _load(spec.file, given)
             values = values.astype(on_host(given.dtype)) if given.dtype else _as_given(values, base.dtype)
         else:
-            drawing = Drawing(spec, key if spec.seed is None else (int(spec.seed),), transform)
+            drawing = Drawing(spec, key if spec.seed is None else (int(spec.seed),), transform, function)
             takes_gradient = backward and spec.grad is not False and is_float(spec.dtype)
             if spec.stype not in (None, "default") and spec.shape and not (transform or callable(function)):
                 memory_estimate.count(sparse.expected_bytes(spec), takes_gradient)
@@ -106,7 +119,7 @@ def make_tensor(
             if empty is not None:
                 return empty
             values = _generate(spec, function, generator(*drawing.key), transform)
-            note(drawing)
+            note(drawing._replace(beginning=_beginning(values)))
     return _finished(to_device(values, ctx, spec.dtype if is_float(values.dtype) else None), spec, backward)
 
 

@@ -11,9 +11,9 @@ from typing import Any, Callable, ContextManager, Iterator, Mapping
 
 from gluonbench.common import identity
 from gluonbench.common.errors import UsageError, unknown
-from gluonbench.common.parameters import merge, plain, with_universal
+from gluonbench.common.parameters import GRAD_REQ, GRAD_REQS, merge, plain, with_universal
 from gluonbench.common.tensor_spec import TensorSpec, parse_dtype, parse_shape
-from gluonbench.common.validation import require_count
+from gluonbench.common.validation import require_among, require_count
 from gluonbench.results.result import Result
 from gluonbench.worker.arrays import tensors, trainers
 from gluonbench.worker.arrays.random_values import is_float
@@ -96,16 +96,18 @@ class Benchmark(metaclass=_TimedConstruction):
             raise Described(defaults, self.warmup, self.runs)
         self.ctx = compat.parse_context(ctx) if isinstance(ctx, str) else ctx or mx.current_context()
         overrides = {**(inputs or {}), **(custom_parameters or {})}
-        further = [
-            key for key in overrides if key not in defaults and key in hooks_of(self).further_parameters()
-        ]
-        defaults.update(dict.fromkeys(further))
+        further = [key for key in overrides if key not in defaults]
+        known = [GRAD_REQ, *hooks_of(self).further_parameters()] if further else []
+        defaults.update(dict.fromkeys(key for key in further if key in known))
         own = [getattr(type(self), name) is not getattr(Benchmark, name) for name in ("forward", "reference")]
         self.__gluonbench__ = State(_SEED.get(), plain(defaults), set(overrides), own[0], own[1])
         if _overriding_loops(type(self)) and not hasattr(self, "results"):
             self.results: Any = {}
         self.__gluonbench__.has_own_loop = not all(map(_only_wraps, _overriding_loops(type(self))))
         self.inputs = merge(name_of(type(self)), defaults, overrides)
+        if GRAD_REQ in further:  # a class that declares it applies it itself
+            require_among(GRAD_REQ, self.inputs[GRAD_REQ], GRAD_REQS)
+            self.__gluonbench__.grad_req = self.inputs[GRAD_REQ]
         tensors.restart_random_streams(self.__gluonbench__.seed)
         with self.ctx:
             self.build()
@@ -247,6 +249,6 @@ def _measure(benchmark: Benchmark, mode: str, verify: bool, tolerance: Mapping[s
     result = Result(case_id, own_name, plain(benchmark.inputs), changed=changed, warmup=benchmark.warmup)
     result.record(session.prepared, samples)
     if verify:
-        result.verification = verification.verify(session.work, tolerance)
+        result.verification = verification.verify_two_steps(session.work, tolerance)
     state.last_result = result
     return result

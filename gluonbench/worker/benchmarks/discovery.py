@@ -100,12 +100,14 @@ def describe(cls: type[Benchmark], source: str | None = None) -> Description:
         error=error,
         is_adapted=hooks.is_adapted,
         array_interface=cls.array_interface,
+        has_blocks=hooks.has_blocks,
         is_quantized=hooks.is_quantized,
         multiplies_matrices=hooks.multiplies_matrices,
         cudnn_settings=list(hooks.cudnn_settings),
         shares_memory=hooks.shares_memory,
         cached_files=list(hooks.cached_files),
         further=hooks.further_parameters(),
+        variants=hooks.variants(),
     )
 
 

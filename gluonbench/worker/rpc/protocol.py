@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, Dict, Generic, List, Optional, TypeVar
 
 from gluonbench.common import wire
+from gluonbench.common.conditions import Conditions
 from gluonbench.common.description import Description
-from gluonbench.results.comparison import Departure, ValueComparison
+from gluonbench.results.comparison import Departure, SituationOutcome, ValueComparison
 from gluonbench.results.profile import Kernel, Profile
 from gluonbench.results.result import Verification
 from gluonbench.results.samples import Batch, BatchAxes, Fingerprint, MemoryUse, Prepared
 from gluonbench.worker.runtimes.installation import Installation
-from gluonbench.worker.values.exported import Effect, Exported
+from gluonbench.worker.values.exported import Effect, Exported, Stored
 
 Reply = TypeVar("Reply")
 
@@ -66,6 +67,8 @@ class Prepare(Request[Prepared]):
     cold_cache: bool = False
     sharers: int = 1  # the workers that hold a case on this device at once
     counts: dict[str, int] = field(default_factory=dict)  # `warmup` and `runs`, for a class with its own loop
+    conditions: Conditions | None = None  # of a situation, in which the case is not to be timed
+    poison: int = 0  # see `heap.poison`
 
 
 @dataclass
@@ -95,18 +98,18 @@ class MeasureFloor(Request[Optional[float]]):
 
 @dataclass
 class TakeFingerprint(Request[Fingerprint]):
-    with_inputs: bool = False
+    pass
 
 
 @dataclass
 class ExportValues(Request[Exported]):
-    """Has the baseline take a step, and save its arrays in `folder`."""
+    """Has the baseline take a step, and save its arrays in `file`."""
 
-    folder: str
+    file: str
     dtypes: list[str]  # of both sides
     tolerances: dict[str, float]
     other_shapes: dict[str, list[int]]
-    break_ties: bool
+    method: str
 
 
 @dataclass
@@ -226,4 +229,4 @@ class ReadGraph(Request[GraphFacts]):
 
 wire.register(*Request.__subclasses__(), Failure, Fingerprint, Effect, Exported, MemoryUse, GraphFacts)
 wire.register(Installation, Description, Prepared, Batch, Verification, ValueComparison)
-wire.register(Departure, Kernel, Profile, BatchAxes)
+wire.register(Stored, Conditions, SituationOutcome, Departure, Kernel, Profile, BatchAxes)

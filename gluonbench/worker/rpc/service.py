@@ -10,13 +10,13 @@ from typing import Any, Mapping
 from gluonbench import catalog
 from gluonbench.common import resources
 from gluonbench.common.description import Description
-from gluonbench.common.errors import OWN_FAILURE, UsageError
+from gluonbench.common.errors import OWN_FAILURE, DoesNotApply, UsageError
 from gluonbench.common.parameters import with_universal
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.profile import Profile
 from gluonbench.results.result import Verification
 from gluonbench.results.samples import Batch, Fingerprint, MemoryUse, Prepared
-from gluonbench.worker.arrays import members
+from gluonbench.worker.arrays import members, seeding
 from gluonbench.worker.benchmarks import discovery, fitting, imports
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.graphs import converting, loading, reading, roles
@@ -28,10 +28,10 @@ from gluonbench.worker.runtimes import compat, failures, numpy_mode
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import ANY_DTYPE
 from gluonbench.worker.scripts import statements
-from gluonbench.worker.timing import memory
+from gluonbench.worker.timing import heap, memory
 from gluonbench.worker.timing.hooks import Hooks, hooks_of, name_of
 from gluonbench.worker.timing.session import Session
-from gluonbench.worker.values import baseline, candidate, steps, verification
+from gluonbench.worker.values import arrangement, baseline, candidate, steps, verification
 from gluonbench.worker.values.exported import Exported
 from gluonbench.worker.values.steps import StepError
 
@@ -74,12 +74,21 @@ class Service(BaseService):
         numpy_mode.switch(self._usual_mode)
         numpy_mode.switch(discovery.mode_for(cls, source))
         self._dtypes = {*self._hooks.dtypes, *members.dtypes(values)}
-        build = functools.partial(discovery.construct, cls, self._ctx, parameters, request.seed)
-        built = fitting.build_if_it_fits(build, self._ctx, values, source is None, request.sharers)
+        self._session = None
+        heap.poison(request.poison)
+        build = functools.partial(discovery.construct, cls, self._ctx, seed=request.seed)
+        # In a situation, a built-in case's arrays all come from NumPy or from the other side.
+        with seeding.skipped(request.conditions is not None and self._hooks.is_built_in):
+            built = fitting.build_if_it_fits(
+                functools.partial(build, parameters), self._ctx, values, source is None, request.sharers
+            )
         self._dtypes |= members.dtypes([vars(built), members.parameters(built)])
         if built.__gluonbench__.has_own_loop:
             vars(built).update(request.counts)
-        self._session = Session(built, request.mode, guard_inputs)
+        set_up = None
+        if request.conditions is not None:
+            set_up = functools.partial(arrangement.arranged, conditions=request.conditions, build=build)
+        self._session = Session(built, request.mode, guard_inputs, set_up)
         if request.cold_cache:
             self._session.work.enable_cold_cache()
         if request.sharers > 1 and self._ctx.device_type == "gpu":
@@ -93,7 +102,7 @@ class Service(BaseService):
         return self._prepared().floor_s()
 
     def take_fingerprint(self, request: protocol.TakeFingerprint) -> Fingerprint:
-        return steps.fingerprint(self._prepared().work, request.with_inputs)
+        return steps.fingerprint(self._prepared().work)
 
     def verify(self, request: protocol.Verify) -> Verification:
         return verification.verify(self._prepared().work, request.tolerances)
@@ -148,6 +157,7 @@ class Service(BaseService):
 
     def release(self, request: protocol.Release) -> None:
         self._session, self._hooks, self._dtypes = None, Hooks(), set()
+        heap.poison(0)
         numpy_mode.switch(self._usual_mode)
         super().release(request)
         failures.drain()
@@ -162,7 +172,8 @@ class Service(BaseService):
         failures.drain()
         cause = error.__cause__ if isinstance(error, StepError) and error.__cause__ else error
         self._damaged = self._damaged or failures.damages_worker(cause)
-        if cause is error and isinstance(request, (protocol.ExportValues, protocol.CompareValues)):
+        is_ours = cause is error and not isinstance(error, DoesNotApply)
+        if is_ours and isinstance(request, (protocol.ExportValues, protocol.CompareValues)):
             return OWN_FAILURE, f"{type(error).__name__}: {failures.one_line(error)}"
         return failures.explain(cause, self._hooks.refusals, self._dtypes or ANY_DTYPE)
 

@@ -11,7 +11,7 @@ from typing import AbstractSet, Sequence
 
 import numpy as np
 
-from gluonbench.common.errors import DoesNotFit, Unsupported, UsageError
+from gluonbench.common.errors import DoesNotApply, DoesNotFit, Unsupported, UsageError
 from gluonbench.common.tensor_spec import BFLOAT16
 from gluonbench.worker.runtimes import refusals
 from gluonbench.worker.runtimes.compat import mx
@@ -37,7 +37,7 @@ def explain(
 
     `own` are the refusals that hold for this benchmark alone, and `dtypes` are the case's dtypes.
     """
-    if isinstance(error, DoesNotFit):
+    if isinstance(error, (DoesNotApply, DoesNotFit)):
         return "skipped", one_line(error)
     if re.search(_OUT_OF_MEMORY, str(error)):
         return "skipped", f"it ran out of memory: {one_line(error)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import sys
 
 import numpy as np
@@ -10,6 +11,7 @@ from gluonbench.common.sizes import size_in_bytes
 from gluonbench.worker.timing.workload import Workload
 
 _LARGEST_KEPT = 32 * 2**20 - 2**16  # glibc returns any larger block to the kernel
+_M_PERTURB = -6
 _MANY_FAULTS = 64  # in one step; each costs microseconds
 
 
@@ -20,6 +22,15 @@ def settle() -> None:
     freed. It then raises its threshold, up to 32 MiB. So this allocates and frees one such block.
     """
     np.empty(_LARGEST_KEPT, np.uint8)
+
+
+def poison(byte: int) -> None:
+    """Has glibc fill all new memory with a pattern from this byte, or for 0 stop doing so.
+
+    A kernel that reads memory which it never wrote then gives the same wrong result every time.
+    """
+    if sys.platform == "linux":
+        getattr(ctypes.CDLL(None), "mallopt", max)(_M_PERTURB, byte)
 
 
 def page_faults() -> int:

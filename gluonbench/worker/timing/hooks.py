@@ -31,6 +31,7 @@ class State:
     has_own_reference: bool
     has_own_loop: bool = False  # a run_benchmark() that does its own timing
     training: Training | None = None
+    grad_req: str | None = None  # for all that takes a gradient, in place of its own
     notes: Sequence[str] = ()
     repeats: int = 1  # how many times one call does the work
     construction_s: float = 0.0
@@ -51,8 +52,10 @@ class Hooks:
     refusals: Sequence[Refusal] = ()
     dtypes: AbstractSet[str] = frozenset()  # those it may use, though no parameter or array shows them
     is_adapted = False  # from a function or a block
+    is_built_in = False  # so its inputs may be changed within their declared domains
     tolerance = 0.0  # for work that is inexact by design
     # The others are explained in Description.
+    has_blocks = True
     is_quantized = False
     multiplies_matrices: bool | dict[str, Any] = True  # any code of a user's might
     cudnn_settings: Sequence[str] = ()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 import statistics
 import time
-from typing import Any, Mapping
+from typing import Any, Callable, Mapping
 
 from gluonbench.common.errors import UsageError, unknown
 from gluonbench.common.parameters import MODES, plain
@@ -19,14 +19,24 @@ _FLOOR_CALLS = 21
 
 
 class Session:
-    def __init__(self, benchmark: Any, mode: str, guard_inputs: bool = True) -> None:
-        """Sets the benchmark up, and makes its first call. See `Workload.first_call` for `guard_inputs`."""
+    def __init__(
+        self,
+        benchmark: Any,
+        mode: str,
+        guard_inputs: bool = True,
+        set_up: Callable[[Any, str], Workload] | None = None,
+    ) -> None:
+        """Sets the benchmark up, and makes its first call. See `Workload.first_call` for `guard_inputs`.
+
+        `set_up` makes the Workload of a case that is not to be timed.
+        """
         if mode not in MODES:
             raise unknown("mode", mode, MODES)
-        heap.settle()
+        if set_up is None:
+            heap.settle()
         started = time.perf_counter()
         with benchmark.ctx:
-            self.work = work = Workload(benchmark, mode)
+            self.work = work = (set_up or Workload)(benchmark, mode)
             setup_s = benchmark.__gluonbench__.construction_s + time.perf_counter() - started
             first_call_s = work.first_call(guard_inputs)
         work.hooks.after_first_call(benchmark, work)
@@ -41,6 +51,8 @@ class Session:
             work.shapes(),
             work.hooks.has_reference(benchmark),
             reported(benchmark.results) if benchmark.__gluonbench__.has_own_loop else {},
+            gradients=list(work.gradients()) if work.has_backward else [],
+            inputs=list(work.arrays),
         )
 
     def sample(self, count: int, seconds: float | None = None) -> Batch:

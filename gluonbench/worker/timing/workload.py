@@ -8,6 +8,7 @@ from typing import Any, Callable, ContextManager
 
 import numpy as np
 
+from gluonbench.common.conditions import Conditions
 from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.common.sizes import dtype_name
 from gluonbench.results.result import WHOLE_CALL
@@ -27,6 +28,11 @@ class Workload(loop.Steps):
         state: State = benchmark.__gluonbench__
         self.benchmark, self.hooks = benchmark, hooks_of(benchmark)
         self.ctx = benchmark.ctx
+        self.is_timed = True  # False in a situation
+        self.has_made_only_first_call = False
+        self.conditions = Conditions()  # under which its values are checked
+        self.reference = benchmark.reference
+        self.first_state: dict[str, Any] = {}  # the inputs and weights on the host, while values are checked
         self.notes: list[str] = list(state.notes)
         self.recorded = bool(benchmark.inputs["run_backward"]) and not state.has_own_loop
         self.has_backward = self.recorded
@@ -37,6 +43,7 @@ class Workload(loop.Steps):
             self.notes.append("it has a run_benchmark() of its own, so whole calls of that are timed")
         self.output_shapes: list[tuple[int, ...]] = []
         self.output_dtypes: list[str] = []
+        self.output_names: list[str] = []  # their places in what forward() returns, such as `boxes` or `1.0`
         self.heads: dict[int, Any] | None = None  # the head gradients, by position among the outputs
         self.deferred_setup_s = 0.0
         self.repeats = state.repeats
@@ -47,12 +54,17 @@ class Workload(loop.Steps):
         self._originals: list[tuple[Any, Any]] = []  # each with the array that a step overwrites
         self._overwritten: set[int] = set()  # the ids of those arrays
         self._fed: dict[int, Any] = {}  # as `heads`, but with one sum for an array that is returned twice
+        self._head_order: list[str] = []  # an output's place in it seeds its head gradient
         self._rebound: dict[str, Any] = {}  # the first values of the attributes that a step assigns to
 
         blocks = list(members.blocks(benchmark).values())
         for block in blocks:
             weights.cast(block, benchmark.inputs["dtype"])
         self.parameters = members.parameters(benchmark)
+        if state.grad_req:
+            weights.request_gradients(
+                members.arrays(benchmark).values(), self.parameters.values(), state.grad_req
+            )
         self.initializers = weights.initialize(self.parameters, self.ctx, state.seed)
         if blocks:
             for name, value in members.attributes(benchmark).items():
@@ -125,19 +137,25 @@ class Workload(loop.Steps):
             return mx.autograd.record(train_mode=self.train_mode)
         return mx.autograd.train_mode() if self.train_mode else contextlib.nullcontext()
 
-    def backward_for(self, outputs: Any) -> Callable[[], Any] | None:
+    def order_heads_like(self, names: list[str]) -> None:
+        """Gives each output the head gradient that it has on a side whose outputs come in this order."""
+        if names != self._head_order and sorted(names) == sorted(self.output_names):
+            self._head_order, self.heads = names, None
+
+    def backward_for(self, outputs: Any, *repeats: Any) -> Callable[[], Any] | None:
+        """`repeats` are the outputs of further forward passes, which get the same head gradients."""
         if self.heads is None:
             lazy.refuse(outputs)
+            self.output_names = [name for name, _ in members.walk(outputs, mx.nd.NDArray)]
+            self._head_order = self._head_order or self.output_names
             self.heads = self._inspect_outputs(members.flatten(outputs))
             self._fed = _merge_shared_heads(members.flatten(outputs), self.heads)
             self.wait()
         if not self.has_backward:
             return None
-        flat = members.flatten(outputs)
-        chosen = [flat[index] for index in self._fed]
-        return functools.partial(
-            mx.autograd.backward, chosen, list(self._fed.values()), train_mode=self.train_mode
-        )
+        chosen = [flat[index] for flat in map(members.flatten, (outputs, *repeats)) for index in self._fed]
+        heads = list(self._fed.values()) * (1 + len(repeats))
+        return functools.partial(mx.autograd.backward, chosen, heads, train_mode=self.train_mode)
 
     def _inspect_outputs(self, outputs: list[Any]) -> dict[int, Any]:
         """Checks and describes the first outputs, and returns a head gradient for each that takes one."""
@@ -153,9 +171,7 @@ class Workload(loop.Steps):
         if not outputs:
             raise UsageError("forward() returned no array. Return its outputs, or set run_backward to false.")
         heads = {
-            index: to_device(
-                head_gradient(output.shape, output.dtype, index), compat.context_of(output), output.dtype
-            )
+            index: to_device(self._head_values(output, index), compat.context_of(output), output.dtype)
             for index, output in enumerate(outputs)
             if is_float(output.dtype) and not any(output is array for array in self.arrays.values())
         }
@@ -164,6 +180,9 @@ class Workload(loop.Steps):
         elif not heads:
             self._drop_backward("no output is a computed float")
         return heads
+
+    def _head_values(self, like: Any, index: int) -> Any:
+        return head_gradient(like.shape, like.dtype, self._head_order.index(self.output_names[index]))
 
     def _drop_backward(self, reason: str) -> None:
         self.has_backward = False
@@ -230,7 +249,7 @@ class Workload(loop.Steps):
     def _guard_head_gradients(self) -> None:
         """Restores a head gradient that the backward pass changes in place, as that of np.average does."""
         for index, head in self._fed.items():
-            values = head_gradient(head.shape, head.dtype, index)
+            values = self._head_values(head, index)
             if not np.allclose(compat.to_host(head).ravel()[:64], values.ravel()[:64], rtol=0.01):
                 self._restore_before_each_step(head, values)
 

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Any, Mapping
+from typing import Any, Callable, Mapping
 
 import numpy as np
 
-from gluonbench.results.comparison import ValueComparison
+from gluonbench.common.conditions import NON_FINITE
+from gluonbench.results.comparison import ROUNDING, ValueComparison
+from gluonbench.worker.arrays import seeding
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.timing.workload import Workload
-from gluonbench.worker.values import comparison, distributions, probe
+from gluonbench.worker.values import array_file, comparison, distributions, probe
 from gluonbench.worker.values.comparison import Mismatch, Slack
-from gluonbench.worker.values.exported import Effect, Exported
+from gluonbench.worker.values.exported import UNSEEDED, Effect, Exported, Stored
 from gluonbench.worker.values.layouts import Layout
 from gluonbench.worker.values.magnitudes import typical_size
 from gluonbench.worker.values.steps import (
@@ -30,7 +33,9 @@ from gluonbench.worker.values.steps import (
 
 _GRADIENT_FACTOR = 10  # a weight's gradient is a sum over the whole batch, in each build's own order
 _SENSITIVITY_MARGIN = 2
+_NOISE_MARGIN = 30
 _ROUNDINGS = 4  # that a build may add when it writes a change back
+_NAMED_AT_MOST = 3
 _FEWEST_TO_MATCH = 100  # fewer random elements than this may be equal by chance
 _NOUNS = {OUTPUT: "outputs", GRADIENT: "gradients"}  # every other kind is "state"
 
@@ -44,9 +49,11 @@ def compare_values(
     """
     if exported.obstacle:
         return ValueComparison("not compared", exported.obstacle)
-    before = {name: _load(path) for name, path in {**exported.arrays, **exported.weights}.items()}
+    load = array_file.reader(exported.file)
+    before = {name: load(stored) for name, stored in {**exported.arrays, **exported.weights}.items()}
     theirs = {(effect.kind, effect.name): effect for effect in exported.effects}
     stepper = Stepper(work, Layout(work.shapes(), exported.shapes))
+    work.order_heads_like(exported.output_names)
     with probe.probing(work) as drawn:
         own = stepper.layout.shared(drawn)
         try:
@@ -59,37 +66,44 @@ def compare_values(
             return ValueComparison("not compared", "one side computes with integers, the other with floats")
         state = {name: np.asarray(before[other], own[name].dtype) for name, other in partners.items()}
 
-        def step(seed: int) -> Effects:
-            return _with_baseline_names(stepper.effects(state, seed), partners)
+        def renamed(by_key: Mapping[Key, Any]) -> Effects:
+            return {names.get(key, key): value for key, value in by_key.items()}
 
         try:
-            ours = step(0)
+            with seeding.skipped(exported.method == UNSEEDED):
+                own_effects = stepper.effects(state)
+            names = _baseline_keys(own_effects, theirs, partners, is_same_work)
+            ours, storages = renamed(own_effects), renamed(stepper.storages)
             if exported.has_backward != work.has_backward:  # the driver judges a lost backward pass
                 ours = {key: values for key, values in ours.items() if key[0] != GRADIENT}
                 theirs = {key: effect for key, effect in theirs.items() if key[0] != GRADIENT}
             _require_same_shapes(ours, theirs)
         except (Mismatch, NonNumericOutput) as mismatch:
             return ValueComparison("differ" if is_same_work else "not compared", str(mismatch))
-        random = {key: _load(effect.file) for key, effect in theirs.items() if effect.statistics_file}
+        random = {key: load(effect.values) for key, effect in theirs.items() if effect.statistics}
         if _drew_the_same(ours, random, exported.tolerance):  # then gradients and state must match exactly
             random = {key: values for key, values in random.items() if key[0] == OUTPUT}
-        statistics = distributions.summarize(step, random)
+        statistics = stepper.statistics(state, random, names)
+        has_noise = exported.is_thorough and any(kind != OUTPUT for kind, _ in ours)
+        noise = renamed(stepper.noise(state, own_effects, exported.tolerance)) if has_noise else {}
     coarser = {
         other: min(own[name].dtype, before[other].dtype, key=lambda dtype: dtype.itemsize)
         for name, other in partners.items()
     }
-    baseline = _Baseline(theirs, before, coarser, max(exported.tolerance, work.hooks.tolerance), same_dtype)
-    found = []
+    baseline = _Baseline(
+        load, theirs, before, coarser, max(exported.tolerance, work.hooks.tolerance), same_dtype
+    )
+    if work.conditions.values and work.conditions.values not in NON_FINITE:
+        ours = baseline.where_finite(ours, has_reference=work.hooks.has_reference(work.benchmark))
+    found = {}
     for key in {**theirs, **ours}:
         try:
-            found.append(baseline.compare(key, ours.get(key), statistics.get(key)))
+            if is_same_work and key in theirs:
+                _require_same_storage(key, storages.get(key, "default"), theirs[key].storage)
+            found[key] = baseline.compare(key, ours.get(key), statistics.get(key), noise.get(key, 0.0))
         except Mismatch as mismatch:
-            found.append(ValueComparison("differ", str(mismatch)))
+            found[key] = ValueComparison("differ", str(mismatch))
     return _worst(found)
-
-
-def _load(path: str) -> Any:
-    return np.load(path, mmap_mode="r", allow_pickle=False)
 
 
 def _drew_the_same(ours: Effects, random: Effects, tolerance: float) -> bool:
@@ -99,11 +113,20 @@ def _drew_the_same(ours: Effects, random: Effects, tolerance: float) -> bool:
     return is_enough and all(comparison.is_close(own, values, tolerance) for own, values in outputs)
 
 
-def _with_baseline_names(effects: Effects, partners: Mapping[str, str]) -> Effects:
-    return {
-        (kind, name if kind == OUTPUT else partners.get(name, name)): values
-        for (kind, name), values in effects.items()
-    }
+def _baseline_keys(
+    ours: Effects, theirs: Mapping[Key, Effect], partners: Mapping[str, str], is_same_work: bool
+) -> dict[Key, Key]:
+    """Returns the baseline's key for each of ours. Two benchmarks' outputs pair by key, or else in order."""
+    found = {(kind, name): (kind, partners.get(name, name)) for kind, name in ours if kind != OUTPUT}
+    own, other = ([key for key in keys if key[0] == OUTPUT] for keys in (ours, theirs))
+    if not is_same_work and len(own) == len(other) and set(own) != set(other):
+        found.update(zip(own, other))
+    return found
+
+
+def _require_same_storage(key: Key, actual: str, expected: str) -> None:
+    if actual != expected:
+        raise Mismatch(f"{title(key)} has the storage {actual}, and in the baseline {expected}")
 
 
 def _pair_arrays(
@@ -127,8 +150,8 @@ def _require_same_shapes(ours: Effects, theirs: Mapping[Key, Effect]) -> None:
     """Raises Mismatch. Where a shape depends on the seed, only the number of axes must be the same."""
     comparison.require_same_count(*(sum(kind == OUTPUT for kind, _ in keys) for keys in (ours, theirs)))
     for key in (key for key in theirs if key in ours):
-        shape, expected = ours[key].shape, _load(theirs[key].file).shape
-        if theirs[key].has_fixed_shape or len(shape) != len(expected):
+        shape, expected = ours[key].shape, tuple(theirs[key].values.shape)
+        if theirs[key].has_fixed_shape or (theirs[key].is_repeatable and len(shape) != len(expected)):
             comparison.require_same_shape(title(key), shape, expected)
 
 
@@ -136,18 +159,31 @@ def _require_same_shapes(ours: Effects, theirs: Mapping[Key, Effect]) -> None:
 class _Baseline:
     """The baseline's step, with which each of the candidate's effects is compared."""
 
+    load: Callable[[Stored], Any]
     effects: Mapping[Key, Effect]
     before: Mapping[str, Any]  # its inputs and weights before the step
     dtypes: Mapping[str, Any]  # for each of those, the less precise of the two sides' dtypes
     tolerance: float
     same_dtype: bool
 
-    def compare(self, key: Key, actual: Any, statistics: Any) -> ValueComparison:
+    def where_finite(self, ours: Effects, has_reference: bool) -> Effects:
+        """Returns our effects with the baseline's NaNs and infinities, since doing better there is no fault.
+
+        Outputs with a reference are left alone, as that shows which side is right.
+        """
+        found = dict(ours)
+        for key in (key for key in ours if key in self.effects and not (has_reference and key[0] == OUTPUT)):
+            expected = self.load(self.effects[key].values)
+            if expected.shape == ours[key].shape and not np.isfinite(expected).all():
+                found[key] = np.where(np.isfinite(expected), ours[key], expected).astype(ours[key].dtype)
+        return found
+
+    def compare(self, key: Key, actual: Any, statistics: Any, noise: float) -> ValueComparison:
         """Compares one effect, or raises Mismatch. `actual` is None if the candidate lacks the effect."""
         kind, name, effect = key[0], title(key), self.effects.get(key)
         if kind != CHANGE and (actual is None or effect is None):
             raise Mismatch(f"the {'baseline' if effect is None else 'candidate'} lacks {name}")
-        expected = np.zeros(actual.shape) if effect is None else _load(effect.file)
+        expected = np.zeros(actual.shape) if effect is None else self.load(effect.values)
         actual = np.zeros(expected.shape) if actual is None else actual
         if kind == OUTPUT and self.same_dtype:
             comparison.require_same_dtype(name, actual.dtype, expected.dtype)
@@ -156,32 +192,40 @@ class _Baseline:
         allowed = comparison.allowed_error(actual, expected, self.tolerance)
         if kind != OUTPUT:
             allowed = max(min(_GRADIENT_FACTOR * allowed, 0.1), allowed)
-        if effect and effect.statistics_file and statistics is not None:
-            distributions.require_same_distribution(name, statistics, _load(effect.statistics_file), allowed)
+        if effect and effect.statistics and statistics is not None:
+            distributions.require_same_distribution(name, statistics, self.load(effect.statistics), allowed)
             return ValueComparison("agree", compared=["distributions"])
         found = comparison.compare(name, actual, expected, allowed)
-        if found.error and (found.error > allowed > 0 or (effect and effect.sensitivity_file)):
-            slack = Slack(self._noise_level(kind), self._uncertainty(key, expected))
+        if found.error and (found.error > allowed > 0 or (effect and effect.sensitivity)):
+            slack = Slack(0.0, self._uncertainty(key, expected))
             found = comparison.compare(name, actual, expected, allowed, slack)
+            scale = self._noise_level(key, noise, allowed) if found.status == "differ" else 0.0
+            if scale:
+                found = comparison.compare(name, actual, expected, allowed, slack._replace(least_scale=scale))
+                found.reason = found.reason or ROUNDING
         if found.status == "agree":
             found.compared = [_NOUNS.get(kind, "state")]
         return found
 
-    def _noise_level(self, kind: str) -> float:
-        """Returns the size below which an array of this kind may be mere rounding noise.
+    def _noise_level(self, key: Key, own_noise: float, allowed: float) -> float:
+        """Returns the size by which to measure an array that is mere rounding noise.
 
         A gradient that is truly zero, as for a bias before a norm, comes out as noise on the scale of the
-        other gradients.
+        other gradients. Unlike a small real gradient, it changes wholly when the inputs move by a rounding.
         """
-        others = [effect for effect in self.effects.values() if effect.kind == kind != OUTPUT]
-        return 1e-2 * max((typical_size(_load(effect.file)) for effect in others), default=0.0)
+        if key[0] == OUTPUT or not allowed:
+            return 0.0
+        noise = own_noise + (self.effects[key].noise if key in self.effects else 0.0)
+        others = [effect for effect in self.effects.values() if effect.kind == key[0]]
+        largest = max((typical_size(self.load(effect.values)) for effect in others), default=0.0)
+        return min(_NOISE_MARGIN * noise / allowed, 1e-2 * largest)
 
     def _uncertainty(self, key: Key, expected: Any) -> Any:
         """Returns how far each of the baseline's own elements may be off, through near ties or rounding."""
         (kind, name), effect = key, self.effects.get(key)
         ties = None
-        if effect and effect.sensitivity_file:
-            ties = _SENSITIVITY_MARGIN * _load(effect.sensitivity_file)
+        if effect and effect.sensitivity:
+            ties = _SENSITIVITY_MARGIN * self.load(effect.sensitivity)
         if kind != CHANGE or name not in self.before:
             return ties
         before, dtype = self.before[name], self.dtypes[name]
@@ -191,12 +235,33 @@ class _Baseline:
         return rounding if ties is None else rounding + ties
 
 
-def _worst(found: list[ValueComparison]) -> ValueComparison:
+def _worst(found: Mapping[Key, ValueComparison]) -> ValueComparison:
+    """Sums the effects up. Of those that differ, it describes an output first, and names all."""
     if not found:
         return ValueComparison("not compared", "forward() returns nothing, and changes no array")
-    differing = [each for each in found if each.status == "differ"]
+
+    def size(key: Key) -> float:
+        error = found[key].error
+        return math.inf if error is None else error
+
+    differing = [key for key, each in found.items() if each.status == "differ"]
     if differing:
-        return max(differing, key=lambda each: math.inf if each.error is None else each.error)
-    worst = max(found, key=lambda each: (each.status != "agree", each.error is not None, each.error or 0.0))
-    worst.compared = list(dict.fromkeys(noun for each in found for noun in each.compared))
+        first = max(differing, key=lambda key: (key[0] == OUTPUT, size(key)))
+        others = [title(key) for key in differing if key != first]
+        if others[_NAMED_AT_MOST:]:
+            others[_NAMED_AT_MOST:] = [f"{len(others) - _NAMED_AT_MOST} more"]
+        return dataclasses.replace(
+            found[first],
+            reason=f"{found[first].reason}; also wrong: {', '.join(others)}"
+            if others
+            else found[first].reason,
+            error=found[max(differing, key=size)].error,
+            differing=list(dict.fromkeys(_NOUNS.get(kind, "state") for kind, _ in differing)),
+        )
+    each_one = found.values()
+    worst = max(
+        each_one, key=lambda each: (each.status != "agree", each.error is not None, each.error or 0.0)
+    )
+    worst.compared = list(dict.fromkeys(noun for each in each_one for noun in each.compared))
+    worst.reason = worst.reason or next((each.reason for each in each_one if each.reason), None)
     return worst

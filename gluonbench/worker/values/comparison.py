@@ -16,6 +16,7 @@ from typing import Any, Iterator, NamedTuple, Sequence
 
 import numpy as np
 
+from gluonbench.common.tolerance import tolerance_for
 from gluonbench.results.comparison import Departure, ValueComparison
 from gluonbench.worker.values.magnitudes import chunks, find_masks, typical_size
 
@@ -32,6 +33,7 @@ class Slack(NamedTuple):
 
 
 _NO_SLACK = Slack()
+_TOLERANCE_OF_24_BITS, _ZERO_BITS_BEYOND_CHANCE = 1e-3, 16
 
 
 def require_same_count(actual: int, expected: int) -> None:
@@ -68,15 +70,35 @@ def compare(
 ) -> ValueComparison:
     """Compares two arrays of one shape by their largest error, and says where they differ."""
     allowed = allowed_error(actual, expected, tolerance)
-    found = judge(name, largest_error(actual, expected, slack), allowed, against)
+    error = 0.0 if np.array_equal(actual, expected) else largest_error(actual, expected, slack)
+    found = judge(name, error, allowed, against)
     if found.status == "differ":
         found.where = locate(name, actual, expected, allowed, slack)
     return found
 
 
 def allowed_error(actual: Any, expected: Any, tolerance: float) -> float:
-    """Returns `tolerance`, or 0 for two arrays of integers, which must be equal."""
-    return 0.0 if _are_integers(actual, expected) else tolerance
+    """Returns `tolerance`, or 0 for two arrays of whole numbers, which must be equal."""
+    is_exact = _are_integers(actual, expected) or _are_whole_by_design(actual, expected, tolerance)
+    return 0.0 if is_exact else tolerance
+
+
+def _are_whole_by_design(actual: Any, expected: Any, tolerance: float) -> bool:
+    """Returns whether floats hold indices or counts, as MXNet's operators return them.
+
+    A large float is whole anyway, so the evidence is the number of bits after the point that are all zero.
+    """
+    # A wide tolerance means a short float, which the host may hold as a float32.
+    digits = 24 if tolerance <= _TOLERANCE_OF_24_BITS else 8
+    zero_bits, largest = 0.0, 0.0
+    for chunk in itertools.chain(chunks(expected), chunks(actual)):
+        sizes = np.abs(chunk[chunk != 0])
+        if not (sizes < 2**digits).all() or (sizes % 1).any():
+            return False
+        zero_bits += float((digits - np.frexp(sizes)[1]).sum())
+        largest = max(largest, float(sizes.max(initial=0)))
+    # Among small numbers, the tolerance already shows a difference of 1.
+    return zero_bits >= _ZERO_BITS_BEYOND_CHANCE and largest * tolerance >= 0.01
 
 
 def judge(name: str, error: float, allowed: float, against: str = "baseline") -> ValueComparison:
@@ -101,6 +123,11 @@ def is_close(actual: Any, expected: Any, tolerance: float) -> bool:
     if actual.shape != expected.shape:
         return False
     return is_identical(actual, expected) or largest_error(actual, expected) <= tolerance
+
+
+def is_steady(later: Any, first: Any) -> bool:
+    """Returns whether a later call gave the same values, apart from the order of its sums."""
+    return is_close(later, first, tolerance_for([first.dtype.name, "float32"]))
 
 
 def largest_error(actual: Any, expected: Any, slack: Slack = _NO_SLACK) -> float:

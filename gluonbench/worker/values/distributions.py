@@ -19,7 +19,7 @@ from gluonbench.worker.values.magnitudes import find_masks, rms, without_masks
 Key = TypeVar("Key")
 
 _DRAWS = 16
-_ELEMENTS_A_DRAW, _MOST_STEPS_A_DRAW = 4000, 16  # a draw of a small result is the mean of several steps
+_ELEMENTS_A_DRAW, _MOST_STEPS_A_DRAW = 4000, 16  # a draw of a small result is the mean of many steps
 _MOST_ELEMENTS = 100_000  # a larger result is subsampled
 _FIRST_SEED = 100
 _LEAST_SHIFT = 1e-3  # a statistic that moves less has not changed
@@ -33,8 +33,15 @@ _OF_FINITE = (
     "standard deviation",
     "likeness to the baseline's draw",
 )
+_AXES = 4  # the last ones
+_OF_NEIGHBOURS = tuple(f"dependence between neighbours along axis {-1 - axis}" for axis in range(_AXES))
 # The last group is there only for a result that holds masks.
-_STATISTICS = (*_OF_NON_FINITE, *_OF_FINITE, *(f"{name} without the masks" for name in _OF_FINITE))
+_STATISTICS = (
+    *_OF_NON_FINITE,
+    *_OF_FINITE,
+    *_OF_NEIGHBOURS,
+    *(f"{name} without the masks" for name in _OF_FINITE),
+)
 
 
 @dataclass
@@ -45,22 +52,47 @@ class Moments:
     variance: Any
 
 
-def require_moments(name: str, actual: Any, expected: Moments) -> None:
-    """Raises Mismatch unless the elements, taken as independent draws, have this mean and variance."""
-    deviation = actual.astype(np.float64) - expected.mean
-    variance = np.broadcast_to(expected.variance, deviation.shape)
-    if np.abs(deviation[variance == 0]).max(initial=0) > 1e-6:
+def require_moments(name: str, actual: Any, again: Any, expected: Moments) -> None:
+    """Raises Mismatch unless the elements are independent draws with this mean and variance.
+
+    `again` is another draw.
+    """
+    variance = np.broadcast_to(expected.variance, actual.shape)
+    is_random = variance > 0
+    deviations = [each.astype(np.float64) - expected.mean for each in (actual, again)]
+    fixed = np.broadcast_to(np.abs(expected.mean), actual.shape)[~is_random]
+    if (np.abs(deviations[0][~is_random]) > 1e-6 * (1 + fixed)).any():
         raise Mismatch(f"{name} varies where it should be fixed")
-    scores = deviation[variance > 0] / np.sqrt(variance[variance > 0])
-    if not scores.size:
+    if not is_random.any():
         return
-    margin = _STANDARD_ERRORS / math.sqrt(scores.size)
-    if abs(scores.mean()) > margin:
-        raise Mismatch(f"the mean of {name} is off by {scores.mean():.2g} standard deviations")
-    squares = np.square(scores)
+    # With the sign of the mean, so that elements that share a mask deviate in the same direction.
+    units = np.where(is_random, np.where(np.asarray(expected.mean) < 0, -1, 1) * np.sqrt(variance), np.inf)
+    first, second = (each / units for each in deviations)
+    scores = first[is_random]
+    if _is_off(scores):
+        raise Mismatch(f"the mean of {name} is off by {abs(scores.mean()):.2g} standard deviations")
     # At least the spread of a normal distribution, since a small skewed sample understates its own.
-    if abs(squares.mean() - 1) > margin * max(squares.std(), math.sqrt(2)):
-        raise Mismatch(f"the variance of {name} is {squares.mean():.3g} times what it should be")
+    if _is_off(np.square(scores) - 1, math.sqrt(2)):
+        raise Mismatch(f"the variance of {name} is {np.square(scores).mean():.3g} times what it should be")
+    if _is_off(scores * second[is_random]):
+        raise Mismatch(f"{name} is much the same in another call")
+    for axis, products in enumerate(_neighbour_products(first)):
+        if _is_off(products):
+            raise Mismatch(f"neighbours along axis {-1 - axis} of {name} depend on each other")
+
+
+def _is_off(values: Any, least_deviation: float = 1.0) -> bool:
+    """Returns whether values that should be independent, with a mean of 0, surely are not."""
+    if not values.size:
+        return False
+    margin = _STANDARD_ERRORS * max(float(values.std()), least_deviation) / math.sqrt(values.size)
+    return bool(abs(values.mean()) > margin)
+
+
+def _neighbour_products(values: Any) -> list[Any]:
+    """Returns the products of neighbours along each axis, from the last one on."""
+    moved = (np.moveaxis(values, axis, 0) for axis in reversed(range(values.ndim)))
+    return [each[1:] * each[:-1] for each in moved]
 
 
 def summarize(step: Callable[[int], Mapping[Key, Any]], examples: Mapping[Key, Any]) -> dict[Key, Any]:
@@ -71,14 +103,16 @@ def summarize(step: Callable[[int], Mapping[Key, Any]], examples: Mapping[Key, A
     if not examples:
         return {}
     smallest = max(1, min(example.size for example in examples.values()))
-    steps = min(max(1, _ELEMENTS_A_DRAW // smallest), _MOST_STEPS_A_DRAW)
+    steps = min(max(2, _ELEMENTS_A_DRAW // smallest), _MOST_STEPS_A_DRAW)
     subsampled = {key: _subsample(example) for key, example in examples.items()}
     rows: dict[Key, list[Any]] = {key: [] for key in examples}
-    for seed in range(_FIRST_SEED, _FIRST_SEED + _DRAWS * steps):
-        results = step(seed)
+    for first_seed in range(_FIRST_SEED, _FIRST_SEED + _DRAWS * steps, steps):
+        draws = [step(first_seed + number) for number in range(steps)]
         for key, example in subsampled.items():
-            rows[key].append(_statistics(results.get(key, np.zeros(example.shape)), example))
-    return {key: np.reshape(found, (_DRAWS, steps, -1)).mean(axis=1) for key, found in rows.items()}
+            results = [draw.get(key, np.zeros(example.shape)) for draw in draws]
+            others = [*results[1:], results[0]]
+            rows[key].append(np.mean([_statistics(*two, example) for two in zip(results, others)], axis=0))
+    return {key: np.array(found) for key, found in rows.items()}
 
 
 def require_same_distribution(name: str, actual: Any, expected: Any, tolerance: float) -> None:
@@ -96,7 +130,11 @@ def require_same_distribution(name: str, actual: Any, expected: Any, tolerance: 
     differs = (gaps > margins) | (is_steady & (shifts[0] > margins))
     for statistic, is_off, now, was in zip(_STATISTICS, differs, actual.mean(axis=0), expected.mean(axis=0)):
         if is_off:
-            unit = "" if statistic.startswith("share") else ", relative to the size of the baseline's values"
+            unit = (
+                ""
+                if statistic.startswith(("share", "dependence"))
+                else ", relative to the size of the baseline's values"
+            )
             raise Mismatch(
                 f"{name} is random, but its {statistic} is {now:.4g}, and in the baseline {was:.4g}{unit}"
             )
@@ -109,13 +147,25 @@ def _subsample(array: Any) -> Any:
     return np.asarray(flat[:: (flat.size // _MOST_ELEMENTS) | 1], np.float64)
 
 
-def _statistics(result: Any, example: Any) -> list[float]:
-    """Returns one draw's values of `_STATISTICS`."""
+def _statistics(result: Any, other: Any, example: Any) -> list[float]:
+    """Returns one result's values of `_STATISTICS`. `other` is that of another seed."""
     values = _subsample(result)
-    row = [*_non_finite_shares(result), *_finite_statistics(values, example)]
+    row = [*_non_finite_shares(result), *_finite_statistics(values, example), *_dependence(result, other)]
     if find_masks(example).any():
         row += _finite_statistics(without_masks(values), without_masks(example))
     return row
+
+
+def _dependence(result: Any, other: Any) -> list[float]:
+    """Returns, by axis, how often neighbours move together from one seed to the next, or stay together."""
+    found = [0.0] * _AXES
+    if result.shape == other.shape:
+        with np.errstate(invalid="ignore"):
+            moves = (result > other).astype(np.int8) - (result < other)
+        for products in _neighbour_products(moves), _neighbour_products(2 * np.abs(moves) - 1):
+            for axis, each in enumerate(products[:_AXES]):
+                found[axis] += float(each.mean()) if each.size else 0.0
+    return found
 
 
 def _non_finite_shares(result: Any) -> list[float]:

@@ -8,7 +8,7 @@ from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 
-from gluonbench.worker.arrays import members, sparse, weights
+from gluonbench.worker.arrays import members, seeding, sparse, weights
 from gluonbench.worker.arrays.random_values import generator, is_float
 from gluonbench.worker.runtimes.compat import mx, to_host
 from gluonbench.worker.timing.workload import Workload
@@ -16,15 +16,16 @@ from gluonbench.worker.timing.workload import Workload
 
 @contextlib.contextmanager
 def probing(work: Workload) -> Iterator[dict[str, Any]]:
-    """Yields the inputs and weights to check with, and restores the real ones afterwards.
+    """Yields the inputs and weights to check with, and afterwards restores those of a timed case.
 
     Weights that gluonbench initialized to a constant are made random. With a bias of 0 or a scale of 1, an
     operator that ignored them would pass.
     """
-    work.reset()
-    sparse.require_small_when_dense(work.state())
-    original = {name: to_host(array) for name, array in work.state().items()}
-    state = dict(original)
+    if not work.first_state:
+        work.reset()
+        sparse.require_small_when_dense(work.state())
+        work.first_state = {name: to_host(array) for name, array in work.state().items()}
+    state = dict(work.first_state)
     for index, name in enumerate(work.parameters):
         values = state.get(name)
         is_ours = name in work.initializers and not isinstance(work.parameters[name], mx.gluon.Constant)
@@ -34,8 +35,10 @@ def probing(work: Workload) -> Iterator[dict[str, Any]]:
     try:
         yield state
     finally:
-        work.reset()
-        _load(work, original)
+        if work.is_timed:
+            work.reset()
+            _load(work, work.first_state)
+            work.first_state = {}
 
 
 def _ndarray_outputs(returned: Any) -> list[Any]:
@@ -46,26 +49,80 @@ def evaluate(
     work: Workload,
     state: Mapping[str, Any] | None,
     seed: int = 0,
-    read: Callable[[Any], list[Any]] = _ndarray_outputs,
+    read: Callable[[Any], Any] = _ndarray_outputs,
     with_update: bool = False,
-) -> list[Any]:
-    """Takes one step, and returns the outputs as NumPy arrays. Without `state`, it uses the timed arrays."""
+) -> Any:
+    """Takes a step, and returns the outputs as NumPy arrays. Without `state`, it uses the timed arrays."""
+    is_second = work.conditions.is_second_step and state is not None
+    # The first call of a case that is not timed has been a step on its first state already.
+    if not (is_second and work.has_made_only_first_call):
+        for gradient in work.gradients().values():
+            weights.clear(gradient)  # grad_req may be "add"
+        if is_second:
+            with seeding.skipped():
+                _step(work, work.first_state, seed + 1)
+    work.has_made_only_first_call = False
+    if is_second and _adding(work):
+        for name in _adding(work):  # the first state need not be the other side's
+            weights.clear(work.gradients()[name])
+        _step(work, state, seed)
+    return _step(work, state, seed, read, with_update)
+
+
+def gradient_counts(work: Workload) -> dict[str, int]:
+    """Returns how many equal backward passes each gradient should be the sum of, after `evaluate`."""
+    adding = _adding(work) if work.conditions.is_second_step else ()
+    return {name: work.conditions.uses * (2 if name in adding else 1) for name in work.gradients()}
+
+
+def _adding(work: Workload) -> list[str]:
+    """Returns the arrays and weights whose grad_req is "add"."""
+    if not work.has_backward:
+        return []
+    if work.benchmark.__gluonbench__.grad_req == "add":
+        return list(work.gradients())
+    found = [name for name, parameter in work.parameters.items() if parameter.grad_req == "add"]
+    own = {} if work.hooks.is_built_in else work.arrays
+    return [*found, *(name for name, array in own.items() if array.grad is not None and _adds(array))]
+
+
+def _adds(array: Any) -> bool:
+    """Tries it out, since an array does not tell its grad_req."""
+    if sparse.is_sparse(array) or sparse.is_sparse(array.grad) or not array.size:
+        return False
+    kept = to_host(array.grad)
+    weights.clear(array.grad)
+    for _ in range(2):
+        with mx.autograd.record():
+            same = array * 1
+        same.backward()
+    has_added = bool(to_host(array.grad).flat[0] == 2)
+    weights.write(array.grad, kept)
+    return has_added
+
+
+def _step(
+    work: Workload,
+    state: Mapping[str, Any] | None,
+    seed: int,
+    read: Callable[[Any], Any] = lambda returned: None,
+    with_update: bool = False,
+) -> Any:
     work.reset()
     if state is not None:
         _load(work, state)
-    for gradient in work.gradients().values():
-        weights.clear(gradient)  # grad_req may be "add"
     with _seeded(seed), work.ctx:
         with work.forward_scope():
-            returned = work.forward()
-        outputs = read(returned)
-        backward = work.backward_for(returned)
+            returned = [work.forward() for _ in range(work.conditions.uses)]
+        outputs = read(returned[0])
+        backward = work.backward_for(*returned)
         if backward is not None:
             backward()
         # A new update call, so that a graph's optimizer starts from the same state on both sides.
         update = work.hooks.update_call(work.benchmark) if with_update and work.update and backward else None
         if update is not None:
             update()
+        work.wait()
     return outputs
 
 
@@ -73,7 +130,8 @@ def evaluate(
 def _seeded(seed: int) -> Iterator[None]:
     """Seeds all generators. NumPy's and Python's are restored afterwards, since they may be the user's."""
     kept = np.random.get_state(), random.getstate()
-    for module in (mx.random, np.random, random):
+    seeding.seed_mxnet(seed)
+    for module in (np.random, random):
         module.seed(seed)
     try:
         yield

@@ -1,0 +1,279 @@
+"""The situations in which a case's values are checked. Each is written once, for all benchmarks.
+
+A situation builds the case afresh, perhaps with other parameters or in another mode, and takes a step under
+its Conditions. Its name has parts joined by `+`, and docs/situations.md explains them.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gluonbench.cases import shapes
+from gluonbench.cases.case import Case
+from gluonbench.cases.lookup.names import is_like
+from gluonbench.cases.work import Work
+from gluonbench.common.conditions import (
+    ALL,
+    FIRST,
+    LARGE,
+    LAST,
+    NON_FINITE,
+    SECOND_STEP,
+    SMALL,
+    TIES,
+    WEIGHTS,
+    Conditions,
+)
+from gluonbench.common.parameters import MODES, plain
+from gluonbench.common.text import value_text
+from gluonbench.results.comparison import PLAIN
+from gluonbench.results.result import WHOLE_CALL
+from gluonbench.results.samples import Prepared
+
+_LARGE_CASE = 100_000  # elements in its inputs, weights and outputs
+_CALLS, _SLOW_CALL_S = 12, 0.2
+_USES = 5  # from this many on, MXNet adds up the gradients with another kernel
+_MOST_GRADIENTS = 4  # that get a situation of their own
+_BLOCKED, _NOT_BLOCKED = 16, 20  # oneDNN keeps channels in blocks of 8 or 16
+
+
+@dataclass(frozen=True)
+class Situation:
+    name: str
+    conditions: Mapping[str, Any] = field(default_factory=dict)  # the fields of Conditions that it sets
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    mode: str | None = None
+    is_small: bool = False  # its parameters are laid over the smoke preset, and not over the case's own
+    is_guess: bool = False  # the benchmark may rightly refuse it, so an error on both sides means nothing
+
+    def __add__(self, other: Situation) -> Situation:
+        return Situation(
+            "+".join(filter(None, [self.name, other.name])),
+            {**self.conditions, **other.conditions},
+            {**self.parameters, **other.parameters},
+            other.mode or self.mode,
+            self.is_small or other.is_small,
+            self.is_guess or other.is_guess,
+        )
+
+    @property
+    def has_non_finite_inputs(self) -> bool:
+        return self.conditions.get("values") in NON_FINITE
+
+    def applied(self, case: Case) -> Case:
+        work = case.work
+        if self.is_small:
+            kept = {key: value for key, value in work.given.items() if key == "dtype"}
+            work = dataclasses.replace(work, given={**work.description.smoke_parameters, **kept}, located={})
+        if self.parameters or self.mode:
+            work = dataclasses.replace(work.overridden(self.parameters), mode=self.mode or work.mode)
+        return case if work is case.work else case.with_work(work)
+
+    def as_conditions(self) -> Conditions:
+        return Conditions(**self.conditions)
+
+
+def _when(name: str, **conditions: Any) -> Situation:
+    return Situation(name, conditions)
+
+
+AS_TIMED = Situation(PLAIN)
+_AGAIN = _when("", is_second_step=True)  # most situations are a second step, so that anything stale shows
+_SECOND_STEP = _when(SECOND_STEP) + _AGAIN
+_ADD = _when("add", adds=True) + _AGAIN
+_REUSED = _when("reused", uses=_USES)
+_PREDICT = _when("predict", has_backward=False) + _AGAIN
+_HYBRID, _STATIC = (Situation(mode, mode=mode) + _AGAIN for mode in MODES[1:])
+_FUSED = _when("fused", has_backward=False, is_fused=True) + _AGAIN
+_CONVOLVED = _when("convolved", convolved=ALL) + _AGAIN
+_SMALL = Situation("", is_small=True)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which situations make sense for a case."""
+
+    is_on_cpu: bool
+    is_one_implementation: bool = True  # False where the sides are two, or have different dtypes
+    may_change_mode: bool = True  # False where the sides were given different ones
+    covers_benchmark: bool = True  # False where another case tries the benchmark's other arguments
+    is_against_reference: bool = False  # and not against another side
+
+
+def of_case(case: Case, prepared: Prepared, scope: Scope, wanted: Sequence[str] | None) -> list[Situation]:
+    """Returns a case's situations, the plain one first. `wanted` holds patterns for their names."""
+    found = {each.name: each for each in (AS_TIMED, *_Chooser(case, prepared, scope).situations())}
+    return [each for name, each in found.items() if not wanted or is_wanted(name, wanted)]
+
+
+def is_wanted(name: str, wanted: Sequence[str]) -> bool:
+    return any(name == pattern or is_like(name, pattern) for pattern in wanted)
+
+
+def covering(cases: Sequence[Case]) -> set[str]:
+    """Returns the ids of the cases that try their benchmark's other arguments, which is one for each."""
+    ordered = sorted(cases, key=lambda case: (case.is_timed, case.id), reverse=True)
+    return set({case.work.benchmark: case.id for case in ordered}.values())
+
+
+class _Chooser:
+    def __init__(self, case: Case, prepared: Prepared, scope: Scope) -> None:
+        self._work, self._prepared, self._scope = case.work, prepared, scope
+        self._description = case.work.description
+        self._is_built_in = self._description.source is None
+        elements = sum(map(math.prod, [*prepared.shapes.values(), *prepared.output_shapes]))
+        self._is_large = self._is_built_in and case.is_timed and elements > _LARGE_CASE
+        self._has_backward = bool(prepared.gradients)
+
+    def situations(self) -> Iterator[Situation]:
+        description = self._description
+        if WHOLE_CALL in self._prepared.first_call_s or description.shares_memory or description.cached_files:
+            return  # it has a loop of its own, or is a model
+        may_vary = self._is_built_in and self._scope.is_one_implementation
+        covers = may_vary and self._scope.covers_benchmark
+        if description.is_quantized:  # it keeps its first weights, and is calibrated on its first inputs
+            yield from (_SMALL + _variant(each) for each in description.variants if covers)
+            return
+        if self._is_large:
+            yield from self._at_any_size()
+            if covers:
+                smoke = Work(description, description.smoke_parameters)
+                general = [*self._at_any_size(), *self._general(), *self._of_shapes(smoke)]
+                yield from (Situation("smoke", is_small=True) + each for each in general)
+        else:
+            yield from self._at_any_size()
+            yield from self._general()
+            yield from self._of_shapes(self._work) if may_vary else self._after_another_batch()
+        if covers:
+            yield from self._of_arguments()
+
+    def _at_any_size(self) -> Iterator[Situation]:
+        yield _SECOND_STEP
+        if self._has_backward:
+            yield _ADD
+        if self._has_backward and self._may_predict:
+            yield _PREDICT
+        if self._has_images(self._prepared.shapes[name] for name in self._prepared.inputs):
+            yield _CONVOLVED
+
+    @property
+    def _may_predict(self) -> bool:
+        """A user's reference knows only the mode in which the class is timed."""
+        return self._is_built_in or not self._scope.is_against_reference
+
+    def _has_images(self, sizes: Any) -> bool:
+        is_float32 = self._work.parameters["dtype"] == "float32"
+        return self._scope.is_on_cpu and is_float32 and any(3 <= len(shape) <= 5 for shape in sizes)
+
+    def _general(self) -> Iterator[Situation]:
+        if self._is_built_in or sum(self._prepared.first_call_s.values()) < _SLOW_CALL_S:
+            yield _when("many-calls", calls=_CALLS if self._is_built_in else 4 * _CALLS)
+        if self._has_backward:
+            yield from (_REUSED, _REUSED + _ADD, *self._with_one_gradient())
+        if self._has_backward and self._may_predict:
+            yield Situation("predict-with-backward", {"is_training": False}, is_guess=True) + _AGAIN
+        yield from self._in_graphs()
+        if len(self._prepared.inputs) > 1 and self._is_built_in and self._scope.is_one_implementation:
+            yield _when("same-array", shares_input=True)
+        yield _when("view", is_view=True, has_backward=self._has_backward and not self._may_predict)
+        if self._scope.is_one_implementation:
+            yield from (_when(kind, values=kind) for kind in (LARGE, SMALL, TIES))
+        if self._scope.is_one_implementation and self._is_built_in and self._prepared.has_reference:
+            # What a NaN does to a rank or a comparison is a convention, so NumPy alone cannot judge it.
+            kinds = [k for k in NON_FINITE if not (self._scope.is_against_reference and k == "nan")]
+            yield from (_when(kind, values=kind, has_backward=False) for kind in kinds)
+
+    def _with_one_gradient(self) -> list[Situation]:
+        inputs, names = self._prepared.inputs, self._prepared.gradients
+        weights = [name for name in names if name not in inputs]
+        chosen = [name for name in names if name in inputs][:_MOST_GRADIENTS]
+        chosen += [WEIGHTS] if weights and chosen else []
+        chosen += weights if 1 < len(weights) <= 2 else []
+        if len(names) < 2 or not self._scope.is_one_implementation:
+            return []
+        return [_when(f"gradient-of-{name}", gradient_of=name) + _AGAIN for name in chosen]
+
+    def _in_graphs(self) -> Iterator[Situation]:
+        if not self._scope.may_change_mode:
+            return
+        yield from (each for each in (_HYBRID, _STATIC) if each.mode != self._prepared.mode)
+        if self._has_backward:
+            yield from (_STATIC + each for each in (_ADD, *self._with_one_gradient()))
+        if self._has_backward and self._may_predict:
+            yield _STATIC + _PREDICT
+        if (
+            self._scope.is_on_cpu
+            and self._description.has_blocks
+            and (self._may_predict or not self._has_backward)
+        ):
+            yield _FUSED
+
+    def _after_another_batch(self) -> Iterator[Situation]:
+        """A user's class is compared only at its own shapes, but may be called on another one before."""
+        if own := shapes.of_tensors(self._work):
+            earlier = {**self._work.overrides, **shapes.with_batch(own, next(iter(own.values()))[0] + 1)}
+            yield Situation("after-another-batch", {"earlier_shapes": earlier}, is_guess=True)
+
+    def _of_shapes(self, work: Work) -> Iterator[Situation]:
+        own = shapes.of_tensors(work)
+        if not own:
+            return
+
+        def shaped(name: str, changed: Mapping[str, Any], is_after_own: bool = False) -> Situation:
+            conditions = {"earlier_shapes": work.overrides} if is_after_own else {}
+            return Situation(name, conditions, changed, is_guess=True) + _AGAIN
+
+        yield shaped("odd-sizes", shapes.odd(own))
+        yield shaped("last-size-1", shapes.with_last(own, 1))
+        for later in (
+            shaped("batch-of-1", shapes.with_batch(own, 1), True),
+            shaped("resized", shapes.larger(own), True),
+        ):
+            yield from (later, later + _STATIC) if self._scope.may_change_mode else [later]
+        images = shapes.as_images(own, _BLOCKED)
+        if not self._has_images(images.values()):
+            return
+        blocked = shaped(f"{_BLOCKED}-channels", images)
+        yield from _behind_a_convolution(blocked, self._has_backward, len(self._prepared.inputs) > 1)
+        yield shaped(f"{_NOT_BLOCKED}-channels", shapes.as_images(own, _NOT_BLOCKED)) + _CONVOLVED
+        if (volumes := shapes.as_volumes(images)) != images:
+            yield from (shaped("volumes", volumes) + each for each in (Situation(""), _CONVOLVED))
+        if thin := shapes.with_thin_others(images, self._prepared.inputs, work):
+            one = _when("first-convolved", convolved=FIRST)
+            yield from (shaped("thin-others", thin) + each for each in (Situation(""), one))
+
+    def _of_arguments(self) -> Iterator[Situation]:
+        description = self._description
+        dtypes = ("float64", "float16", "int32") if self._work.parameters["dtype"] == "float32" else ()
+        for dtype in dtypes:
+            yield _SMALL + dataclasses.replace(_variant({"dtype": dtype}), is_guess=True) + _AGAIN
+        for parameters in description.variants:
+            variant = _SMALL + _variant(parameters)
+            yield variant + _AGAIN
+            if self._has_backward:
+                yield variant + _ADD + (_STATIC if self._scope.may_change_mode else Situation(""))
+            if self._scope.is_on_cpu and description.has_blocks and self._scope.may_change_mode:
+                yield variant + _FUSED
+            own = shapes.of_tensors(Work(description, {**description.smoke_parameters, **parameters}))
+            if own and self._has_images((images := shapes.as_images(own, _BLOCKED)).values()):
+                yield variant + Situation(f"{_BLOCKED}-channels", {}, images, is_guess=True) + _CONVOLVED
+
+
+def _behind_a_convolution(shaped: Situation, has_backward: bool, has_several: bool) -> Iterator[Situation]:
+    yield shaped
+    convolved = shaped + _CONVOLVED
+    yield from (convolved, convolved + _when("view", is_view=True, has_backward=False))
+    if has_backward:
+        yield from (convolved + _PREDICT, convolved + _ADD)
+        yield shaped + _when("into-convolution", feeds_convolution=True)
+    if has_several:
+        yield from (shaped + _when(f"{which}-convolved", convolved=which) for which in (FIRST, LAST))
+
+
+def _variant(parameters: Mapping[str, Any]) -> Situation:
+    text = ",".join(f"{key}={value_text(plain(value))}" for key, value in parameters.items())
+    return Situation(text, parameters=parameters)

@@ -1,0 +1,261 @@
+"""Compares one case in all of its situations, and decides which side is to blame for a difference."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Collection, Sequence
+
+from gluonbench.cases import situations
+from gluonbench.cases.pairing import CasePair
+from gluonbench.cases.situations import AS_TIMED, Scope, Situation
+from gluonbench.common.errors import CaseError
+from gluonbench.common.sides import SIDES
+from gluonbench.judge import situations as judging
+from gluonbench.measure.pairs import lanes, observing, steadiness
+from gluonbench.measure.pairs.turns import SideSession
+from gluonbench.measure.pairs.values import BaselineError
+from gluonbench.measure.processes.target import Target, retire_all
+from gluonbench.measure.session import patient_for
+from gluonbench.options.settings import Settings
+from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.observation import Fault, Observation
+from gluonbench.results.result import NO_REFERENCE, NOT_VERIFIED
+from gluonbench.worker.rpc import protocol
+
+_DEATHS = ("crashed", "timeout")
+_NO_FAULTS = ("skipped", "unsupported")
+
+
+def observe_all(
+    targets: Sequence[Target],
+    pairs: Sequence[CasePair],
+    settings: Settings,
+    covering: Collection[str],
+    suspects: Collection[str],
+    keep: Callable[[Observation], None],
+) -> None:
+    """Passes each case's observation to `keep`.
+
+    The cases in `covering` also try their benchmark's other arguments. `suspects` differed when timed.
+    """
+    by_id = {pair.case.id: pair for pair in pairs}
+    unconfirmed: list[steadiness.Suspect] = []
+    differing: dict[str, Situation] = {}
+
+    def observe(lane: Sequence[Target], pair: CasePair) -> Observation:
+        case = _Case(lane, pair, settings)
+        try:
+            return case.observe(pair.case.id in covering)
+        finally:
+            if case.differing or pair.case.id in suspects:
+                differing[pair.case.id] = [*case.differing, AS_TIMED][0]
+            for target in lane:
+                target.release()
+                target.pause()
+
+    def keep_or_hold(seen: Observation) -> None:
+        pair = by_id[seen.id]
+        if seen.id in differing and pair.baseline.work.description.source is not None:
+            unconfirmed.append(steadiness.Suspect(seen, pair.baseline, differing[seen.id]))
+        else:
+            keep(seen)
+
+    title = "comparing values in each situation" if settings.values else "running each case"
+    lanes.observe_in_lanes(title, targets, pairs, observe, keep_or_hold)
+    steadiness.look_for_variation(targets[0], unconfirmed, settings)
+    for suspect in unconfirmed:
+        keep(suspect.seen)
+
+
+class _Case:
+    def __init__(self, targets: Sequence[Target], pair: CasePair, settings: Settings) -> None:
+        self._targets, self._pair, self._settings = targets, pair, settings
+        self._is_built_in = pair.baseline.work.description.source is None
+        self._refused: set[tuple[str, str | None]] = set()  # parameters and modes that neither side takes
+        self._notes: list[str] = []
+        self.differing: list[Situation] = []
+
+    def observe(self, covers_benchmark: bool) -> Observation:
+        pair, settings = self._pair, self._settings
+        if pair.case.skip_reason:
+            return dataclasses.replace(observing.skipped(pair), is_timed=False)
+        sides = self._entered(AS_TIMED, pair)
+        seen = observing.untimed(sides[0], sides[1], pair)
+        if _may_be_inherited(sides) or (len(seen.faults) == 1 and not self._is_built_in):
+            retire_all(self._targets)
+            sides = self._entered(AS_TIMED, pair)
+            seen = dataclasses.replace(
+                observing.untimed(sides[0], sides[1], pair), retried=seen.faults if pair.case.is_timed else {}
+            )
+        if len(seen.faults) == len(SIDES) and not pair.case.is_timed:
+            return judging.without_shared_faults(seen)
+        if seen.faults or not (settings.values and pair.compares_values):
+            return seen
+        scope = Scope(
+            not self._targets[0].is_on_gpu,
+            pair.is_same_work and not pair.differing_parameters,
+            pair.baseline.work.mode == pair.candidate.work.mode,
+            covers_benchmark,
+        )
+        self._settings = patient_for(settings, sides[0].prepared)
+        seen.values = self._compared(
+            situations.of_case(pair.baseline, sides[0].prepared, scope, settings.situation)
+        )
+        seen.notes += dict.fromkeys(self._notes)
+        return seen
+
+    def _compared(self, chosen: Sequence[Situation]) -> ValueComparison:
+        found = []
+        for situation in chosen:
+            values = self._judged(situation)
+            if values is None:
+                continue
+            found.append(judging.named(situation.name, values))
+            if values.status == "differ":
+                self.differing.append(situation)
+            if situation is AS_TIMED and values.status == "not compared" and not values.outcomes:
+                break  # the same obstacle would stop all others
+        if not found:
+            return ValueComparison("not compared", "--situation names none that applies to it")
+        combined = judging.combined(found)
+        if self.differing and all(target.is_mxnet for target in self._targets):
+            combined.operators = self._operators()
+        return combined
+
+    def _entered(self, situation: Situation, pair: CasePair) -> list[SideSession]:
+        sides = [
+            SideSession(name, target, case, self._settings)
+            for name, target, case in zip(SIDES, self._targets, (pair.baseline, pair.candidate))
+        ]
+        for side in sides:  # so that the two workers start at the same time
+            with contextlib.suppress(CaseError):
+                side.target.launch(side.case.work.env)
+        for side in sides:
+            with side.recording_fault():
+                side.enter(situation)
+            if side.fault and side.fault.status in _NO_FAULTS and situation is not AS_TIMED:
+                break
+        return sides
+
+    def _in(self, situation: Situation) -> CasePair:
+        pair = self._pair
+        return dataclasses.replace(
+            pair, baseline=situation.applied(pair.baseline), candidate=situation.applied(pair.candidate)
+        )
+
+    def _judged(self, situation: Situation) -> ValueComparison | None:
+        """Returns the comparison in one situation, or None if it does not apply."""
+        pair = self._in(situation)
+        work = dataclasses.replace(pair.baseline.work, mode=None).id, situation.mode
+        if self._refused & {work, (work[0], None)}:
+            return None
+        sides, found = self._attempt(situation, pair)
+        if _may_be_inherited(sides):
+            dead = next(side for side in sides if side.fault and side.fault.status in _DEATHS)
+            retire_all(self._targets)
+            sides, found = self._attempt(situation, pair)
+            if found is not None:
+                self._notes.append(
+                    f"the {dead.name} died once, perhaps of an earlier situation: {dead.fault}"
+                )
+        baseline, candidate = sides
+        if baseline.fault:
+            if set(situation.conditions) <= {"is_second_step"} and situation is not AS_TIMED:
+                self._refused.add(work)
+            return self._without_baseline(situation, baseline.fault, candidate)
+        if candidate.fault:
+            return self._without_candidate(situation, baseline, candidate.fault)
+        assert found is not None
+        return self._arbitrated(situation, found, sides, pair) if found.status != "agree" else found
+
+    def _attempt(
+        self, situation: Situation, pair: CasePair
+    ) -> tuple[list[SideSession], ValueComparison | None]:
+        baseline, candidate = sides = self._entered(situation, pair)
+        if not (baseline.fault or candidate.fault):
+            try:
+                return sides, observing.compare_in_full(baseline, candidate, pair)
+            except BaselineError as error:
+                baseline.fault = error.error
+            except CaseError as error:
+                candidate.fault = error
+        if baseline.fault and not candidate.fault and baseline.fault.status not in _NO_FAULTS:
+            self._take_both_parts(candidate, situation)
+        elif candidate.fault and not baseline.fault and candidate.fault.status != "skipped":
+            self._take_both_parts(baseline, situation)
+        return sides, None
+
+    def _take_both_parts(self, side: SideSession, situation: Situation) -> None:
+        """Has the side that has not failed do all that either side does, since it may yet fail alike."""
+        with side.recording_fault():
+            steadiness.against_itself(side.target, side.target, side.case, situation, self._settings)
+
+    def _without_baseline(
+        self, situation: Situation, fault: CaseError, candidate: SideSession
+    ) -> ValueComparison | None:
+        if fault.status in _NO_FAULTS:
+            return None
+        if candidate.fault is None:
+            verification = candidate.verify()
+            return judging.after_baseline_failed(
+                situation.name, _fault(fault), verification, situation.is_guess
+            )
+        if situation.is_guess and not {fault.status, candidate.fault.status} & set(_DEATHS):
+            return None
+        return judging.failing_on_both(situation.name, _fault(fault), _fault(candidate.fault))
+
+    def _without_candidate(
+        self, situation: Situation, baseline: SideSession, fault: CaseError
+    ) -> ValueComparison | None:
+        if fault.status == "skipped":
+            return None
+        if situation.is_guess or situation.has_non_finite_inputs:  # the candidate may be right to refuse it
+            status = baseline.verify().status
+            if status != "passed" and (status != NO_REFERENCE or situation.has_non_finite_inputs):
+                return None
+        return judging.broken(situation.name, _fault(fault))
+
+    def _arbitrated(
+        self, situation: Situation, found: ValueComparison, sides: Sequence[SideSession], pair: CasePair
+    ) -> ValueComparison | None:
+        """Asks the reference, and then the baseline itself, whether a difference is the candidate's fault."""
+        if found.is_own_failure or not pair.is_same_work or pair.outputs is not None:
+            return found
+        was, now = (side.verify() for side in sides)
+        if situation.has_non_finite_inputs and (was.status == "passed") == (now.status == "passed"):
+            return None
+        if situation.is_guess and was.status == NOT_VERIFIED:  # not even NumPy takes these shapes
+            return None
+        if settled := judging.settled_by_reference(situation.name, found, was, now):
+            return settled
+        if situation.has_non_finite_inputs and was.status != "passed":
+            return None
+        if self._is_built_in and was.status != "passed":
+            target = self._targets[0]
+            if reason := steadiness.variation(target, target, pair.baseline, situation, self._settings):
+                is_open = situation is AS_TIMED and pair.case.is_timed
+                return (
+                    ValueComparison("not compared", reason)
+                    if is_open
+                    else judging.shared(situation.name, reason)
+                )
+        return found
+
+    def _operators(self) -> list[str]:
+        """Returns the operators of the candidate's forward pass, by which findings are grouped."""
+        side = SideSession(SIDES[1], self._targets[1], self._pair.candidate, self._settings)
+        with contextlib.suppress(CaseError):
+            side.enter(AS_TIMED)
+            return sorted(side.ask(protocol.TakeProfile(0.0))["forward"].operators_s)
+        return []
+
+
+def _may_be_inherited(sides: Sequence[SideSession]) -> bool:
+    """Returns whether a side has died alone, which the damage of an earlier situation may have caused."""
+    dead = [side for side in sides if side.fault and side.fault.status in _DEATHS]
+    return len(dead) == 1 and not dead[0].is_fresh
+
+
+def _fault(error: CaseError) -> Fault:
+    return Fault(error.status, error.reason)
