@@ -116,5 +116,12 @@ cases:
     parameters: {data: 1x16}
     matrix: {benchmark: [np.exp, npx.relu], mode: [imperative, hybrid, static]}
 
+  - {name: resnet20-sgd, benchmark: optimizer.SGD, tags: python,
+     parameters: {weight: 128x32x3x3, num_weights: 4, learning_rate: 0.1, momentum: 0.9, wd: 0.0001}}
+  - {name: transformer-adam, benchmark: optimizer.Adam, tags: python, parameters: {weight: 512x256, num_weights: 2}}
+  - {name: cifar-loader, benchmark: data.DataLoader, tags: python,
+     parameters: {data: 64x32x32x3, shuffle: true, to_tensor: true}}
+  - {name: imagenet-preprocess, benchmark: transforms.Compose, tags: python}
+
   # The whole catalog, at its smoke size, for its values and its memory.
   - {benchmark: "*", timed: false, tags: catalog}

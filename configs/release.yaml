@@ -215,6 +215,23 @@ cases:
   - {name: image-to-numpy, benchmark: nd.asnumpy, tags: copy, parameters: {data: 8x3x224x224}}
   - {name: custom-operator, benchmark: nd.Custom, tags: copy, parameters: {data: 128x768}}
 
+  - {name: resnet20-sgd, benchmark: optimizer.SGD, tags: python,
+     parameters: {weight: 128x32x3x3, num_weights: 4, learning_rate: 0.1, momentum: 0.9, wd: 0.0001}}
+  - name: "{layer}"
+    tags: python
+    parameters: {num_weights: 2}
+    matrix:
+      layer, benchmark, weight:
+        - [transformer-adam, optimizer.Adam, 512x256]
+        - [tinybert-lamb, optimizer.LAMB, 256x128]
+        - [dqn-rmsprop, optimizer.RMSProp, 128x64x3x3]
+  - {name: transformer-checkpoint, benchmark: checkpoint.save_parameters, tags: python, parameters: {weight: 256x256}}
+  - {name: cifar-loader, benchmark: data.DataLoader, tags: python,
+     parameters: {data: 64x32x32x3, shuffle: true, to_tensor: true}}
+  - {name: imagenet-preprocess, benchmark: transforms.Compose, tags: python}
+  - {name: imagenet-resize, benchmark: transforms.Resize, tags: python,
+     parameters: {data: 375x500x3, size: 256, keep_ratio: true}}
+
   # So small that the time is MXNet's own cost of a call.
   - name: overhead-{benchmark}-{mode}
     tags: overhead

@@ -64,6 +64,16 @@ class Situation:
     def has_non_finite_inputs(self) -> bool:
         return self.conditions.get("values") in NON_FINITE
 
+    @property
+    def work_key(self) -> str:
+        """Is the same for the situations that give a case the same parameters."""
+        return f"{self.is_small} {self.parameters}"
+
+    @property
+    def is_control(self) -> bool:
+        """Whether it does nothing but step the case, so that a failure is due to its parameters or mode."""
+        return set(self.conditions) <= {"is_second_step"}
+
     def applied(self, case: Case) -> Case:
         work = case.work
         if self.is_small:
@@ -107,7 +117,10 @@ class Scope:
 def of_case(case: Case, prepared: Prepared, scope: Scope, wanted: Sequence[str] | None) -> list[Situation]:
     """Returns a case's situations, the plain one first. `wanted` holds patterns for their names."""
     found = {each.name: each for each in (AS_TIMED, *_Chooser(case, prepared, scope).situations())}
-    return [each for name, each in found.items() if not wanted or is_wanted(name, wanted)]
+    by_instance: dict[str, list[Situation]] = {}  # those that can share one come in a row
+    for each in (each for name, each in found.items() if not wanted or is_wanted(name, wanted)):
+        by_instance.setdefault(f"{each.work_key} {each.mode}", []).append(each)
+    return [each for group in by_instance.values() for each in group]
 
 
 def is_wanted(name: str, wanted: Sequence[str]) -> bool:
@@ -255,9 +268,10 @@ class _Chooser:
             variant = _SMALL + _variant(parameters)
             yield variant + _AGAIN
             if self._has_backward:
-                yield variant + _ADD + (_STATIC if self._scope.may_change_mode else Situation(""))
-            if self._scope.is_on_cpu and description.has_blocks and self._scope.may_change_mode:
-                yield variant + _FUSED
+                yield variant + _ADD
+            if description.has_blocks and self._scope.may_change_mode:  # whose Python code differs in a graph
+                yield variant + _STATIC
+                yield variant + (_FUSED if self._scope.is_on_cpu else _PREDICT)
             own = shapes.of_tensors(Work(description, {**description.smoke_parameters, **parameters}))
             if own and self._has_images((images := shapes.as_images(own, _BLOCKED)).values()):
                 yield variant + Situation(f"{_BLOCKED}-channels", {}, images, is_guess=True) + _CONVOLVED

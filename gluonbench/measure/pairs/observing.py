@@ -194,8 +194,7 @@ def compare_in_full(baseline: SideSession, candidate: SideSession, case_pair: Ca
     """Raises CaseError or BaselineError if a side cannot take the step."""
     tolerances = tolerances_for(case_pair.case, baseline, candidate)
     if case_pair.outputs is None:
-        settings = dataclasses.replace(baseline.settings, tolerance=tolerances)
-        return compare_values(baseline, candidate, case_pair, settings)
+        return compare_values(baseline, candidate, case_pair, tolerances)
     from gluonbench.measure.pairs import model_outputs  # imported late, because it loads NumPy
 
     return model_outputs.compare(baseline, candidate, case_pair.outputs, tolerances)

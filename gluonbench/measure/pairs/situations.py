@@ -73,6 +73,7 @@ class _Case:
         self._targets, self._pair, self._settings = targets, pair, settings
         self._is_built_in = pair.baseline.work.description.source is None
         self._refused: set[tuple[str, str | None]] = set()  # parameters and modes that neither side takes
+        self._taken: set[str] = set()  # parameters with which both sides ran it
         self._notes: list[str] = []
         self.differing: list[Situation] = []
 
@@ -146,10 +147,12 @@ class _Case:
 
     def _judged(self, situation: Situation) -> ValueComparison | None:
         """Returns the comparison in one situation, or None if it does not apply."""
-        pair = self._in(situation)
-        work = dataclasses.replace(pair.baseline.work, mode=None).id, situation.mode
-        if self._refused & {work, (work[0], None)}:
+        work = situation.work_key, situation.mode
+        if self._refused & {work, (situation.work_key, None)}:
             return None
+        if situation.parameters and situation.work_key in self._taken:
+            situation = dataclasses.replace(situation, is_guess=False)
+        pair = self._in(situation)
         sides, found = self._attempt(situation, pair)
         if _may_be_inherited(sides):
             dead = next(side for side in sides if side.fault and side.fault.status in _DEATHS)
@@ -161,12 +164,14 @@ class _Case:
                 )
         baseline, candidate = sides
         if baseline.fault:
-            if set(situation.conditions) <= {"is_second_step"} and situation is not AS_TIMED:
+            if situation.is_control and situation is not AS_TIMED:
                 self._refused.add(work)
             return self._without_baseline(situation, baseline.fault, candidate)
         if candidate.fault:
             return self._without_candidate(situation, baseline, candidate.fault)
         assert found is not None
+        if situation.is_control and found.status == "agree":
+            self._taken.add(situation.work_key)
         return self._arbitrated(situation, found, sides, pair) if found.status != "agree" else found
 
     def _attempt(

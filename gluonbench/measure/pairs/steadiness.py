@@ -76,9 +76,8 @@ def against_itself(
         _Instance(target, case, settings, situation, poison)
         for target, poison in zip((first, second), POISONS)
     ]
-    settings = dataclasses.replace(settings, tolerance=tolerances_for(case, *sides))
     try:
-        return compare_values(sides[0], sides[1], CasePair(case, case, case), settings)
+        return compare_values(sides[0], sides[1], CasePair(case, case, case), tolerances_for(case, *sides))
     except BaselineError as error:
         raise error.error from None
 

@@ -11,7 +11,6 @@ from typing import Any, Protocol
 from gluonbench.cases.case import Case
 from gluonbench.cases.pairing import CasePair
 from gluonbench.common.errors import OWN_FAILURE, CaseError
-from gluonbench.options.settings import Settings
 from gluonbench.results.comparison import ROUNDING, ValueComparison
 from gluonbench.results.samples import Prepared
 from gluonbench.worker.rpc import protocol
@@ -38,14 +37,14 @@ class PreparedSide(Protocol):
 
 
 def compare_values(
-    baseline: PreparedSide, candidate: PreparedSide, pair: CasePair, settings: Settings
+    baseline: PreparedSide, candidate: PreparedSide, pair: CasePair, tolerances: dict[str, float]
 ) -> ValueComparison:
     """Compares one step of the two sides. If they differ, tests whether chance, rounding or ties explain it.
 
     Raises CaseError if the candidate cannot take a step that the baseline took, and BaselineError if the
     baseline cannot take it.
     """
-    step = functools.partial(_compare_step, baseline, candidate, pair, settings)
+    step = functools.partial(_compare_step, baseline, candidate, pair, tolerances)
     is_built_in = pair.case.work.description.source is None
     if "run_backward" in pair.differing_parameters:
         found = ValueComparison("not compared", "one side runs in train mode and the other does not")
@@ -80,10 +79,9 @@ def _looked_into(first: ValueComparison, step: _Step, is_unseeded: bool) -> Valu
 
 
 def _compare_step(
-    baseline: PreparedSide, candidate: PreparedSide, pair: CasePair, settings: Settings, method: str
+    baseline: PreparedSide, candidate: PreparedSide, pair: CasePair, tolerances: dict[str, float], method: str
 ) -> tuple[ValueComparison, Exported | None]:
     dtypes = [case.work.parameters["dtype"] for case in (pair.baseline, pair.candidate)]
-    tolerances = {**pair.case.expectations.tolerance, **settings.tolerance}
     same_dtype = not any(key.endswith("dtype") for key in pair.differing_parameters)
     # MXNet's `nd` operators give indices and truth values as floats, and its `np` functions do not.
     same_dtype &= _is_built_in_np(pair.baseline) == _is_built_in_np(pair.candidate)

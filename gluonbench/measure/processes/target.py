@@ -85,7 +85,7 @@ class Target:
     def worker(self, case_variables: Mapping[str, str] | None = None) -> Worker:
         """Launches a worker and waits for it. Raises CaseError if its MXNet is unusable."""
         worker = self.launch(case_variables)
-        problems = [problem for problem in self._diagnose(worker) if problem.blocks]
+        problems = [] if worker.has_served else [each for each in self._diagnose(worker) if each.blocks]
         if problems:
             self.retire()
             raise CaseError("failed", problems[0].cause)

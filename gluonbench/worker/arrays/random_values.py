@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import math
 from typing import Any
@@ -72,5 +73,10 @@ def head_gradient(shape: tuple[int, ...], dtype: Any, index: int) -> Any:
 
     A large one repeats a block of values, which is random enough.
     """
-    block = generator("head", index).uniform(-1, 1, min(int(np.prod(shape)), 65537)).astype(on_host(dtype))
-    return np.resize(block, shape)
+    block = _head_block(index)[: int(np.prod(shape))]
+    return np.resize(block.astype(on_host(dtype)), shape)
+
+
+@functools.lru_cache(maxsize=8)
+def _head_block(index: int) -> Any:
+    return generator("head", index).uniform(-1, 1, 65537)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from typing import Any, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -55,14 +55,6 @@ def clear(array: Any) -> None:
 
 def copy_into(target: Any, source: Any) -> None:
     mx.nd.identity(source, out=target)  # unlike copyto, it takes a target that oneDNN has laid out
-
-
-def request_gradients(arrays: Iterable[Any], parameters: Iterable[Any], grad_req: str) -> None:
-    """Sets `grad_req` for each array and weight that takes a gradient."""
-    for array in (each for each in arrays if each.grad is not None):
-        mx.autograd.mark_variables([array], [array.grad], grad_req)
-    for parameter in (each for each in parameters if each.grad_req != "null"):
-        parameter.grad_req = grad_req
 
 
 def cast(block: Any, dtype: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-from typing import Any, Mapping
+from typing import Any, Callable, Mapping
 
 from gluonbench import catalog
 from gluonbench.common import resources
@@ -31,6 +31,7 @@ from gluonbench.worker.scripts import statements
 from gluonbench.worker.timing import heap, memory
 from gluonbench.worker.timing.hooks import Hooks, hooks_of, name_of
 from gluonbench.worker.timing.session import Session
+from gluonbench.worker.timing.workload import Workload
 from gluonbench.worker.values import arrangement, baseline, candidate, steps, verification
 from gluonbench.worker.values.exported import Exported
 from gluonbench.worker.values.steps import StepError
@@ -42,6 +43,8 @@ class Service(BaseService):
         super().__init__()
         self._given = dict(classes or {})
         self._session: Session | None = None
+        self._shared: protocol.Prepare | None = None  # what built it, if further situations may use it
+        self._arrangement = contextlib.ExitStack()
         self._ctx: Any = None
         self._hooks = Hooks()
         self._dtypes: set[str] = set()
@@ -63,6 +66,34 @@ class Service(BaseService):
         return imports.imported_code(request.sources)
 
     def prepare(self, request: protocol.Prepare, guard_inputs: bool = True) -> Prepared:
+        """A built-in case in imperative mode keeps its instance from one situation to the next."""
+        conditions, shared, self._shared = request.conditions, self._shared, None
+        self._arrangement.close()
+        if conditions is None:
+            return self._build(request, guard_inputs)
+        bare = dataclasses.replace(request, conditions=None)
+        is_built_in = request.source is None and request.mode == "imperative"
+        if not (is_built_in and arrangement.can_share_instance(conditions)):
+            prepared = self._build(request, untimed=functools.partial(self._arrange, request))
+            self._prepared().work.has_made_only_first_call = True
+            return prepared
+        if shared != bare:
+            self._build(request, untimed=lambda work: None)
+        self._shared = bare
+        self._arrange(request, self._prepared().work)
+        return self._prepared().prepared
+
+    def _arrange(self, request: protocol.Prepare, work: Workload) -> None:
+        assert request.conditions is not None
+        build = functools.partial(discovery.construct, type(work.benchmark), self._ctx, seed=request.seed)
+        self._arrangement.enter_context(arrangement.arranged(work, request.conditions, build))
+
+    def _build(
+        self,
+        request: protocol.Prepare,
+        guard_inputs: bool = True,
+        untimed: Callable[[Workload], Any] | None = None,
+    ) -> Prepared:
         benchmark, source, parameters = request.benchmark, request.source, request.parameters
         is_first = self._ctx is None
         self._ctx, self._hooks, self._dtypes = compat.parse_context(request.ctx), Hooks(), set()
@@ -76,19 +107,14 @@ class Service(BaseService):
         self._dtypes = {*self._hooks.dtypes, *members.dtypes(values)}
         self._session = None
         heap.poison(request.poison)
-        build = functools.partial(discovery.construct, cls, self._ctx, seed=request.seed)
+        build = functools.partial(discovery.construct, cls, self._ctx, parameters, request.seed)
         # In a situation, a built-in case's arrays all come from NumPy or from the other side.
         with seeding.skipped(request.conditions is not None and self._hooks.is_built_in):
-            built = fitting.build_if_it_fits(
-                functools.partial(build, parameters), self._ctx, values, source is None, request.sharers
-            )
+            built = fitting.build_if_it_fits(build, self._ctx, values, source is None, request.sharers)
         self._dtypes |= members.dtypes([vars(built), members.parameters(built)])
         if built.__gluonbench__.has_own_loop:
             vars(built).update(request.counts)
-        set_up = None
-        if request.conditions is not None:
-            set_up = functools.partial(arrangement.arranged, conditions=request.conditions, build=build)
-        self._session = Session(built, request.mode, guard_inputs, set_up)
+        self._session = Session(built, request.mode, guard_inputs, untimed)
         if request.cold_cache:
             self._session.work.enable_cold_cache()
         if request.sharers > 1 and self._ctx.device_type == "gpu":
@@ -156,7 +182,8 @@ class Service(BaseService):
         return protocol.GraphFacts(**reading.read(**vars(request)))
 
     def release(self, request: protocol.Release) -> None:
-        self._session, self._hooks, self._dtypes = None, Hooks(), set()
+        self._arrangement.close()
+        self._session, self._shared, self._hooks, self._dtypes = None, None, Hooks(), set()
         heap.poison(0)
         numpy_mode.switch(self._usual_mode)
         super().release(request)
@@ -171,6 +198,8 @@ class Service(BaseService):
     def _recover(self, request: protocol.Request[Any], error: BaseException) -> tuple[str, str]:
         failures.drain()
         cause = error.__cause__ if isinstance(error, StepError) and error.__cause__ else error
+        if not isinstance(cause, DoesNotApply):  # an array that MXNet failed to compute stays spoiled
+            self._shared, self._arrangement = None, contextlib.ExitStack()
         self._damaged = self._damaged or failures.damages_worker(cause)
         is_ours = cause is error and not isinstance(error, DoesNotApply)
         if is_ours and isinstance(request, (protocol.ExportValues, protocol.CompareValues)):

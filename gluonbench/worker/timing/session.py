@@ -24,19 +24,22 @@ class Session:
         benchmark: Any,
         mode: str,
         guard_inputs: bool = True,
-        set_up: Callable[[Any, str], Workload] | None = None,
+        untimed: Callable[[Workload], Any] | None = None,
     ) -> None:
         """Sets the benchmark up, and makes its first call. See `Workload.first_call` for `guard_inputs`.
 
-        `set_up` makes the Workload of a case that is not to be timed.
+        `untimed` is for a case that is only checked, and is called before that call.
         """
         if mode not in MODES:
             raise unknown("mode", mode, MODES)
-        if set_up is None:
+        if untimed is None:
             heap.settle()
         started = time.perf_counter()
         with benchmark.ctx:
-            self.work = work = (set_up or Workload)(benchmark, mode)
+            self.work = work = Workload(benchmark, mode)
+            if untimed is not None:
+                work.is_timed = False
+                untimed(work)
             setup_s = benchmark.__gluonbench__.construction_s + time.perf_counter() - started
             first_call_s = work.first_call(guard_inputs)
         work.hooks.after_first_call(benchmark, work)

@@ -28,11 +28,15 @@ class Workload(loop.Steps):
         state: State = benchmark.__gluonbench__
         self.benchmark, self.hooks = benchmark, hooks_of(benchmark)
         self.ctx = benchmark.ctx
-        self.is_timed = True  # False in a situation
-        self.has_made_only_first_call = False
-        self.conditions = Conditions()  # under which its values are checked
+        self.grad_req: str | None = None  # where gluonbench has set it
+        # For checking its values; see worker/values.
+        self.is_timed = True
+        self.conditions = Conditions()
         self.reference = benchmark.reference
-        self.first_state: dict[str, Any] = {}  # the inputs and weights on the host, while values are checked
+        self.detached: set[str] = set()  # the inputs that want no gradient under these conditions
+        self.first_state: dict[str, Any] = {}  # the inputs and weights on the host
+        self.has_made_only_first_call = False  # and that under these conditions
+
         self.notes: list[str] = list(state.notes)
         self.recorded = bool(benchmark.inputs["run_backward"]) and not state.has_own_loop
         self.has_backward = self.recorded
@@ -61,10 +65,6 @@ class Workload(loop.Steps):
         for block in blocks:
             weights.cast(block, benchmark.inputs["dtype"])
         self.parameters = members.parameters(benchmark)
-        if state.grad_req:
-            weights.request_gradients(
-                members.arrays(benchmark).values(), self.parameters.values(), state.grad_req
-            )
         self.initializers = weights.initialize(self.parameters, self.ctx, state.seed)
         if blocks:
             for name, value in members.attributes(benchmark).items():
@@ -72,6 +72,8 @@ class Workload(loop.Steps):
                     setattr(benchmark, name, members.map_arrays(value, compat.for_blocks))
         self.update = self.hooks.update_call(benchmark) if self.recorded else None
         self.arrays, self.trainers = members.arrays(benchmark), Trainers(benchmark)
+        if state.grad_req:
+            self.request_gradients(state.grad_req)
         self.mode = self._enter_mode(mode)
         self.forward = self.hooks.forward_call(benchmark)
         self.wait()
@@ -107,8 +109,17 @@ class Workload(loop.Steps):
     def shapes(self) -> dict[str, list[int]]:
         return {name: list(array.shape) for name, array in self.state().items()}
 
+    def request_gradients(self, grad_req: str) -> None:
+        """Sets `grad_req` for each input and weight that takes a gradient."""
+        self.grad_req = grad_req
+        for array in (each for each in self.arrays.values() if each.grad is not None):
+            mx.autograd.mark_variables([array], [array.grad], grad_req)
+        for parameter in (each for each in self.parameters.values() if each.grad_req != "null"):
+            parameter.grad_req = grad_req
+
     def gradients(self) -> dict[str, Any]:
-        found = {name: array.grad for name, array in self.arrays.items() if array.grad is not None}
+        held = {name: array.grad for name, array in self.arrays.items() if name not in self.detached}
+        found = {name: gradient for name, gradient in held.items() if gradient is not None}
         for name, parameter in self.parameters.items():
             if compat.has_data(parameter) and parameter.grad_req != "null":
                 found[name] = parameter.grad(self.ctx)

@@ -1,4 +1,4 @@
-"""Sets a newly built benchmark up for the conditions of a situation, before its first call."""
+"""Puts a Workload under the conditions of a situation, and takes it out again."""
 
 from __future__ import annotations
 
@@ -22,58 +22,71 @@ _MOST_CHANNELS = 2048  # the filter has the square of that
 Change = Callable[[Any], Any]  # gives the array that forward gets in place of an input
 
 
-def arranged(benchmark: Any, mode: str, conditions: Conditions, build: Callable[[Any], Any]) -> Workload:
-    """Returns the benchmark's Workload, or raises DoesNotApply. `build` makes it with other parameters."""
-    if not conditions.has_backward:
-        benchmark.inputs["run_backward"] = False
-    if not conditions.is_training and benchmark.train_mode is None:
-        benchmark.train_mode = False
-    if conditions.adds:
-        benchmark.__gluonbench__.grad_req = "add"
-    if conditions.gradient_of:
-        _keep_one_gradient(benchmark, conditions.gradient_of)
-    work = Workload(benchmark, mode)
-    work.conditions, work.is_timed = conditions, False
-    work.has_made_only_first_call = True
-    if conditions.earlier_shapes is not None:
-        with seeding.skipped():
-            _call_on_inputs_of(work, build(conditions.earlier_shapes))
-    if conditions.shares_input:
-        _share_input(work)
-    if conditions.convolved or conditions.is_view:
-        _change_inputs(work, _layouts(work))
-    if conditions.feeds_convolution:
-        work.forward = functools.partial(_into_convolution, work.forward)
-    if conditions.is_fused:
-        _fuse(work)
-    return work
-
-
-def _keep_one_gradient(benchmark: Any, wanted: str) -> None:
-    arrays, parameters = members.arrays(benchmark), members.parameters(benchmark)
-    if wanted not in {*arrays, *parameters, WEIGHTS}:
-        raise DoesNotApply(f"it has no {wanted}")
-    kept = arrays.get(wanted)
-    for name, value in members.attributes(benchmark).items():
-        if members.flatten(value):
-            setattr(benchmark, name, members.map_arrays(value, lambda a: a if a is kept else _detached(a)))
-    for name, parameter in parameters.items():
-        if wanted not in (name, WEIGHTS):
-            parameter.grad_req = "null"
-
-
-def _detached(array: Any) -> Any:
-    return array if array.grad is None else array.detach()
+def can_share_instance(conditions: Conditions) -> bool:
+    """Returns whether an imperative case may enter these conditions after its first call, and leave them."""
+    return conditions.earlier_shapes is None and not conditions.is_fused
 
 
 @contextlib.contextmanager
-def _replaced(benchmark: Any, attributes: Mapping[str, Any]) -> Iterator[None]:
-    kept = {name: getattr(benchmark, name) for name in attributes}
-    vars(benchmark).update(attributes)
+def arranged(work: Workload, conditions: Conditions, build: Callable[[Any], Any]) -> Iterator[None]:
+    """Raises DoesNotApply if they do not suit the case. `build` makes its benchmark from parameters."""
+    benchmark = work.benchmark
+    with contextlib.ExitStack() as stack:
+
+        def replace(owner: Any, **attributes: Any) -> None:
+            stack.enter_context(_replaced(owner, attributes))
+
+        replace(work, conditions=conditions, forward=work.forward, reference=work.reference)
+        if not conditions.has_backward:
+            replace(benchmark, inputs={**benchmark.inputs, "run_backward": False})
+            replace(
+                work, recorded=False, has_backward=False, update=None, train_mode=bool(benchmark.train_mode)
+            )
+        if not conditions.is_training and benchmark.train_mode is None:
+            replace(benchmark, train_mode=False)
+            replace(work, train_mode=False)
+        if conditions.adds:
+            stack.callback(work.request_gradients, work.grad_req or "write")
+            work.request_gradients("add")
+        if conditions.gradient_of:
+            stack.enter_context(_one_gradient(work, conditions.gradient_of))
+        if conditions.earlier_shapes is not None:
+            with seeding.skipped():
+                _call_on_inputs_of(work, build(conditions.earlier_shapes))
+        if conditions.shares_input:
+            _share_input(work)
+        if conditions.convolved or conditions.is_view:
+            _change_inputs(work, _layouts(work))
+        if conditions.feeds_convolution:
+            work.forward = functools.partial(_into_convolution, work.forward)
+        if conditions.is_fused:
+            _fuse(work)
+        yield
+
+
+@contextlib.contextmanager
+def _one_gradient(work: Workload, wanted: str) -> Iterator[None]:
+    if wanted not in {*work.arrays, *work.parameters, WEIGHTS}:
+        raise DoesNotApply(f"it has no {wanted}")
+    others = {name: array for name, array in work.arrays.items() if name != wanted and array.grad is not None}
+    frozen = {p: p.grad_req for name, p in work.parameters.items() if wanted not in (name, WEIGHTS)}
+    _change_inputs(work, {id(array): lambda each: each.detach() for array in others.values()})
+    for parameter in frozen:
+        parameter.grad_req = "null"
+    with _replaced(work, {"detached": set(others)}):
+        yield
+    for parameter, grad_req in frozen.items():
+        parameter.grad_req = grad_req
+
+
+@contextlib.contextmanager
+def _replaced(owner: Any, attributes: Mapping[str, Any]) -> Iterator[None]:
+    kept = {name: getattr(owner, name) for name in attributes}
+    vars(owner).update(attributes)
     try:
         yield
     finally:
-        vars(benchmark).update(kept)
+        vars(owner).update(kept)
 
 
 def _call_on_inputs_of(work: Workload, other: Any) -> None:

@@ -8,8 +8,10 @@ from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 
+from gluonbench.common.errors import DoesNotApply
 from gluonbench.worker.arrays import members, seeding, sparse, weights
 from gluonbench.worker.arrays.random_values import generator, is_float
+from gluonbench.worker.runtimes import refusals
 from gluonbench.worker.runtimes.compat import mx, to_host
 from gluonbench.worker.timing.workload import Workload
 
@@ -79,7 +81,7 @@ def _adding(work: Workload) -> list[str]:
     """Returns the arrays and weights whose grad_req is "add"."""
     if not work.has_backward:
         return []
-    if work.benchmark.__gluonbench__.grad_req == "add":
+    if work.grad_req == "add":
         return list(work.gradients())
     found = [name for name, parameter in work.parameters.items() if parameter.grad_req == "add"]
     own = {} if work.hooks.is_built_in else work.arrays
@@ -117,13 +119,22 @@ def _step(
         outputs = read(returned[0])
         backward = work.backward_for(*returned)
         if backward is not None:
-            backward()
+            _run_backward(work, backward)
         # A new update call, so that a graph's optimizer starts from the same state on both sides.
         update = work.hooks.update_call(work.benchmark) if with_update and work.update and backward else None
         if update is not None:
             update()
         work.wait()
     return outputs
+
+
+def _run_backward(work: Workload, backward: Callable[[], Any]) -> None:
+    try:
+        backward()
+    except mx.base.MXNetError as error:
+        if work.conditions.gradient_of and refusals.find(refusals.NO_BACKWARD, error):
+            raise DoesNotApply("no output depends on it") from None
+        raise
 
 
 @contextlib.contextmanager
