@@ -72,6 +72,9 @@ class CaseSession:
     def enter(self, situation: Situation, poison: int = POISONS[0]) -> None:
         """Starts, and prepares the case under the conditions of a situation that was applied to it."""
         self.start()
+        if self.worker.has_failed:
+            self.target.release()  # which retires a worker that the error has damaged
+            self.start()
         request = self.target.prepare_request(self.case.work, self.settings)
         changes: dict[str, Any] = dict(conditions=situation.as_conditions(), poison=poison, cold_cache=False)
         self.prepared = self.ask(dataclasses.replace(request, counts={"warmup": 0, "runs": 1}, **changes))

@@ -22,7 +22,7 @@ from gluonbench.common.errors import CaseError, UsageError
 from gluonbench.common.units import seconds
 from gluonbench.measure.processes.deadline import DEFAULT_TIMEOUT_S
 from gluonbench.measure.processes.orphan_guard import OrphanGuard
-from gluonbench.worker.rpc.protocol import Failure, Prepare, Reply, Request
+from gluonbench.worker.rpc.protocol import Failure, Prepare, Release, Reply, Request
 from gluonbench.worker.runtimes.installation import Installation, inspect
 
 _BOOTSTRAP = Path(__file__).parents[2] / "worker" / "rpc" / "bootstrap.py"
@@ -40,6 +40,7 @@ _SIGNAL_HINTS = {
 class Worker(abc.ABC):
     alive = True
     has_served = False  # it has been asked to prepare a case
+    has_failed = False  # at a request since the last `Release`
 
     @abc.abstractmethod
     def facts(self) -> Installation:
@@ -53,7 +54,9 @@ class Worker(abc.ABC):
         self.has_served = self.has_served or isinstance(request, Prepare)
         reply = self._exchange(request, timeout)
         if not isinstance(reply, Failure):
+            self.has_failed = self.has_failed and not isinstance(request, Release)
             return reply
+        self.has_failed = self.has_failed or reply.status != "skipped"
         if messages.debugging():
             messages.say(reply.traceback)
         raise CaseError(reply.status, reply.reason)

@@ -201,6 +201,8 @@ class Service(BaseService):
         if not isinstance(cause, DoesNotApply):  # an array that MXNet failed to compute stays spoiled
             self._shared, self._arrangement = None, contextlib.ExitStack()
         self._damaged = self._damaged or failures.damages_worker(cause)
+        if isinstance(cause, mx.base.MXNetError) and not self._damaged:
+            self._damaged = not failures.can_still_compute()
         is_ours = cause is error and not isinstance(error, DoesNotApply)
         if is_ours and isinstance(request, (protocol.ExportValues, protocol.CompareValues)):
             return OWN_FAILURE, f"{type(error).__name__}: {failures.one_line(error)}"

@@ -80,6 +80,17 @@ def damages_worker(error: BaseException) -> bool:
     return re.search(f"{refusals.ONEDNN_TYPE}|{_OUT_OF_MEMORY}", str(error)) is not None
 
 
+def can_still_compute() -> bool:
+    """Tries a small convolution. After some errors, oneDNN repeats them for every later operator."""
+    try:
+        image = mx.nd.ones((1, 1, 1, 1), mx.cpu())
+        mx.nd.Convolution(image, image, kernel=(1, 1), num_filter=1, no_bias=True).wait_to_read()
+    except mx.base.MXNetError:
+        drain()
+        return False
+    return True
+
+
 def drain() -> None:
     """Clears MXNet's pending asynchronous errors, which would otherwise surface in a later case."""
     for _ in range(100):
