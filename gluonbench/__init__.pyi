@@ -97,7 +97,7 @@ def check(
     times: bool = True,
     situation: str | Sequence[str] | None = None,
     tolerance: Mapping[str, Any] | None = None,
-    memory: bool = False,
+    memory: bool = True,
     first_call: bool = False,
     pin: bool = True,
     cold_cache: bool = False,

@@ -151,7 +151,7 @@ def _excess(comparison: Comparison, entries: Sequence[Accepted], least_ratio: fl
     peak = heavier.get("peak")
     if peak and peak.candidate_bytes > limit("max_peak_ratio", 1) * peak.baseline_bytes:
         return f"its peak memory is past max_peak_ratio ({limit('max_peak_ratio', 1):g})"
-    if "growth" in heavier and heavier["growth"].candidate_bytes > limit("max_growth", 0):
+    if any(each.candidate_bytes > limit("max_growth", 0) for each in heavier.values() if each is not peak):
         return f"its memory grows by more than max_growth ({limit('max_growth', 0):,} bytes)"
     for name, phase in comparison.phases.items():
         sure = {FINDING: phase.worst.ratio, OPEN: phase.worst.low}.get(phase.gate, 0)

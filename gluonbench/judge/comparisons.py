@@ -150,12 +150,13 @@ def _judge_intermittent_failures(
 
 def _add_memory(found: Comparison, observations: Sequence[Observation]) -> None:
     for seen in observations:
+        notes = list(seen.memory_gaps)
         if seen.memory:
-            found.memory = memory.compared(
-                *((seen.memory[side].peak, seen.memory[side].growth) for side in SIDES)
-            )
+            found.memory = memory.of_sides(*(seen.memory[side] for side in SIDES))
+            notes += memory.shared_leaks(found.memory)
         elif seen.memory_obstacle:
             found.doubts[MEMORY] = f"memory not compared: {seen.memory_obstacle}"
+        found.notes += [note for note in notes if note not in found.notes]
 
 
 def _note_limits(found: Comparison, observations: Sequence[Observation]) -> None:

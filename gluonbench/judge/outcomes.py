@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from gluonbench.common import units
-from gluonbench.judge import situations
+from gluonbench.judge import memory, situations
 from gluonbench.results.comparison import FAULTS, FINDING, TIME, VALUES, Comparison, ValueComparison, worst
 from gluonbench.results.observation import Fault
 from gluonbench.results.result import Result, Verification
@@ -95,7 +94,7 @@ def conclude(comparison: Comparison, lacks_backward: str | None, values_are_want
         verdicts = [each for each in verdicts if each != "inconclusive"]  # which then only means not slower
     comparison.verdict = worst(verdicts)
     reasons = {
-        "heavier": _memory_reason(comparison),
+        "heavier": memory.reason(comparison.memory) if comparison.memory else None,
         "slower": _tail_reason(comparison),
         "inconclusive": comparison.doubts.get(TIME),
         **{verdict: situations.summary(in_situations, verdict) for verdict in ("broke", "fixed")},
@@ -108,18 +107,6 @@ def conclude(comparison: Comparison, lacks_backward: str | None, values_are_want
         reasons[verdict] = "; ".join(filter(None, [said, reasons[verdict]]))
     comparison.reason = reasons.pop(comparison.verdict, None)
     comparison.notes += [text for verdict, text in reasons.items() if text and verdict != "inconclusive"]
-
-
-def _memory_reason(comparison: Comparison) -> str | None:
-    words = {
-        "peak": "its peak memory is {}, and was {}",
-        "growth": "it keeps {} more after each call, and kept {}",
-    }
-    said = [
-        words[name].format(units.memory(each.candidate_bytes), units.memory(each.baseline_bytes))
-        for name, each in (comparison.memory.heavier if comparison.memory else {}).items()
-    ]
-    return "; ".join(said) or None
 
 
 def _tail_reason(comparison: Comparison) -> str | None:

@@ -209,7 +209,12 @@ class Settings(Options):
         "how",
         Kind.MEASUREMENT,
         differs_in={
-            name: dict(help="also compare peak memory, and look for leaks") for name in _JUDGING.split()
+            "check": dict(
+                default=True,
+                help="compare peak memory and look for leaks (default), or leave both out",
+                has_both_flags=True,
+            ),
+            "compare": dict(help="also compare peak memory, and look for leaks"),
         },
     )
     first_call: bool = option(

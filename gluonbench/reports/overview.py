@@ -169,7 +169,12 @@ def _listed(nouns: list[str]) -> str:
 def _memory_text(case: Comparison) -> str | None:
     if case.memory is None or case.verdict == "heavier":  # whose reason has the amounts
         return None
-    amounts = {"peak memory": case.memory.peak, "growth in a call": case.memory.growth}
+    amounts = {
+        "peak memory": case.memory.peak,
+        "growth in a call": case.memory.growth,
+        "growth for a new shape": case.memory.new_shapes,
+        "growth for a new thread": case.memory.new_threads,
+    }
     return ", ".join(
         f"{name} from {units.memory(each.baseline_bytes)} to {units.memory(each.candidate_bytes)}"
         for name, each in amounts.items()

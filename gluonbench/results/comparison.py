@@ -110,8 +110,12 @@ class Amounts:
 
 @dataclass
 class MemoryComparison:
-    peak: Amounts
-    growth: Amounts | None  # from one call to the next; a run of 1.0.0 has none
+    """None stands for what was not measured on both sides."""
+
+    peak: Amounts | None
+    growth: Amounts | None  # from one call to the next, on the same shape
+    new_shapes: Amounts | None = None  # the growth where each call has a new shape
+    new_threads: Amounts | None = None  # and where each comes from a new thread
 
     @property
     def heavier(self) -> dict[str, Amounts]:

@@ -49,7 +49,8 @@ class Observation:
     floor_s: float | None = None  # the time of a call that does nothing, on the baseline
     is_pinned: bool = False  # both sides were held to one core
     memory: dict[str, MemoryUse] = field(default_factory=dict)  # by side
-    memory_obstacle: str | None = None
+    memory_obstacle: str | None = None  # a fault, which leaves the case open
+    memory_gaps: list[str] = field(default_factory=list)  # what cannot be measured here, as notes
     verification: Verification | None = None  # the candidate's, where the baseline could not run the case
 
     @property

@@ -35,11 +35,30 @@ class Fingerprint:
     inputs: int | None = None  # with the weights; only release 1.1.0 recorded it
 
 
+# The conditions under which growth is measured. Each names a field of MemoryUse and of MemoryComparison.
+SAME_SHAPE, NEW_SHAPES, NEW_THREADS = "growth", "new_shapes", "new_threads"
+
+
 @dataclass
 class MemoryUse:
-    peak: int
-    growth: int = 0  # what stays behind after each call
-    left: int = 0  # bytes still held after the case, which would hide part of the next peak
+    """A case's peak, and the bytes that stay behind after each call. None was not measured."""
+
+    peak: int | None
+    growth: int | None = 0
+    left: int = 0  # bytes that the worker still held after the case
+    new_shapes: int | None = None
+    new_threads: int | None = None
+    is_tiny: bool = False  # the case is never timed, and so small that it cannot leak much in a call
+
+
+@dataclass
+class MemoryReading:
+    """What some calls did to a worker's memory."""
+
+    kept: int  # bytes, by all of them together
+    peak: int | None  # beyond what the worker held before the case was built
+    seconds: float
+    threads_started: int = 0  # since then, and still running
 
 
 @dataclass

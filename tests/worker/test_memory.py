@@ -6,7 +6,7 @@ import types
 
 import pytest
 
-from gluonbench.worker.timing import memory
+from gluonbench.worker.timing import meters
 
 MIB = 2**20
 needs_linux = pytest.mark.skipif(not os.access("/proc/self/clear_refs", os.W_OK), reason="needs /proc")
@@ -69,11 +69,13 @@ def test_the_device_meter_counts_the_step_but_not_what_tuning_left_in_the_pool(m
     device = types.SimpleNamespace(device_id=1, live=500, pooled=0)
     device.empty_cache = lambda: setattr(device, "pooled", 0)
     monkeypatch.setattr(
-        memory.mx.context,
+        meters.mx.context,
         "gpu_memory_info",
         lambda index: {1: (9000 - device.live - device.pooled, 9000)}[index],
     )
-    meter = memory.DeviceMeter(device)
+    device.pooled = 4000
+    meter = meters.DeviceMeter(device)
     device.live, device.pooled = 600, 4000
-    assert meter.peak_of(lambda: setattr(device, "pooled", device.pooled + 30)) == 130
-    assert meter.above_idle() == 100
+    assert meter.change() == 100
+    assert meter.rise_during(lambda: setattr(device, "pooled", device.pooled + 30)) == 30
+    assert meter.change() == 0

@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Collection, Mapping, Sequence
 
 from gluonbench.results.comparison import FIRST_CALL, MEMORY, VALUES
+from gluonbench.results.samples import NEW_SHAPES, NEW_THREADS
 
 SLOW_CALLS = "slow calls"
 _BESIDE = "def beside(name):\n    return os.path.join(os.path.dirname(os.path.abspath(__file__)), name)"
@@ -29,10 +30,48 @@ while len(steps) < 30 or time.perf_counter() < until:
 warm = steps[len(steps) // 3:]
 for phase in steps[0]:
     print('%s %.4f ms' % (phase, 1000 * np.median([each[phase] for each in warm])))"""
+_GROWTH = """\
+def show_growth(call, count, words):
+    sizes = []
+    for _ in range(3):  # a cache may fill in the first rounds
+        for _ in range(count):
+            call()
+        mx.nd.waitall()
+        with open('/proc/self/statm') as pages:
+            sizes.append(int(pages.read().split()[1]) * resource.getpagesize() / 1024)
+    print('growth for each call %s: %.1f KiB' % (words, (sizes[-1] - sizes[-2]) / count))
+
+show_growth(step, len(steps), 'on the same shape')"""
+_NEW_SHAPES = """\
+def longer():
+    inputs = {name: each for name, each in globals().items() if isinstance(each, mx.nd.NDArray) and each.ndim}
+    length = len(next(iter(inputs.values())))
+    names = [name for name in inputs if len(inputs[name]) == length]
+    for growing in (names, names[:1]):  # the others may be weights
+        globals().update(inputs)
+        for name in growing:
+            globals()[name] = array(np.resize(inputs[name].asnumpy(), (length + 1,) + inputs[name].shape[1:]))
+        try:
+            return [each.wait_to_read() for each in forward()]
+        except Exception:
+            if len(growing) == 1:
+                raise
+
+show_growth(longer, 30, 'on a new shape')"""
+_NEW_THREADS = """\
+def from_new_thread(mode=(mx.is_np_shape(), mx.is_np_array())):
+    thread = threading.Thread(target=lambda: (mx.util.set_np(*mode), mx.nd.random.uniform(ctx=ctx), step()))
+    thread.start()
+    thread.join()
+
+show_growth(from_new_thread, 10, 'from a new thread')"""
 _ALSO = {
     FIRST_CALL: "print('the first step takes %.4f ms' % (1000 * sum(steps[0].values())))",
     SLOW_CALLS: "print('the mean step takes %.4f ms' % (1000 * np.mean([sum(s.values()) for s in warm])))",
-    MEMORY: "print('peak memory, in KiB on Linux:', resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)",
+    MEMORY: "print('peak memory, in KiB on Linux:', resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    f"\n\n{_GROWTH}",
+    NEW_THREADS: _NEW_THREADS,
+    NEW_SHAPES: _NEW_SHAPES,  # last, since it replaces the inputs
 }
 
 
@@ -62,7 +101,9 @@ def composed(
         before.append(_OLD_NAMES)
     code = "\n".join([*before, *head, *body])
     modules = [
-        name for name in ("operator", "os", "resource", "sys", "time") if re.search(rf"\b{name}\.\w", code)
+        name
+        for name in ("operator", "os", "resource", "sys", "threading", "time")
+        if re.search(rf"\b{name}\.\w", code)
     ]
     imports = [
         *(f"import {name}" for name in modules),

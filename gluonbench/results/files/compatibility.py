@@ -167,8 +167,11 @@ def _of_settings(
     )
     for key in {**earlier, **later}:
         was, now = (each.get(key, defaults.get(key)) for each in (earlier, later))
+        kind = declared.get(key) or Kind.MEASUREMENT
+        if command == "check" and key == "memory" and now:
+            kind = Kind.JUDGEMENT  # it is measured after the times, so a resumed check can add it
         if was != now:
-            yield declared.get(key) or Kind.MEASUREMENT, _change(f"the setting {key}", was, now)
+            yield kind, _change(f"the setting {key}", was, now)
 
 
 def _of_work(earlier: Document, later: Document) -> list[str]:

@@ -11,7 +11,7 @@ from gluonbench.common.description import Description
 from gluonbench.results.comparison import Departure, SituationOutcome, ValueComparison
 from gluonbench.results.profile import Kernel, Profile
 from gluonbench.results.result import Verification
-from gluonbench.results.samples import Batch, BatchAxes, Fingerprint, MemoryUse, Prepared
+from gluonbench.results.samples import Batch, BatchAxes, Fingerprint, MemoryReading, Prepared
 from gluonbench.worker.runtimes.installation import Installation
 from gluonbench.worker.values.exported import Effect, Exported, Stored
 
@@ -122,8 +122,26 @@ class CompareValues(Request[ValueComparison]):
 
 
 @dataclass
-class MeasureMemory(Request[MemoryUse]):
+class WatchMemory(Request[None]):
+    """Notes what the worker holds, and then prepares the case for `MeasureMemory`."""
+
     case: Prepare
+    with_peak: bool
+    in_own_thread: bool  # where the case finds none of the workspace that earlier cases left
+    is_shared: bool  # the other side uses the same memory between requests: one process, or one GPU
+
+
+@dataclass
+class MeasureMemory(Request[Optional[MemoryReading]]):
+    """Makes calls under a condition. Replies with None if the condition does not apply to the case."""
+
+    condition: str
+    calls: int
+
+
+@dataclass
+class EndWatch(Request[int]):
+    """Releases the case, and replies with the bytes that all watched cases together have left behind."""
 
 
 @dataclass
@@ -227,6 +245,6 @@ class ReadGraph(Request[GraphFacts]):
     batch_axis: int | None
 
 
-wire.register(*Request.__subclasses__(), Failure, Fingerprint, Effect, Exported, MemoryUse, GraphFacts)
+wire.register(*Request.__subclasses__(), Failure, Fingerprint, Effect, Exported, MemoryReading, GraphFacts)
 wire.register(Installation, Description, Prepared, Batch, Verification, ValueComparison)
 wire.register(Stored, Conditions, SituationOutcome, Departure, Kernel, Profile, BatchAxes)

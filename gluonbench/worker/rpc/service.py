@@ -15,7 +15,7 @@ from gluonbench.common.parameters import with_universal
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.profile import Profile
 from gluonbench.results.result import Verification
-from gluonbench.results.samples import Batch, Fingerprint, MemoryUse, Prepared
+from gluonbench.results.samples import Batch, Fingerprint, MemoryReading, Prepared
 from gluonbench.worker.arrays import members, seeding
 from gluonbench.worker.benchmarks import discovery, fitting, imports
 from gluonbench.worker.benchmarks.benchmark import Benchmark
@@ -48,7 +48,8 @@ class Service(BaseService):
         self._ctx: Any = None
         self._hooks = Hooks()
         self._dtypes: set[str] = set()
-        self._meter: Any = None
+        self._watch: Any = None
+        self._left_behind = 0
         self._damaged = False
         self._usual_mode = numpy_mode.current()
 
@@ -139,14 +140,21 @@ class Service(BaseService):
     def compare_values(self, request: protocol.CompareValues) -> ValueComparison:
         return candidate.compare_values(self._prepared().work, **vars(request))
 
-    def measure_memory(self, request: protocol.MeasureMemory) -> MemoryUse:
+    def watch_memory(self, request: protocol.WatchMemory) -> None:
+        def build() -> Session:
+            self.prepare(request.case, guard_inputs=False)
+            return self._prepared()
+
         self._classes(request.case.source)
-        self._meter = self._meter or memory.meter_for(compat.parse_context(request.case.ctx))
-        self.prepare(request.case, guard_inputs=False)
-        peak = memory.peak_bytes(self._meter, self._prepared())
-        growth = memory.growth_bytes(self._meter, self._prepared())
-        self.release(protocol.Release())
-        return MemoryUse(peak, growth, self._meter.above_idle())
+        ctx = compat.parse_context(request.case.ctx)
+        self._watch = memory.Watch(ctx, build, request.with_peak, request.in_own_thread, request.is_shared)
+
+    def measure_memory(self, request: protocol.MeasureMemory) -> MemoryReading | None:
+        return self._watch.read_after(request.condition, request.calls)
+
+    def end_watch(self, request: protocol.EndWatch) -> int:
+        self._left_behind += self._watch.end(lambda: self.release(protocol.Release()))
+        return self._left_behind
 
     def take_profile(self, request: protocol.TakeProfile) -> dict[str, Profile]:
         return operators.profile(self._prepared().work, request.seconds)
@@ -185,6 +193,7 @@ class Service(BaseService):
         self._arrangement.close()
         self._session, self._shared, self._hooks, self._dtypes = None, None, Hooks(), set()
         heap.poison(0)
+        self._watch = None
         numpy_mode.switch(self._usual_mode)
         super().release(request)
         failures.drain()

@@ -1,74 +1,101 @@
-"""Measures a case's peak memory and its growth. The driver starts a separate worker for this."""
+"""Calls a case under one condition after another, and reads the memory that it holds."""
 
 from __future__ import annotations
 
-import ctypes
-import gc
-import re
 import time
-from typing import Any, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Callable, TypeVar
 
+from gluonbench.results.samples import NEW_SHAPES, NEW_THREADS, MemoryReading
+from gluonbench.worker.runtimes import numpy_mode
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.timing import meters
+from gluonbench.worker.timing.growing_inputs import GrowingInputs
 from gluonbench.worker.timing.session import Session
 
-_WINDOWS = [2**power for power in range(11)]  # of calls
-# A window without growth ends the test if it has this many calls. A leak may come in large pieces far apart,
-# so the longer window is required until _BRIEF_S have passed.
-_SHORT_WINDOW, _LONG_WINDOW, _BRIEF_S = 16, 128, 0.5
-_PEAK_CALLS, _PEAK_S = 20, 0.1  # so that a workspace that only some calls take counts too
-_LEAST_GROWTH = 4096  # a page for each call; the allocator's own needs stay below that
-_GROWTH_S, _MOST_GROWN = 3.0, 2**29
+Value = TypeVar("Value")
 
 
-class HostMeter:
-    """Reads the process's memory. The driver has large blocks freed at once, which makes it exact."""
+class Watch:
+    """One case, and a meter that was started before `build` made it.
 
-    def __init__(self) -> None:
-        self._idle = self.in_use()
+    MXNet keeps a workspace for each calling thread, and never shrinks it. With `in_own_thread` the case
+    starts without one, as it would in a fresh process.
+    """
 
-    def in_use(self) -> int:
-        gc.collect()
-        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
-        return _status("RssAnon")
+    def __init__(
+        self, ctx: Any, build: Callable[[], Session], with_peak: bool, in_own_thread: bool, is_shared: bool
+    ) -> None:
+        self._ctx, self._with_peak, self._is_shared = ctx, with_peak, is_shared
+        self._thread = ThreadPoolExecutor(1) if in_own_thread else None
+        self._meter = meters.meter_for(ctx)
+        self._overhead = 0  # of its own thread, which MXNet never frees
+        if with_peak:
+            self._run(lambda: _start_libraries(ctx))
+            ctx.empty_cache()
+            started = self._meter.change()
+            self._overhead = started if in_own_thread else 0
+        self._threads_before = meters.thread_count()
+        self._session = self._run(build)
+        self._growing = GrowingInputs(self._session.work)
+        self._session.work.finish_freeing()
+        ctx.empty_cache()  # of what only building it needed
+        self._held = self._meter.change()  # beyond the idle worker
 
-    def above_idle(self) -> int:
-        return self.in_use() - self._idle
+    def read_after(self, condition: str, calls: int) -> MemoryReading | None:
+        """Makes the calls, and returns the reading. Returns None if the condition does not apply."""
+        self._skip_other_side()
+        return self._run(lambda: self._read_after(condition, calls))
 
-    def peak_of(self, step: Callable[[], Any]) -> int:
-        self.in_use()
-        with open("/proc/self/clear_refs", "w") as control:
-            control.write("5")  # forgets the peak so far, which our own NumPy copies set
-        step()
-        # Code that the case paged in from MXNet's library is not its data.
-        return max(0, _status("VmHWM") - _status("RssFile") - _status("RssShmem") - self._idle)
+    def end(self, release: Callable[[], None]) -> int:
+        """Drops the case through `release`, and returns the bytes that it has left behind."""
+        self._skip_other_side()
+        del self._session, self._growing
+        if self._thread:
+            self._thread.shutdown()
+        release()
+        self._ctx.empty_cache()
+        return self._overhead + self._held + self._meter.change()
 
+    def _read_after(self, condition: str, calls: int) -> MemoryReading | None:
+        work, peak, started = self._session.work, None, time.perf_counter()
+        if condition == NEW_SHAPES:
+            if not all(self._growing.call() for _ in range(calls)):
+                return None
+        elif condition == NEW_THREADS:
+            if not work.parameters:  # what threads share is a block with weights
+                return None
+            for _ in range(calls):
+                self._step_in_new_thread()
+        elif self._with_peak:
+            peak = max(0, self._held + self._meter.rise_during(lambda: self._session.sample(calls)))
+        else:
+            self._session.sample(calls)
+        seconds = time.perf_counter() - started
+        work.reset()
+        work.finish_freeing()
+        kept = self._meter.change()
+        self._held += kept
+        return MemoryReading(kept, peak, seconds, meters.thread_count() - self._threads_before)
 
-class DeviceMeter:
-    """Reads a GPU's memory. MXNet's pool keeps what a step freed, so what is taken afterwards is the peak."""
+    def _step_in_new_thread(self) -> None:
+        mode = numpy_mode.current()
 
-    def __init__(self, ctx: Any) -> None:
-        self._ctx = ctx
-        self._idle = self._taken(empty=True)
+        def step() -> None:
+            numpy_mode.switch(mode)
+            # Any whole network makes MXNet set up its resources for the thread, though one layer may not.
+            mx.nd.random.uniform(shape=1, ctx=self._ctx)
+            self._session.sample(1)
 
-    def above_idle(self) -> int:
-        return self._taken(empty=True) - self._idle
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(step).result()
 
-    def peak_of(self, step: Callable[[], Any]) -> int:
-        self._taken(empty=True)  # drops the workspaces that cuDNN's autotuning tried
-        step()
-        return max(0, self._taken(empty=False) - self._idle)
+    def _skip_other_side(self) -> None:
+        if self._is_shared:
+            self._meter.change()
 
-    def _taken(self, empty: bool) -> int:
-        mx.nd.waitall()
-        if empty:
-            self._ctx.empty_cache()
-        free, total = mx.context.gpu_memory_info(self._ctx.device_id)
-        return int(total - free)
-
-
-def meter_for(ctx: Any) -> HostMeter | DeviceMeter:
-    _start_libraries(ctx)
-    return DeviceMeter(ctx) if ctx.device_type == "gpu" else HostMeter()
+    def _run(self, function: Callable[[], Value]) -> Value:
+        return self._thread.submit(function).result() if self._thread else function()
 
 
 def _start_libraries(ctx: Any) -> None:
@@ -81,42 +108,3 @@ def _start_libraries(ctx: Any) -> None:
         product = mx.nd.dot(mx.nd.FullyConnected(rows, rows, num_hidden=2, no_bias=True), rows)
     product.backward()
     mx.nd.waitall()
-
-
-def peak_bytes(meter: HostMeter | DeviceMeter, session: Session) -> int:
-    session.work.reset()
-    return meter.peak_of(lambda: session.sample(_PEAK_CALLS, _PEAK_S))
-
-
-def growth_bytes(meter: HostMeter | DeviceMeter, session: Session) -> int:
-    """Returns the bytes that stay allocated after each call.
-
-    The calls come in windows that double in length, until one leaves nothing behind. So a cache that fills
-    once shows no growth, if it is full before the limit on calls, time or memory is reached.
-    """
-
-    def settled() -> int:
-        session.work.reset()
-        session.work.finish_freeing()
-        return meter.above_idle()
-
-    started, first = time.monotonic(), settled()
-    rates, before = [], first
-    for calls in _WINDOWS:
-        session.sample(calls)
-        now = settled()
-        rates.append((now - before) // calls)
-        before = now
-        enough = _LONG_WINDOW if time.monotonic() - started < _BRIEF_S else _SHORT_WINDOW
-        if calls >= enough and rates[-1] < _LEAST_GROWTH:
-            break
-        if len(rates) >= 3 and (time.monotonic() - started > _GROWTH_S or now - first > _MOST_GROWN):
-            break
-    # The last window alone may hold the end of a cache's filling, or one lone allocation.
-    growth = min(rates[-2:])
-    return growth if growth >= _LEAST_GROWTH else 0
-
-
-def _status(field: str) -> int:
-    with open("/proc/self/status") as status:
-        return int(re.findall(rf"^{field}:\s+(\d+) kB", status.read(), re.MULTILINE)[0]) * 1024
