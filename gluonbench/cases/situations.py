@@ -35,7 +35,7 @@ from gluonbench.results.result import WHOLE_CALL
 from gluonbench.results.samples import Prepared
 
 _LARGE_CASE = 100_000  # elements in its inputs, weights and outputs
-_CALLS, _SLOW_CALL_S = 12, 0.2
+_CALLS, _CALLS_OF_OWN_CLASS, _SLOW_CALL_S = 4, 40, 0.2
 _USES = 5  # from this many on, MXNet adds up the gradients with another kernel
 _MOST_GRADIENTS = 4  # that get a situation of their own
 _BLOCKED, _NOT_BLOCKED = 16, 20  # oneDNN keeps channels in blocks of 8 or 16
@@ -74,6 +74,11 @@ class Situation:
         """Whether it does nothing but step the case, so that a failure is due to its parameters or mode."""
         return set(self.conditions) <= {"is_second_step"}
 
+    @property
+    def control(self) -> Situation:
+        """The same parameters and mode, without its conditions."""
+        return dataclasses.replace(self, conditions={})
+
     def applied(self, case: Case) -> Case:
         work = case.work
         if self.is_small:
@@ -99,7 +104,7 @@ _REUSED = _when("reused", uses=_USES)
 _PREDICT = _when("predict", has_backward=False) + _AGAIN
 _HYBRID, _STATIC = (Situation(mode, mode=mode) + _AGAIN for mode in MODES[1:])
 _FUSED = _when("fused", has_backward=False, is_fused=True) + _AGAIN
-_CONVOLVED = _when("convolved", convolved=ALL) + _AGAIN
+_CONVOLVED = _when("convolved", convolved=ALL)
 _SMALL = Situation("", is_small=True)
 
 
@@ -170,7 +175,8 @@ class _Chooser:
             yield _ADD
         if self._has_backward and self._may_predict:
             yield _PREDICT
-        if self._has_images(self._prepared.shapes[name] for name in self._prepared.inputs):
+        keeps_shapes = self._is_large or not (self._is_built_in and self._scope.is_one_implementation)
+        if keeps_shapes and self._has_images(self._prepared.shapes[name] for name in self._prepared.inputs):
             yield _CONVOLVED
 
     @property
@@ -184,7 +190,7 @@ class _Chooser:
 
     def _general(self) -> Iterator[Situation]:
         if self._is_built_in or sum(self._prepared.first_call_s.values()) < _SLOW_CALL_S:
-            yield _when("many-calls", calls=_CALLS if self._is_built_in else 4 * _CALLS)
+            yield _when("many-calls", calls=_CALLS if self._is_built_in else _CALLS_OF_OWN_CLASS)
         if self._has_backward:
             yield from (_REUSED, _REUSED + _ADD, *self._with_one_gradient())
         if self._has_backward and self._may_predict:
@@ -242,22 +248,19 @@ class _Chooser:
 
         yield shaped("odd-sizes", shapes.odd(own))
         yield shaped("last-size-1", shapes.with_last(own, 1))
-        for later in (
-            shaped("batch-of-1", shapes.with_batch(own, 1), True),
-            shaped("resized", shapes.larger(own), True),
-        ):
-            yield from (later, later + _STATIC) if self._scope.may_change_mode else [later]
+        yield shaped("batch-of-1", shapes.with_batch(own, 1), is_after_own=True)
+        resized = shaped("resized", shapes.larger(own), is_after_own=True)
+        yield resized + _STATIC if self._scope.may_change_mode else resized
         images = shapes.as_images(own, _BLOCKED)
         if not self._has_images(images.values()):
             return
-        blocked = shaped(f"{_BLOCKED}-channels", images)
+        blocked = Situation(f"{_BLOCKED}-channels", parameters=images, is_guess=True)
         yield from _behind_a_convolution(blocked, self._has_backward, len(self._prepared.inputs) > 1)
         yield shaped(f"{_NOT_BLOCKED}-channels", shapes.as_images(own, _NOT_BLOCKED)) + _CONVOLVED
         if (volumes := shapes.as_volumes(images)) != images:
-            yield from (shaped("volumes", volumes) + each for each in (Situation(""), _CONVOLVED))
+            yield shaped("volumes", volumes) + _CONVOLVED
         if thin := shapes.with_thin_others(images, self._prepared.inputs, work):
-            one = _when("first-convolved", convolved=FIRST)
-            yield from (shaped("thin-others", thin) + each for each in (Situation(""), one))
+            yield shaped("thin-others", thin) + _when("first-convolved", convolved=FIRST)
 
     def _of_arguments(self) -> Iterator[Situation]:
         description = self._description
@@ -271,14 +274,14 @@ class _Chooser:
                 yield variant + _ADD
             if description.has_blocks and self._scope.may_change_mode:  # whose Python code differs in a graph
                 yield variant + _STATIC
-                yield variant + (_FUSED if self._scope.is_on_cpu else _PREDICT)
+                can_fuse = self._scope.is_on_cpu and description.multiplies_matrices
+                yield variant + (_FUSED if can_fuse else _PREDICT)
             own = shapes.of_tensors(Work(description, {**description.smoke_parameters, **parameters}))
             if own and self._has_images((images := shapes.as_images(own, _BLOCKED)).values()):
                 yield variant + Situation(f"{_BLOCKED}-channels", {}, images, is_guess=True) + _CONVOLVED
 
 
 def _behind_a_convolution(shaped: Situation, has_backward: bool, has_several: bool) -> Iterator[Situation]:
-    yield shaped
     convolved = shaped + _CONVOLVED
     yield from (convolved, convolved + _when("view", is_view=True, has_backward=False))
     if has_backward:

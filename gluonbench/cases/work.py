@@ -61,7 +61,11 @@ class Work:
     @property
     def parameters(self) -> dict[str, Any]:
         """All parameters with their defaults, as plain data."""
-        return {**self.description.default_parameters, **plain(self.changed)}
+        return {**self.description.default_parameters, **self._plain_changes}
+
+    @functools.cached_property
+    def _plain_changes(self) -> dict[str, Any]:
+        return plain(self.changed)
 
     @property
     def overrides(self) -> dict[str, Any]:

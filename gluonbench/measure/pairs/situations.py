@@ -73,7 +73,6 @@ class _Case:
         self._targets, self._pair, self._settings = targets, pair, settings
         self._is_built_in = pair.baseline.work.description.source is None
         self._refused: set[tuple[str, str | None]] = set()  # parameters and modes that neither side takes
-        self._taken: set[str] = set()  # parameters with which both sides ran it
         self._notes: list[str] = []
         self.differing: list[Situation] = []
 
@@ -150,8 +149,6 @@ class _Case:
         work = situation.work_key, situation.mode
         if self._refused & {work, (situation.work_key, None)}:
             return None
-        if situation.parameters and situation.work_key in self._taken:
-            situation = dataclasses.replace(situation, is_guess=False)
         pair = self._in(situation)
         sides, found = self._attempt(situation, pair)
         if _may_be_inherited(sides):
@@ -170,8 +167,6 @@ class _Case:
         if candidate.fault:
             return self._without_candidate(situation, baseline, candidate.fault)
         assert found is not None
-        if situation.is_control and found.status == "agree":
-            self._taken.add(situation.work_key)
         return self._arbitrated(situation, found, sides, pair) if found.status != "agree" else found
 
     def _attempt(
@@ -206,9 +201,21 @@ class _Case:
             return judging.after_baseline_failed(
                 situation.name, _fault(fault), verification, situation.is_guess
             )
-        if situation.is_guess and not {fault.status, candidate.fault.status} & set(_DEATHS):
+        has_died = bool({fault.status, candidate.fault.status} & set(_DEATHS))
+        if situation.is_guess and not has_died and not self._takes_parameters(situation):
             return None
         return judging.failing_on_both(situation.name, _fault(fault), _fault(candidate.fault))
+
+    def _takes_parameters(self, situation: Situation) -> bool:
+        """Returns whether the baseline runs with the guessed parameters, so that the conditions failed."""
+        if situation.is_control or not situation.parameters or "earlier_shapes" in situation.conditions:
+            return False
+        side = SideSession(SIDES[0], self._targets[0], situation.applied(self._pair.baseline), self._settings)
+        with side.recording_fault():
+            side.enter(situation.control)
+        if side.fault:
+            self._refused.add((situation.work_key, situation.mode))
+        return side.fault is None
 
     def _without_candidate(
         self, situation: Situation, baseline: SideSession, fault: CaseError

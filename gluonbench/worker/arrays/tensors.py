@@ -133,7 +133,11 @@ def _finished(tensor: Any, spec: TensorSpec, backward: bool) -> Any:
 
 def to_device(values: Any, ctx: Any, dtype: Any = None) -> Any:
     """Returns an NDArray with the dtype of `values`, or in bfloat16 if `dtype` is that, which NumPy lacks."""
-    array = mx.nd.array(values, ctx=ctx, dtype=values.dtype)
+    if values.ndim and values.size:  # what nd.array does, in half the time
+        array = mx.nd.empty(values.shape, ctx, values.dtype)
+        array._sync_copyfrom(values)
+    else:
+        array = mx.nd.array(values, ctx=ctx, dtype=values.dtype)
     is_lowered = dtype is not None and dtype_name(dtype) == BFLOAT16
     return mx.nd.amp_cast(array, dtype=dtype_for(BFLOAT16)) if is_lowered else array
 

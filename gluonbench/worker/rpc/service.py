@@ -80,8 +80,9 @@ class Service(BaseService):
             return prepared
         if shared != bare:
             self._build(request, untimed=lambda work: None)
-        self._shared = bare
-        self._arrange(request, self._prepared().work)
+        work, self._shared = self._prepared().work, bare
+        work.has_made_only_first_call = shared != bare and conditions.has_backward and conditions.is_training
+        self._arrange(request, work)
         return self._prepared().prepared
 
     def _arrange(self, request: protocol.Prepare, work: Workload) -> None:

@@ -34,8 +34,8 @@ class Workload(loop.Steps):
         self.conditions = Conditions()
         self.reference = benchmark.reference
         self.detached: set[str] = set()  # the inputs that want no gradient under these conditions
-        self.first_state: dict[str, Any] = {}  # the inputs and weights on the host
-        self.has_made_only_first_call = False  # and that under these conditions
+        self.states: dict[str, dict[str, Any]] = {}  # sets of inputs and weights on the host
+        self.has_made_only_first_call = False
 
         self.notes: list[str] = list(state.notes)
         self.recorded = bool(benchmark.inputs["run_backward"]) and not state.has_own_loop

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import random
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from gluonbench.worker.arrays.random_values import generator, is_float
 from gluonbench.worker.runtimes import refusals
 from gluonbench.worker.runtimes.compat import mx, to_host
 from gluonbench.worker.timing.workload import Workload
+from gluonbench.worker.values.states import FIRST
+
+_PROBING = "probing"
 
 
 @contextlib.contextmanager
@@ -23,24 +26,29 @@ def probing(work: Workload) -> Iterator[dict[str, Any]]:
     Weights that gluonbench initialized to a constant are made random. With a bias of 0 or a scale of 1, an
     operator that ignored them would pass.
     """
-    if not work.first_state:
+    if not work.states:
         work.reset()
         sparse.require_small_when_dense(work.state())
-        work.first_state = {name: to_host(array) for name, array in work.state().items()}
-    state = dict(work.first_state)
+        work.states[FIRST] = {name: to_host(array) for name, array in work.state().items()}
+        work.states[_PROBING] = _without_constant_weights(work, work.states[FIRST])
+    try:
+        yield work.states[_PROBING]
+    finally:
+        if work.is_timed:
+            work.reset()
+            _load(work, work.states[FIRST])
+            work.states.clear()
+
+
+def _without_constant_weights(work: Workload, first: Mapping[str, Any]) -> dict[str, Any]:
+    state = dict(first)
     for index, name in enumerate(work.parameters):
         values = state.get(name)
         is_ours = name in work.initializers and not isinstance(work.parameters[name], mx.gluon.Constant)
         if is_ours and values is not None and is_float(values.dtype) and values.min() == values.max():
             shift = generator("probe", index).uniform(0.1, 0.5, values.shape)
             state[name] = (values + shift).astype(values.dtype)
-    try:
-        yield state
-    finally:
-        if work.is_timed:
-            work.reset()
-            _load(work, work.first_state)
-            work.first_state = {}
+    return state
 
 
 def _ndarray_outputs(returned: Any) -> list[Any]:
@@ -56,19 +64,23 @@ def evaluate(
 ) -> Any:
     """Takes a step, and returns the outputs as NumPy arrays. Without `state`, it uses the timed arrays."""
     is_second = work.conditions.is_second_step and state is not None
-    # The first call of a case that is not timed has been a step on its first state already.
+    adding = _adding(work) if is_second else []
+    # What came before: a step on the first state, unless the first call was one, or two equal steps follow.
     if not (is_second and work.has_made_only_first_call):
-        for gradient in work.gradients().values():
-            weights.clear(gradient)  # grad_req may be "add"
-        if is_second:
+        _clear(work.gradients().values())  # grad_req may be "add"
+        if is_second and work.grad_req != "add":
             with seeding.skipped():
-                _step(work, work.first_state, seed + 1)
+                _step(work, work.states[FIRST], seed + 1)
     work.has_made_only_first_call = False
-    if is_second and _adding(work):
-        for name in _adding(work):  # the first state need not be the other side's
-            weights.clear(work.gradients()[name])
+    if adding:
+        _clear(each for name, each in work.gradients().items() if name in adding)
         _step(work, state, seed)
     return _step(work, state, seed, read, with_update)
+
+
+def _clear(gradients: Iterable[Any]) -> None:
+    for gradient in gradients:
+        weights.clear(gradient)
 
 
 def gradient_counts(work: Workload) -> dict[str, int]:

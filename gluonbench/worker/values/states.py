@@ -16,6 +16,7 @@ from gluonbench.worker.timing.workload import Workload
 from gluonbench.worker.values import magnitudes
 
 State = Dict[str, Any]
+FIRST, _SECOND = "first", "second"  # in `Workload.states`
 NOISE_STEP = 0.05  # of the tolerance, which is a few dozen roundings of a float32
 _FACTORS = {LARGE: 100.0, SMALL: 0.01}  # exp overflows from 89 on, and a norm's epsilon is about 1e-5
 _WEIGHT_CHANGE = 0.1  # more could make a trained network overflow
@@ -26,7 +27,9 @@ def for_conditions(work: Workload, state: State) -> State:
     """Returns the state for the step that is compared. Raises DoesNotApply if no input takes its values."""
     kind = work.conditions.values
     if kind is None:
-        return _renewed(work, state) if work.conditions.is_second_step else state
+        if work.conditions.is_second_step and _SECOND not in work.states:
+            work.states[_SECOND] = _renewed(work, state)
+        return work.states[_SECOND] if work.conditions.is_second_step else state
     if kind in NON_FINITE:
         names = [name for name, drawing in drawn_inputs(work, state) if _is_any_number(drawing)]
         # A weight, which is smaller than its data, would spread one such value over the whole output.
@@ -157,6 +160,6 @@ def _moved(values: Any, is_smooth: bool, step: float, directions: Any) -> Any:
 def smooth_names(work: Workload, state: State) -> set[str]:
     """Returns the arrays that hold no indices: those with a gradient, weights, and continuous inputs."""
     own = work.state()
-    drawn = drawn_inputs(work, work.first_state)
+    drawn = drawn_inputs(work, work.states[FIRST])
     continuous = [name for name, drawing in drawn if _is_any_number(drawing)]
     return {*work.gradients(), *continuous, *(name for name in state if name not in own)}
