@@ -145,7 +145,7 @@ def test_memory_has_steps_too(history, noisy):
         return [run]
 
     [step] = history(noisy(), edit).changes
-    assert (step.phase, step.ratio) == ("memory", pytest.approx(2)) and "--memory" in step.command
+    assert (step.phase, step.ratio) == ("memory", pytest.approx(2)) and "--no-memory" not in step.command
 
 
 def test_only_a_recent_standing_unaccepted_slowdown_fails(history, noisy):

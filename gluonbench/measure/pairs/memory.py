@@ -11,15 +11,14 @@ from gluonbench.common.sides import SIDES
 from gluonbench.measure.pairs.lanes import observe_in_lanes
 from gluonbench.measure.processes.target import Target, retire_all
 from gluonbench.measure.runs import peak_memory
-from gluonbench.measure.runs.peak_memory import THOROUGH, Weighing, Windows
+from gluonbench.measure.runs.peak_memory import FINEST_GROWTH, THOROUGH, Weighing, Windows
 from gluonbench.options.settings import Settings
 from gluonbench.results.observation import Observation
 from gluonbench.results.samples import NEW_SHAPES, NEW_THREADS, SAME_SHAPE
 
 _MOST_THOROUGH_CASES = 20  # in a larger check, built-in cases are screened with a few calls first
-_SCREEN = Windows([1, 2, 4, 8, 16, 32, 64], 2**14)
-_LEAST_TINY_GROWTH = 512  # bytes a call
-_SERVING = {NEW_SHAPES: Windows([2, 4, 8, 16], 2**14), NEW_THREADS: Windows([1, 1], 2**14)}
+_SCREEN = Windows([1, 2, 4, 8, 16, 32], 2**14)
+_SERVING = {NEW_SHAPES: Windows([2, 4, 8], 2**14), NEW_THREADS: Windows([1, 1], 2**14)}
 _MOST_TRIES = 4
 
 
@@ -81,7 +80,7 @@ def _weigh(weighing: Weighing, is_timed: bool, screens: bool, with_peak: bool) -
     windows = _SCREEN if screens and is_built_in else THOROUGH
     conditions = {SAME_SHAPE: windows}
     if is_known and not is_timed:
-        conditions = {SAME_SHAPE: dataclasses.replace(windows, least_growth=_LEAST_TINY_GROWTH), **_SERVING}
+        conditions = {SAME_SHAPE: dataclasses.replace(windows, least_growth=FINEST_GROWTH), **_SERVING}
         for use in weighing.uses:
             use.is_tiny = True
     weighing.measure(conditions, with_peak, in_own_thread=with_peak and is_known)

@@ -26,6 +26,7 @@ from gluonbench.worker.rpc.protocol import Reply, Request
 _PEAK_CALLS = 16  # windows up to this length count for the peak, as only some calls may take a workspace
 _LEAST_WINDOWS = 3  # MXNet fills four workspaces in turn, which until then looks like growth
 _BRIEF_S, _LONGEST_S = 0.5, 3.0  # of one side's calls
+FINEST_GROWTH = 512  # bytes a call; less than this reads as none
 _MOST_GROWN = 2**28
 _NEGLIGIBLE_BYTES, _MOST_LEFT_BYTES = 2**19, 2**30
 
@@ -35,7 +36,7 @@ class Windows:
     """Runs of calls, which go on until one leaves nothing behind. So a cache that fills once is no leak."""
 
     lengths: Sequence[int]
-    least_growth: int  # bytes a call; the allocator's own needs stay below that
+    least_growth: int  # bytes a call, below which a window has left nothing
     # A leak may come in large pieces far apart. So only a window of this length ends the test, and of the
     # second length while the calls have been brief.
     enough: tuple[int, int] = (1, 1)
@@ -109,10 +110,11 @@ class Weighing:
 
     def _add_growth(self, condition: str, windows: Windows) -> None:
         """Sets each side's growth under a condition, unless that does not apply to the case."""
-        for use, rates in zip(self.uses, zip(*self._rates(windows, condition))):
-            # The last window alone may hold the end of a cache's filling, or one lone allocation.
-            growth = min(rates[-2:])
-            setattr(use, condition, growth if growth >= windows.least_growth else 0)
+        # The last window alone may hold the end of a cache's filling, or one lone allocation.
+        growths = [min(rates[-2:]) for rates in zip(*self._rates(windows, condition))]
+        for use, growth in zip(self.uses, growths):
+            is_sure = max(growths) >= windows.least_growth and growth >= FINEST_GROWTH
+            setattr(use, condition, growth if is_sure else 0)
         if any(use.growth for use in self.uses):  # later peaks would only show the leak once more
             for side, peak in self._first_peaks.items():
                 self.uses[side].peak = peak

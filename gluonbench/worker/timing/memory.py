@@ -17,7 +17,7 @@ Value = TypeVar("Value")
 
 
 class Watch:
-    """One case, and a meter that was started before `build` made it.
+    """Builds one case, and reads the memory that it takes.
 
     MXNet keeps a workspace for each calling thread, and never shrinks it. With `in_own_thread` the case
     starts without one, as it would in a fresh process.
@@ -28,19 +28,24 @@ class Watch:
     ) -> None:
         self._ctx, self._with_peak, self._is_shared = ctx, with_peak, is_shared
         self._thread = ThreadPoolExecutor(1) if in_own_thread else None
-        self._meter = meters.meter_for(ctx)
+        self._held = 0  # beyond the idle worker; without a peak, only what the calls have added
         self._overhead = 0  # of its own thread, which MXNet never frees
+        _empty_pool(ctx)
         if with_peak:
+            self._meter = meters.meter_for(ctx)
             self._run(lambda: _start_libraries(ctx))
-            ctx.empty_cache()
+            _empty_pool(ctx)
             started = self._meter.change()
             self._overhead = started if in_own_thread else 0
         self._threads_before = meters.thread_count()
         self._session = self._run(build)
         self._growing = GrowingInputs(self._session.work)
         self._session.work.finish_freeing()
-        ctx.empty_cache()  # of what only building it needed
-        self._held = self._meter.change()  # beyond the idle worker
+        if with_peak:
+            _empty_pool(ctx)  # of what only building it needed
+            self._held = self._meter.change()
+        else:  # a reading takes longer than a tiny case's step, so it gets as few as can be
+            self._meter = meters.meter_for(ctx)
 
     def read_after(self, condition: str, calls: int) -> MemoryReading | None:
         """Makes the calls, and returns the reading. Returns None if the condition does not apply."""
@@ -48,13 +53,15 @@ class Watch:
         return self._run(lambda: self._read_after(condition, calls))
 
     def end(self, release: Callable[[], None]) -> int:
-        """Drops the case through `release`, and returns the bytes that it has left behind."""
+        """Drops the case through `release`, and returns the bytes that it has left behind, at most."""
         self._skip_other_side()
         del self._session, self._growing
         if self._thread:
             self._thread.shutdown()
         release()
-        self._ctx.empty_cache()
+        if not self._with_peak:
+            return self._held
+        _empty_pool(self._ctx)
         return self._overhead + self._held + self._meter.change()
 
     def _read_after(self, condition: str, calls: int) -> MemoryReading | None:
@@ -96,6 +103,11 @@ class Watch:
 
     def _run(self, function: Callable[[], Value]) -> Value:
         return self._thread.submit(function).result() if self._thread else function()
+
+
+def _empty_pool(ctx: Any) -> None:
+    mx.nd.zeros(1, ctx=ctx).wait_to_read()  # a pool cannot be emptied before its first use
+    ctx.empty_cache()
 
 
 def _start_libraries(ctx: Any) -> None:

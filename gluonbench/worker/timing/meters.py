@@ -86,8 +86,6 @@ class DeviceMeter:
 
 def meter_for(ctx: Any) -> HostMeter | DeviceMeter:
     """Returns a meter that counts from what is held now."""
-    mx.nd.zeros(1, ctx=ctx).wait_to_read()  # a pool cannot be emptied before its first use
-    ctx.empty_cache()
     return DeviceMeter(ctx) if ctx.device_type == "gpu" else HostMeter()
 
 
