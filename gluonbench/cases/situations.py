@@ -105,6 +105,8 @@ _PREDICT = _when("predict", has_backward=False) + _AGAIN
 _HYBRID, _STATIC = (Situation(mode, mode=mode) + _AGAIN for mode in MODES[1:])
 _FUSED = _when("fused", has_backward=False, is_fused=True) + _AGAIN
 _CONVOLVED = _when("convolved", convolved=ALL)
+_FOLLOWED = _when("followed", is_followed=True)
+_BETWEEN = _when("between-others", is_followed=True, is_preceded=True)
 _SMALL = Situation("", is_small=True)
 
 
@@ -219,9 +221,13 @@ class _Chooser:
     def _in_graphs(self) -> Iterator[Situation]:
         if not self._scope.may_change_mode:
             return
-        yield from (each for each in (_HYBRID, _STATIC) if each.mode != self._prepared.mode)
+        is_operator = not self._description.has_blocks
+        yield _HYBRID + _BETWEEN if is_operator else _HYBRID
+        yield _STATIC
         if self._has_backward:
-            yield from (_STATIC + each for each in (_ADD, *self._with_one_gradient()))
+            yield _STATIC + _ADD
+            inner = _STATIC + _FOLLOWED if is_operator else _STATIC
+            yield from (inner + each for each in self._with_one_gradient())
         if self._has_backward and self._may_predict:
             yield _STATIC + _PREDICT
         if (
@@ -255,7 +261,7 @@ class _Chooser:
         if not self._has_images(images.values()):
             return
         blocked = Situation(f"{_BLOCKED}-channels", parameters=images, is_guess=True)
-        yield from _behind_a_convolution(blocked, self._has_backward, len(self._prepared.inputs) > 1)
+        yield from _behind_a_convolution(blocked, self._prepared)
         yield shaped(f"{_NOT_BLOCKED}-channels", shapes.as_images(own, _NOT_BLOCKED)) + _CONVOLVED
         if (volumes := shapes.as_volumes(images)) != images:
             yield shaped("volumes", volumes) + _CONVOLVED
@@ -281,13 +287,17 @@ class _Chooser:
                 yield variant + Situation(f"{_BLOCKED}-channels", {}, images, is_guess=True) + _CONVOLVED
 
 
-def _behind_a_convolution(shaped: Situation, has_backward: bool, has_several: bool) -> Iterator[Situation]:
+def _behind_a_convolution(shaped: Situation, prepared: Prepared) -> Iterator[Situation]:
     convolved = shaped + _CONVOLVED
     yield from (convolved, convolved + _when("view", is_view=True, has_backward=False))
-    if has_backward:
-        yield from (convolved + _PREDICT, convolved + _ADD)
+    if prepared.gradients:
+        yield convolved + _PREDICT
         yield shaped + _when("into-convolution", feeds_convolution=True)
-    if has_several:
+    if set(prepared.gradients) - set(
+        prepared.inputs
+    ):  # an input's gradient would be added by the convolution
+        yield convolved + _ADD
+    if len(prepared.inputs) > 1:
         yield from (shaped + _when(f"{which}-convolved", convolved=which) for which in (FIRST, LAST))
 
 

@@ -36,4 +36,7 @@ class Conditions:
     is_view: bool = False  # each input is the second half of a larger array
     feeds_convolution: bool = False  # so the head gradients come out of one
 
+    # In a graph, other operators may share its memory.
+    is_followed: bool = False  # by a copy of each output
+    is_preceded: bool = False  # and also by a copy of each input
     is_fused: bool = False  # by `optimize_for`

@@ -83,7 +83,9 @@ def conclude(comparison: Comparison, lacks_backward: str | None, values_are_want
     elif values is not None and values.status != "agree" and values.reason and values_are_wanted:
         comparison.doubts[VALUES] = f"values not compared: {values.reason}"
     in_situations = values.outcomes if values else []
-    verdicts += [each.verdict for each in in_situations if each.verdict in ("broke", "fixed")]
+    # A wrong value is worse than an error in some situation, which at least shows itself.
+    counted = ("fixed",) if "differs" in verdicts else ("broke", "fixed")
+    verdicts += [each.verdict for each in in_situations if each.verdict in counted]
     if not comparison.phases and (comparison.is_checked or VALUES in comparison.doubts):
         verdicts.append("inconclusive" if comparison.doubts else "same")
     if comparison.memory is not None and comparison.memory.heavier:
@@ -105,6 +107,8 @@ def conclude(comparison: Comparison, lacks_backward: str | None, values_are_want
             f"the {lacks_backward} has no backward pass for it",
         )
         reasons[verdict] = "; ".join(filter(None, [said, reasons[verdict]]))
+    if comparison.verdict == "differs" and values and reasons["broke"]:
+        reasons["differs"] = f"{values.reason}; {reasons.pop('broke')}"
     comparison.reason = reasons.pop(comparison.verdict, None)
     comparison.notes += [text for verdict, text in reasons.items() if text and verdict != "inconclusive"]
 

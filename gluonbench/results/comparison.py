@@ -97,8 +97,13 @@ class ValueComparison:
 
     @property
     def failed_situations(self) -> list[str]:
-        """Those that broke, and then those that differ."""
-        return [each.situation for verdict in FAILING for each in self.outcomes if each.verdict == verdict]
+        """Those that differ, and then those that broke."""
+        return [
+            each.situation
+            for verdict in ("differs", "broke")
+            for each in self.outcomes
+            if each.verdict == verdict
+        ]
 
 
 @dataclass

@@ -155,6 +155,9 @@ class _Hooks(RowHooks):
             benchmark.block = numpy_mode.hybridized(benchmark._function, mode)
         return mode if self.row.hybrid else None
 
+    def graph_with(self, benchmark: _Function, mode: str, around: Callable[..., Any]) -> Callable[..., Any]:
+        return numpy_mode.hybridized(lambda space: around(benchmark._function(space), space.np.copy), mode)
+
     def write_out(self, benchmark: _Function, script: Script) -> None:
         names, trace, function = script.arguments(), Trace(), benchmark._function
         if script.work.mode == "imperative":

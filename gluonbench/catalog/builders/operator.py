@@ -78,6 +78,10 @@ class _Hooks(RowHooks):
         benchmark.block = compat.cached_graph(benchmark._function(mx.sym), arrays, mode)
         return mode
 
+    def graph_with(self, benchmark: Operator, mode: str, around: Callable[..., Any]) -> Callable[..., Any]:
+        arrays = list(members.arguments(benchmark).values())
+        return compat.cached_graph(around(benchmark._function(mx.sym), mx.sym.identity), arrays, mode)
+
     def write_out(self, benchmark: Operator, script: Script) -> None:
         if not self.row.in_plain_mxnet:
             return super().write_out(benchmark, script)

@@ -185,6 +185,8 @@ def _compare_timed_step(
         found = compare_in_full(baseline, candidate, case_pair)
     except BaselineError as error:  # the times are still good
         return ValueComparison("not compared", str(error))
+    except CaseError as error:
+        raise CaseError(error.status, f"{error.reason}, on the baseline's inputs and weights") from None
     if found.status != "differ" or not (case_pair.is_same_work and candidate.prepared.has_reference):
         return found
     return judging.settled_by_reference(PLAIN, found, baseline.verify(), candidate.verify()) or found

@@ -264,9 +264,8 @@ class _Case:
 
 
 def _may_be_inherited(sides: Sequence[SideSession]) -> bool:
-    """Returns whether a side has died alone, which the damage of an earlier situation may have caused."""
-    dead = [side for side in sides if side.fault and side.fault.status in _DEATHS]
-    return len(dead) == 1 and not dead[0].is_fresh
+    """Returns whether a side has died, which the damage of an earlier situation may have caused."""
+    return any(side.fault and side.fault.status in _DEATHS and not side.is_fresh for side in sides)
 
 
 def _fault(error: CaseError) -> Fault:

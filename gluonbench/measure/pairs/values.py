@@ -99,7 +99,7 @@ def _compare_step(
             return _own_failure(error.reason), None
         if exported is None:
             raise BaselineError(error) from None
-        raise CaseError(error.status, f"{error.reason}, on the baseline's inputs and weights") from None
+        raise
 
 
 def _is_built_in_np(case: Case) -> bool:

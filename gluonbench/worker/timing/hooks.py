@@ -108,6 +108,10 @@ class Hooks:
         """Returns the mode that it now runs in, or None if nothing can be hybridized."""
         return weights.hybridize(list(members.blocks(benchmark).values()), mode)
 
+    def graph_with(self, benchmark: Any, mode: str, around: Callable[..., Any]) -> Callable[..., Any]:
+        """Returns an operator in a larger graph. `around(function, copy)` gives that graph's function."""
+        raise NotImplementedError
+
     def after_first_call(self, benchmark: Any, work: Any) -> None:
         """Is called once the Workload knows the shapes of outputs and weights."""
 

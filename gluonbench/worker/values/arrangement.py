@@ -45,6 +45,10 @@ def arranged(work: Workload, conditions: Conditions, build: Callable[[Any], Any]
         if not conditions.is_training and benchmark.train_mode is None:
             replace(benchmark, train_mode=False)
             replace(work, train_mode=False)
+        if conditions.is_followed:
+            around = functools.partial(_with_copies, conditions)
+            replace(benchmark, block=work.hooks.graph_with(benchmark, work.mode, around))
+            work.forward = work.hooks.forward_call(benchmark)
         if conditions.adds:
             stack.callback(work.request_gradients, work.grad_req or "write")
             work.request_gradients("add")
@@ -87,6 +91,17 @@ def _replaced(owner: Any, attributes: Mapping[str, Any]) -> Iterator[None]:
         yield
     finally:
         vars(owner).update(kept)
+
+
+def _with_copies(conditions: Conditions, function: Callable[..., Any], copy: Change) -> Callable[..., Any]:
+    def larger(*inputs: Any) -> Any:
+        outputs = function(*(map(copy, inputs) if conditions.is_preceded else inputs))
+        is_several = isinstance(outputs, (list, tuple)) or (
+            isinstance(outputs, mx.sym.Symbol) and len(outputs.list_outputs()) > 1
+        )
+        return [copy(each) for each in outputs] if is_several else copy(outputs)
+
+    return larger
 
 
 def _call_on_inputs_of(work: Workload, other: Any) -> None:
