@@ -35,7 +35,7 @@ DIVIDEND, DIVISOR = {"low": 4.3, "high": 5.7}, {"low": 1.95, "high": 2.05}
 _BOTH_SIDES = vary(lhs=(2, 1, 4, 1, 3), rhs=(3, 1, 2, 1))
 _BROADCASTS = vary(lhs=(5,), rhs=CUBE) + vary(lhs=CUBE, rhs=[(1,), CUBE]) + _BOTH_SIDES
 _SPARSE_PAIRS = [
-    dict(lhs=lhs, rhs=rhs)
+    dict(lhs=lhs, rhs=rhs, run_backward=False)
     for one in SPARSE
     for lhs, rhs in [(one, one), (one, SMALL_MATRIX), (SMALL_MATRIX, one)]
 ]

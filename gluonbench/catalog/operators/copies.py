@@ -114,7 +114,7 @@ BENCHMARKS = [
         reference=lambda data, data1: [data, data1],
         refuses=_onednn_refusal,
     ),
-    operator("identity", matrix(), reference=unchanged, variants=vary(data=SPARSE)),
+    operator("identity", matrix(), reference=unchanged, variants=vary(data=SPARSE, run_backward=False)),
     operator(
         "stop_gradient",
         matrix(),

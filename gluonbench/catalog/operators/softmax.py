@@ -124,6 +124,8 @@ BENCHMARKS = [
         "CTCLoss",
         CTC_TENSORS,
         dict(use_data_lengths=False, use_label_lengths=False, blank_label="first"),
+        # By name, or a graph would take the labels' lengths alone for those of the data.
+        call=lambda F, *arrays, shapes, attributes: F.CTCLoss(**dict(zip(shapes, arrays)), **attributes),
         reference=ctc_loss,
         refuses=limits.ctc_refusal,
         backward_bytes=lambda data, out, itemsize: (size(out) + 2 * size(data)) * itemsize,
