@@ -12,11 +12,6 @@ _LEAST_RATIO = 1.15
 _LEAST_PEAK_CHANGE = 2**20  # bytes
 _LEAST_LEAK_CHANGE = 2**15  # bytes a call
 _LEAST_TINY_LEAK = 2**10  # a tiny case's arrays are smaller than the usual limit
-_CALLS = {
-    SAME_SHAPE: "each call on the same shape",
-    NEW_SHAPES: "each call on a new shape",
-    NEW_THREADS: "each call from a new thread",
-}
 
 
 def compared(baseline: tuple[int, int | None], candidate: tuple[int, int | None]) -> MemoryComparison:
@@ -38,11 +33,11 @@ def of_sides(baseline: MemoryUse, candidate: MemoryUse) -> MemoryComparison:
 
 def reason(found: MemoryComparison) -> str | None:
     """Returns in what the candidate is heavier, or None."""
-    said = []
+    said, calls = [], _calls(found)
     for name, each in found.heavier.items():
         was, now = units.memory(each.baseline_bytes), units.memory(each.candidate_bytes)
-        if name in _CALLS:
-            said.append(f"it keeps {now} more after {_CALLS[name]}, and kept {was}")
+        if name in calls:
+            said.append(f"it keeps {now} more after {calls[name]}, and kept {was}")
         else:
             said.append(f"its peak memory is {now}, and was {was}")
     return "; ".join(said) or None
@@ -52,11 +47,20 @@ def shared_leaks(found: MemoryComparison) -> list[str]:
     """Returns a note for each leak that both sides have. It has no amount, so that cases can share it."""
     return [
         f"both sides keep more memory after {calls}"
-        for name, calls in _CALLS.items()
+        for name, calls in _calls(found).items()
         if (each := getattr(found, name))
         and each.verdict != "heavier"
         and min(each.baseline_bytes, each.candidate_bytes) >= _LEAST_LEAK_CHANGE
     ]
+
+
+def _calls(found: MemoryComparison) -> dict[str, str]:
+    """Returns the words for each condition. A case that is called as it is may change its own shape."""
+    return {
+        SAME_SHAPE: "each call on the same shape" if found.new_shapes else "each call",
+        NEW_SHAPES: "each call on a new shape",
+        NEW_THREADS: "each call from a new thread",
+    }
 
 
 def _amounts(was: int | None, now: int | None, least: int) -> Amounts | None:

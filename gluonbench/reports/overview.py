@@ -178,7 +178,7 @@ def _memory_text(case: Comparison) -> str | None:
     return ", ".join(
         f"{name} from {units.memory(each.baseline_bytes)} to {units.memory(each.candidate_bytes)}"
         for name, each in amounts.items()
-        if each
+        if each and (each.baseline_bytes or each.candidate_bytes)
     )
 
 

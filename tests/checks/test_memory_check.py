@@ -166,4 +166,4 @@ def test_the_script_of_a_finding_shows_the_growth_under_each_condition(tmp_path)
     printed = subprocess.run([sys.executable, "-c", text], capture_output=True, text=True, check=True).stdout
     growth = {words: float(kib) for words, kib in re.findall(r"each call (.*): (.*) KiB", printed)}
     assert growth["on a new shape"] == pytest.approx(1024, rel=0.1)
-    assert growth["on the same shape"] < 32 and growth["from a new thread"] > 1024
+    assert growth["as it is"] < 32 and growth["from a new thread"] > 1024

@@ -41,7 +41,7 @@ def show_growth(call, count, words):
             sizes.append(int(pages.read().split()[1]) * resource.getpagesize() / 1024)
     print('growth for each call %s: %.1f KiB' % (words, (sizes[-1] - sizes[-2]) / count))
 
-show_growth(step, len(steps), 'on the same shape')"""
+show_growth(step, len(steps), 'as it is')"""
 _NEW_SHAPES = """\
 def longer():
     inputs = {name: each for name, each in globals().items() if isinstance(each, mx.nd.NDArray) and each.ndim}
