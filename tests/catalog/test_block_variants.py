@@ -24,8 +24,6 @@ NOT_VARIED = {
     "the row gives a cell or a shape": "*:?_cell *:base_cell *:input_shape",
     "the row states it, and `omit_defaults` does not": "nn.Conv*:in_channels rnn.*Cell:input_size",
     "follows the data": "nn.*Deformable*:in_channels nn.GroupNorm:in_channels",
-    "gluonbench writes these weights itself": "nn.Conv*_initializer nn.*Deformable*_initializer",
-    "a constant matrix would hide mixed-up gates": "rnn.*weight_initializer",
     "Gluon allows one value": "nn.Conv1D*:layout nn.*Deformable*:layout *:op_name *:adj",
     "only cuDNN has it": "rnn.LSTM:state_clip_* rnn.*:sequence_length",
     "it would wait for other devices": "nn.SyncBatchNorm:num_devices",

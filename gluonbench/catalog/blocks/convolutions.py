@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Mapping
 
 from gluonbench.catalog import costs, limits
 from gluonbench.catalog.blocks.activations import ACTIVATIONS
-from gluonbench.catalog.builders.block import block
+from gluonbench.catalog.builders.block import block, is_gluons
 from gluonbench.catalog.references.activations import activate
 from gluonbench.catalog.references.convolution import convolution, deconvolution
 from gluonbench.catalog.references.windows import LAYOUTS, channels_of
 from gluonbench.catalog.row import Shape, Tensor
 
+_INITIALIZERS = ("weight_initializer", "bias_initializer")
 _SMOKE_SHAPES = {1: (2, 4, 9), 2: (2, 4, 7, 8), 3: (2, 4, 5, 6, 7)}
 
 
@@ -40,7 +41,7 @@ def _variants(axes: int, transposed: bool) -> list[dict[str, Any]]:
         dict(kernel_size=(2, 3, 1)[:axes], strides=(2, 1, 3)[:axes], padding=(0, 2, 0)[:axes]),
         dict(dilation=(2, 1, 3)[:axes], padding=(2, 0, 1)[:axes]),
         dict(kernel_size=2, strides=2, padding=1, dilation=2),
-        dict(groups=2),
+        dict(groups=2, weight_initializer="zeros", bias_initializer="ones"),
         blocked,
         dict(blocked, kernel_size=1, padding=0, strides=2),
         dict(blocked, groups=16),
@@ -60,13 +61,15 @@ def _convolution(
     axes = len(shape) - 2
     name = f"nn.Conv{axes}D{'Transpose' if transposed else ''}"
 
-    def make(
-        find_block: Any, attributes: dict[str, Any], data: Shape, layout: str, groups: int, omit_defaults: Any
-    ) -> Any:
-        inputs = channels_of(data, layout)
-        for count in (inputs, attributes["channels"]):
-            limits.per_group(count, groups)
-        return find_block(name)(**({} if omit_defaults else {"in_channels": inputs}), **attributes)
+    def make(find_block: Any, attributes: dict[str, Any], data: Shape, parameters: Mapping[str, Any]) -> Any:
+        inputs = channels_of(data, parameters["layout"])
+        for count in (inputs, parameters["channels"]):
+            limits.per_group(count, parameters["groups"])
+        stated = {key: parameters[key] for key in _INITIALIZERS if is_gluons(parameters[key])}
+        # A weight that gluonbench writes needs its shape before the first call.
+        if not parameters.get("omit_defaults") or parameters["weight_initializer"] is not None:
+            stated["in_channels"] = inputs
+        return find_block(name)(**stated, **attributes)
 
     only_transposed = dict(output_padding=(0,) * axes) if transposed else {}
     return block(
@@ -84,7 +87,7 @@ def _convolution(
             activation=None,
             use_bias=True,
         ),
-        options=dict(gradients="all", weight_initializer=None, bias_initializer=None),
+        options=dict(gradients="all", **dict.fromkeys(_INITIALIZERS)),
         gluon_defaults=dict(padding=(0,) * axes),
         smoke=dict(channels=6),
         variants=_variants(axes, transposed),

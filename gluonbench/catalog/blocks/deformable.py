@@ -72,7 +72,8 @@ def _deformable(name: str, modulated: bool) -> Any:
             dict(kernel_size=(2, 3), strides=(2, 1), padding=(0, 2), dilation=(1, 2)),
             dict(kernel_size=2, strides=2, padding=1, dilation=2, activation="tanh"),
             dict(groups=2, kernel_size=2),  # the groups must divide the offsets too
-            dict(num_deformable_group=2),
+            dict(num_deformable_group=2, weight_initializer="zeros", bias_initializer="ones"),
+            dict(offset_weight_initializer="ones", offset_bias_initializer="ones", run_backward=False),
             dict(offset_use_bias=False),
             dict(offset_use_bias=False, use_bias=False),
             dict(use_bias=False),

@@ -74,8 +74,9 @@ def cell(kind: str, layout: str) -> Any:
         ),
         dict(i2h_kernel=2, i2h_pad=2, i2h_dilate=2, h2h_kernel=3, h2h_dilate=(2, 1, 3)[:dimensions]),
         dict(activation="softsign", hidden_channels=16, i2h_bias_initializer="ones"),
+        dict(i2h_weight_initializer="zeros", h2h_weight_initializer="zeros", h2h_bias_initializer="ones"),
         dict(data=(batch, *sides, channels), conv_layout=f"N{layout[2:]}C"),
-        dict(data=(batch, 3, channels, *sides), layout="NTC", zero_states=True, h2h_bias_initializer="ones"),
+        dict(data=(batch, 3, channels, *sides), layout="NTC", zero_states=True),
     ]
     return cell_row(
         name,

@@ -29,10 +29,11 @@ def _call(layer: Any, data: Any, *states: Any) -> Any:
 _DEEP = dict(num_layers=3, bidirectional=True, with_states=True)
 _PROJECTED = dict(projection_size=4, run_backward=False)  # only a GPU trains it
 _VARIANTS = [
-    dict(num_layers=2, input_size=8, i2h_bias_initializer="ones"),
+    dict(num_layers=2, input_size=8, i2h_bias_initializer="ones", h2h_weight_initializer="zeros"),
     dict(num_layers=3, h2h_bias_initializer="ones"),
     dict(num_layers=3, hidden_size=8),  # oneDNN joins layers of one width into one call
     dict(bidirectional=True),
+    dict(i2h_weight_initializer="ones", run_backward=False),
     dict(layout="NTC"),
     dict(with_states=True),
     dict(_DEEP, layout="NTC"),
@@ -97,6 +98,11 @@ BENCHMARKS = [
         [dict(activation="tanh"), dict(_DEEP, activation="tanh")],
         activation="relu",
     ),
-    _layer("rnn.LSTM", "lstm", [dict(_PROJECTED), dict(_DEEP, **_PROJECTED)], projection_size=None),
+    _layer(
+        "rnn.LSTM",
+        "lstm",
+        [dict(_PROJECTED, h2r_weight_initializer="zeros"), dict(_DEEP, **_PROJECTED)],
+        projection_size=None,
+    ),
     _layer("rnn.GRU", "gru"),
 ]

@@ -41,7 +41,7 @@ class Block(RowBenchmark):
 
     def _has_given_values(self, weight: str) -> bool:
         key = f"{weight}_initializer"
-        return key in self._row.options and self.inputs[key] is not None
+        return key in self._row.options and self.inputs[key] is not None and not is_gluons(self.inputs[key])
 
     def _attributes(self) -> dict[str, Any]:
         """With `omit_defaults`, leaves out those that are Gluon's defaults, so that a changed one shows."""
@@ -90,6 +90,11 @@ def block(
             {**fields.get("gluon_defaults", {}), "omit_defaults": True},
         ]
     return define(base, _Hooks(Row(name, tensors, attributes or {}, **fields)))
+
+
+def is_gluons(initializer: Any) -> bool:
+    """Returns whether Gluon gives a weight the same values under this name as a tensor spec does."""
+    return isinstance(initializer, str) and initializer in ("ones", "zeros")
 
 
 def hybridize_statement(name: str, mode: str) -> str:
