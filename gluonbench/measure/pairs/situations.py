@@ -140,9 +140,8 @@ class _Case:
 
     def _in(self, situation: Situation) -> CasePair:
         pair = self._pair
-        return dataclasses.replace(
-            pair, baseline=situation.applied(pair.baseline), candidate=situation.applied(pair.candidate)
-        )
+        baseline, candidate = map(situation.applied, (pair.baseline, pair.candidate))
+        return dataclasses.replace(pair, case=baseline, baseline=baseline, candidate=candidate)
 
     def _judged(self, situation: Situation) -> ValueComparison | None:
         """Returns the comparison in one situation, or None if it does not apply."""
