@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-LONGEST_FILES = ("test_check.py", "test_docs.py", "test_signals.py", "test_faults.py")
+LONGEST_FILES = ("test_check.py", "test_situations.py", "test_docs.py", "test_signals.py", "test_faults.py")
 WITHOUT_MXNET = [
     *(f"{folder}/*" for folder in ("common", "stats", "plan", "store", "runs", "history")),
     *(

@@ -66,7 +66,7 @@ def matches(name, patterns):
 @pytest.fixture(scope="module", params=["imperative", "hybrid"])
 def run(request, tmp_path_factory):
     words = f"--op nd.* nn.* rnn.* loss.* graph.* --mode {request.param}"
-    words += " --preset smoke --verify --warmup 1 --runs 2 --format json"
+    words += " --preset smoke --verify --situation plain --warmup 1 --runs 2 --format json"
     finished = subprocess.run(
         [sys.executable, "-m", "gluonbench", *words.split()],
         cwd=tmp_path_factory.mktemp("catalog"),

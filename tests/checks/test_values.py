@@ -13,12 +13,12 @@ from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.work import Work
 from gluonbench.common.description import Description
 from gluonbench.common.errors import CaseError
-from gluonbench.measure.pairs.values import compare_values
-from gluonbench.options.settings import Settings
+from gluonbench.measure.pairs.values import BaselineError, compare_values
 from gluonbench.results.samples import Prepared
 from gluonbench.worker.rpc import protocol
 from gluonbench.worker.rpc.service import Service
 from gluonbench.worker.timing.session import Session
+from gluonbench.worker.values import array_file
 from gluonbench.worker.values.layouts import Layout
 
 
@@ -51,7 +51,7 @@ def compared(baseline, candidate):
     cases = [
         Case(Work(description, {"dtype": work.benchmark.inputs["dtype"]})) for work in (baseline, candidate)
     ]
-    return compare_values(holding(baseline), holding(candidate), CasePair(cases[0], *cases), Settings())
+    return compare_values(holding(baseline), holding(candidate), CasePair(cases[0], *cases), {})
 
 
 def one_wrong_element(x):
@@ -123,6 +123,55 @@ def test_a_wrong_distribution_beside_a_mask_is_found(mask, factor, status):
     assert "without the masks" in found.reason if status == "differ" else found.compared == ["distributions"]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_whole_numbers_in_floats_must_be_equal(dtype):
+    sides = [work_of(lambda x, k=k: x.argmax(1) + k, (4, 30000), dtype=dtype, backward=False) for k in (0, 1)]
+    assert compared(*sides).status == "differ"
+
+
+def test_a_large_float_is_not_taken_for_a_whole_number():
+    sides = [work_of(lambda x, k=k: x.abs().sum() * 0 + (9e6 + k), backward=False) for k in (0, 2)]
+    assert compared(*sides).status == "agree"
+
+
+def two_inputs(forward):
+    class Made(Benchmark):
+        def build(self):
+            self.data, self.other = self.tensor("data", (6, 8)), self.tensor("other", (6, 8))
+            self.block = forward
+
+    return Session(Made(), "imperative").work
+
+
+def test_a_small_gradient_is_judged_by_its_own_size():
+    whole, halved = (two_inputs(lambda x, y, k=k: x * 1e3 + y * k * 1e-6) for k in (1, 0.5))
+    assert all(
+        "the gradient of other" in compared(*sides).reason for sides in [(whole, halved), (halved, whole)]
+    )
+
+
+def test_a_gradient_that_is_only_noise_agrees():
+    def normalized(scale):
+        return two_inputs(lambda x, y: mx.nd.softmax((x + y[:, :1]) * scale / scale))
+
+    found = compared(normalized(1), normalized(3))
+    assert found.status == "agree" and "rounding" in found.reason
+
+
+def test_a_wrong_output_is_named_before_its_gradient():
+    found = compared(work_of(lambda x: x * 1), work_of(lambda x: x * 3 - 1.99 * mx.nd.BlockGrad(x)))
+    assert (
+        found.reason.startswith("output 0 is off by 0.01")
+        and "also wrong: the gradient of data" in found.reason
+    )
+    assert found.error == pytest.approx(2, rel=1e-3)
+
+
+def test_another_storage_differs():
+    sides = [work_of(lambda x, s=s: x.tostype(s), backward=False) for s in ("row_sparse", "default")]
+    assert "has the storage default" in compared(*sides).reason
+
+
 def test_rounding_agrees():
     found = compared(work_of(lambda x: x / 3), work_of(lambda x: x * (1 / 3) + 1 - 1))
     assert found.status == "agree" and 0 < found.error < 1e-5
@@ -162,7 +211,7 @@ def test_ties_do_not_excuse_a_wrong_output():
 @pytest.mark.parametrize("term", [lambda x: 7 * (x == 1), lambda x: (x == 1) + 100 * (x == 0)])
 def test_ties_do_not_excuse_what_happens_only_at_exact_values(term):
     found = compared(work_of(lambda x: x + (x == 1), TIED), work_of(lambda x: x + term(x), TIED))
-    assert found.status == "not compared" and "ties do not explain" in found.reason
+    assert found.status == "differ"
 
 
 def test_a_backward_pass_with_another_mask_differs():
@@ -206,6 +255,7 @@ def other_stream(function):
     ("candidate", "said"),
     [
         (dropout(0.6), "share of zeros"),
+        (dropout(0.4, axes=(0,)), "is random, but"),
         (dropout(0.4, lambda x: x * 1.01), "is random, but"),
         (dropout(0.4, lambda x: x * 1.5), "is random, but"),
         (dropout(0.4, lambda x: x * np.nan), "NaN"),
@@ -241,7 +291,9 @@ def test_what_no_seed_repeats_is_not_compared():
         calls = itertools.count()
         return lambda x: x + next(calls)
 
-    found = compared(work_of(counting()), work_of(counting()))
+    ahead = work_of(counting())
+    ahead.forward()
+    found = compared(work_of(counting()), ahead)
     assert found.status == "not compared" and "even with one seed" in found.reason
 
 
@@ -338,14 +390,14 @@ def test_a_candidate_that_raises_in_this_step_is_at_fault_and_a_baseline_is_not(
         return block
 
     sound, raising = work_of(None, block=lambda: mx.gluon.nn.Dense(4)), work_of(None, block=picky)
-    with pytest.raises(CaseError, match=r"ZeroDivisionError.*on the baseline's inputs"):
+    with pytest.raises(CaseError, match="ZeroDivisionError"):
         compared(sound, raising)
-    found = compared(raising, sound)
-    assert (found.status, found.is_own_failure) == ("not compared", False)
+    with pytest.raises(BaselineError):
+        compared(raising, sound)
 
 
 def test_a_full_disk_is_our_own_failure(monkeypatch):
-    monkeypatch.setattr(np, "save", lambda *_: open("/dev/full", "wb", buffering=0).write(b"x"))  # noqa: SIM115
+    monkeypatch.setattr(array_file, "append", lambda *_: open("/dev/full", "wb", buffering=0).write(b"x"))  # noqa: SIM115
     found = compared(work_of(mx.nd.tanh), work_of(mx.nd.tanh))
     assert found.is_own_failure and "No space" in found.reason and "TMPDIR" in found.advice
 

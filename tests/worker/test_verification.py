@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gluonbench import Benchmark, Unsupported, catalog
+from gluonbench.common.errors import UsageError
 from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.values.comparison import largest_error
@@ -85,6 +86,72 @@ def test_wrong_outputs_fail(forward, reference, cause):
 )
 def test_wrong_gradients_fail_behind_right_outputs(slope, cause):
     assert_fails(check(with_gradient(slope), lambda x: x), f"the gradient of data {cause}")
+
+
+@pytest.mark.parametrize("data", [(32, 128), (400, 400)])
+@pytest.mark.parametrize("factor", [1.01, 1.5, 2.0, 0.5])
+def test_the_size_of_a_wrong_gradient_is_its_factor(data, factor):
+    verification = check(with_gradient(factor), lambda x: x, data=data)
+    assert verification.status == "failed"
+    assert verification.gradient_error == pytest.approx(abs(factor - 1), rel=1e-3)
+
+
+@pytest.mark.parametrize(("slope", "status"), [(1, "passed"), (1.05, "failed"), (0, "failed")])
+def test_a_small_gradient_is_checked_beside_a_huge_one(slope, status):
+    class Uneven(Benchmark):
+        def build(self):
+            self.data, self.other = self.tensor("data", (8, 8)), self.tensor("other", (8, 8))
+
+        def forward(self):
+            return self.data * 1e3 + with_gradient(slope)(self.other) * 1e-3
+
+        def reference(self, arrays):
+            return arrays["data"] * 1e3 + arrays["other"] * 1e-3
+
+    assert Uneven(warmup=1, runs=1).run_benchmark(verify=True).verification.status == status
+
+
+@pytest.mark.parametrize(("slope", "status"), [(1, "passed"), (1.05, "failed")])
+def test_a_gradient_is_checked_where_a_mask_is_added(slope, status):
+    mask = np.where(np.arange(64) < 32, -1e9, 0)
+    found = check(lambda x: with_gradient(slope)(x) + mx.nd.array(mask), lambda x: x + mask)
+    assert found.status == status
+
+
+@pytest.mark.parametrize(
+    ("forward", "cause"),
+    [
+        (lambda x: mx.nd.Dropout(x, 0.5, mode="always"), None),
+        (lambda x: x * 0, "output 0"),
+        (lambda x: x * 2, "output 0"),
+        (lambda x: mx.nd.Dropout(x, 0.5, mode="always", axes=(0,)), "output 0"),
+        (lambda x: x * mx.nd.array(np.random.RandomState(0).randint(0, 2, x.shape) * 2), "much the same"),
+    ],
+)
+def test_a_dropout_must_draw_each_element_anew(forward, cause):
+    verification = check(forward, lambda x: Moments(x, np.square(x)), run_backward=False)
+    if cause is None:
+        assert verification.status == "passed"
+    else:
+        assert_fails(verification, cause)
+
+
+def test_a_reference_may_give_a_dictionary_in_another_order():
+    found = check(lambda x: {"a": x * 2, "b": x * 3}, lambda x: {"b": x * 3, "a": x * 2})
+    assert found.status == "passed" and found.gradient_error is not None
+
+
+@pytest.mark.parametrize(("grad_req", "times"), [("write", 1), ("add", 3)])
+def test_grad_req_is_a_parameter_of_every_benchmark(grad_req, times):
+    def bias_gradient(calls, **more):
+        inputs = {"data": (4, 5), "units": 3, **more}
+        dense = catalog.benchmarks()["nn.Dense"](inputs=inputs, warmup=0, runs=calls)
+        dense.run_benchmark()
+        return np.concatenate([dense.block.bias.grad().asnumpy(), dense.data.grad.asnumpy().ravel()])
+
+    assert bias_gradient(3, grad_req=grad_req) == pytest.approx(times * bias_gradient(1), rel=1e-4)
+    with pytest.raises(UsageError, match="write, add"):
+        bias_gradient(1, grad_req="ad")
 
 
 def test_a_gradient_of_zeros_is_right_where_the_output_only_jumps():

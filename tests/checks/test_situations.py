@@ -1,0 +1,169 @@
+"""A check and --verify find what shows only in some situation, and raise no false alarm."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gluonbench.cases import shapes
+from gluonbench.judge import situations as judging
+from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.result import Verification
+
+SITUATED = Path(__file__).with_name("situated.py")
+OLD = os.environ.get("GLUONBENCH_TEST_PY37")
+needs_old = pytest.mark.skipif(not OLD, reason="it needs an environment with MXNet 1.6")
+
+
+def gluonbench(*words):
+    command = [sys.executable, "-m", "gluonbench", *map(str, words), "--format", "json"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout)
+
+
+def checked(*words):
+    return {
+        each["benchmark"]: each
+        for each in gluonbench("check", "--no-times", "--no-memory", *words)["comparisons"]
+    }
+
+
+def outcomes(case, verdict):
+    return [each["situation"] for each in case["values"]["outcomes"] if each["verdict"] == verdict]
+
+
+@pytest.fixture(scope="module")
+def situated():
+    return checked("--load", SITUATED, "--candidate-env", "BAD=1")
+
+
+@pytest.mark.parametrize(
+    ("name", "situation"),
+    [
+        ("Overwrites", "second-step"),
+        ("KeepsFirstWeights", "second-step"),
+        ("KeepsLargestBatch", "after-another-batch"),
+        ("WrongInPredictMode", "predict"),
+        ("Overflows", "large"),
+        ("RoundsHalvesDown", "ties"),
+        ("WrongNowAndThen", "many-calls"),
+        ("NeedsBothGradients", "gradient-of-other"),
+    ],
+)
+def test_a_fault_is_found_and_named(situated, name, situation):
+    case = situated[name]
+    assert case["verdict"] == "differs" and outcomes(case, "differs")[0] == situation
+    assert situation in case["values"]["reason"] and "plain" in case["values"]["situations"]
+
+
+def test_the_command_repeats_just_that_situation(situated):
+    [again] = gluonbench(*shlex.split(situated["Overflows"]["command"])[1:])["comparisons"]
+    assert (again["verdict"], again["values"]["situations"], again["phases"]) == ("differs", ["large"], {})
+
+
+def test_a_crash_costs_only_its_situation(situated):
+    case = situated["CrashesInPredictMode"]
+    assert case["verdict"] == "broke" and outcomes(case, "broke")[0] == "predict"
+    assert (
+        "SIGSEGV" in case["reason"] and "predict" in case["reason"] and "ties" in case["values"]["situations"]
+    )
+
+
+def test_a_fault_of_both_builds_is_only_listed(situated):
+    case = situated["RaisesOnBothSides"]
+    assert (case["verdict"], case["gate"], outcomes(case, "both")) == ("same", "cleared", ["large"])
+
+
+def test_a_candidate_that_alone_matches_the_reference_is_fixed(situated):
+    case = situated["NoLongerOverflows"]
+    assert (case["verdict"], case["gate"], outcomes(case, "fixed")) == ("fixed", "cleared", ["large"])
+
+
+@pytest.mark.parametrize("name", ["SortsTiesTheOtherWay", "KeysInAnotherOrder"])
+def test_what_is_open_to_choice_agrees(situated, name):
+    assert (situated[name]["verdict"], situated[name]["gate"]) == ("same", "cleared")
+
+
+@pytest.mark.parametrize("name", ["LengthByProcess", "ReadsUnwrittenMemory"])
+def test_a_baseline_that_does_not_repeat_itself_leaves_the_case_open(situated, name):
+    case = situated[name]
+    assert (case["verdict"], case["gate"]) == ("inconclusive", "open")
+    assert "does not repeat" in case["doubts"]["values"]
+
+
+def test_running_statistics_are_compared_however_many_calls_were_timed():
+    words = "check --op BatchNorm --set data=4x3x6x6 momentum=0.5 --candidate-set momentum=0.9 --no-memory"
+    [case] = gluonbench(*words.split(), "--max-pairs", 5, "--threshold", 500)["comparisons"]
+    assert case["verdict"] == "differs" and "running_mean" in case["values"]["reason"]
+
+
+def test_two_implementations_meet_only_ordinary_values():
+    [case] = checked("--op", "nd.round", "--candidate-op", "nd.rint", "--preset", "smoke").values()
+    assert case["verdict"] == "same" and "second-step" in case["values"]["situations"]
+    halves = "data={values:[0.5,1.5,2.5,-0.5]}"
+    [case] = checked("--op", "nd.round", "--candidate-op", "nd.rint", "--set", halves).values()
+    assert case["verdict"] == "differs"
+
+
+def test_a_part_of_the_default_check_passes_against_itself():
+    check = gluonbench("check", "--no-times", "--no-memory", "--shard", "7/60")
+    compared = [each["values"]["situations"] for each in check["comparisons"] if each["values"]]
+    assert check["outcome"] == "passed" and sum(map(len, compared)) > 200
+    assert any("catalog" in each["tags"] for each in check["comparisons"])
+
+
+@needs_old
+def test_real_faults_of_an_old_release():
+    words = ["--suite", "release", "--tag", "catalog", "--op", "nd.LRN", "nd.take", "rnn.GRU"]
+    words += ["--situation", "add", "axis=*", "num_layers=3,hidden_size=8"]
+    worse, better = checked(*words, "--candidate", OLD), checked(*words, "--baseline", OLD)
+    assert {name: each["verdict"] for name, each in worse.items()} == dict.fromkeys(worse, "differs")
+    assert "add" in outcomes(worse["nd.LRN"], "differs") and "add" in outcomes(better["nd.LRN"], "fixed")
+    assert any(each.startswith("axis=") for each in outcomes(better["nd.take"], "fixed"))
+
+
+@needs_old
+def test_verify_finds_a_gradient_that_grows_with_every_step():
+    words = ["--op", "take", "--preset", "smoke", "--set", "axis=1", "--verify", "--runs", 2]
+    words += ["--situation", "second-step"]
+    found = [gluonbench(*words, "--python", each)["results"][0]["verification"] for each in (OLD, "current")]
+    assert [each["status"] for each in found] == ["failed", "passed"]
+    assert found[0]["failed_situations"] == ["second-step"] and "second-step" in found[0]["reason"]
+
+
+def test_a_situation_that_applies_to_no_case_is_no_pass():
+    check = gluonbench(
+        "check", "--no-times", "--no-memory", "--op", "relu", "--preset", "smoke", "--situation", "ad"
+    )
+    assert check["outcome"] == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("differing", "gradient_error", "is_fixed"),
+    [
+        (["outputs"], None, True),
+        (["gradients"], 0.0, True),
+        (["gradients"], None, False),
+        (["outputs", "state"], 0.0, False),
+    ],
+)
+def test_fixed_needs_the_reference_to_cover_all_that_differs(differing, gradient_error, is_fixed):
+    found = ValueComparison("differ", "off", 1.0, 1e-4, differing=differing)
+    was, now = Verification("failed", "wrong"), Verification("passed", gradient_error=gradient_error)
+    assert (judging.settled_by_reference("add", found, was, now) is not None) == is_fixed
+
+
+def test_guessed_shapes_keep_equal_sizes_equal():
+    product = {"lhs": (8, 16), "rhs": (16, 4), "bias": (1, 4)}
+    assert shapes.odd(product) == {"lhs": (9, 17), "rhs": (17, 5), "bias": (1, 5)}
+    assert shapes.with_batch({"pred": (8, 3), "label": (8,)}, 1) == {"pred": (1, 3), "label": (1,)}
+    assert shapes.as_images({"lhs": (4, 6), "rhs": (1, 6)}, 16) == {
+        "lhs": (2, 16, 4, 6),
+        "rhs": (2, 16, 1, 6),
+    }
+    assert shapes.larger({"data": (2, 3, 5, 6)}) == {"data": (5, 3, 8, 9)}
