@@ -28,12 +28,14 @@ def row_sparse(shape: tuple[int, ...] = SMALL_MATRIX, sparsity: float = 0.5) -> 
 
 
 def is_dense(variant: Mapping[str, Any]) -> bool:
-    return not any(isinstance(value, Mapping) and "stype" in value for value in variant.values())
+    specs = [value for value in variant.values() if isinstance(value, Mapping)]
+    return not variant.get("sparse_grad") and not any("stype" in spec for spec in specs)
 
 
 CUBE = (3, 4, 5)
 BLOCKED = (2, 16, 5, 6)  # images with as many channels as oneDNN keeps in one block
 SPARSE = [csr(), row_sparse()]
+EMPTY = (0, 3)  # only `mx.np` has this shape, and ()
 NEGATIVE = {"low": -1.5, "high": -0.5}
 # A matrix is worked on along its last axis by default.
 OTHER_AXES = vary(data=CUBE, axis=[0, -2])

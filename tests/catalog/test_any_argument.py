@@ -50,11 +50,15 @@ def test_what_the_row_understands_is_verified(ran, name):
     assert (ran[name].reason, ran[name].verification.status) == (None, "passed")
 
 
-@pytest.mark.parametrize("name", ["started", "offset"])
+@pytest.mark.parametrize("name", ["started"])
 def test_an_argument_that_may_change_the_work_makes_reference_and_cost_unknown(ran, name):
     result = ran[name]
     assert result.verification.status == "no reference" and "unknown" in result.verification.reason
     assert result.phases["forward"].flops is None and result.phases["forward"].bytes is None
+
+
+def test_numpy_takes_a_further_argument_too_and_only_the_cost_is_unknown(ran):
+    assert ran["offset"].verification.status == "passed" and ran["offset"].phases["forward"].bytes is None
 
 
 def test_arguments_really_reach_mxnet(ran):

@@ -32,6 +32,7 @@ LEFT_OUT = {
     "needs several devices": "npx.sync_batch_norm:key npx.sync_batch_norm:ndev",
     "leaves the output undefined": "nd.all_finite:init_output",
     "takes the kernel of a choice that is tried": "*norm:out_dtype=* nd.sparse.dot:forward_stype=*",
+    "needs sparse arrays, which `mx.np` lacks": "npx.embedding:sparse_grad",
     "makes MXNet fall back to dense arrays": "nd.sparse.dot:transpose_b",
     "has no variant yet": "nd.SoftmaxOutput:out_grad np.linspace:retstep np.nan_to_num:copy "
     "np.random.choice:p np.linalg.*:rtol np.linalg.lstsq:rcond npx.random.bernoulli:logit "
@@ -41,10 +42,11 @@ LEFT_OUT = {
 # Those of docs/mxnet-faults.md, by the releases that have them. Each word matches a benchmark and a variant.
 FAULTS = {
     "1.6 1.7 1.8 1.9 2.0": "*eaky*:act_type=selu *ooling:*convention=same nd.norm:out_dtype=* "
-    "np.arctan2:*first=True np.copysign:scalar=* np.std:* np.var:*",
+    "np.arctan2:*first=True np.copysign:scalar=* np.prod:data=(0,3),axis=1 np.rot90:*k=-1* np.std:* np.var:*",
     "1.6 1.7 1.8 1.9": "nd.Convolution_v1:stride=2,dilate=2 nd.Pooling_v1:*=max*pad=1 nd.*nag_mom_update:* "
-    "np.flip:*axis=-1 npx.embedding:sparse_grad=True",
-    "1.7 1.8 1.9 2.0": "np.atleast_?d:* np.linalg.norm:*ord=2* np.linalg.solve:*B=(5,) np.matmul:lhs=(2,1,*",
+    "np.flip:*axis=-1 np.sum:data=(0,3),axis=1 np.prod:data=(0,3),axis=0",
+    "1.7 1.8 1.9 2.0": "np.atleast_?d:* np.average:returned=True "
+    "np.linalg.norm:*ord=2* np.linalg.solve:*B=(5,) np.matmul:lhs=(2,1,*",
     "1.7 1.8 1.9": "np.random.chisquare:*",
     "1.7 1.8": "*econvolution:data=(2,[13][62],5,6)*",
     "1.6": "*econvolution:stride=2,dilate=2 *eaky*:*slope=-0.5 nd.RNN:*num_layers=3*outputs=True "

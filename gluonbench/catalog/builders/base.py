@@ -68,7 +68,9 @@ class RowBenchmark(Benchmark):
         changing = " and ".join(
             further_arguments.changing_the_work([k for k in self._further if k not in asked])
         )
-        self._why_unknown = f"the reference and the cost are unknown with {changing}" if changing else None
+        unknowns = "the cost is" if self._keeps_reference() else "the reference and the cost are"
+        self._why_unknown = f"{unknowns} unknown with {changing}" if changing else None
+        self._why_no_reference = None if self._keeps_reference() else self._why_unknown
         notes = [row.composite and f"a composite of {row.composite}", row.remark, self._why_unknown]
         reason = self.inputs["run_backward"] and self._ask(row.forward_only)
         if reason:
@@ -84,6 +86,10 @@ class RowBenchmark(Benchmark):
         reason = self._ask(row.refuses)
         if reason:
             raise Unsupported(reason)
+
+    def _keeps_reference(self) -> bool:
+        """Returns whether the reference takes the further arguments without naming them."""
+        return False
 
     def _given_further_arguments(self) -> dict[str, Any]:
         if not self.inputs.keys() - self.default_parameters.keys() - {"dtype"}:
@@ -159,7 +165,7 @@ class RowBenchmark(Benchmark):
         return self._ask_with_values(self._row.reference, arrays)
 
     def reference(self, arrays: dict[str, Any]) -> Any:
-        expected = None if self._why_unknown else self._expected(arrays)
+        expected = None if self._why_no_reference else self._expected(arrays)
         if is_float(self.inputs["dtype"]):
             return expected
         # On integers MXNet truncates intermediate results, so a fractional answer cannot be checked.
@@ -216,10 +222,10 @@ class RowHooks(Hooks):
         benchmark._count_cost(work)
 
     def has_reference(self, benchmark: RowBenchmark) -> bool:
-        return self.row.reference is not None and not benchmark._why_unknown
+        return self.row.reference is not None and not benchmark._why_no_reference
 
     def why_no_reference(self, benchmark: RowBenchmark) -> str | None:
-        return benchmark._why_unknown
+        return benchmark._why_no_reference
 
     def comparable(self, benchmark: RowBenchmark, outputs: list[Any], arrays: dict[str, Any]) -> list[Any]:
         return benchmark._ask_with_values(self.row.comparable, arrays, outputs) or outputs

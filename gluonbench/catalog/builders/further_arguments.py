@@ -7,8 +7,10 @@ import re
 from typing import Any, Callable, Collection, Mapping
 
 _SET_BY_GLUONBENCH = {"self", "out", "name", "prefix", "params", "ctx", "device", "dtype", "run_backward"}
-# These state a size that would be inferred, choose initial weights, or concern only cuDNN.
-_HARMLESS = re.compile(r"in_channels|in_units|input_size|\w+_initializer|cudnn_off|cudnn_tune|workspace")
+# These state a size that would be inferred, choose initial weights, or change only the speed.
+_HARMLESS = re.compile(
+    r"in_channels|in_units|input_size|\w+_initializer|cudnn_off|cudnn_tune|workspace|im2col_step"
+)
 
 
 def arguments_of(target: Any, leading_arrays: int = 0) -> list[str]:

@@ -20,6 +20,7 @@ from gluonbench.catalog.builders.block import hybridize_statement
 from gluonbench.catalog.row import Row, Tensor
 from gluonbench.catalog.variants import is_dense
 from gluonbench.worker.arrays import members
+from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.runtimes import compat, numpy_mode
 from gluonbench.worker.runtimes.compat import mx
@@ -27,11 +28,13 @@ from gluonbench.worker.runtimes.refusals import Refusal
 from gluonbench.worker.scripts.script import Script
 from gluonbench.worker.scripts.tracing import Trace, source_of
 
+_ONLY_VALUE = 0.75  # of an array without axes
 _NUMPY = types.SimpleNamespace(np=np)
 _FALLS_BACK = "MXNet falls back to NumPy on the host for it"
 _NOT_IMPLEMENTED = Refusal(
     "^$|[Nn]ot (yet )?(implemented|supported)", "this MXNet does not implement it in this mode"
 )
+_NOT_IN_NUMPY = {"rtol", "upper", "retstep"}  # NumPy lacks these, or returns no array for them
 # The fields that a function takes over from the operator that it is like.
 _INHERITED = (
     *("flops", "backward_flops", "bytes", "backward_bytes"),
@@ -74,7 +77,8 @@ def same_operator(name: str, operator: str) -> type[Benchmark]:
     row = _operator_rows()[operator]
     own = row.call
     call = own and functools.wraps(own)(lambda f, *args, **kwargs: own(_OneFunction(f), *args, **kwargs))
-    return _define(dataclasses.replace(row, name=f"npx.{name}", aliases=(), call=call))
+    dense = list(filter(is_dense, row.variants))
+    return _define(dataclasses.replace(row, name=f"npx.{name}", aliases=(), call=call, variants=dense))
 
 
 def in_order(f: Any, *arrays: Any, attributes: Mapping[str, Any]) -> Any:
@@ -125,12 +129,25 @@ class _Function(RowBenchmark):
         super().build()
         self.block = self._function(mx)
 
+    def tensor(self, name: str, shape: Any = None, dtype: Any = None, **how: Any) -> Any:
+        """Also takes the shapes that only `mx.np` has: `()`, and one with a side of 0."""
+        sides = shape if self.inputs.get(name) is None else self.inputs[name]
+        if not isinstance(sides, tuple) or (sides and all(sides)):
+            return super().tensor(name, sides if isinstance(sides, tuple) else shape, dtype, **how)
+        array = mx.np.full(sides, _ONLY_VALUE, dtype or self.inputs["dtype"], ctx=self.ctx)
+        if how["grad"] and self.inputs["run_backward"] and is_float(array.dtype):
+            array.attach_grad()
+        return array
+
     def _function(self, namespace: Any) -> Callable[..., Any]:
         """Returns the function, of the tensors alone, from a namespace that has `np` and `npx`."""
         found = self._with_further(compat.find_operator(namespace, self._row.name))
         if self._row.call is None:
             return functools.partial(found, **self._attributes())
         return self._bound_call(found)
+
+    def _keeps_reference(self) -> bool:
+        return self._row.reference is _same_call_in_numpy and not self._further.keys() & _NOT_IN_NUMPY
 
     def _expected(self, arrays: dict[str, Any]) -> Any:
         if self._row.reference is not _same_call_in_numpy:

@@ -12,6 +12,7 @@ from gluonbench.catalog.costs import per_input
 from gluonbench.catalog.inputs import MATRIX, SMALL_MATRIX, integers, matrix
 from gluonbench.catalog.row import Tensor
 from gluonbench.catalog.variants import (
+    EMPTY,
     vary,
 )
 
@@ -23,6 +24,7 @@ _INVERTED = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _PREDICATES = ("equal", "not_equal", "greater", "greater_equal", "logical_and", "logical_or", "logical_xor")
 _NUMBER_TESTS = ("isfinite", "isinf", "isnan", "isneginf", "isposinf")
 _NOT_FINITE = {"values": [1e39, -1e39, 0.5]}  # beyond the range of float32
+_DEGENERATE = vary(lhs=[(), EMPTY], rhs=[(), (3,)], run_backward=False)
 _INTEGERS = Tensor(MATRIX, SMALL_MATRIX, integers(1, 16), dtype="int32")
 _TWO_INTEGERS = {"lhs": _INTEGERS, "rhs": Tensor(lambda lhs: lhs, domain=_INTEGERS.domain, dtype="int32")}
 _of_integers = functools.partial(
@@ -41,9 +43,10 @@ def _call_binary(f: Any, *arrays: Any, scalar: float | None, scalar_first: bool 
 
 def _binary(name: str, operator: str, **fields: Any) -> Any:
     """With `scalar`, a Python number takes the place of rhs. MXNet has other kernels for that."""
-    numbers = vary(scalar=2.0, scalar_first=[False, True])
+    variants = vary(scalar=2.0, scalar_first=[False, True])
+    variants += fields.pop("variants", [])
     return like(
-        name, operator, optional=("scalar", "scalar_first"), call=_call_binary, variants=numbers, **fields
+        name, operator, optional=("scalar", "scalar_first"), call=_call_binary, variants=variants, **fields
     )
 
 
@@ -69,14 +72,14 @@ BENCHMARKS = [
         variants=vary(data=_NOT_FINITE, nan=1.0, posinf=2.0, neginf=-3.0, run_backward=False),
     ),
     *(function(name, matrix(), backward=False) for name in _NUMBER_TESTS),
-    _binary("add", "broadcast_add"),
+    _binary("add", "broadcast_add", variants=_DEGENERATE),
     _binary("subtract", "broadcast_sub"),
-    _binary("multiply", "broadcast_mul"),
+    _binary("multiply", "broadcast_mul", variants=_DEGENERATE),
     _binary("divide", "broadcast_div", aliases=["true_divide"]),
     _binary("mod", "broadcast_mod", aliases=["remainder"]),
     _binary("fmod", "broadcast_mod"),
     _binary("floor_divide", "broadcast_mod", backward=False),
-    _binary("power", "broadcast_power", aliases=["pow"]),
+    _binary("power", "broadcast_power", aliases=["pow"], variants=_DEGENERATE),
     *(_binary(name, "broadcast_power", backward=False) for name in ("float_power", "heaviside", "isclose")),
     _binary("arctan2", "broadcast_hypot", aliases=["atan2"]),
     *(_binary(name, "broadcast_hypot") for name in ("hypot", "logaddexp", "copysign")),

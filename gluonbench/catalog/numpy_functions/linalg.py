@@ -16,6 +16,7 @@ from gluonbench.catalog.references.linalg import near_identity, positive_definit
 from gluonbench.catalog.row import IN_BACKWARD, Shape, Tensor
 from gluonbench.catalog.variants import (
     CUBE,
+    EMPTY,
     vary,
 )
 from gluonbench.common.sizes import size
@@ -99,7 +100,8 @@ _IN_FOUR_AXES = {"values": (np.eye(4) + np.arange(16).reshape(4, 4) / 32).reshap
 
 # fmt: off
 BENCHMARKS = [
-    like("dot", "dot", variants=_WITH_VECTORS),
+    like("dot", "dot",
+         variants=_WITH_VECTORS + vary(lhs=(2, 0), rhs=EMPTY) + vary(rhs=(), run_backward=False)),
     like("matmul", "batch_dot", variants=_WITH_VECTORS + vary(lhs=(2, 1, 4, 5), rhs=[(5, 2), (3, 5, 2)])),
     _product("inner", _ALIKE, **_PRODUCT_COST, variants=vary(lhs=[(5,), CUBE], rhs=(2, 5))),
     _product("tensordot", _MATRICES, dict(axes=1), **_PRODUCT_COST, variants=_CONTRACTIONS),

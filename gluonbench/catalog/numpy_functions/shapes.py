@@ -11,6 +11,7 @@ from gluonbench.catalog.row import Tensor
 from gluonbench.catalog.variants import (
     BLOCKED,
     CUBE,
+    EMPTY,
     vary,
 )
 from gluonbench.common.sizes import size
@@ -44,24 +45,25 @@ _WITHOUT_ARGUMENTS = "ravel copy fliplr flipud atleast_1d atleast_2d atleast_3d"
 _WINDOWS = ("blackman", "hamming", "hanning")
 _OFF_DIAGONAL = vary(k=[2, -3])
 _OTHER_PLANES = vary(offset=[1, -2], axis1=-1, axis2=[0, 1])
+_DEGENERATE = vary(data=[(), EMPTY], run_backward=False)
 _OTHER_RANKS = vary(data=[(7,), CUBE])
 _CUTS = vary(data=(4, 6, 8), indices_or_sections=[2, (1, 3)], axis=[0, 1])
 _RANGES = vary(start=2.0, stop=-1.0, num=[1, 7]) + vary(endpoint=False)
 _FORWARD_ONLY_MODES = ["edge", "reflect", "symmetric", "minimum", "maximum"]
 _PADDINGS = vary(pad_width=3) + vary(pad_width=3, mode=_FORWARD_ONLY_MODES, run_backward=False)
-_OTHER_SHAPES = vary(shape=[(), (0, 3)])
+_OTHER_SHAPES = vary(shape=[(), EMPTY])
 
 # fmt: off
 BENCHMARKS = [
     function("reshape", {"data": Tensor(IMAGES, SMALL_IMAGES)}, dict(newshape=(-1, 8)), call=in_order,
              variants=vary(newshape=[(-1,), (4, -1, 3)])),
-    like("transpose", "transpose", dict(axes=None), aliases=["permute_dims"]),
-    like("expand_dims", "expand_dims", dict(axis=0)),
-    like("squeeze", "squeeze", dict(axis=None)),
+    like("transpose", "transpose", dict(axes=None), aliases=["permute_dims"], variants=_DEGENERATE),
+    like("expand_dims", "expand_dims", dict(axis=0), variants=_DEGENERATE),
+    like("squeeze", "squeeze", dict(axis=None), variants=_DEGENERATE),
     like("swapaxes", "swapaxes", dict(axis1=0, axis2=1), call=in_order,
          variants=vary(data=CUBE, axis1=[1, -1], axis2=[0, 2])),
     like("flip", "flip", dict(axis=0), variants=vary(data=CUBE, axis=[-1, None])),
-    like("tile", "tile", dict(reps=(2, 2)), call=in_order),
+    like("tile", "tile", dict(reps=(2, 2)), call=in_order, variants=_DEGENERATE),
     like("repeat", "repeat", dict(repeats=2, axis=-1)),
     *(function(name, matrix(), variants=vary(data=CUBE)) for name in _WITHOUT_ARGUMENTS.split()),
     function("rot90", matrix(), variants=vary(data=CUBE, k=[0, 2, -1], axes=(2, 0))),
@@ -91,8 +93,9 @@ BENCHMARKS = [
     function("concatenate", {**_TWO, **_THREE_MORE}, dict(axis=1), optional=list(_THREE_MORE),
              call=lambda f, *arrays, axis: f(list(arrays), axis=axis), aliases=["concat"],
              variants=vary(data=[CUBE, BLOCKED], axis=[0, -1, None])
-             + vary(data1=(8, 3), data2=(8, 1), data3=(8, 16), data4=(8, 5))),
-    function("stack", _TWO, dict(axis=0), call=_call_on_list, variants=vary(axis=[1, -1])),
+             + vary(data1=(8, 3), data2=(8, 1), data3=(8, 16), data4=(8, 5))
+             + vary(data1=(8, 0), run_backward=False)),
+    function("stack", _TWO, dict(axis=0), call=_call_on_list, variants=vary(axis=[1, -1]) + _DEGENERATE),
     function("vstack", _TWO, call=_call_on_list, aliases=["row_stack"], variants=_OTHER_RANKS),
     *(function(name, _TWO, call=_call_on_list, variants=_OTHER_RANKS)
       for name in ("hstack", "dstack", "column_stack")),

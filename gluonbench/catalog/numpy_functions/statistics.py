@@ -15,6 +15,7 @@ from gluonbench.catalog.row import Shape, Tensor
 from gluonbench.catalog.variants import (
     ANY_AXIS,
     CUBE,
+    EMPTY,
     SEVERAL_AXES,
     vary,
 )
@@ -68,6 +69,7 @@ _ALONG_AN_AXIS = "count_nonzero nanmax nanmin nanargmax nanargmin nancumsum nanm
 _ACCUMULATING = "cumprod nancumprod nanprod nansum nanstd nanvar"
 _WITHOUT_AN_AXIS = "argwhere corrcoef cov i0 signbit"
 
+_DEGENERATE = vary(data=(), axis=None, run_backward=False) + vary(data=EMPTY, axis=[0, 1])
 _UNBIASED = [{"correction" if compat.GLUON_2 else "ddof": 1}]
 _KEEPING = vary(data=CUBE, axis=[1, None], keepdims=True) if compat.GLUON_2 else []
 _DESCENDING = vary(descending=True) if compat.GLUON_2 else []
@@ -76,10 +78,11 @@ _UNIQUE = vary(data=(32, 2), axis=[None, 0, 1], return_index=True, return_invers
 
 # fmt: off
 BENCHMARKS = [
-    *(like(name, name, _REDUCING) for name in ("sum", "mean")),
+    like("sum", "sum", _REDUCING, variants=_DEGENERATE),
+    like("mean", "mean", _REDUCING, variants=_DEGENERATE[:1]),
     *(like(name, name, _REDUCING, aliases=[f"a{name}"]) for name in ("max", "min")),
     function("prod", _FACTORS, _REDUCING, aliases=["product"], flops=per_input(1), fixed=dict(exclude=False),
-             variants=SEVERAL_AXES),
+             variants=SEVERAL_AXES + _DEGENERATE),
     *(function(name, matrix(), _REDUCING, flops=per_input(4), variants=SEVERAL_AXES + _UNBIASED,
                reference=_spread(name))
       for name in ("std", "var")),
@@ -92,10 +95,11 @@ BENCHMARKS = [
          reference=lambda data, axis, descending=False: sort(data, axis, not descending)),
     like("argsort", "argsort", _LAST_AXIS, call=_call_with_axis, variants=_DESCENDING,
          reference=lambda data, axis, descending=False: argsort(data, axis, not descending)),
-    function("all", matrix(FEW_VALUES), _REDUCING, backward=False, variants=SEVERAL_AXES),
+    function("all", matrix(FEW_VALUES), _REDUCING, backward=False, variants=SEVERAL_AXES + _DEGENERATE),
     function("any", matrix(FEW_VALUES), _REDUCING, backward=False, aliases=["sometrue"],
-             variants=SEVERAL_AXES),
-    like("cumsum", "cumsum", _LAST_AXIS, call=_call_cumsum),
+             variants=SEVERAL_AXES + _DEGENERATE),
+    like("cumsum", "cumsum", _LAST_AXIS, call=_call_cumsum,
+         variants=vary(a=[(), EMPTY], axis=None, run_backward=False)),
     function("diff", matrix(), dict(n=1, axis=-1), flops=per_input(1),
              variants=vary(data=CUBE, n=[1, 2], axis=[0, 1])),
     function("ediff1d", matrix(), flops=per_input(1), variants=vary(to_begin=[None, 2.0], to_end=-3.0)),

@@ -24,6 +24,7 @@ from gluonbench.catalog.variants import (
     NEGATIVE,
     SPARSE,
     csr,
+    row_sparse,
     vary,
 )
 from gluonbench.common.sizes import size
@@ -158,6 +159,8 @@ BENCHMARKS = [
         aliases=["ElementWiseSum"],
         reference=lambda *arrays: sum(arrays),
         flops=lambda out, num_args: (num_args - 1) * size(out),
-        variants=vary(num_args=[1, 2, 3, 5, 8]),
+        variants=vary(num_args=[1, 2, 3, 5, 8])
+        + vary(num_args=[2, 5], data=row_sparse(), data1=[row_sparse(), SMALL_MATRIX], run_backward=False)
+        + vary(num_args=3, data1=csr(), run_backward=False),
     ),
 ]

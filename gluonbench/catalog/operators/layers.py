@@ -199,7 +199,8 @@ BENCHMARKS = [
         smoke=dict(input_dim=20, output_dim=8),
         reference=embedding,
         **costs.EMBEDDING,
-        variants=vary(data=[(1,), CUBE], input_dim=3, output_dim=[1, 17]),
+        variants=vary(data=[(1,), CUBE], input_dim=3, output_dim=[1, 17], sparse_grad=False)
+        + vary(sparse_grad=True),
     ),
     operator(
         "pad",

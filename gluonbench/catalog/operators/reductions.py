@@ -17,6 +17,7 @@ from gluonbench.catalog.variants import (
     ANY_AXIS,
     CUBE,
     SEVERAL_AXES,
+    SPARSE,
     csr,
     vary,
 )
@@ -128,7 +129,10 @@ BENCHMARKS = [
         reference=on_floats(norm),
         flops=per_input(2),
         backward_bytes=_rereading_bytes,
-        variants=SEVERAL_AXES + vary(data=CUBE, ord=1, axis=[0, -1, None]) + vary(out_dtype="float64"),
+        variants=SEVERAL_AXES
+        + vary(data=CUBE, ord=1, axis=[0, -1, None])
+        + vary(out_dtype="float64")
+        + vary(data=SPARSE, axis=None, run_backward=False),
     ),
     operator(
         "moments",

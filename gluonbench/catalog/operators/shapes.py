@@ -122,6 +122,7 @@ _RESHAPES = vary(shape=[(-1,), (4, 0, -1), (0, -2), (-3, -3), (0, -4, 2, -1, -2)
     shape=(-1, 0), reverse=True
 )
 _SLICES = [
+    dict(data=csr(), run_backward=False),
     *vary(data=CUBE, begin=(None, 3, -1), end=(None, 0, None), step=[(1, -1, -2), (-1, -2, -1)]),
     dict(data=CUBE, begin=(0, None, 1), end=(3, None, 5), step=(2, 1, 3)),
     dict(data=CUBE, begin=(-2,), end=(None,)),

@@ -99,7 +99,7 @@ BENCHMARKS = [
     nonlinear("erfinv", erfinv, INSIDE_ONE),
     nonlinear("gamma", gamma, ABOVE_ONE, variants=_BETWEEN_POLES),
     nonlinear("gammaln", gammaln, ABOVE_ONE, variants=_BETWEEN_POLES),
-    nonlinear("relu", relu, flops=1),
+    nonlinear("relu", relu, flops=1, variants=_ON_SPARSE),
     nonlinear("sigmoid", lambda data: np.exp(-np.logaddexp(0, -data))),
     nonlinear("softsign", ACTIVATIONS["softsign"], flops=3),
     nonlinear(
