@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from gluonbench.cases.work import Work
 from gluonbench.common.parameters import is_tensor
@@ -53,13 +53,6 @@ def as_images(shapes: Shapes, channels: int) -> Shapes:
 
 def as_volumes(images: Shapes) -> Shapes:
     return {key: (*each[:2], 2, *each[2:]) if len(each) == 4 else each for key, each in images.items()}
-
-
-def with_thin_others(images: Shapes, inputs: Sequence[str], work: Work) -> Shapes:
-    """Gives every input but the data one channel, which suits a concatenation or a broadcast."""
-    data = _data(images)
-    others = [name for name in inputs if name != next(iter(images)) and name in work.parameters]
-    return {**images, **dict.fromkeys(others, (data[0], 1, *data[2:]))} if others else {}
 
 
 def _data(shapes: Shapes) -> tuple[int, ...]:

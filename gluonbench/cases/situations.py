@@ -114,7 +114,8 @@ _HYBRID, _STATIC = (Situation(mode, mode=mode) + _AGAIN for mode in MODES[1:])
 _FUSED = Situation("fused", {"has_backward": False, "is_fused": True}, mode="hybrid") + _AGAIN
 _CONVOLVED = _when("convolved", convolved=ALL)
 _FOLLOWED = _when("followed", is_followed=True)
-_BETWEEN = _when("between-others", is_followed=True, is_preceded=True)
+# A guess, since a running statistic must be an input of the graph itself.
+_BETWEEN = Situation("between-others", {"is_followed": True, "is_preceded": True}, is_guess=True)
 _SMALL = Situation("", is_small=True)
 
 
@@ -273,8 +274,6 @@ class _Chooser:
         yield shaped(f"{_NOT_BLOCKED}-channels", shapes.as_images(own, _NOT_BLOCKED)) + _CONVOLVED
         if (volumes := shapes.as_volumes(images)) != images:
             yield shaped("volumes", volumes) + _CONVOLVED
-        if thin := shapes.with_thin_others(images, self._prepared.inputs, work):
-            yield shaped("thin-others", thin) + _when("first-convolved", convolved=FIRST)
 
     def _of_arguments(self) -> Iterator[Situation]:
         description = self._description

@@ -76,7 +76,12 @@ class CaseSession:
             self.target.release()  # which retires a worker that the error has damaged
             self.start()
         request = self.target.prepare_request(self.case.work, self.settings)
-        changes: dict[str, Any] = dict(conditions=situation.as_conditions(), poison=poison, cold_cache=False)
+        changes: dict[str, Any] = dict(
+            conditions=situation.as_conditions(),
+            is_variant=situation.is_small,
+            poison=poison,
+            cold_cache=False,
+        )
         self.prepared = self.ask(dataclasses.replace(request, counts={"warmup": 0, "runs": 1}, **changes))
 
     def warm_up(self, rule: Warmup, progress: Progress | None = None) -> int:

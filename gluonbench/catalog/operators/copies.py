@@ -89,7 +89,7 @@ class _FromNumpy(_HostCopy):
         return mx.nd.array(self._host, ctx=self.ctx, dtype=self._host.dtype)
 
     def reference(self, arrays: dict[str, Any]) -> Any:
-        return arrays["data"]
+        return self._host
 
 
 class _ToNumpy(_HostCopy):

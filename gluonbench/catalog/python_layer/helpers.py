@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
@@ -55,8 +56,17 @@ def _singular_values(outputs: list[Any]) -> list[Any]:
     return [np.linalg.svd(outputs[0].reshape(len(outputs[0]), -1).astype(float), compute_uv=False)]
 
 
+_PROBABILITIES = Tensor((2, 256, 1000), (2, 32, 5), PROBABILITY)
+_RANKS = dataclasses.replace(_PROBABILITIES, transform=lambda scores: scores.argsort(-1))  # which never tie
+
+
 def _metric(
-    name: str, label: Tensor, formula: Callable[..., Any], attributes: Any = None, **fields: Any
+    name: str,
+    label: Tensor,
+    formula: Callable[..., Any],
+    attributes: Any = None,
+    pred: Tensor = _PROBABILITIES,
+    **fields: Any,
 ) -> Any:
     """Returns the benchmark of a metric over two batches, after a reset that must forget an earlier one."""
 
@@ -71,7 +81,7 @@ def _metric(
     path = f"gluon.metric.{name}" if compat.GLUON_2 else f"metric.{name}"
     return routine(
         f"metric.{name}",
-        {"pred": Tensor((2, 256, 1000), (2, 32, 5), PROBABILITY), "label": label},
+        {"pred": pred, "label": label},
         attributes,
         make=lambda attributes: find_class(path, attributes)(**attributes),
         call=measured,
@@ -132,8 +142,8 @@ BENCHMARKS = [
     _initializer(
         "Orthogonal", [{"scale": 2, "rand_type": "normal"}], _orthogonal, comparable=_singular_values
     ),
-    _metric("Accuracy", _CLASSES, _accuracy),
-    _metric("TopKAccuracy", _CLASSES, _accuracy, {"top_k": 3}),
+    _metric("Accuracy", _CLASSES, _accuracy, pred=_RANKS),
+    _metric("TopKAccuracy", _CLASSES, _accuracy, {"top_k": 3}, _RANKS),
     _metric("CrossEntropy", _CLASSES, lambda pred, label: -np.log(_of_label(pred, label)).mean()),
     _metric("Perplexity", _CLASSES, _perplexity, {"ignore_label": 0}),
     _metric("MAE", _TARGETS, lambda pred, label: np.abs(pred - label).mean()),

@@ -68,6 +68,7 @@ class Prepare(Request[Prepared]):
     sharers: int = 1  # the workers that hold a case on this device at once
     counts: dict[str, int] = field(default_factory=dict)  # `warmup` and `runs`, for a class with its own loop
     conditions: Conditions | None = None  # of a situation, in which the case is not to be timed
+    is_variant: bool = False  # the situation chose the parameters, from those of the baseline's version
     poison: int = 0  # see `heap.poison`
 
 

@@ -104,6 +104,9 @@ class Service(BaseService):
             raise UsageError(f"{source or 'the catalog'} has no benchmark {benchmark} in this environment")
         values = with_universal({**cls.default_parameters, **parameters})
         self._hooks = hooks_of(cls)
+        further = parameters.keys() - with_universal(cls.default_parameters).keys()
+        if request.is_variant and further and not further <= set(self._hooks.further_parameters()):
+            raise DoesNotApply("this version of MXNet has other arguments")
         numpy_mode.switch(self._usual_mode)
         numpy_mode.switch(discovery.mode_for(cls, source))
         self._dtypes = {*self._hooks.dtypes, *members.dtypes(values)}

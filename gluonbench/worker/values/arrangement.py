@@ -139,7 +139,7 @@ def _share_input(work: Workload) -> None:
     """Gives the first input in place of a later one that was drawn in the same way."""
     drawn = list(states.drawn_inputs(work, {name: compat.to_host(a) for name, a in work.arrays.items()}))
     alike = [name for name, each in drawn if (each.spec, each.transform) == (drawn[0][1].spec, None)]
-    if len(alike) < 2:
+    if len(alike) < 2 or any(map(work.overwrites, work.arrays.values())):
         raise DoesNotApply("it has no two inputs of one kind")
     (first, second), reference = alike[:2], work.reference
     _change_inputs(work, {id(work.arrays[second]): lambda _: work.arrays[first]})

@@ -35,6 +35,7 @@ class GradientCheck:
         self._reference, self._arrays = reference, arrays
         self._loss = functools.partial(work.hooks.loss, work.benchmark)
         self._has_loss = self._loss(arrays) is not None
+        work.reset()  # a backward pass may have overwritten its head gradient
         self._heads = {index: to_host(head) for index, head in (work.heads or {}).items()}
         self.allowed = min(max(tolerance * GRADIENT_SLACK, _FINITE_DIFFERENCE_ERROR), max(0.1, tolerance))
         self.error = 0.0  # the largest so far
@@ -46,7 +47,7 @@ class GradientCheck:
         gradient that is truly zero, as for a bias before a norm, is nothing but such noise.
         """
         largest = max(map(_norm, [*gradients.values(), *self._heads.values()]))
-        for name, gradient in gradients.items():
+        for name, gradient in ((name, each) for name, each in gradients.items() if each.size):
             error = self._error(name, gradient, _STEPS[0])
             if error > self.allowed:
                 noise = _NOISE_MARGIN * noise_of(name)
@@ -120,7 +121,8 @@ class GradientCheck:
 
     def _central_difference(self, name: str, direction: Any, step: float) -> tuple[float, float]:
         """Differentiates the same sum that the backward pass does."""
-        moved = ({**self._arrays, name: self._arrays[name] + sign * step * direction} for sign in (1, -1))
+        values = self._arrays[name]
+        moved = ({**self._arrays, name: np.asarray(values + sign * step * direction)} for sign in (1, -1))
         if self._has_loss:
             high, low = map(self._loss, moved)
             pieces: Any = [(np.ravel(high), np.ravel(low), np.ones(np.size(high)))]

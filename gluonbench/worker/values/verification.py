@@ -108,7 +108,7 @@ class _Verifier:
 
     def _reference(self, arrays: Mapping[str, Any]) -> list[Any]:
         # Read-only, so that a reference that works in place fails loudly and does not spoil the next call.
-        views = _Arrays((name, values.view()) for name, values in arrays.items())
+        views = _Arrays((name, np.asarray(values).view()) for name, values in arrays.items())
         for view in views.values():
             view.flags.writeable = False
         returned = self._work.reference(views)
