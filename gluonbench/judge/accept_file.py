@@ -10,13 +10,27 @@ from pathlib import Path
 from typing import Any
 
 from gluonbench.cases.lookup.names import is_like
+from gluonbench.cases.situations import is_wanted
 from gluonbench.cases.suites.syntax import schema
 from gluonbench.cases.suites.syntax.problems import Problems, brief
 from gluonbench.cases.suites.syntax.text_file import read_text
 from gluonbench.cases.suites.syntax.yaml_json import parse_yaml
 from gluonbench.common.errors import UsageError
+from gluonbench.judge import failures
 from gluonbench.options.values import parse_number
-from gluonbench.results.comparison import CLEARED, FAULTS, FINDING, OPEN, TIME, WAIVERS, Comparison
+from gluonbench.results.comparison import (
+    CLEARED,
+    FAULTS,
+    FINDING,
+    OPEN,
+    PLAIN,
+    TIME,
+    VALUES,
+    WAIVERS,
+    Comparison,
+    SituationOutcome,
+    ValueComparison,
+)
 from gluonbench.results.documents import Check
 from gluonbench.results.result import Result
 
@@ -34,6 +48,7 @@ class Accepted:
     values: bool = True
     memory: bool = True
     comparable: bool = True
+    situation: list[str] | None = None  # names or globs, to which the entry is then limited
 
     def __post_init__(self) -> None:
         if self.max_growth is not None:
@@ -44,6 +59,22 @@ class Accepted:
                 "it needs a limit: max_ratio, max_error, max_peak_ratio, max_growth, "
                 "`broke: true`, `values: false`, `memory: false` or `comparable: false`."
             )
+        is_of_whole_case = self.max_ratio or self.max_peak_ratio or self.max_growth
+        if self.situation and (is_of_whole_case or not (self.memory and self.comparable)):
+            raise UsageError(
+                "`situation` goes only with max_error, `broke: true` and `values: false`. "
+                "Give the other limits an entry of their own."
+            )
+
+    def covers(self, situation: str) -> bool:
+        return self.situation is None or is_wanted(situation, self.situation)
+
+    def bears_on(self, comparison: Comparison) -> bool:
+        """Whether it is about the case, and about a situation that is amiss there if it names any."""
+        if not self.is_about(comparison):
+            return False
+        amiss = failures.of_case(comparison, "broke", "differs", OPEN)
+        return self.situation is None or any(self.covers(each.situation) for each in amiss)
 
     def is_about(self, comparison: Comparison | Result) -> bool:
         benchmark = comparison.benchmark
@@ -55,6 +86,12 @@ def _filled_text(value: Any) -> str:
     if not (text := schema.text(value).strip()):
         raise UsageError("this may not be empty.")
     return text
+
+
+def _patterns(value: Any) -> list[str]:
+    return [
+        _filled_text(each) for each in (schema.filled_list(value) if isinstance(value, list) else [value])
+    ]
 
 
 def _byte_count(value: Any) -> int:
@@ -70,6 +107,7 @@ _ENTRY = schema.Keys(
     {
         "case": _filled_text,
         "reason": _filled_text,
+        "situation": _patterns,
         "max_ratio": schema.number_above(1),
         "max_error": schema.number_above(0),
         "max_peak_ratio": schema.number_above(1),
@@ -100,7 +138,7 @@ def read(path: str | os.PathLike[str] | None) -> list[Accepted]:
 
 def apply(accepted: Sequence[Accepted], comparison: Comparison, threshold: float) -> None:
     """Marks a finding as accepted if the entries cover all of it, and removes the doubts that they waive."""
-    entries = [entry for entry in accepted if entry.is_about(comparison)]
+    entries = [entry for entry in accepted if entry.bears_on(comparison)]
     if not entries or comparison.gate == CLEARED:
         return
     excess = _excess(comparison, entries, 1 + threshold / 100) if comparison.gate == FINDING else None
@@ -118,6 +156,9 @@ def _waives(entry: Accepted, doubt: str, comparison: Comparison) -> bool:
     if doubt == TIME:
         highs = [phase.worst.high for phase in comparison.phases.values() if phase.gate == OPEN]
         return entry.max_ratio is not None and all(high <= entry.max_ratio for high in highs)
+    if entry.situation is not None:
+        still_open = failures.of_case(comparison, OPEN) if doubt == VALUES and not entry.values else []
+        return bool(still_open) and all(entry.covers(each.situation) for each in still_open)
     return not getattr(entry, WAIVERS[doubt]) or (doubt == FAULTS and entry.broke)
 
 
@@ -126,9 +167,10 @@ def unneeded(accepted: Sequence[Accepted], check: Check) -> list[str]:
     warnings = []
     for entry in accepted if check.shard is None else ():
         cases = [case for case in check.comparisons if entry.is_about(case)]
-        is_used = any(case.accepted or case.gate != CLEARED for case in cases)
+        is_used = any(case.accepted or case.gate != CLEARED for case in cases if entry.bears_on(case))
         if not is_used and any(case.verdict != "not comparable" for case in cases):
-            warnings.append(f"the accepted change {entry.case!r} was not needed")
+            where = f" in {', '.join(entry.situation)}" if entry.situation else ""
+            warnings.append(f"the accepted change {entry.case!r}{where} was not needed")
     return warnings
 
 
@@ -138,15 +180,10 @@ def _excess(comparison: Comparison, entries: Sequence[Accepted], least_ratio: fl
     def limit(name: str, otherwise: float) -> float:
         return max(getattr(entry, name) or otherwise for entry in entries)
 
-    is_broke_accepted, values = any(entry.broke for entry in entries), comparison.values
-    if comparison.verdict == "broke" and not is_broke_accepted:
-        return "it broke, and no entry says `broke: true`"
-    # Another shape, another top class or a NaN has no size, so only `broke` can cover it.
-    if values is not None and values.status == "differ":
-        if (values.error is None or values.loses_top_class) and not is_broke_accepted:
-            return "its values differ by no size that max_error could hold, and no entry says `broke: true`"
-        if values.error is not None and values.error > max(limit("max_error", 0), values.tolerance or 0):
-            return f"its values differ by more than max_error ({limit('max_error', 0):g})"
+    for failure in failures.of_case(comparison, "broke", "differs"):
+        covering = [entry for entry in entries if entry.covers(failure.situation)]
+        if excess := _excess_in(failure, comparison.values, covering):
+            return excess if failure.situation == PLAIN else f"in {failure.situation}, {excess}"
     heavier = comparison.memory.heavier if comparison.memory else {}
     peak = heavier.get("peak")
     if peak and peak.candidate_bytes > limit("max_peak_ratio", 1) * peak.baseline_bytes:
@@ -157,4 +194,21 @@ def _excess(comparison: Comparison, entries: Sequence[Accepted], least_ratio: fl
         sure = {FINDING: phase.worst.ratio, OPEN: phase.worst.low}.get(phase.gate, 0)
         if sure > max(limit("max_ratio", 1), least_ratio):
             return f"{name} is past max_ratio ({limit('max_ratio', 1):g})"
+    return None
+
+
+def _excess_in(
+    failure: SituationOutcome, values: ValueComparison | None, entries: Sequence[Accepted]
+) -> str | None:
+    """Returns what the entries for one situation do not cover, or None."""
+    is_broke_accepted = any(entry.broke for entry in entries)
+    if failure.verdict == "broke" or values is None:
+        return None if is_broke_accepted else "it broke, and no entry says `broke: true`"
+    # Another shape, another top class or a NaN has no size, so only `broke` can cover it.
+    if (failure.error is None or values.loses_top_class) and not is_broke_accepted:
+        return "its values differ by no size that max_error could hold, and no entry says `broke: true`"
+    limit = max((entry.max_error or 0 for entry in entries), default=0)
+    tolerance = values.tolerance if failure.error == values.error else None  # only the worst has it recorded
+    if failure.error is not None and failure.error > max(limit, tolerance or 0):
+        return f"its values differ by more than max_error ({limit:g})"
     return None

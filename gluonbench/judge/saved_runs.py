@@ -6,7 +6,7 @@ from typing import Any
 
 from gluonbench.common import units
 from gluonbench.common.units import counted
-from gluonbench.judge import memory, outcomes, slow_calls
+from gluonbench.judge import failures, memory, outcomes, slow_calls
 from gluonbench.judge.stats import unpaired
 from gluonbench.judge.stats.turns import mean_over_median
 from gluonbench.judge.stats.verdicts import Estimate, Rule
@@ -205,9 +205,11 @@ def _values(old: Result, new: Result) -> ValueComparison:
         return ValueComparison("differ", f"the outputs have the shapes {shapes[1]}, and had {shapes[0]}")
     was, now = old.verification, new.verification
     if now and now.status == "failed" and not new.expected_failure:
-        if was and was.status == "failed":
+        if was and was.status == "failed" and not was.failed_situations:
             return ValueComparison("not compared", f"both runs fail --verify: {now.reason}")
-        return outcomes.wrong_values(now)
+        return failures.of_verifications(now, was)
+    if was and now and was.failed_situations and now.status == "passed":
+        return failures.of_verifications(now, was)
     if now and now.status == NOT_VERIFIED:
         return ValueComparison("not compared", f"--verify could not finish in the new run: {now.reason}")
     if was and now and was.status == now.status == "passed":

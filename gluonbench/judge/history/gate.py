@@ -70,7 +70,7 @@ def _doubts(history: History, files: ResultSet) -> list[str]:
     if not is_whole and len(set(newest.shards)) < newest.shards[0][1]:
         doubts.append("the newest night lacks a shard")
     last_judged = max((each.nights[-1] for each in history.series if each.is_judged), default=-1)
-    if len(files.nights) - last_judged > _NIGHTS_UNJUDGED:
+    if sum(night.setup.get("times", True) for night in files.nights[last_judged + 1 :]) >= _NIGHTS_UNJUDGED:
         doubts.append(f"no series of the last {_NIGHTS_UNJUDGED} nights lasts long enough to be judged")
     return doubts
 

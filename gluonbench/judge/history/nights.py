@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -46,6 +47,7 @@ class Measured:
     selection: str | None
     parts: dict[str, dict[Key, float]] = field(default_factory=dict)  # by file
     troubles: dict[Trouble, Comparison | None] = field(default_factory=dict)
+    situations: set[str] = field(default_factory=set)  # in which any case's values were checked
     host: str | None = None  # which stays here when it is taken out of the setup
 
     def file_of(self, key: Key) -> str:
@@ -95,6 +97,9 @@ class ResultSet:
             created, document.label, *about, shards, document.selection, {name: figures}, troubles
         )
         night.host = night.setup["host"]
+        for case in _cases(document):
+            values = case.values if isinstance(case, Comparison) else case.verification
+            night.situations.update(map(sys.intern, values.situations if values else ()))
         self.nights.append(night)
 
 
@@ -112,11 +117,11 @@ def _figures(document: Document) -> Iterator[tuple[Result | Comparison, Key, flo
             yield from (
                 (case, Key(case.id, n, "ratio", *about), p.worst.ratio) for n, p in case.phases.items()
             )
-            peak = case.memory.peak.candidate_bytes if case.memory else None
+            peak = case.memory.peak.candidate_bytes if case.memory and case.memory.peak else None
         else:
             yield from ((case, Key(case.id, n, "s", *about), p.median_s) for n, p in case.phases.items())
             peak = case.peak_memory_bytes
-        if peak is not None:
+        if peak is not None and (case.phases or peak > _LEAST_PEAK):  # hundreds of untimed cases are tiny
             yield case, Key(case.id, MEMORY, "bytes", *about), max(peak, _LEAST_PEAK)
 
 
@@ -133,6 +138,7 @@ def joined(ordered: Sequence[Measured]) -> list[Measured]:
         else:
             night.parts.update(each.parts)
             night.troubles.update(each.troubles)
+            night.situations |= each.situations
             night.shards += each.shards
     return nights
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator
 
-from gluonbench.judge import outcomes
+from gluonbench.judge import failures, outcomes, situations
 from gluonbench.results.comparison import FAULTS, OPEN, TIME, Comparison, ValueComparison
 from gluonbench.results.result import Result
 
@@ -27,7 +27,7 @@ def troubles_of(case: Result | Comparison) -> Iterator[tuple[Trouble, Comparison
         OPEN: True,
     }
     is_present = {
-        "broke": case.verdict == "broke",
+        "broke": bool(failures.of_case(case, "broke")),
         "differs": case.values is not None and case.values.status == "differ",
         "heavier": bool(case.memory and case.memory.heavier),
         OPEN: bool(doubts),
@@ -42,12 +42,27 @@ def troubles_of(case: Result | Comparison) -> Iterator[tuple[Trouble, Comparison
             dataclasses.replace(
                 case,
                 verdict="inconclusive" if kind == OPEN else kind,
+                reason=_reason(case, kind),
                 phases={},
-                values=case.values if kind == "differs" else None,
+                values=_values_with(case, kind),
                 memory=case.memory if kind == "heavier" else None,
                 doubts=doubts if kind == OPEN else {},
             ),
         )
+
+
+def _reason(case: Comparison, kind: str) -> str | None:
+    if kind == "broke" and case.verdict != "broke":
+        return situations.summary(failures.of_case(case, kind), kind)
+    return case.reason
+
+
+def _values_with(case: Comparison, kind: str) -> ValueComparison | None:
+    """Returns the case's values with only the situations that have this trouble."""
+    own = [each for each in case.values.outcomes if each.verdict == kind] if case.values else []
+    if case.values and kind == "differs":
+        return dataclasses.replace(case.values, outcomes=own)
+    return ValueComparison("not compared", outcomes=own) if own else None
 
 
 def _as_comparison(result: Result) -> Comparison:
@@ -60,7 +75,7 @@ def _as_comparison(result: Result) -> Comparison:
     elif result.status != "ok":
         found.verdict, found.reason = "broke", f"{result.status}: {result.reason}"
     elif verification and verification.status == "failed":
-        found.verdict, found.values = "differs", outcomes.wrong_values(verification)
+        found.verdict, found.values = "differs", failures.of_verifications(verification)
     elif verification and result.is_finding:
         found.verdict, found.reason = "broke", f"{verification.status}: {verification.reason}"
     else:

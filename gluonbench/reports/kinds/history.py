@@ -19,7 +19,7 @@ from gluonbench.reports.report import Charts, Code, Fact, Report, Section, Sente
 from gluonbench.reports.text import Message, Prose, command_text, shortened
 from gluonbench.results.history import EVERYTHING, Breakage, Change, History
 
-_MOST_COMMANDS, _MOST_SETUPS = 3, 8
+_MOST_COMMANDS, _MOST_SETUPS, _MOST_BREAKAGES = 3, 8, 20
 _BREAKAGES = {
     "broke": "broke",
     "differs": "gave other values",
@@ -83,11 +83,14 @@ def _outcome(history: History) -> tuple[str, str]:
 
 
 def _outcome_of_times(history: History) -> tuple[str, str]:
+    among = units.counted(len(history.nights), "night")
+    is_untimed = history.nights and not any(setup.get("times", True) for setup in history.setups)
+    if is_untimed and not history.changes:
+        return "good", f"No times were compared in {among}"
     if not history.series and history.nights:
         return "doubtful", "No result file has times"
     if not history.series:
         return "doubtful", "No result file could be used"
-    among = units.counted(len(history.nights), "night")
     if not any(_is_judged(history)):
         return "doubtful", f"Too early to tell after {among}: a series needs {2 * LEAST_NIGHTS}"
     counts = {"step": history.steps, "shift": history.shifts, "drift": history.drifts}
@@ -126,11 +129,14 @@ def _breakages_title(breakage: Breakage) -> str:
 
 def _breakages(title: str, breakages: Iterable[Breakage]) -> Section:
     rows = []
-    for each in breakages:
+    for each in sorted(breakages, key=lambda each: (not each.fails, not each.is_new)):
         case = ": ".join(filter(None, [each.name or each.id, shortened(each.reason or "", 200)]))
         remark = "FAILS" if each.fails else "mended later" if each.is_undone else ""
         rows.append((case, {"Verdict": each.verdict, "Remark": remark}))
-    return Section([Table.of("Case", rows, words=("Verdict", "Remark"))], title, is_headed_in_terminal=True)
+    rest = rows[_MOST_BREAKAGES:]
+    notes = [f"--format csv lists {len(rest):,} more."] if rest else []
+    table = Table.of("Case", rows[:_MOST_BREAKAGES], words=("Verdict", "Remark"), notes=notes)
+    return Section([table], title, is_headed_in_terminal=True)
 
 
 def _between(change: Change | Breakage) -> str:
