@@ -1,15 +1,16 @@
-"""Groups the findings of an explained check by their cause, and shows the profiles behind them."""
+"""Groups the findings of a check by their cause, and shows the profiles with which --explain backs it."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gluonbench.common import units
 from gluonbench.common.sides import SIDES
 from gluonbench.judge import operators
-from gluonbench.reports import explanations, overview
+from gluonbench.reports import explanations, grouping, overview
+from gluonbench.reports.overview import NamedComparisons
 from gluonbench.reports.report import Cell, Row, Table
 from gluonbench.reports.text import phase_title, shortened
 from gluonbench.results.comparison import FINDING, VERDICTS, Comparison
@@ -25,11 +26,11 @@ _MOST_OPERATORS = 8
 class Group:
     verdict: str
     cause: str
-    members: list[tuple[str, Comparison]]  # with their labels, the most added time first
+    members: NamedComparisons  # the one that shows the cause best comes first
 
     @property
     def added_s(self) -> float:
-        return sum(_lost_s(case) for _, case in self.members)
+        return sum(_lost_s(case) for _, case in self.members) if self.verdict == "slower" else 0.0
 
     @property
     def size(self) -> str:
@@ -43,35 +44,46 @@ def _lost_s(case: Comparison) -> float:
     return overview.added_s(dataclasses.replace(case, phases=slower))
 
 
-def groups(check: Check) -> list[Group]:
-    """Returns the groups by worst verdict and then by added time, or none if nothing was explained."""
-    if not any(case.explanation for case in check.comparisons):
-        return []
-    findings = [(label, case) for label, case in overview.ranked(check) if case.gate == FINDING]
-    sharing: dict[tuple[str, str], list[tuple[str, Comparison]]] = {}
-    for label, case in sorted(findings, key=lambda pair: -_lost_s(pair[1])):
-        sharing.setdefault((case.verdict, _shared_by(case)), []).append((label, case))
-    found = [Group(verdict, _cause(members), members) for (verdict, _), members in sharing.items()]
+def groups(check: Check, named: NamedComparisons | None = None) -> list[Group]:
+    """Returns the findings' groups by worst verdict, and then by added time or by their number of cases."""
+    named = named or overview.ranked(check)
+    found = []
+    for verdict in ("broke", "differs"):
+        for cause, members in grouping.by_cause(named, verdict):
+            if findings := [(label, case) for label, case in members if case.gate == FINDING]:
+                found.append(Group(verdict, cause, findings))
+    sharing: dict[tuple[str, str], NamedComparisons] = {}
+    for label, case in sorted(named, key=lambda pair: -_lost_s(pair[1])):
+        if case.gate != FINDING:
+            continue
+        if case.verdict == "heavier" or (case.memory and case.memory.heavier):
+            sharing.setdefault(("heavier", case.benchmark), []).append((label, case))
+        if case.verdict == "slower" or any(phase.gate == FINDING for phase in case.phases.values()):
+            sharing.setdefault(("slower", _shared_by(case)), []).append((label, case))
+    found += [
+        Group(verdict, _cause(members) if verdict == "slower" else key, members)
+        for (verdict, key), members in sharing.items()
+    ]
     return sorted(found, key=lambda group: (VERDICTS.index(group.verdict), -group.added_s))
 
 
 def _shared_by(case: Comparison) -> str:
-    """Returns a group's key. Operators that one setting helps share one, as do an operator's two passes."""
+    """Returns a slowdown's key. An operator's two passes share one, as do those that one setting helps."""
     explanation = case.explanation
-    if case.verdict != "slower":
-        return case.reason or "" if case.verdict == "broke" else case.benchmark
-    if explanation is None or explanation.cause in (None, OVERHEAD):
-        return (explanation and explanation.cause) or ""
+    if explanation is None:
+        return case.benchmark
+    if explanation.cause in (None, OVERHEAD):
+        return explanation.cause or ""
     if explanation.remedies:
         return explanation.remedies[0].setting
     return operators.family(explanation.cause or "").removeprefix("backward ")
 
 
-def _cause(members: Sequence[tuple[str, Comparison]]) -> str:
+def _cause(members: NamedComparisons) -> str:
     first = members[0][1]
-    if first.verdict != "slower":
-        return first.reason or "" if first.verdict == "broke" else first.benchmark
-    if first.explanation is None or first.explanation.cause is None:
+    if first.explanation is None:
+        return first.benchmark
+    if first.explanation.cause is None:
         return "no single cause was found"
     if first.explanation.cause == OVERHEAD:
         return "the overhead of Python and the engine"

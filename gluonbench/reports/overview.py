@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable
 
 from gluonbench.common import units
-from gluonbench.reports.text import Message, labels
+from gluonbench.reports.text import Message, first_few, labels
 from gluonbench.results.comparison import (
     CLEARED,
     FINDING,
@@ -115,6 +116,19 @@ def reason_of(case: Result | Comparison) -> str | None:
     return case.reason
 
 
+def briefly(case: Result | Comparison, text: str) -> str:
+    """Shortens the lists of situations in a text about a case. The file and the CSV's `reason` name all."""
+    if isinstance(case, Comparison):
+        names = [each.situation for each in case.values.outcomes] if case.values else []
+    else:
+        names = case.verification.failed_situations if case.verification else []
+    if first_few(names) == names:
+        return text
+    name = "|".join(map(re.escape, names))
+    listed = rf"(?<=\(in )(?:{name})(?:, (?:{name}))+(?=\))"
+    return re.sub(listed, lambda found: ", ".join(first_few(found[0].split(", "))), text)
+
+
 def interval_text(low: float, high: float) -> str:
     return f"{units.three_digits(low)} to {units.three_digits(high)}"
 
@@ -126,7 +140,11 @@ def ratio_text(phase: PhaseComparison | Tail) -> str:
 def established(case: Comparison) -> list[str]:
     """Returns all that is known of a case beside its times, each thing once."""
     doubts = map(Message, case.doubts.values()) if case.gate == OPEN else ()
-    said = [case.reason, *doubts, _values_text(case.values), _memory_text(case), _unfinished_phases(case)]
+    values = _values_text(case.values)
+    if values and values in (case.reason or ""):
+        values = None
+    said = [case.reason and briefly(case, case.reason), *doubts, values and briefly(case, values)]
+    said += [_memory_text(case), _unfinished_phases(case)]
     if entry := accepting_entry(case):
         said.append(f"to accept it, pass --accept a file with the line: {entry}")
     return list(dict.fromkeys(filter(None, said)))
@@ -151,7 +169,7 @@ def _values_text(values: ValueComparison | None) -> str | None:
     if values is None or values.status == "differ":
         return values.reason if values else None
     if values.status != "agree":
-        return f"values not compared: {values.reason}"
+        return values.reason and f"values not compared: {values.reason}"
     exact = [noun for noun in values.compared if noun != "distributions"]
     said = [f"{_listed(exact)} agree{error_text(values.error)}"] if exact or not values.compared else []
     if "distributions" in values.compared:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from gluonbench.reports.charts.chart import Chart
-from gluonbench.reports.text import phase_title
+from gluonbench.reports.text import first_few, phase_title
 from gluonbench.results.comparison import CLEARED, FINDING, FIRST_CALL, OPEN
 from gluonbench.results.result import PHASES
 
@@ -89,6 +89,7 @@ class CaseRow(Row):
     command: str = ""  # reproduces it
     paragraph: Sequence[str] = ()  # a heading and lines, which the terminal prints in place of the row
     is_minor: bool = False  # the terminal leaves it out
+    is_summed_up: bool = False  # a group or a count stands for it, so Markdown too may leave it out
 
 
 @dataclass(kw_only=True)
@@ -157,7 +158,8 @@ class Findings:
 
     @property
     def rows(self) -> list[tuple[int, CaseRow]]:
-        return [(number, row) for number, row in enumerate(self.cases.rows) if row.gate == self.gate]
+        found = [(number, row) for number, row in enumerate(self.cases.rows) if row.gate == self.gate]
+        return sorted(found, key=lambda numbered: numbered[1].is_summed_up)
 
 
 class Group(NamedTuple):
@@ -167,8 +169,7 @@ class Group(NamedTuple):
     members: Sequence[tuple[CaseRow, str]]  # each with a sentence
 
     def labels(self, most: int) -> list[str]:
-        found = [row.label for row, _ in self.members]
-        return [*found[:most], f"and {len(found) - most} more"] if len(found) > most else found
+        return first_few([row.label for row, _ in self.members], most)
 
 
 @dataclass

@@ -84,6 +84,10 @@ def some_of(cases: Sequence[str], most: int) -> str:
     return "; ".join(cases) if len(cases) <= most else f"{len(cases)} cases, such as {cases[0]}"
 
 
+def first_few(names: Sequence[str], most: int = 3) -> list[str]:
+    return [*names[:most], f"and {len(names) - most:,} more"] if len(names) > most else list(names)
+
+
 def by_remark(remarks: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     """Collects, from pairs of a remark and a case's label, the labels that share each remark."""
     found = defaultdict(list)

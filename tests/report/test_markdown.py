@@ -76,7 +76,7 @@ def test_a_huge_check_fits_a_comment_and_keeps_its_worst(judged):
     check = Check(comparisons=cases, baseline_environment={"mxnet": "1.6.0"})
     assert len(reports.render(check, "markdown").encode()) <= 65_536
     page = parsed(check)
-    findings, differences = map(cells, page.findall("table"))
+    _, findings, differences = map(cells, page.findall("table"))
     assert findings[1][0] == names[-1]
     assert f"{2500 - len(findings) + 1:,} more left out" in "".join(page.itertext())
     assert differences[1][1] == "1.6.0"

@@ -14,11 +14,11 @@ from gluonbench.reports import overview, roofline, thread_scaling
 from gluonbench.reports.text import labels
 from gluonbench.results.capacity import Capacity
 from gluonbench.results.ceilings import Ceilings
-from gluonbench.results.comparison import Comparison, PhaseComparison
+from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
 from gluonbench.results.documents import Check, Document, Run
 from gluonbench.results.history import History
 from gluonbench.results.model import Model
-from gluonbench.results.result import Phase, Result
+from gluonbench.results.result import Phase, Result, Verification
 
 Row = dict[str, Any]
 
@@ -116,6 +116,7 @@ def _result_row(label: str, result: Result, name: str | None, phase: Phase | Non
         **_fields(result, "setup_s", "peak_memory_bytes", "memory_growth_bytes"),
         "verification": result.verification.status if result.verification else None,
         **_fields(result.verification, "error", "gradient_error"),
+        **_situations(result.verification),
         **_fields(result, "primary", "expected_failure"),
         **_description(result),
         "threads": result.threads,
@@ -146,12 +147,20 @@ def _comparison_row(
         "pairs": len(phase.pair_ratios) or None if phase else None,
         "values": case.values.status if case.values else None,
         **_fields(case.values, "error"),
+        **_situations(case.values),
         "compared": "; ".join(overview.established(case)) or None,
         **_fields(case.explanation, "cause"),
         "explanation": case.explanation.summary if case.explanation else None,
         **memory,
         **_fields(case, "near_floor", "count", "accepted", "command"),
         **_description(case),
+    }
+
+
+def _situations(values: ValueComparison | Verification | None) -> Row:
+    return {
+        "situations": len(values.situations) or None if values else None,
+        "failed_situations": "; ".join(values.failed_situations) or None if values else None,
     }
 
 

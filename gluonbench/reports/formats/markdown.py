@@ -80,8 +80,9 @@ def _list(lines: Sequence[str]) -> list[Part]:
 
 
 def _findings(block: Findings) -> list[Part]:
-    rows = [row for _, row in block.rows]
-    commands = [f"\n{literal(row.label)}\n{code_block('sh', [row.command])}" for row in rows if row.command]
+    rows = [row for _, row in block.rows if not (row.is_summed_up and row.is_minor)]
+    examples = [row for row in rows if row.command and not row.is_summed_up]
+    commands = [f"\n{literal(row.label)}\n{code_block('sh', [row.command])}" for row in examples]
     parts = [table(block.cases.annotated(rows))]
     if commands and block.gate == FINDING:
         parts.append(Part("", commands).folded("Commands that reproduce the findings"))
@@ -90,11 +91,13 @@ def _findings(block: Findings) -> list[Part]:
 
 def _cases(cases: Cases) -> list[Part]:
     """Shows the cases that no Findings block has shown, and the profiles of all."""
-    parts = []
-    if rows := [row for _, row in cases.by_interest() if row.gate == CLEARED]:
+    parts, cleared = [], [row for _, row in cases.by_interest() if row.gate == CLEARED]
+    if rows := [row for row in cleared if not row.is_summed_up]:
         part, are_all = table(cases.annotated(rows)), len(rows) == len(cases.rows)
         summary = units.counted(len(rows), "case" if are_all else "other case")
         parts.append(part if are_all and len(rows) <= _UNFOLDED_AT_MOST else part.folded(summary))
+    if left_out := len(cleared) - len(rows):
+        parts.append(Part(f"The HTML and CSV reports list {units.counted(left_out, 'more case')}."))
     profiles = [
         f"\n{literal(each.title or row.label)}\n\n" + "\n\n".join(part.whole() for part in _parts(each))
         for row in cases.rows

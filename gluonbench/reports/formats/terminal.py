@@ -93,7 +93,7 @@ def _cases(cases: Cases) -> str:
     shown = Table(cases.first, [*rows, cases.rest] if cases.rest else rows, cases.columns, cases.words)
     return _paragraphs(
         [
-            *(_paragraph(row) for row in cases.rows if row.paragraph),
+            *(_paragraph(row) for row in cases.rows if row.paragraph and not row.is_summed_up),
             _table(replace(shown, expendable=cases.expendable)),
             *map(_table, _metrics_tables(cases)),
             _lines(cases.digest),

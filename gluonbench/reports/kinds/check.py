@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
+from collections.abc import Sequence
 
 from gluonbench.common import units
-from gluonbench.reports import causes, environment, overview
+from gluonbench.reports import causes, environment, grouping, overview
 from gluonbench.reports.charts import forest
 from gluonbench.reports.kinds import checked_model, comparisons, ranking, shared
 from gluonbench.reports.overview import NamedComparisons
 from gluonbench.reports.report import (
+    Block,
     Cases,
     Charts,
     Code,
@@ -22,9 +25,10 @@ from gluonbench.reports.report import (
     Table,
     Tally,
 )
-from gluonbench.reports.text import Message
+from gluonbench.reports.text import Message, some_of
 from gluonbench.results import sides
 from gluonbench.results.comparison import (
+    BOTH,
     CLEARED,
     FAULTS,
     FINDING,
@@ -37,6 +41,7 @@ from gluonbench.results.comparison import (
 )
 from gluonbench.results.documents import Check
 
+_MOST_CAUSES, _MOST_EXAMPLES, _MOST_LISTED = 50, 15, 15  # for each verdict
 _TONES = {"failed": "bad", "undecided": "doubtful", "passed": "good"}
 _OPEN_ABOUT = {
     VALUES: "with values that were not compared",
@@ -48,7 +53,8 @@ _OPEN_ABOUT = {
 
 def report(check: Check) -> Report:
     named = overview.ranked(check)
-    cases = comparisons.table(check, named)
+    groups = causes.groups(check, named)
+    cases = comparisons.table(check, named, _examples(named, groups))
     old, new = check.baseline_environment, check.environment
     setting = [
         Fact("Baseline", [environment.summary(old, other=new)], in_terminal=False),
@@ -59,10 +65,12 @@ def report(check: Check) -> Report:
     advice = dict.fromkeys(Message(values.advice) for values in unsettled if values.advice)
     sections = [
         Section(setting),
-        *_causes(check, named, cases),
+        *_causes(named, groups, cases),
         *shared.findings(cases),
         Section([Charts(lambda: forest.charts(named, cases.band, cases.caption))]),
         Section([cases], "Cases", page_order=1),
+        *_listed(named, "fixed", "Fixed in the candidate:"),
+        *_listed(named, BOTH, "Faults of both builds, which are no findings:"),
         Section([Fact("Advice", list(advice))]),
         *_accepting(named),
         Section([_tally(check), Fact("Compared", [_scope(check)])]),
@@ -105,8 +113,13 @@ def _reservations(check: Check) -> list[str]:
     if unwatched := sum(case.too_few_calls for case in timed):
         among = "" if unwatched == len(check.comparisons) else f" in {units.counted(unwatched, 'case')}"
         said.append(f"only the typical time was judged{among}")
-    if timed and not any(_has_values(case) or VALUES in case.doubts for case in check.comparisons):
+    has_passing = any(case.is_checked and case.gate != FINDING for case in check.comparisons)
+    if has_passing and not any(case.phases for case in check.comparisons):
+        said.append("no times were compared")
+    if has_passing and not any(_has_values(case) or VALUES in case.doubts for case in check.comparisons):
         said.append("no values were compared")
+    elif has_passing and (wanted := check.settings.get("situation")):
+        said.append(f"values were compared only in {', '.join(wanted)}")
     if check.has_equal_sides:
         said.append("both sides are the same build with the same settings")
     if check.model and check.model.has_random_weights:
@@ -115,7 +128,7 @@ def _reservations(check: Check) -> list[str]:
 
 
 def _has_values(case: Comparison) -> bool:
-    return case.values is not None and case.values.status != "not compared"
+    return case.values is not None and (case.values.status != "not compared" or bool(case.values.situations))
 
 
 def _open_about(cases: list[Comparison]) -> str:
@@ -127,17 +140,56 @@ def _open_about(cases: list[Comparison]) -> str:
     return ", ".join(f"{kinds[kind]:,} {text}" for kind, text in words.items() if kinds[kind])
 
 
-def _causes(check: Check, named: NamedComparisons, cases: Cases) -> list[Section]:
-    rows = {id(case): row for (_, case), row in zip(named, cases.rows)}
-    groups = []
-    for group in causes.groups(check):
-        members = [
-            (rows[id(case)], case.explanation.summary if case.explanation else overview.reason_of(case) or "")
-            for _, case in group.members
-        ]
-        groups.append(Group(group.verdict, group.cause, group.size, members))
-    heading = "Causes, with the time that their cases add in one call each:"
-    return [Section([Groups(groups)], heading, is_headed_in_terminal=True, page_order=-1)] if groups else []
+def _of_each_verdict(groups: Sequence[causes.Group]) -> list[list[causes.Group]]:
+    return [list(alike) for _, alike in itertools.groupby(groups, lambda group: group.verdict)]
+
+
+def _examples(named: NamedComparisons, groups: Sequence[causes.Group]) -> set[int]:
+    """Returns the id() of the findings that are told in full. Among many, that is one for each cause."""
+    findings = {id(case) for _, case in named if case.gate == FINDING}
+    if len(findings) <= comparisons.FEW or not groups:
+        return findings
+    return {id(group.members[0][1]) for alike in _of_each_verdict(groups) for group in alike[:_MOST_EXAMPLES]}
+
+
+def _causes(named: NamedComparisons, groups: Sequence[causes.Group], cases: Cases) -> list[Section]:
+    """Returns no section where it would only repeat a few findings."""
+    findings = [row for row in cases.rows if row.gate == FINDING]
+    is_explained = any(case.explanation for _, case in named)
+    is_shared = any(len({case.benchmark for _, case in group.members}) > 1 for group in groups)
+    if not groups or not (is_explained or is_shared or len(findings) > comparisons.FEW):
+        return []
+    rows, shown = {id(case): row for (_, case), row in zip(named, cases.rows)}, []
+    for alike in _of_each_verdict(groups):
+        if rest := alike[_MOST_CAUSES:]:
+            others = list({id(pair[1]): pair for group in rest for pair in group.members}.values())
+            alike[_MOST_CAUSES:] = [
+                causes.Group(rest[0].verdict, units.counted(len(rest), "other cause"), others)
+            ]
+        for group in alike:
+            members = [
+                (rows[id(case)], case.explanation.summary if case.explanation else rows[id(case)].reason)
+                for _, case in group.members
+            ]
+            shown.append(Group(group.verdict, group.cause, group.size, members))
+    blocks: list[Block] = [Groups(shown)]
+    if left_out := sum(row.is_summed_up for row in findings):
+        rest_text = f"The HTML report's table and --format csv have the other {left_out:,} findings too."
+        blocks.append(Sentences([f"Examples of these causes follow. {rest_text}"]))
+    is_slower = groups[-1].verdict == "slower"
+    heading = "Causes, with the time that their cases add in one call each:" if is_slower else "Causes:"
+    return [Section(blocks, heading, is_headed_in_terminal=True, page_order=-1)]
+
+
+def _listed(named: NamedComparisons, verdict: str, heading: str) -> list[Section]:
+    """Gives a line to each cause of what is no finding."""
+    groups = grouping.by_cause(named, verdict)
+    lines = [f"{cause}: {some_of([label for label, _ in members], 3)}" for cause, members in groups]
+    if rest := groups[_MOST_LISTED:]:
+        cases = units.counted(len({id(case) for _, members in rest for _, case in members}), "case")
+        causes_left = units.counted(len(rest), "other cause")
+        lines[_MOST_LISTED:] = [f"{causes_left} in {cases}, which the JSON has under values.outcomes"]
+    return [Section([Sentences(lines)], heading, is_headed_in_terminal=True)] if lines else []
 
 
 def _accepting(named: NamedComparisons) -> list[Section]:
@@ -161,17 +213,25 @@ def _tally(check: Check) -> Tally:
 def _scope(check: Check) -> str:
     """Says what was compared, over all cases."""
     timed = [case for case in check.comparisons if case.phases]
-    parts = [f"Times were compared in {units.counted(len(timed), 'case')}"]
+    checked = [case for case in check.comparisons if case.is_checked]
+    times = f"Times were compared in {units.counted(len(timed), 'case')}"
+    parts = [times if timed else "No times were compared"]
     if unwatched := sum(case.too_few_calls for case in timed):
         parts[0] += f", in {unwatched:,} with too few calls to rule out slow ones"
-    if agreeing := [case.values for case in timed if case.values and case.values.status == "agree"]:
+    compared = [case.values for case in checked if case.values]
+    if agreeing := [each for each in compared if each.status == "agree" and not each.failed_situations]:
         error = max((each.error for each in agreeing if each.error is not None), default=None)
-        parts.append(f"values agree in {len(agreeing):,}{overview.error_text(error)}")
+        count = f"{len(agreeing):,}" if timed else units.counted(len(agreeing), "case")
+        parts.append(f"values agree in {count}{overview.error_text(error)}")
         if nouns := Counter(noun for each in agreeing for noun in each.compared):
             parts[-1] += f" ({', '.join(f'{noun} in {count:,}' for noun, count in nouns.most_common())})"
-    if lacking := sum(not _has_values(case) for case in timed):
+    counts = [len(each.situations) for each in compared if each.situations]
+    if max(counts, default=0) > 1:
+        among = f" of {len(counts):,} cases" if counts[1:] else ""
+        parts.append(f"values were compared in {sum(counts):,} situations{among}")
+    if lacking := sum(not _has_values(case) for case in checked):
         parts.append(f"values not compared in {lacking:,}")
-    if weighed := sum(case.memory is not None for case in timed):
+    if weighed := sum(case.memory is not None for case in check.comparisons):
         parts.append(f"memory was compared in {weighed:,}")
     return f"{'; '.join(parts)}."
 

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 
 from gluonbench.common import units
+from gluonbench.judge import situations
 from gluonbench.reports import causes, overview
 from gluonbench.reports.kinds import shared
 from gluonbench.reports.overview import NamedComparisons
 from gluonbench.reports.report import CaseRow, Cases, Cell, Cells, Test
 from gluonbench.reports.text import Message, by_remark, command_text, phase_title, some_of
-from gluonbench.results.comparison import FAILING, OPEN, VALUES, Comparison, PhaseComparison
+from gluonbench.results.comparison import CLEARED, FAILING, FINDING, OPEN, VALUES, Comparison, PhaseComparison
 from gluonbench.results.documents import Check
 
 FEW = 12  # up to this many cases, even those that did not change get a row in the terminal
-_NAMED_AT_MOST = 5
+_NAMED_AT_MOST, _MOST_REMARKS = 5, 30
 
 
-def table(check: Check, named: NamedComparisons) -> Cases:
+def table(check: Check, named: NamedComparisons, examples: Collection[int]) -> Cases:
+    """`examples` has the id() of the findings that stand for all."""
     is_weighted = overview.is_of_layers(check)
     rows = [_row(check, label, case, is_weighted) for label, case in named]
     still_open = sorted(
@@ -25,12 +28,22 @@ def table(check: Check, named: NamedComparisons) -> Cases:
         key=_reach,
         reverse=True,
     )
+    accepted = [case for _, case in named if case.verdict in FAILING and case.gate != FINDING]
+    if len(accepted) > FEW:
+        accepted = list({case.accepted: case for case in reversed(accepted)}.values())
+    in_full = {*examples, *map(id, accepted)}
     # Among many, only the cases that changed, and the open ones that could be worst, get a row.
     worst, told = set(map(id, still_open[:FEW])), []
     for row, (label, case) in zip(rows, named):
-        has_changed = case.gate != OPEN and case.verdict not in ("same", "inconclusive")
-        is_told = case.verdict not in FAILING and (len(named) <= FEW or id(case) in worst or has_changed)
-        row.is_minor = not (is_told and case.phases)
+        if case.verdict in FAILING:
+            row.is_summed_up = id(case) not in in_full
+            row.is_minor = not (row.is_summed_up and case.verdict == "slower")
+            is_told = row.is_summed_up and case.gate != FINDING
+        else:
+            row.is_summed_up = len(named) > FEW and case.gate == CLEARED and not case.phases
+            has_changed = case.gate != OPEN and case.verdict not in ("same", "inconclusive")
+            is_told = len(named) <= FEW or id(case) in worst or has_changed
+            row.is_minor = not (is_told and case.phases)
         if is_told:
             told.append((label, case))
     digest = _digest(told, named)
@@ -51,14 +64,14 @@ def table(check: Check, named: NamedComparisons) -> Cases:
         page_columns=("Count", "Change", "Baseline", "Candidate", "In total", "Values"),
         lead="Change",
         status_title="Verdict",
-        caption=caption,
+        caption=caption if any(case.phases for _, case in named) else "",
         digest=digest,
         band=band,
     )
 
 
 def threshold(check: Check) -> float | None:
-    percent = check.settings.get("threshold")
+    percent = check.settings.get("threshold") if check.settings.get("times", True) else None
     return percent if isinstance(percent, int | float) else None
 
 
@@ -101,8 +114,8 @@ def _row(check: Check, label: str, case: Comparison, is_weighted: bool) -> CaseR
         tone="bad" if check.fails(case) else tone,
         gate=case.gate,
         test=Test(case.benchmark, shared.test_name(case), seconds, check.fails(case), is_skipped),
-        reason=doubts or overview.reason_of(case) or ratios,
-        remarks=[*known, *conclusions, *map(Message, case.notes)],
+        reason=doubts or overview.briefly(case, overview.reason_of(case) or ratios),
+        remarks=[*known, *conclusions, *(Message(overview.briefly(case, note)) for note in case.notes)],
         details=lambda: _details(case),
         profiles=causes.paired_profiles(case.explanation) if case.explanation else [],
         command=command_text(case.command or ""),
@@ -146,26 +159,41 @@ def _details(case: Comparison) -> dict[str, str]:
         f"{phase_title(name)} by pair": " ".join(map(units.three_digits, phase.pair_ratios))
         for name, phase in case.phases.items()
     }
-    return {**shared.case_details(case), **by_pair}
+    return {**shared.case_details(case), **shared.situation_details(case.values), **by_pair}
 
 
 def _digest(told: NamedComparisons, everything: NamedComparisons) -> list[str]:
-    """Returns a line for each remark, with the cases that share it."""
+    """Returns a line for each remark, with the cases that share it. What is fixed has its own section."""
     remarks, named_in_full = [], set()
+    has_many_untried = sum(_is_untried(case) for _, case in told) > FEW
     for label, case in told:
-        own = [f"{case.verdict}: {case.reason}"] if case.reason else []
+        own = []
         if case.gate == OPEN:
             own = [f"open: {text}" for kind, text in case.doubts.items() if kind != VALUES]
+        elif has_many_untried and _is_untried(case):
+            own = ["not comparable: neither side can run it"]
+        elif case.reason and case.verdict not in (*FAILING, "fixed"):
+            own = [f"{case.verdict}: {case.reason}"]
         if case.only_in:  # no row shows such a case
             named_in_full.update(own)
         if case.accepted:
             own.append(f"accepted: {case.accepted}")
         remarks += [(text, label) for text in own]
     for label, case in everything:
-        if case.values and case.values.status == "not compared" and case.verdict not in FAILING:
-            remarks.append((f"values not compared: {case.values.reason}", label))
-        remarks += [(f"note: {note}", label) for note in case.notes]
-    return [
+        values = case.values
+        if values and values.status == "not compared" and values.reason and case.verdict not in FAILING:
+            remarks.append((f"values not compared: {overview.briefly(case, values.reason)}", label))
+    for label, case in everything:
+        fixed = situations.summary(case.values.outcomes, "fixed") if case.values else None
+        remarks += [(f"note: {overview.briefly(case, note)}", label) for note in case.notes if note != fixed]
+    lines = [
         f"{text} ({some_of(cases, len(cases) if text in named_in_full else _NAMED_AT_MOST)})"
         for text, cases in by_remark(remarks).items()
     ]
+    if rest := lines[_MOST_REMARKS:]:
+        lines[_MOST_REMARKS:] = [f"--format csv has {units.counted(len(rest), 'more remark')}."]
+    return lines
+
+
+def _is_untried(case: Comparison) -> bool:
+    return case.verdict == "not comparable" and case.gate == CLEARED and not (case.accepted or case.values)

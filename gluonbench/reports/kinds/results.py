@@ -32,7 +32,7 @@ _NAMED_AT_MOST = 3
 
 
 def row(label: str, result: Result) -> CaseRow:
-    status, reason = overview.status_of(result), overview.reason_of(result) or ""
+    status, reason = overview.status_of(result), overview.briefly(result, overview.reason_of(result) or "")
     seconds = sum(phase.median_s for phase in result.phases.values())
     return CaseRow(
         label,
@@ -65,6 +65,9 @@ def _case_cells(result: Result) -> Cells:
     if verification := result.verification:
         tone = "bad" if verification.status in ("failed", NOT_VERIFIED) else ""
         cells["Values"] = Cell(_VERIFIED.get(verification.status, "?"), tone=tone)
+        if (tried := len(verification.situations)) > 1:
+            passed = tried - len(verification.failed_situations)
+            cells["Situations"] = Cell(f"{passed} of {tried}" if passed < tried else str(tried), passed)
         if verification.error is not None and verification.error >= _ERROR_WORTH_SHOWING:
             cells["Error"] = Cell(f"{verification.error:.2g}", verification.error)
     return cells
@@ -94,6 +97,7 @@ def _details(result: Result) -> dict[str, str]:
     origin = result.provenance
     return {
         **shared.case_details(result),
+        **shared.situation_details(result.verification),
         **{phase_title(name): _distribution(phase) for name, phase in result.phases.items()},
         "Set-up": units.seconds(result.setup_s) if result.setup_s else "",
         "Outputs": " ".join(map(value_text, result.output_shapes)),
@@ -125,7 +129,10 @@ def digest(named: NamedResults, known_notes: Sequence[str] = ()) -> list[str]:
     lines = [f"{label}: {_reported(result)}" for label, result in named if result.reported]
     remarks = []
     for label, result in named:
-        status, reason = overview.status_of(result), overview.reason_of(result)
+        status, reason = (
+            overview.status_of(result),
+            overview.briefly(result, overview.reason_of(result) or ""),
+        )
         if result.is_finding:
             lines.append(f"{status}: {label}: {reason}")
         elif status != "ok":

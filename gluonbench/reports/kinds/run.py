@@ -26,7 +26,7 @@ from gluonbench.results.documents import Run
 
 _COLUMNS = (
     *("Phase", "Median", "Spread", "Speed-up", "Efficiency", "Runs", "First", "Set-up", "GFLOP/s", "GB/s"),
-    *("Of limit", "Bound", "Peak", "Growth", "Values", "Error"),
+    *("Of limit", "Bound", "Peak", "Growth", "Values", "Situations", "Error"),
 )
 _TERMINAL_ONLY = ("Phase", "Spread", "Runs", "First", "Set-up")
 _MOST_REFUSALS = 10  # beyond this, the terminal groups untried cases by their reason

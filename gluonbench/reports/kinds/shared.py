@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from gluonbench.reports.report import Cases, Findings, Report, Section
 from gluonbench.reports.text import Message, pairs_text
-from gluonbench.results.comparison import FINDING, OPEN, Comparison
+from gluonbench.results.comparison import FINDING, OPEN, Comparison, ValueComparison
 from gluonbench.results.documents import Check, Document
-from gluonbench.results.result import Result
+from gluonbench.results.result import Result, Verification
 
 _INPUTS_NAMED = 4  # an unrolled network has hundreds
 
@@ -47,6 +47,12 @@ def case_details(case: Result | Comparison) -> dict[str, str]:
         "Mode": case.mode or "",
         "Tags": " ".join(case.tags),
     }
+
+
+def situation_details(values: ValueComparison | Verification | None) -> dict[str, str]:
+    if values is None or not values.situations:
+        return {}
+    return {"Situations": str(len(values.situations)), "Failed in": ", ".join(values.failed_situations)}
 
 
 def test_name(case: Result | Comparison) -> str:
