@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from gluonbench.common import units
 from gluonbench.measure.trials.switches import NAIVE_ENGINE
-from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.comparison import PLAIN, ValueComparison
 from gluonbench.results.explanation import OperatorTimes, Remedy
 from gluonbench.results.profile import OVERHEAD
 
@@ -35,8 +35,14 @@ def of_remedy(remedy: Remedy) -> str:
     return f"{remedy.setting} {effect}{_VALUES.get(remedy.values, '')}{caveat}."
 
 
-def of_difference(values: ValueComparison, reference: Mapping[str, str], are_other_versions: bool) -> str:
-    where, said = values.where, [f"{values.reason}."]
+def _reason_in(values: ValueComparison, situation: str) -> str | None:
+    return next((each.reason for each in values.outcomes if each.situation == situation), values.reason)
+
+
+def of_difference(
+    values: ValueComparison, situation: str, reference: Mapping[str, str], are_other_versions: bool
+) -> str:
+    where, said = values.where, [f"{_reason_in(values, situation)}."]
     if where is not None:
         among = f"{where.count:,} of {units.counted(where.size, 'element')}"
         place = ", ".join(map(str, where.index))
@@ -46,6 +52,8 @@ def of_difference(values: ValueComparison, reference: Mapping[str, str], are_oth
         ]
         if where.factor is not None:
             said.append(f"Throughout, it is {where.factor:.4g} times the baseline's.")
+    if situation != PLAIN:
+        said.insert(0, f"in the situation {situation},")
     right = [side for side, status in reference.items() if status == "passed"]
     wrong = [side for side, status in reference.items() if status == "failed"]
     is_far = (values.error or 0.0) > _FAR_PAST_TOLERANCE * (values.tolerance or 0.0)

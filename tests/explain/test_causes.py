@@ -156,7 +156,7 @@ def test_a_difference_says_where_and_who_is_right(baseline, candidate, said):
     values = ValueComparison(
         "differ", "off", 1, 1e-4, where=Departure("output 0", 3, 8, [1, 2], "2.0", "0.5", 0.25)
     )
-    text = explanations.of_difference(values, {"baseline": baseline, "candidate": candidate}, True)
+    text = explanations.of_difference(values, "plain", {"baseline": baseline, "candidate": candidate}, True)
     assert text.startswith("output 0: 3 of 8 elements differ. The worst, at [1, 2], is 0.5, was 2.0.")
     assert "0.25 times" in text and said in text
 

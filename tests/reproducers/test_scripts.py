@@ -24,11 +24,10 @@ from gluonbench.worker.scripts.tracing import BREAK, Trace, source_of, value_of
 from gluonbench.worker.timing.session import Session
 from gluonbench.worker.values import comparison, probe
 
-WITHOUT_A_SCRIPT = {
-    *("nd.Custom", "nd.array", "nd.asnumpy", "nn.QuantizedConv2D"),
-    *("nn.Lambda", "nn.HybridLambda", "nn.GroupNormChannelsLast", "nd.IdentityAttachKLSparseReg"),
-    *(name for name in catalog.benchmarks() if name.startswith("nn.Fusible")),
-}
+
+def needs_no_script(cls):
+    row = getattr(cls, "_row", None)
+    return row is not None and not row.in_plain_mxnet
 
 
 def run_alone(path, *words):
@@ -52,9 +51,10 @@ def test_the_whole_catalog_computes_the_same_when_written_out(mode, tmp_path, re
             failures.drain()
             continue
         try:
-            code = "\n".join(statements.of_case(work, str(tmp_path), shows_values=True, with_real_data=True))
+            code = "\n".join(statements.of_case(work, str(tmp_path), conditions=None, with_real_data=True))
         except Unsupported as error:
-            refused[name] = str(error)
+            if not needs_no_script(cls):
+                refused[name] = str(error)
             continue
         names = dict(mx=mx, np=np, time=time, operator=operator, beside=lambda file: str(tmp_path / file))
         with numpy_mode.kept():
@@ -64,7 +64,6 @@ def test_the_whole_catalog_computes_the_same_when_written_out(mode, tmp_path, re
                 if compat.has_data(weight):
                     twin = compat.named_parameters(work.benchmark.block)[key]
                     weights.write(weight.data(), twin.data().asnumpy())
-            names["values"]()
             ours, seconds = names["step"]()
             ours = [each.asnumpy() for each in ours]
         theirs = probe.evaluate(work, None)
@@ -75,7 +74,7 @@ def test_the_whole_catalog_computes_the_same_when_written_out(mode, tmp_path, re
         if not is_same or ("backward" in seconds) != work.has_backward:
             wrong.append(name)
     assert not wrong
-    assert not {name: reason for name, reason in refused.items() if name not in WITHOUT_A_SCRIPT}
+    assert not refused
 
 
 def test_names_and_parameters_stay_text(cli, tmp_path):
@@ -98,10 +97,10 @@ def test_sides_that_differ_in_a_parameter_share_one_script_that_shows_the_values
     flags = dict(op="LeakyReLU", preset="smoke", runs=2, max_pairs=5, threshold=900)
     check = gluonbench.check(candidate_set={"alpha": 0.5}, reproducer=tmp_path, **flags)
     [path] = tmp_path.glob("*.py")
-    baseline, candidate = (run_alone(path, *words).splitlines()[1] for words in (["baseline"], []))
+    baseline, candidate = (run_alone(path, *words).splitlines()[2] for words in (["baseline"], []))
     text = path.with_suffix(".md").read_text()
     assert check.comparisons[0].verdict == "differs" and baseline != candidate
-    assert baseline in text and candidate in text and "does not show" not in text
+    assert baseline in text and candidate in text and "does not reproduce" not in text
 
 
 def test_a_model_and_its_layers_get_scripts(cli, tmp_path):

@@ -124,10 +124,8 @@ class _Hooks(RowHooks):
         script.arguments()
         _write_construction(benchmark, script)
         trace = Trace()
-        script.forward(
-            trace,
-            lambda: benchmark._function(trace.named(benchmark.block, "block"))(*script.stand_ins(trace)),
-        )
+        called = trace.named(benchmark.block, "fused" if script.conditions.is_fused else "block")
+        script.forward(trace, lambda: benchmark._function(called)(*script.stand_ins(trace)))
 
 
 def _write_construction(benchmark: Block, script: Script) -> None:
@@ -143,6 +141,11 @@ def _write_construction(benchmark: Block, script: Script) -> None:
         add(f"block.cast({source_of(dtype)})")
     if benchmark._gradients == "data":
         add("for weight in block.collect_params().values():\n    weight.grad_req = 'null'")
+    elif script.grad_req != "write":
+        add(
+            "for each in block.collect_params().values():\n    if each.grad_req != 'null':\n"
+            f"        each.grad_req = {script.grad_req!r}"
+        )
     if script.shows_values:
         add(_SEEDED)
     add(f"block.initialize({'Seeded' if script.shows_values else 'mx.init.Uniform'}(), ctx)")

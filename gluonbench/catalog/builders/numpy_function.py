@@ -180,7 +180,8 @@ class _Hooks(RowHooks):
         if script.work.mode == "imperative":
             script.forward(trace, lambda: function(trace.named(mx, "mx"))(*script.stand_ins(trace)))
             return
-        outputs = function(trace.named(mx, "mx" if compat.GLUON_2 else "F"))(*script.stand_ins(trace))
+        space = trace.named(mx, "mx" if compat.GLUON_2 else "F")
+        outputs = script.in_graph(function(space), script.stand_ins(trace), space.np.copy)
         head = ", ".join(["forward(self" if compat.GLUON_2 else "hybrid_forward(self, F", *names])
         body = "\n        ".join([f"def {head}):", *trace.statements(f"return {source_of(outputs)}")])
         script.statements += [f"class Function(mx.gluon.HybridBlock):\n    {body}", "graph = Function()"]

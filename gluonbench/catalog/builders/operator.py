@@ -97,7 +97,7 @@ def _write_graph(benchmark: Operator, script: Script) -> None:
     trace, mode = Trace(), script.work.mode
     arrays = {script.sources[id(each)]: each for each in members.flatten(members.arguments(benchmark))}
     symbolic = trace.named(mx.sym, "mx.sym")
-    symbol = benchmark._function(symbolic)(*(symbolic.var(name) for name in arrays))
+    symbol = script.in_graph(benchmark._function(symbolic), map(symbolic.var, arrays), symbolic.identity)
     if isinstance(value_of(symbol), (list, tuple)):
         symbol = symbolic.Group(list(symbol))
     flags = list(compat.hybridize_flags(mode).items()) if mode == "static" else []

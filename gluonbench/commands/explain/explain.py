@@ -10,16 +10,17 @@ from gluonbench.cases.plan import Plan, in_order_of_variables
 from gluonbench.commands.explain import causes, remedies
 from gluonbench.commands.explain.profiling import PairProfiles, profile_pair
 from gluonbench.commands.explain.remedies import Slowdown
+from gluonbench.commands.reproducers import situation
 from gluonbench.common import messages
 from gluonbench.common.errors import CaseError
 from gluonbench.common.sides import SIDES
 from gluonbench.judge.stats.paired import LEAST_PAIRS
 from gluonbench.measure.processes.target import Target, retire_all
 from gluonbench.measure.runs import profiles
-from gluonbench.measure.session import untimed_session
+from gluonbench.measure.session import CaseSession
 from gluonbench.options.settings import Settings
 from gluonbench.reports import explanations as sentences
-from gluonbench.results.comparison import FINDING, Comparison
+from gluonbench.results.comparison import FINDING, PLAIN, Comparison, ValueComparison
 from gluonbench.results.documents import Check
 from gluonbench.results.explanation import Explanation
 from gluonbench.results.profile import OVERHEAD
@@ -32,21 +33,21 @@ def explain(check: Check, plan: Plan, targets: Sequence[Target]) -> None:
     An explanation is stored only once it is whole, so that --resume can tell which are left to do.
     """
     findings = {each.id: each for each in check.comparisons if each.gate == FINDING and not each.explanation}
-    slowdowns = []
-    for case in in_order_of_variables(plan.matches[case_id].case for case_id in findings):
+    slowdowns, ordered = [], in_order_of_variables(plan.matches[case_id].case for case_id in findings)
+    for case in ordered:
         phase = causes.slowed_phase(findings[case.id])
         if phase and all(target.is_mxnet for target in targets):
             seen = [each for each in check.observations if each.id == case.id and each.is_timed]
             slowdowns.append(Slowdown(plan.matches[case.id], findings[case.id], phase, seen))
     by_id = _explain_slowdowns(slowdowns, check, targets, plan.settings)
-    for case_id, finding in findings.items():
-        explanation = by_id.get(case_id)
+    for case in ordered:
+        finding, explanation = findings[case.id], by_id.get(case.id)
         if finding.values and finding.values.status == "differ":
             explanation = explanation or Explanation("")
-            case_pair = plan.matches[case_id]
-            explanation.reference = _verify_both(case_pair, targets, plan.settings)
+            case_pair, name = plan.matches[case.id], _worst_situation(finding.values)
+            explanation.reference = _verify_both(case_pair, name, targets, plan.settings)
             text = sentences.of_difference(
-                finding.values, explanation.reference, _compares_versions(case_pair, check)
+                finding.values, name, explanation.reference, _compares_versions(case_pair, check)
             )
             explanation.summary = f"{text} {explanation.summary}".strip()
         elif finding.verdict == "slower" and explanation is None:
@@ -96,12 +97,27 @@ def _add_kernels(
                     profiles.add_kernels(verbose, case, settings, explanation.profiles[side], with_symbols)
 
 
-def _verify_both(case_pair: CasePair, targets: Sequence[Target], settings: Settings) -> dict[str, str]:
-    """Returns, by side, the status of the comparison with the NumPy reference."""
-    statuses = dict.fromkeys(SIDES, NOT_VERIFIED)
+def _worst_situation(values: ValueComparison) -> str:
+    """Returns the situation of the largest difference, which is the one that `values.where` describes."""
+    worst = (each for each in values.outcomes if (each.verdict, each.error) == ("differs", values.error))
+    return next((each.situation for each in worst), PLAIN)
+
+
+def _verify_both(
+    case_pair: CasePair, name: str, targets: Sequence[Target], settings: Settings
+) -> dict[str, str]:
+    """Returns, by side, the status of the comparison with the NumPy reference in the named situation."""
+    statuses, scope = dict.fromkeys(SIDES, NOT_VERIFIED), situation.scope_of(case_pair, targets[0])
+    try:
+        failed = situation.named(name, case_pair.baseline, scope, targets[0], settings)
+    except CaseError:
+        return statuses
     for side, target, case in zip(SIDES, targets, (case_pair.baseline, case_pair.candidate)):
-        with contextlib.suppress(CaseError), untimed_session(target, case, settings) as session:
+        session = CaseSession(target, failed.applied(case), settings, pauses=True)
+        with contextlib.suppress(CaseError):
+            session.enter(failed)
             statuses[side] = session.verify().status
+        session.release()
     return statuses
 
 

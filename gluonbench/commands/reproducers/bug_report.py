@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -19,6 +21,8 @@ from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Check
 
 _HEADLINES = {"slower": "is slower", "differs": "gives other values", "broke": "no longer runs"}
+_NUMBER = re.compile(r"-?\d[\d.]*(?:e[-+]\d+)?")
+_LEAST_VISIBLE = 1e-4  # a script prints six digits
 _ALWAYS_SHOWN = (
     *("mxnet", "python", "numpy"),
     *("ctx", "gpu", "driver", "cuda", "cudnn", "threads", "processor", "system"),
@@ -33,8 +37,11 @@ class ScriptRun:
     printed: str | None  # where it was run
 
 
-def with_script(check: Check, case: Comparison, title: str, script: str, runs: Sequence[ScriptRun]) -> str:
-    parts = ["## To reproduce", f"Save this as {literal(runs[0].words[0])}."]
+def with_script(
+    check: Check, case: Comparison, title: str, script: str, runs: Sequence[ScriptRun], situation: str
+) -> str:
+    """`situation` is the sentence about the one that the script repeats."""
+    parts = ["## To reproduce", inline(situation), f"Save this as {literal(runs[0].words[0])}."]
     if data := sorted(set(re.findall(r"beside\('([\w.-]+)'\)", script))):
         parts[-1] += f" It reads {', '.join(map(literal, data))}, which must lie beside it."
     parts.append(code_block("python", script.splitlines()))
@@ -44,12 +51,18 @@ def with_script(check: Check, case: Comparison, title: str, script: str, runs: S
         lines = [f"$ {command_text(command)}", *(run.printed or "").splitlines()]
         parts += [f"With the {run.side}:", code_block("console", lines)]
     if runs[-1].printed is not None and not _shows_it(case, runs):
-        parts += ["**The script does not show the finding.** This does:", _command(case)]
+        parts += ["**The script does not reproduce the finding.** This command does:", _command(case)]
+    elif case.values and "distributions" in case.values.compared:
+        parts += [
+            "**The results are random, so one draw proves nothing.** This compares many:",
+            _command(case),
+        ]
     return _whole(check, case, title, parts)
 
 
-def without_script(check: Check, case: Comparison, title: str, reason: str) -> str:
-    parts = ["## To reproduce", f"There is no script in plain MXNet: {literal(reason)}.", _command(case)]
+def without_script(check: Check, case: Comparison, title: str, reason: str, situation: str) -> str:
+    parts = ["## To reproduce", inline(situation), f"There is no script in plain MXNet: {literal(reason)}."]
+    parts.append(_command(case))
     return _whole(check, case, title, parts)
 
 
@@ -59,9 +72,31 @@ def _quoted(word: str) -> str:
 
 
 def _shows_it(case: Comparison, runs: Sequence[ScriptRun]) -> bool:
-    """Whether the sides printed something else, apart from the times and the first line with the version."""
-    baseline, candidate = (re.sub(r"\A.*|[\d.]+ ms", "", run.printed or "") for run in runs)
-    return baseline != candidate and "(exit status" not in baseline
+    """Whether the baseline ran to the end, and the candidate printed other values or broke as it had."""
+    baseline, candidate = (run.printed or "" for run in runs)
+    if _has_failed(baseline):
+        return False
+    if _has_failed(candidate) or not (case.values and case.values.status == "differ"):
+        return _has_failed(candidate) and case.verdict == "broke"
+    return are_unlike(baseline, candidate, case.values.tolerance)
+
+
+def _has_failed(printed: str) -> bool:
+    return bool(re.search(r"^\((exit status|no end) ", printed, re.MULTILINE))
+
+
+def are_unlike(first: str, second: str, tolerance: float | None) -> bool:
+    """Whether two runs of a script differ by more than rounding, after the line with the version."""
+    for ours, theirs in itertools.zip_longest(first.splitlines()[1:], second.splitlines()[1:], fillvalue=""):
+        if ours.split(": ")[-1] == theirs.split(": ")[-1]:  # two benchmarks may name an array differently
+            continue
+        if not ours.startswith(" ") or _NUMBER.sub("", ours) != _NUMBER.sub("", theirs):
+            return True  # only the indented lines hold values
+        was, now = ([float(each) for each in _NUMBER.findall(line)] for line in (ours, theirs))
+        share = max(tolerance or 0, _LEAST_VISIBLE)
+        if not all(math.isclose(a, b, rel_tol=share, abs_tol=share * was[0]) for a, b in zip(was, now)):
+            return True
+    return False
 
 
 def _command(case: Comparison) -> str:

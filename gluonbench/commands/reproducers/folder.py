@@ -7,8 +7,10 @@ import itertools
 import os
 import re
 import subprocess
+import sys
+import tempfile
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +19,15 @@ from packaging.version import Version
 from gluonbench.cases import command_line
 from gluonbench.cases.case import Case
 from gluonbench.cases.plan import Plan, in_order_of_variables
-from gluonbench.commands.reproducers import bug_report, private_data, script
+from gluonbench.cases.situations import AS_TIMED, Scope, Situation
+from gluonbench.commands.reproducers import bug_report, private_data, script, situation
 from gluonbench.common import messages, secrets, units
 from gluonbench.common.errors import CaseError, UsageError
 from gluonbench.common.resources import thread_variables
 from gluonbench.common.sides import SIDES
 from gluonbench.measure.processes.target import Target
 from gluonbench.measure.session import untimed_session
-from gluonbench.results.comparison import FINDING, FIRST_CALL, MEMORY, VALUES, Comparison
+from gluonbench.results.comparison import FINDING, FIRST_CALL, MEMORY, PLAIN, VALUES, Comparison
 from gluonbench.results.documents import Check, Run
 from gluonbench.results.files import storage
 from gluonbench.results.redaction import redacted
@@ -32,6 +35,7 @@ from gluonbench.worker.rpc import protocol
 
 _LONGEST_NAME = 80
 _PATIENCE_S = 60
+_MANY_STEPS = Situation(PLAIN, {"calls": 30})  # a case that broke while it was timed may need them
 
 
 def require_usable(folder: Any) -> None:
@@ -46,9 +50,17 @@ def require_usable(folder: Any) -> None:
 
 def for_run(run: Run, plan: Plan, target: Target) -> None:
     writer, written = _Writer(plan, [target], [run.environment]), 0
+    scope = Scope(not target.is_on_gpu, is_against_reference=True)
+    verified = {each.id: each.verification for each in redacted(run).results}
     for case in in_order_of_variables(plan.cases):
         try:
-            writer.save(case, {".py": writer.script(case, [case])})
+            if (found := verified.get(case.id)) and found.status == "failed":
+                failed = writer.situation([*found.failed_situations, PLAIN][0], case, scope)
+                remark = f"Against the NumPy reference: {found.reason}."
+                text = writer.values_script(case, [case], failed, found.tolerance, remark)
+            else:
+                text = writer.timing_script(case, [case])
+            writer.save(case, {".py": text})
             written += 1
         except CaseError as error:
             command = command_line.run_command_for(case, plan.arguments)
@@ -64,20 +76,29 @@ def for_check(check: Check, plan: Plan, targets: Sequence[Target]) -> None:
     findings = {each.id: each for each in check.comparisons if each.gate == FINDING}
     for case in in_order_of_variables(plan.matches[key].case for key in findings):
         found, match = findings[case.id], plan.matches[case.id]
-        cases = [match.baseline, match.candidate]
+        cases, about = [match.baseline, match.candidate], ""
+        shows_values = found.verdict in ("broke", "differs")
         try:
-            # A candidate that cannot build the case gets the baseline's code, which shows how it fails.
-            text = writer.script(case, cases, _shown_for(found), may_lack_candidate=found.verdict == "broke")
+            if shows_values:
+                names = found.values.failed_situations if found.values else []
+                failed = _MANY_STEPS if found.verdict == "broke" else AS_TIMED
+                if names:
+                    failed = writer.situation(names[0], cases[0], situation.scope_of(match, targets[0]))
+                about = situation.described(failed)
+                tolerance = found.values.tolerance if found.values else None
+                text = writer.values_script(case, cases, failed, tolerance)
+            else:
+                text = writer.timing_script(case, cases, _shown_for(found))
         except CaseError as error:
             messages.note(
                 f"{case.title} has no script: {error.reason}. Its report gives the gluonbench command"
             )
-            report = bug_report.without_script(check, found, case.title, secrets.without_home(error.reason))
-            writer.save(case, {".md": report})
+            reason = secrets.without_home(error.reason)
+            writer.save(case, {".md": bug_report.without_script(check, found, case.title, reason, about)})
             continue
         path = writer.save(case, {".py": text, ".md": None})
-        runs = writer.runs(path, cases, text, are_made=found.verdict in ("broke", "differs"))
-        report, written = bug_report.with_script(check, found, case.title, text, runs), written + 1
+        runs = writer.runs(path, cases, text, are_made=shows_values)
+        report, written = bug_report.with_script(check, found, case.title, text, runs, about), written + 1
         storage.write_atomically(path.with_suffix(".md"), report)
     counts = f"{units.counted(written, 'script')} and {units.counted(len(findings), 'bug report')}"
     messages.note(f"wrote {counts} to {writer.folder}")
@@ -88,7 +109,6 @@ def _shown_for(found: Comparison) -> list[str]:
     """Returns what a finding's script must print beside the times."""
     phases = found.phases
     wanted = {
-        VALUES: found.values and found.values.status == "differ",
         MEMORY: found.memory and found.memory.heavier,
         FIRST_CALL: FIRST_CALL in phases and phases[FIRST_CALL].gate == FINDING,
         script.SLOW_CALLS: any(phase.tail and phase.tail.gate == FINDING for phase in phases.values()),
@@ -101,6 +121,7 @@ class _Writer:
     plan: Plan
     targets: Sequence[Target]
     environments: Sequence[Mapping[str, Any]]
+    _outputs: dict[tuple[int, str], str] = field(default_factory=dict)  # by side and script
 
     @property
     def folder(self) -> Path:
@@ -133,50 +154,92 @@ class _Writer:
                 "random values stand in for your weights and samples. --reproducer-data copies those"
             )
 
-    def script(
-        self, case: Case, cases: Sequence[Case], shows: Collection[str] = (), may_lack_candidate: bool = False
+    def situation(self, name: str, case: Case, scope: Scope) -> Situation:
+        return situation.named(name, self._shareable(case), scope, self.targets[0], self.plan.settings)
+
+    def timing_script(self, case: Case, cases: Sequence[Case], shows: Collection[str] = ()) -> str:
+        return self._composed(case, cases, self._statements(cases, None), shows)
+
+    def values_script(
+        self, case: Case, cases: Sequence[Case], failed: Situation, tolerance: float | None, remark: str = ""
     ) -> str:
-        """Returns the source of a case's script. Raises CaseError where a side cannot write the case out."""
-        if case.work.description.source is not None:
+        """Repeats a situation. It fills new memory, as the check did, only if that changes what it prints."""
+        sides, remark = self._statements(cases, failed), f"{situation.described(failed)} {remark}".strip()
+        texts = [
+            self._composed(case, cases, sides, shows, secrets.without_home(remark))
+            for shows in ([VALUES], [VALUES, script.FILLED_MEMORY])
+        ]
+        bare, filled = (self._printed(len(cases) - 1, cases, text) for text in texts)
+        return texts[sys.platform == "linux" and bug_report.are_unlike(bare, filled, tolerance)]
+
+    def _shareable(self, case: Case) -> Case:
+        with_data = self.plan.settings.reproducer_data
+        return case if with_data else case.with_work(private_data.with_shapes_only(case.work))
+
+    def _statements(self, cases: Sequence[Case], failed: Situation | None) -> list[list[str]]:
+        """Returns each side's statements. Raises CaseError where a side cannot write the case out."""
+        if any(case.work.description.source is not None for case in cases):
             raise CaseError("unsupported", "it is a class of your own")
         if not all(target.is_mxnet for target in self.targets):
             raise CaseError("unsupported", "one side is not MXNet")
-        settings, sides = self.plan.settings, list[list[str]]()
-        for target, own in zip(self.targets, cases):
-            request = protocol.WriteOut(
-                str(self.folder.absolute()), VALUES in shows, settings.reproducer_data
-            )
-            work = own.work if settings.reproducer_data else private_data.with_shapes_only(own.work)
+        settings, sides, shapes = self.plan.settings, list[list[str]](), []
+        conditions = failed.as_conditions() if failed else None
+        request = protocol.WriteOut(str(self.folder.absolute()), conditions, settings.reproducer_data)
+        for target, case in zip(self.targets, cases):
+            work = (failed or AS_TIMED).applied(self._shareable(case)).work
             try:
                 with untimed_session(target, Case(work), settings) as session:
                     sides.append(session.ask(request))
+                    shapes.append(session.prepared.shapes)
             except CaseError:
-                if not (sides and may_lack_candidate):
+                # A candidate that cannot build the case gets the baseline's code, which shows how it fails.
+                if not (sides and failed):
                     raise
+        if failed and self._versions_differ and shapes[0] != shapes[-1]:
+            raise CaseError("unsupported", "the two sides store its weights in different shapes")
+        return sides
+
+    def _composed(
+        self,
+        case: Case,
+        cases: Sequence[Case],
+        sides: Sequence[Sequence[str]],
+        shows: Collection[str],
+        remark: str = "",
+    ) -> str:
         is_baseline = (
             f"mx.__version__ == {self.environments[0]['mxnet']!a}"
             if self._versions_differ
             else "'baseline' in sys.argv"
         )
         lacks_old_names = any(Version(each["numpy"]) >= Version("1.24") for each in self.environments)
-        return script.composed(case.title, sides, is_baseline, self._shared(cases), shows, lacks_old_names)
+        return script.composed(
+            case.title, sides, is_baseline, self._shared(cases), shows, lacks_old_names, remark
+        )
 
     def runs(
         self, path: Path, cases: Sequence[Case], text: str, are_made: bool
     ) -> list[bug_report.ScriptRun]:
         """Returns how to run a script on each side, and with `are_made` also what it prints there."""
         found, shared = [], self._shared(cases)
-        for name, target, variables in zip(SIDES, self.targets, self._variables(cases)):
-            words = [path.name, name] if name == SIDES[0] and "sys.argv" in text else [path.name]
+        for side, (name, variables) in enumerate(zip(SIDES, self._variables(cases))):
             # What is hidden, and not set for this side alone, is no help to a reader.
             own = {
                 key: value
                 for key, value in secrets.masked(variables).items()
                 if key not in shared and (value != secrets.HIDDEN or variables[key] != os.environ.get(key))
             }
-            printed = _printed(target, path.parent, words, variables) if are_made else None
-            found.append(bug_report.ScriptRun(name, own, words, printed))
+            printed = self._printed(side, cases, text) if are_made else None
+            found.append(bug_report.ScriptRun(name, own, [path.name, *_words(side, text)], printed))
         return found
+
+    def _printed(self, side: int, cases: Sequence[Case], text: str) -> str:
+        if (side, text) not in self._outputs:
+            with tempfile.NamedTemporaryFile("w", suffix=".py", dir=self.folder) as draft:  # beside its data
+                print(text, file=draft, flush=True)
+                words, variables = [Path(draft.name).name, *_words(side, text)], self._variables(cases)[side]
+                self._outputs[side, text] = _printed(self.targets[side], self.folder, words, variables)
+        return self._outputs[side, text]
 
     def _variables(self, cases: Sequence[Case]) -> list[dict[str, str]]:
         """Returns, for each side, the environment variables that steer MXNet."""
@@ -199,6 +262,11 @@ class _Writer:
             if value != secrets.HIDDEN and all(other.get(name) == value for other in others)
             if not name.startswith(("MALLOC_", "LD_", "GLIBC_", "MXNET_LIBRARY_PATH"))
         }
+
+
+def _words(side: int, text: str) -> list[str]:
+    """Returns the arguments with which a side runs a script."""
+    return [SIDES[0]] if side == 0 and "sys.argv" in text else []
 
 
 def _printed(target: Target, folder: Path, words: Sequence[str], variables: Mapping[str, str]) -> str:

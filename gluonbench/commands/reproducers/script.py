@@ -8,18 +8,25 @@ import re
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
 
+from gluonbench.measure.session import POISONS
 from gluonbench.results.comparison import FIRST_CALL, MEMORY, VALUES
 from gluonbench.results.samples import NEW_SHAPES, NEW_THREADS
 
-SLOW_CALLS = "slow calls"
+SLOW_CALLS, FILLED_MEMORY = "slow calls", "filled memory"
 _BESIDE = "def beside(name):\n    return os.path.join(os.path.dirname(os.path.abspath(__file__)), name)"
 _OLD_NAMES = "vars(np).update(bool=bool, int=int, float=float, object=object)  # which MXNet still uses"
 _SHOW_VALUES = """\
-for name, each in values():
-    numbers = each.asnumpy()
-    first = ' '.join('%.4g' % number for number in numbers.ravel()[:4])
-    size = np.abs(numbers.astype('float64')).mean()
-    print('%s: %s %s, mean magnitude %.5g, begins %s' % (name, numbers.dtype, numbers.shape, size, first))"""
+for name, each in found.items():
+    numbers = each.asnumpy().astype('float64').ravel()
+    print('%s: %s %s %s, %d NaN, %d infinite' % (
+        name, each.stype, np.dtype(each.dtype), each.shape, np.isnan(numbers).sum(), np.isinf(numbers).sum()))
+    finite = np.where(np.isfinite(numbers), numbers, 0) / max(numbers.size, 1)
+    size, checksum = np.abs(finite).sum(), finite.dot(np.cos(np.arange(finite.size)))
+    first = ' '.join('%.6g' % number for number in numbers[:4])
+    print('  mean magnitude %.6g, checksum %.6g, begins %s' % (size, checksum, first))"""
+_PATTERN = (
+    f"ctypes.CDLL(None).mallopt(-6, {POISONS[0]:#x})  # M_PERTURB: glibc fills new memory with a pattern"
+)
 _SETTLE = (
     "np.empty(2**25 - 2**16, 'uint8')  # once glibc has freed a block this large, it reuses smaller ones"
 )
@@ -82,16 +89,18 @@ def composed(
     variables: Mapping[str, str],
     shows: Collection[str],
     lacks_old_names: bool,
+    remark: str = "",
 ) -> str:
     """Returns the script's source.
 
-    `is_baseline` is an expression that tells the sides apart. `shows` is what it prints beside the times.
+    `is_baseline` is an expression that tells the sides apart. `shows` is what it prints beside the times,
+    or with VALUES in their place. `remark` becomes a comment.
     """
     body = [*_merged(sides[0], sides[-1]), f"print('MXNet', mx.__version__, 'on', ctx, 'runs', {title!a})"]
     if VALUES in shows:
-        body.append(_SHOW_VALUES)
-    body += [_TIME, *(_ALSO[name] for name in _ALSO if name in shows)]
-    head = [_SETTLE]
+        head, body = [_PATTERN] if FILLED_MEMORY in shows else [], [*body, _SHOW_VALUES]
+    else:
+        head, body = [_SETTLE], [*body, _TIME, *(_ALSO[name] for name in _ALSO if name in shows)]
     if any(each.startswith(("if IS_BASELINE:", "if not IS_BASELINE:")) for each in body):
         head.append(f"IS_BASELINE = {is_baseline}")
     if any("beside(" in each for each in body):
@@ -102,7 +111,7 @@ def composed(
     code = "\n".join([*before, *head, *body])
     modules = [
         name
-        for name in ("operator", "os", "resource", "sys", "threading", "time")
+        for name in ("ctypes", "operator", "os", "resource", "sys", "threading", "time")
         if re.search(rf"\b{name}\.\w", code)
     ]
     imports = [
@@ -112,7 +121,11 @@ def composed(
         *before,
         "import mxnet as mx",
     ]
-    docstring = '"""Prints the median time of a call. It needs only MXNet and NumPy."""'
+    printed = "the values of a step" if VALUES in shows else "the median time of a call"
+    docstring = f'"""Prints {printed}. It needs only MXNet and NumPy."""'
+    if remark:
+        comment = textwrap.fill(ascii(remark)[1:-1], 100, initial_indent="# ", subsequent_indent="# ")
+        docstring += f"\n\n{comment}"
     return _spaced([docstring, "\n".join(imports), *head, *body])
 
 

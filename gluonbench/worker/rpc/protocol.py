@@ -162,7 +162,7 @@ class WriteOut(Request[List[str]]):
     """Replies with the case as statements of plain MXNet. Data that they read is written to `folder`."""
 
     folder: str
-    shows_values: bool
+    conditions: Conditions | None  # of the step whose values the script shows; None for one that is timed
     with_real_data: bool  # or else random values stand in for a model's weights and samples
 
 

@@ -8,15 +8,17 @@ import keyword
 import os
 import re
 import tempfile
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Iterable, Sequence
 
 import numpy as np
 
+from gluonbench.common.conditions import Conditions
 from gluonbench.common.sizes import size
 from gluonbench.common.tensor_spec import value_range
 from gluonbench.worker.arrays import members
 from gluonbench.worker.arrays.random_values import is_float, sample, seed_of
 from gluonbench.worker.arrays.tensors import Drawing
+from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.scripts.tracing import Trace, source_of, value_of
 from gluonbench.worker.timing.workload import Workload
 
@@ -24,15 +26,22 @@ from gluonbench.worker.timing.workload import Workload
 _RESERVED = re.compile(
     "array|beside|block|ctx|forward|graph|heads|originals|random|step|values|mx|np|operator|os"
     "|resource|sys|time|each|first|found|name|numbers|phase|place|size|steps|until|warm"
+    "|calls|convolved|ctypes|fused|outputs|parameters"
 )
 
 
 class Script:
     """A script under construction. Two sides' scripts are compared statement by statement."""
 
-    def __init__(self, work: Workload, folder: str, shows_values: bool, with_real_data: bool) -> None:
-        self.work, self.folder, self.shows_values = work, folder, shows_values
-        self.with_real_data = with_real_data
+    def __init__(
+        self, work: Workload, folder: str, conditions: Conditions | None, with_real_data: bool
+    ) -> None:
+        """With `conditions` it shows the values of a step under them, and without it is timed."""
+        self.work, self.folder, self.with_real_data = work, folder, with_real_data
+        self.shows_values, self.conditions = conditions is not None, conditions or Conditions()
+        self.grad_req = "add" if self.conditions.adds else work.grad_req or "write"
+        self.drawings = list(work.benchmark.__gluonbench__.drawings)
+        self.inputs: dict[str, Any] = {}  # the arrays that `arguments` has made, by their names here
         self.statements: list[str] = []
         self.sources: dict[int, str] = {}  # the expression for each of the case's arrays, by its id
         self.has_block = False
@@ -44,26 +53,36 @@ class Script:
             if _RESERVED.fullmatch(name) or keyword.iskeyword(name):
                 name += "_"
             for index, array in enumerate(members.flatten(held)):
-                self._array(f"{name}_{index}" if isinstance(held, list) else name, array)
+                source = f"{name}_{index}" if isinstance(held, list) else name
+                self.inputs[source], self.sources[id(array)] = array, source
+                self.add_array(source, array)
             names.append(members.map_arrays(held, lambda array: self.sources[id(array)]))
         return names
 
-    def _array(self, name: str, array: Any) -> None:
-        self.sources[id(array)] = name
+    def add_array(self, name: str, array: Any) -> None:
         storage = "" if array.stype == "default" else f".tostype({array.stype!r})"
         self.statements.append(self.with_values(f"{name} = array({{}}){storage}", array.asnumpy()))
         if array.grad is not None:
-            argument = "" if array.grad.stype == array.stype else f"stype={array.grad.stype!r}"
-            self.statements.append(f"{name}.attach_grad({argument})")
+            self.statements.append(self.attaching(name, array))
 
-    def with_values(self, template: str, values: Any) -> str:
-        """Fills `template` with code that gives exactly `values`: by drawing them again, or from a file."""
-        for drawing in self.work.benchmark.__gluonbench__.drawings:
+    def attaching(self, name: str, array: Any) -> str:
+        arguments = [] if self.grad_req == "write" else [f"grad_req={self.grad_req!r}"]
+        arguments += [] if array.grad.stype == array.stype else [f"stype={array.grad.stype!r}"]
+        return f"{name}.attach_grad({', '.join(arguments)})"
+
+    def with_values(
+        self, template: str, values: Any, change: Callable[[Any, Drawing], Any] | None = None
+    ) -> str:
+        """Fills `template` with code that gives exactly `values`: by drawing them again, or from a file.
+
+        `change` is what was done to them after they were drawn.
+        """
+        for drawing in self.drawings:
             if drawing.spec.shape == values.shape:
                 with contextlib.suppress(Exception):  # a transform may do what cannot be traced
                     trace = Trace()
-                    drawn = _drawn(trace, drawing)
-                    if np.array_equal(value_of(drawn), values):
+                    drawn = change(_drawn(trace, drawing), drawing) if change else _drawn(trace, drawing)
+                    if value_of(drawn).tobytes() == values.tobytes():
                         return "\n".join(trace.statements(template.format(source_of(drawn))))
         return template.format(f"np.load({self.file('.npy', lambda path: np.save(path, values))})")
 
@@ -92,7 +111,17 @@ class Script:
         """Adds the function `forward`, which does what `call` does to stand-ins and returns a flat list."""
         with self.work.ctx, self.work.forward_scope():
             outputs = _flat(call())
-        self.function("forward()", trace.statements(f"return {source_of(outputs)}"))
+        arguments = ", ".join(self.inputs if self.shows_values else ())
+        self.function(f"forward({arguments})", trace.statements(f"return {source_of(outputs)}"))
+
+    def in_graph(self, function: Callable[..., Any], inputs: Iterable[Any], copy: Callable[..., Any]) -> Any:
+        """Calls an operator on stand-ins, between the copies that the conditions put around it."""
+        outputs = function(*(map(copy, inputs) if self.conditions.is_preceded else inputs))
+        if not self.conditions.is_followed:
+            return outputs
+        made = value_of(outputs)
+        is_several = isinstance(made, (list, tuple)) or (isinstance(made, mx.sym.Symbol) and len(made) > 1)
+        return [copy(each) for each in outputs] if is_several else copy(outputs)
 
     def function(self, signature: str, body: Sequence[str]) -> None:
         self.statements.append("\n    ".join([f"def {signature}:", *body]))

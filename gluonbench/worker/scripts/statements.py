@@ -1,4 +1,4 @@
-"""Writes a prepared case as the statements of a script, up to the function `step`, which times it once."""
+"""Writes a prepared case as the statements of a script, which time a step or show its values."""
 
 from __future__ import annotations
 
@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from gluonbench.common.conditions import Conditions
 from gluonbench.common.errors import Unsupported
 from gluonbench.common.tensor_spec import BFLOAT16
 from gluonbench.worker.arrays import members, sparse
 from gluonbench.worker.runtimes import failures, numpy_mode
 from gluonbench.worker.runtimes.compat import mx
+from gluonbench.worker.scripts import situation
 from gluonbench.worker.scripts.script import Script
 from gluonbench.worker.scripts.tracing import BREAK
 from gluonbench.worker.timing.workload import Workload
@@ -30,8 +32,12 @@ random = np.random.RandomState(0)
 heads = [mx.nd.array(random.uniform(-1, 1, each.shape), ctx, each.dtype) for each in {}]"""
 
 
-def of_case(work: Workload, folder: str, shows_values: bool, with_real_data: bool) -> list[str]:
-    """Returns the statements after a trial run. Raises Unsupported if the case cannot be written out."""
+def of_case(work: Workload, folder: str, conditions: Conditions | None, with_real_data: bool) -> list[str]:
+    """Returns the statements. Raises Unsupported if the case cannot be written out.
+
+    Without `conditions` they end in the function `step`, which times a step, and get a trial run. With
+    them they get none, since they may be meant to crash this MXNet.
+    """
     work.reset()
     if BFLOAT16 in members.dtypes([work.state(), work.benchmark.inputs]):
         raise Unsupported("NumPy has no bfloat16")
@@ -41,7 +47,9 @@ def of_case(work: Workload, folder: str, shows_values: bool, with_real_data: boo
         )
     sparse.require_small_when_dense(work.state())
     try:
-        statements = _written(Script(work, folder, shows_values, with_real_data))
+        statements = _written(Script(work, folder, conditions, with_real_data))
+        if conditions is not None:
+            return statements
         found = _outputs_of(statements, folder)
     except Unsupported:
         raise
@@ -56,15 +64,16 @@ def of_case(work: Workload, folder: str, shows_values: bool, with_real_data: boo
 def _written(script: Script) -> list[str]:
     work = script.work
     work.hooks.write_out(work.benchmark, script)
-    has_weights = script.has_block and bool(work.weights())
     statements = [f"ctx = mx.{work.ctx.device_type}({work.ctx.device_id})"]
     if work.benchmark.array_interface == "np":
         statements += ["mx.npx.set_np()", f"{_ARRAY}.as_np_ndarray()"]
     else:
         statements.append(_ARRAY_FOR_BLOCKS if script.has_block else _ARRAY)
-    statements += [*script.statements, *_step(script)]
     if script.shows_values:
-        statements.append(_values(script, has_weights))
+        situation.add_steps(script)
+    else:
+        script.statements += _step(script)
+    statements += script.statements
     return ["\n".join(map(_wrapped, each.split("\n"))) for each in statements]
 
 
@@ -100,28 +109,6 @@ def _step(script: Script) -> list[str]:
             "seconds['backward'] = time.perf_counter() - started",
         ]
     return [*found, "\n    ".join(["def step():", *body, "return outputs, seconds"])]
-
-
-def _values(script: Script, has_weights: bool) -> str:
-    work = script.work
-    body = [
-        "mx.random.seed(0)",
-        "found = [('output %d' % place, each) for place, each in enumerate(step()[0])]",
-    ]
-    for array in work.arrays.values():
-        name = script.sources[id(array)]
-        if array.grad is not None and work.has_backward:
-            body.append(f"found.append(({f'the gradient of {name}'!r}, {name}.grad))")
-        if work.overwrites(array):
-            body.append(f"found.append(({name!r}, {name}))")
-    if has_weights:
-        body += [
-            "for place, weight in enumerate(block.collect_params().values()):",
-            "    found.append(('weight %d' % place, weight.data()))",
-        ]
-    if has_weights and work.has_backward:
-        body += ["    if weight.grad_req != 'null':", "        found.append(('its gradient', weight.grad()))"]
-    return "\n    ".join(["def values():", *body, "return found"])
 
 
 def _wrapped(line: str) -> str:

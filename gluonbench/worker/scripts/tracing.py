@@ -21,6 +21,7 @@ _STEP_IN_TEXT = re.compile(f"{_STEP}(\\d+){_STEP}")
 _MOST_SPELLED = 16  # an array with more elements is not written as a literal
 _PLAIN = (type(None), bool, int, float, str, np.dtype, np.generic)
 _SIGNS = dict(add="+", sub="-", mul="*", truediv="/", floordiv="//", mod="%", pow="**", matmul="@")
+_SIGNS["and"] = "&"
 _COMPARISONS = dict(lt="<", le="<=", gt=">", ge=">=", eq="==", ne="!=")
 
 
@@ -165,7 +166,8 @@ def _binary(name: str, sign: str, is_reflected: bool = False) -> Callable[[_Trac
     def apply(self: _Traced, other: Any) -> Any:
         operands = (other, self) if is_reflected else (self, other)
         left, right = (re.sub(r"^(-[\w.+-]+)$", r"(\1)", source_of(each)) for each in operands)
-        return self._trace.step(getattr(operator, name)(*value_of(operands)), f"{left} {sign} {right}", True)
+        found = getattr(operator, f"__{name}__")(*value_of(operands))
+        return self._trace.step(found, f"{left} {sign} {right}", True)
 
     return apply
 
