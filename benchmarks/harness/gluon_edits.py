@@ -7,7 +7,7 @@ changes a result or merely raises. The target is 90% of those that change one, a
 It lists the misses, and the edits in which neither saw anything, so that you can judge those yourself.
 
 To save time, one copy holds several edits that no benchmark shares, and a check runs only benchmarks that
-use the edited class: first one, and all if that finds nothing.
+use the edited class: first one in its plain situation, then that one in all, and then the others.
 """
 
 import argparse
@@ -38,6 +38,7 @@ FILES = """
     optimizer/optimizer.py optimizer/contrib.py
 """
 TARGET = 0.9
+FIRST, OTHERS = slice(1), slice(1, None)  # of the benchmarks that use an edited class
 TRIALS = 40  # of the oracle, for each class
 EFFECTS = {"changes": "changes a result", "raises": "merely raises", "none": "shows nothing"}
 ENVIRONMENT = dict(os.environ)  # for the checks, without what the oracle sets
@@ -120,9 +121,11 @@ def classes_called():
     return found
 
 
-def findings(baseline, candidate, benchmarks):
+def findings(baseline, candidate, benchmarks, situation):
     """Returns the benchmarks in which the check has a finding."""
     words = ["check", "--baseline", baseline.root, "--candidate", candidate.root, "--no-times", "--no-memory"]
+    words += ["--timeout", "60"]  # an edit can make a loop endless
+    words += ["--situation", situation] if situation != "*" else []
     words += ["--preset", "smoke", "--format", "json", "--op", *sorted(benchmarks)]
     done = subprocess.run([sys.executable, "-m", "gluonbench", *words], capture_output=True, env=ENVIRONMENT)
     if done.returncode not in (0, 1):
@@ -144,14 +147,17 @@ def batches(chosen, uses):
     return groups
 
 
-def found_by_check(baseline, candidate, chosen, uses):
+def found_by_check(baseline, candidate, chosen, uses, situation):
     """Returns the edits that were found, each with a benchmark. `chosen` has each edit's benchmarks."""
     found = {}
     for group in batches({edit: names for edit, names in chosen.items() if names}, uses):
         candidate.hold(group)
-        failing = findings(baseline, candidate, {name for edit in group for name in chosen[edit]})
+        failing = findings(baseline, candidate, {name for edit in group for name in chosen[edit]}, situation)
         print(f"checked {len(group)} edits in one copy", file=sys.stderr, flush=True)
         found.update({edit: name for edit in group for name in chosen[edit] if name in failing})
+    candidate.hold([])
+    if found and (alarms := findings(baseline, candidate, set(found.values()), situation)):
+        sys.exit(f"These have findings without any edit, so there is no figure: {sorted(alarms)}")
     return found
 
 
@@ -212,12 +218,10 @@ def main():
         for edit, (_, shown_by) in effects.items():
             names = [name for name in uses if edit.owner in uses[name]]
             users[edit] = sorted(names, key=lambda name: not name.endswith(f".{shown_by or edit.owner}"))
-        found = found_by_check(baseline, candidate, {edit: users[edit][:1] for edit in edits}, uses)
-        missed = [edit for edit in edits if edit not in found and effects[edit][0] != "none"]
-        found |= found_by_check(baseline, candidate, {edit: users[edit][1:] for edit in missed}, uses)
-        candidate.hold([])
-        if found and (alarms := findings(baseline, candidate, set(found.values()))):
-            sys.exit(f"These have findings without any edit, so there is no figure: {sorted(alarms)}")
+        seen, found = [edit for edit in edits if effects[edit][0] != "none"], {}
+        for among, which, situation in ((seen, FIRST, "plain"), (edits, FIRST, "*"), (seen, OTHERS, "*")):
+            chosen = {edit: users[edit][which] for edit in among if edit not in found}
+            found |= found_by_check(baseline, candidate, chosen, uses, situation)
     return int(report(effects, found, sources) < TARGET)
 
 
