@@ -116,13 +116,12 @@ def _compare_situations(
 
 
 def _has_situations(seen: Observation) -> bool:
-    is_of_memory = bool(seen.memory or seen.memory_obstacle)
-    return not (seen.is_timed or is_of_memory or (seen.values and seen.values.is_own_failure))
+    return not (seen.is_timed or seen.is_of_memory or (seen.values and seen.values.is_own_failure))
 
 
 def _lacking_memory(plan: Plan, observations: Sequence[Observation]) -> list[CasePair]:
     """Returns the cases that both sides ran, and whose memory is yet to be measured."""
-    done = {seen.id for seen in observations if seen.faults or seen.memory or seen.memory_obstacle}
+    done = {seen.id for seen in observations if seen.faults or seen.is_of_memory}
     wanted = {seen.id for seen in observations} - done
     return [plan.matches[case.id] for case in plan.cases if case.id in wanted]
 

@@ -54,6 +54,10 @@ class Observation:
     verification: Verification | None = None  # the candidate's, where the baseline could not run the case
 
     @property
+    def is_of_memory(self) -> bool:
+        return bool(self.memory or self.memory_obstacle or self.memory_gaps)
+
+    @property
     def fell_short(self) -> bool:
         """Whether it ran out of time, so that a longer --timeout might mend it."""
         return any(fault.status == "timeout" for fault in self.faults.values())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Callable, Collection, Sequence
 
 from gluonbench.cases import situations
@@ -50,6 +51,7 @@ def observe_all(
         finally:
             if case.differing or pair.case.id in suspects:
                 differing[pair.case.id] = [*case.differing, AS_TIMED][0]
+            case.twin.retire()
             for target in lane:
                 target.release()
                 target.pause()
@@ -74,6 +76,7 @@ class _Case:
         self._is_built_in = pair.baseline.work.description.source is None
         self._refused: set[tuple[str, str | None]] = set()  # parameters and modes that neither side takes
         self._notes: list[str] = []
+        self.twin = dataclasses.replace(targets[0])  # a second baseline, which starts only if it is needed
         self.differing: list[Situation] = []
 
     def observe(self, covers_benchmark: bool) -> Observation:
@@ -243,15 +246,20 @@ class _Case:
         if situation.has_non_finite_inputs and was.status != "passed":
             return None
         if self._is_built_in and was.status != "passed":
-            target = self._targets[0]
-            if reason := steadiness.variation(target, target, pair.baseline, situation, self._settings):
-                is_open = situation is AS_TIMED and pair.case.is_timed
-                return (
-                    ValueComparison("not compared", reason)
-                    if is_open
-                    else judging.shared(situation.name, reason)
-                )
+            reason = found.reason if found.status != "differ" else self._variation(situation, pair)
+            if reason and situation is AS_TIMED and self._pair.case.is_timed:
+                return ValueComparison("not compared", reason)
+            if reason:
+                return judging.shared(situation.name, reason)
         return found
+
+    def _variation(self, situation: Situation, pair: CasePair) -> str | None:
+        """Returns how the baseline differs from itself in another process, if it does."""
+        tries = (
+            steadiness.variation(first, second, pair.baseline, situation, self._settings)
+            for first, second in itertools.permutations([self._targets[0], self.twin])
+        )
+        return next(filter(None, tries), None)
 
     def _operators(self) -> list[str]:
         """Returns the operators of the candidate's forward pass, by which findings are grouped."""
