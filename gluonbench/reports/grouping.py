@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from gluonbench.judge import failures, operators, situations
 from gluonbench.reports.overview import NamedComparisons
 from gluonbench.reports.text import first_few, shortened
-from gluonbench.results.comparison import BOTH, PLAIN, Comparison
+from gluonbench.results.comparison import BOTH, PLAIN, Comparison, SituationOutcome
 
 _SEVERAL, _MANY = 3, 30  # unrelated benchmarks
 _LONGEST_MESSAGE = 200
@@ -24,7 +24,7 @@ class _Symptom(NamedTuple):
     situation: str
     parts: _Parts
     reason: str
-    message: str  # the same for like reasons
+    message: Hashable  # the same for like reasons
 
 
 def by_cause(named: NamedComparisons, verdict: str) -> list[tuple[str, NamedComparisons]]:
@@ -34,7 +34,7 @@ def by_cause(named: NamedComparisons, verdict: str) -> list[tuple[str, NamedComp
     """
     symptoms = [each for label, case in named for each in _symptoms(label, case, verdict)]
     widespread = _widespread(symptoms, [case for _, case in named]) if symptoms else set()
-    benchmarks: dict[str, set[str]] = defaultdict(set)
+    benchmarks: dict[Hashable, set[str]] = defaultdict(set)
     culprits: set[tuple[str, _Parts]] = set()
     for each in symptoms:
         benchmarks[each.message].add(_subject(each.case))
@@ -71,12 +71,12 @@ def by_cause(named: NamedComparisons, verdict: str) -> list[tuple[str, NamedComp
 def _symptoms(label: str, case: Comparison, verdict: str) -> list[_Symptom]:
     """Leaves out what a simpler situation explains, as `add` does `static+add`, and `plain` all others."""
     found = [
-        _Symptom(label, case, each.situation, _parts(each.situation), each.reason, _message(each.reason))
+        _Symptom(label, case, each.situation, _parts(each.situation), each.reason, _message(each, case))
         for each in failures.of_case(case, verdict)
     ]
 
     def explains(simpler: _Symptom, other: _Symptom) -> bool:
-        is_alike = verdict == "differs" or simpler.message == other.message
+        is_alike = verdict != "broke" or simpler.message == other.message
         is_simpler = set(simpler.situation.split("+")) - {PLAIN} < set(other.situation.split("+"))
         return simpler is not other and is_alike and is_simpler
 
@@ -89,8 +89,11 @@ def _parts(situation: str) -> _Parts:
     return tuple(part for part in parts if "=" not in part and part not in (PLAIN, "smoke"))
 
 
-def _message(reason: str) -> str:
-    return situations.kind_of(reason).removesuffix(", on the baseline's inputs and weights")
+def _message(outcome: SituationOutcome, case: Comparison) -> Hashable:
+    """Leaves out numbers and the benchmark's name. Only an error means the same in any situation."""
+    text = situations.kind_of(outcome.reason.replace(case.benchmark, ""))
+    text = text.removesuffix(", on the baseline's inputs and weights")
+    return text if outcome.verdict == "broke" else (text, _parts(outcome.situation))
 
 
 def _widespread(symptoms: Sequence[_Symptom], cases: Iterable[Comparison]) -> set[_Parts]:

@@ -81,6 +81,11 @@ def test_a_fault_of_one_situation_does_not_bury_an_operators_own():
     ]
 
 
+def test_errors_that_name_their_own_benchmark_are_one_cause():
+    gone = [Comparison(name, name, "broke", f"there is no operator {name}") for name in ("nd.a", "nd.b")]
+    assert [labels for _, _, labels in causes(*gone)] == [["nd.a", "nd.b"]]
+
+
 def test_cases_that_are_always_wrong_are_not_blamed_on_a_situation():
     found = causes(*(case(f"nd.{name}", differs=TRIED) for name in "abcd"))
     assert [cause for _, cause, _ in found] == ["nd.a", "nd.b", "nd.c", "nd.d"]
