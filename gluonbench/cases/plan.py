@@ -56,7 +56,9 @@ class Plan:
     def cases(self) -> list[Case]:
         """The cases of this shard. They are dealt out in the order of the ids, whatever a file's order."""
         number, total = self.arguments.selection.shard or (1, 1)
-        ours = set(sorted(case.id for case in self.selected)[number - 1 :: total])
+        # The timed ones come first, so that a run and a check give them to the same shards.
+        ordered = sorted(self.selected, key=lambda case: (not case.is_timed, case.id))
+        ours = {case.id for case in ordered[number - 1 :: total]}
         return [case for case in self.selected if case.id in ours]
 
     def paired(self, pairs: Sequence[CasePair], warnings: Sequence[str], notes: Sequence[str] = ()) -> Plan:

@@ -19,6 +19,7 @@ from gluonbench.commands.reproducers import folder
 from gluonbench.common import messages
 from gluonbench.judge import accept_file
 from gluonbench.judge.accept_file import Accepted
+from gluonbench.judge.situations import put_rarest_first
 from gluonbench.measure.pairs import memory, situations
 from gluonbench.measure.pairs.rounds import Checker
 from gluonbench.measure.processes.target import retire_all
@@ -77,6 +78,7 @@ def run_check(job: Job, accepted: Sequence[Accepted]) -> Check:
 
     def finish() -> Check:
         document.observations, document.comparisons = checker.observations, checker.comparisons()
+        put_rarest_first([each.values for each in document.comparisons if each.values])
         for each in document.comparisons:
             each.explanation = _still_holding(earlier.get(each.id), each)
             match = plan.matches[each.id]

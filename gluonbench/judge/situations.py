@@ -5,12 +5,14 @@ from __future__ import annotations
 import dataclasses
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from gluonbench.results.comparison import BOTH, OPEN, PLAIN, SituationOutcome, ValueComparison
 from gluonbench.results.observation import Fault, Observation
 from gluonbench.results.result import Verification
 
+_WIDESPREAD = 10  # cases that fail in one situation
 _ORDER = ("agree", "not compared", "differ")
 _WORDS = {"unsupported": "cannot run it", "timeout": "timed out"}
 
@@ -108,6 +110,15 @@ def _size(values: ValueComparison) -> float:
     return values.error if values.error is not None else math.inf if values.status == "differ" else -1.0
 
 
+def put_rarest_first(cases: Sequence[ValueComparison]) -> None:
+    """Orders each case's outcomes so that its command repeats its own fault, and not a widespread one."""
+    counts = Counter(name for values in cases for name in values.failed_situations)
+    for values in cases:
+        values.outcomes.sort(
+            key=lambda each: (each.situation != PLAIN, counts[each.situation] >= _WIDESPREAD)
+        )
+
+
 def summary(outcomes: Iterable[SituationOutcome], verdict: str, most_names: int | None = None) -> str | None:
     """Returns a reason for each kind of outcome with this verdict, and the situations that share it."""
     kinds: dict[str, list[SituationOutcome]] = {}
@@ -122,7 +133,7 @@ def _with_situations(alike: Sequence[SituationOutcome], most_names: int | None) 
         return alike[0].reason
     if most_names and names[most_names:]:
         names[most_names:] = [f"and {len(names) - most_names} more"]
-    return f"{alike[0].reason} (in {', '.join(names)})"
+    return f"{max(alike, key=lambda each: each.error or 0.0).reason} (in {', '.join(names)})"
 
 
 def kind_of(reason: str) -> str:

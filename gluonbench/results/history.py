@@ -101,4 +101,6 @@ class History(Document):
 
     @property
     def exit_status(self) -> int:
-        return 1 if self.has_failed or self.doubts else 0 if self.series else 2
+        if self.has_failed or self.doubts:
+            return 1
+        return 0 if self.series or any(each.get("times") is False for each in self.setups) else 2

@@ -11,7 +11,7 @@ from gluonbench.judge.times import DecisionRule
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.observation import Fault, Observation, PairTimes
 from gluonbench.results.result import Result, Verification
-from gluonbench.results.samples import Fingerprint, MemoryUse
+from gluonbench.results.samples import MemoryUse
 
 KIB, MIB = 2**10, 2**20
 
@@ -204,15 +204,13 @@ def test_values_that_were_not_compared_leave_it_open_unless_waived(accept, gate)
         assert judged(pairs(*[ratio] * 6, values=ValueComparison("not compared", "why")), accept).gate == gate
 
 
-@pytest.mark.parametrize(
-    ("steps", "gate"),
-    [([(1, 5), (1, 5)], "finding"), ([(1, 5), (2, 6)], "finding"), ([(1, 5), (1, 6)], "open")],
-)
-def test_a_baseline_that_does_not_repeat_itself_proves_no_difference(steps, gate):
+@pytest.mark.parametrize(("variation", "gate"), [(None, "finding"), ("it does not repeat itself", "open")])
+def test_a_baseline_that_does_not_repeat_itself_proves_no_difference(variation, gate):
     seen = pairs(1, 1, 1, values=ValueComparison("differ", "output 0 is off", 0.1))
-    for each, (inputs, outputs) in zip(seen, steps):
-        each.baseline_fingerprint = Fingerprint(outputs, inputs=inputs)
-    assert judged(seen).gate == gate
+    untimed = Observation(
+        seen[0].id, values=ValueComparison("agree"), is_timed=False, baseline_variation=variation
+    )
+    assert judged([*seen, untimed]).gate == gate
 
 
 def test_our_own_failure_is_mended_by_a_later_pair():

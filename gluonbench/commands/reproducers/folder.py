@@ -113,7 +113,8 @@ def _shown_for(found: Comparison) -> list[str]:
         FIRST_CALL: FIRST_CALL in phases and phases[FIRST_CALL].gate == FINDING,
         script.SLOW_CALLS: any(phase.tail and phase.tail.gate == FINDING for phase in phases.values()),
     }
-    return [name for name, is_wanted in wanted.items() if is_wanted]
+    heavier = found.memory.heavier if found.memory else {}
+    return [*(name for name, is_wanted in wanted.items() if is_wanted), *heavier]
 
 
 @dataclass

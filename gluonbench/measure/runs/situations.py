@@ -7,6 +7,7 @@ from gluonbench.cases.case import Case
 from gluonbench.cases.situations import AS_TIMED, Scope, Situation
 from gluonbench.common.errors import CaseError
 from gluonbench.judge import situations as judging
+from gluonbench.judge.outcomes import wrong_values
 from gluonbench.measure.processes.target import Target
 from gluonbench.measure.session import CaseSession, patient_for, tolerances_for
 from gluonbench.options.settings import Settings
@@ -48,7 +49,13 @@ def verify_all(
             verification.situations.append(each.name)
         if found and found.status == "failed":
             verification.failed_situations.append(each.name)
-            outcomes.append(SituationOutcome(each.name, "differs", found.reason or ""))
+            outcomes.append(
+                SituationOutcome(each.name, "differs", found.reason or "", wrong_values(found).error)
+            )
+            verification.error = max(verification.error or 0.0, found.error or 0.0)
+            verification.gradient_error = (
+                max(verification.gradient_error or 0.0, found.gradient_error or 0.0) or None
+            )
     session.release()
     if verification.failed_situations:
         verification.status, verification.reason = "failed", judging.summary(outcomes, "differs")
