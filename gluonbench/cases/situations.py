@@ -156,6 +156,7 @@ class _Chooser:
         self._is_built_in = self._description.source is None
         elements = sum(map(math.prod, [*prepared.shapes.values(), *prepared.output_shapes]))
         self._is_large = self._is_built_in and case.is_timed and elements > _LARGE_CASE
+        self._may_change_mode = scope.may_change_mode and not self._description.is_routine
         self._has_backward = bool(prepared.gradients)
 
     def situations(self) -> Iterator[Situation]:
@@ -196,6 +197,8 @@ class _Chooser:
         return self._is_built_in or not self._scope.is_against_reference
 
     def _has_images(self, sizes: Any) -> bool:
+        if self._description.is_routine:
+            return False
         is_float32 = self._work.parameters["dtype"] == "float32"
         return self._scope.is_on_cpu and is_float32 and any(3 <= len(shape) <= 5 for shape in sizes)
 
@@ -228,7 +231,7 @@ class _Chooser:
         return [_when(f"gradient-of-{name}", gradient_of=name) + _AGAIN for name in chosen]
 
     def _in_graphs(self) -> Iterator[Situation]:
-        if not self._scope.may_change_mode:
+        if not self._may_change_mode:
             return
         is_operator = not self._description.has_blocks
         yield _HYBRID + _BETWEEN if is_operator else _HYBRID
@@ -265,7 +268,7 @@ class _Chooser:
         yield shaped("last-size-1", shapes.with_last(own, 1))
         yield shaped("batch-of-1", shapes.with_batch(own, 1), is_after_own=True)
         resized = shaped("resized", shapes.larger(own), is_after_own=True)
-        yield resized + _STATIC if self._scope.may_change_mode else resized
+        yield resized + _STATIC if self._may_change_mode else resized
         images = shapes.as_images(own, _BLOCKED)
         if not self._has_images(images.values()):
             return
@@ -285,10 +288,11 @@ class _Chooser:
             yield variant + _AGAIN
             if self._has_backward:
                 yield variant + _ADD
-            if description.has_blocks and self._scope.may_change_mode:  # whose Python code differs in a graph
+            if description.has_blocks and self._may_change_mode:  # whose Python code differs in a graph
                 yield variant + _STATIC
                 can_fuse = self._scope.is_on_cpu and description.multiplies_matrices
-                yield variant + (_FUSED if can_fuse else _PREDICT)
+                if can_fuse or self._has_backward:
+                    yield variant + (_FUSED if can_fuse else _PREDICT)
             own = shapes.of_tensors(Work(description, {**description.smoke_parameters, **parameters}))
             if own and self._has_images((images := shapes.as_images(own, _BLOCKED)).values()):
                 yield variant + Situation(f"{_BLOCKED}-channels", {}, images, is_guess=True) + _CONVOLVED

@@ -23,6 +23,7 @@ class Description:
     is_adapted: bool = False  # it wraps a plain function or block, and is no Benchmark subclass
     array_interface: str = "nd"  # or "np", for the arrays of mx.np
     has_blocks: bool = True  # False for an operator, which Gluon cannot fuse
+    is_routine: bool = False  # a part of Gluon's Python code, such as an optimizer, and no part of a network
     is_quantized: bool = False  # it computes in int8, whatever its dtype
     # Whether it may call cuBLAS or cuDNN for a matrix product or a convolution. A dictionary means that
     # it does so only with these values of its parameters.

@@ -45,5 +45,7 @@ def find_class(path: str, arguments: Iterable[str] = ()) -> Any:
 
 
 class _Hooks(RowHooks):
+    is_routine = True
+
     def mxnet_arguments(self) -> list[str]:
         return []  # its row lists them all

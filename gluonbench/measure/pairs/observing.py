@@ -192,11 +192,13 @@ def _compare_timed_step(
     return judging.settled_by_reference(PLAIN, found, baseline.verify(), candidate.verify()) or found
 
 
-def compare_in_full(baseline: SideSession, candidate: SideSession, case_pair: CasePair) -> ValueComparison:
+def compare_in_full(
+    baseline: SideSession, candidate: SideSession, case_pair: CasePair, is_brief: bool = False
+) -> ValueComparison:
     """Raises CaseError or BaselineError if a side cannot take the step."""
     tolerances = tolerances_for(case_pair.case, baseline, candidate)
     if case_pair.outputs is None:
-        return compare_values(baseline, candidate, case_pair, tolerances)
+        return compare_values(baseline, candidate, case_pair, tolerances, is_brief)
     from gluonbench.measure.pairs import model_outputs  # imported late, because it loads NumPy
 
     return model_outputs.compare(baseline, candidate, case_pair.outputs, tolerances)

@@ -75,6 +75,7 @@ class _Case:
         self._targets, self._pair, self._settings = targets, pair, settings
         self._is_built_in = pair.baseline.work.description.source is None
         self._refused: set[tuple[str, str | None]] = set()  # parameters and modes that neither side takes
+        self._deaths: set[tuple[str, str]] = set()  # each with its side
         self._notes: list[str] = []
         self.twin = dataclasses.replace(targets[0])  # a second baseline, which starts only if it is needed
         self.differing: list[Situation] = []
@@ -151,16 +152,19 @@ class _Case:
         work = situation.work_key, situation.mode
         if self._refused & {work, (situation.work_key, None)}:
             return None
+        if self._is_plainly_wrong and situation.has_non_finite_inputs:
+            return None
         pair = self._in(situation)
         sides, found = self._attempt(situation, pair)
-        if _may_be_inherited(sides):
-            dead = next(side for side in sides if side.fault and side.fault.status in _DEATHS)
-            retire_all(self._targets)
+        # A way of dying that a fresh worker has shown in this case needs no second try.
+        suspect = {
+            f"the {name} died once, perhaps of an earlier situation: {reason}"
+            for name, reason in _deaths(sides) - self._deaths
+        }
+        if suspect and _may_be_inherited(sides):
             sides, found = self._attempt(situation, pair)
-            if found is not None:
-                self._notes.append(
-                    f"the {dead.name} died once, perhaps of an earlier situation: {dead.fault}"
-                )
+            self._notes += suspect if found is not None else ()
+        self._deaths |= _deaths(sides)
         baseline, candidate = sides
         if baseline.fault:
             if situation.is_control and situation is not AS_TIMED:
@@ -169,7 +173,14 @@ class _Case:
         if candidate.fault:
             return self._without_candidate(situation, baseline, candidate.fault)
         assert found is not None
-        return self._arbitrated(situation, found, sides, pair) if found.status != "agree" else found
+        if found.status == "agree" or self._is_plainly_wrong:
+            return found
+        return self._arbitrated(situation, found, sides, pair)
+
+    @property
+    def _is_plainly_wrong(self) -> bool:
+        """Whether its plain step differs. Nearly all others then do, and looking into each would take long."""
+        return AS_TIMED in self.differing
 
     def _attempt(
         self, situation: Situation, pair: CasePair
@@ -177,7 +188,7 @@ class _Case:
         baseline, candidate = sides = self._entered(situation, pair)
         if not (baseline.fault or candidate.fault):
             try:
-                return sides, observing.compare_in_full(baseline, candidate, pair)
+                return sides, observing.compare_in_full(baseline, candidate, pair, self._is_plainly_wrong)
             except BaselineError as error:
                 baseline.fault = error.error
             except CaseError as error:
@@ -268,6 +279,10 @@ class _Case:
             side.enter(AS_TIMED)
             return sorted(side.ask(protocol.TakeProfile(0.0))["forward"].operators_s)
         return []
+
+
+def _deaths(sides: Sequence[SideSession]) -> set[tuple[str, str]]:
+    return {(side.name, side.fault.reason) for side in sides if side.fault and side.fault.status in _DEATHS}
 
 
 def _may_be_inherited(sides: Sequence[SideSession]) -> bool:

@@ -37,9 +37,15 @@ class PreparedSide(Protocol):
 
 
 def compare_values(
-    baseline: PreparedSide, candidate: PreparedSide, pair: CasePair, tolerances: dict[str, float]
+    baseline: PreparedSide,
+    candidate: PreparedSide,
+    pair: CasePair,
+    tolerances: dict[str, float],
+    is_brief: bool = False,
 ) -> ValueComparison:
     """Compares one step of the two sides. If they differ, tests whether chance, rounding or ties explain it.
+
+    With `is_brief`, only chance is tested for.
 
     Raises CaseError if the candidate cannot take a step that the baseline took, and BaselineError if the
     baseline cannot take it.
@@ -51,16 +57,19 @@ def compare_values(
     else:
         found = step(UNSEEDED if is_built_in else SEEDED)[0]
     if found.status == "differ":
-        found = _looked_into(found, step, is_built_in)
+        found = _looked_into(found, step, is_built_in, is_brief)
     found.advice = None if found.status == "agree" else _advice(found, pair)
     return found
 
 
-def _looked_into(first: ValueComparison, step: _Step, is_unseeded: bool) -> ValueComparison:
-    if is_unseeded:
+def _looked_into(first: ValueComparison, step: _Step, is_unseeded: bool, is_brief: bool) -> ValueComparison:
+    if is_unseeded or is_brief:
         seeded, exported = step(SEEDED)
-        if seeded.status == "agree" and exported and exported.is_random:
+        is_random = exported is not None and exported.is_random
+        if seeded.status == "agree" and is_random and is_unseeded:
             return seeded
+        if is_brief and not is_random:
+            return first
     found = step(THOROUGH)[0]
     if found.status == "agree" and not found.reason and "distributions" not in found.compared:
         return dataclasses.replace(first, reason=f"{first.reason}, though not in every call")

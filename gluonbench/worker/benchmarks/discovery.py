@@ -101,6 +101,7 @@ def describe(cls: type[Benchmark], source: str | None = None) -> Description:
         is_adapted=hooks.is_adapted,
         array_interface=cls.array_interface,
         has_blocks=hooks.has_blocks,
+        is_routine=hooks.is_routine,
         is_quantized=hooks.is_quantized,
         multiplies_matrices=hooks.multiplies_matrices,
         cudnn_settings=list(hooks.cudnn_settings),

@@ -56,6 +56,7 @@ class Hooks:
     tolerance = 0.0  # for work that is inexact by design
     # The others are explained in Description.
     has_blocks = True
+    is_routine = False
     is_quantized = False
     multiplies_matrices: bool | dict[str, Any] = True  # any code of a user's might
     cudnn_settings: Sequence[str] = ()

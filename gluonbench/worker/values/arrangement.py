@@ -151,6 +151,7 @@ def _layouts(work: Workload) -> dict[int, Change]:
     dense = [each for each in members.flatten(members.arguments(work.benchmark)) if each.stype == "default"]
     if conditions.convolved:
         images = [each for each in dense if _is_image(each)]
+        images = [each for each in images if len(each) in (1, len(images[0]))]  # without the filters
         if conditions.convolved in (FIRST, LAST) and len(images) < 2:
             raise DoesNotApply("it has only one input that a convolution can give")
         dense = {FIRST: images[:1], LAST: images[-1:]}.get(conditions.convolved, images)
