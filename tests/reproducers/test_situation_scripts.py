@@ -22,7 +22,7 @@ PRODUCT = "nd.elemwise_mul"
 # Each with a piece of code that its script must hold, since most leave the values of a sound MXNet alone.
 STEPS = [
     (PRODUCT, "imperative", dict(), "forward(lhs, rhs)"),
-    (PRODUCT, "imperative", dict(is_second_step=True), "out=rhs"),
+    (PRODUCT, "imperative", dict(is_second_step=True), "write(rhs, "),
     (PRODUCT, "static", dict(earlier_shapes={"lhs": (3, 2), "rhs": (3, 2)}), "forward(earlier_lhs, "),
     (PRODUCT, "imperative", dict(calls=4), "in range(3)"),
     (PRODUCT, "imperative", dict(adds=True, is_second_step=True, uses=5), "heads * 5"),
@@ -33,12 +33,12 @@ STEPS = [
     (PRODUCT, "imperative", dict(feeds_convolution=True), "convolved(outputs[0])"),
     (PRODUCT, "hybrid", dict(is_followed=True, is_preceded=True), "identity(mx.sym.var('rhs'))"),
     *(
-        (PRODUCT, "imperative", dict(values=kind), "out=lhs")
+        (PRODUCT, "imperative", dict(values=kind), "write(lhs, ")
         for kind in ("large", "small", "ties", *NON_FINITE)
     ),
     ("nd.log", "imperative", dict(values="ties"), "np.where"),
     ("nd.split", "static", dict(is_followed=True), "mx.sym.identity"),
-    ("nd.sgd_mom_update", "imperative", dict(is_second_step=True), "out=mom"),
+    ("nd.sgd_mom_update", "imperative", dict(is_second_step=True), "write(mom, "),
     ("np.multiply", "static", dict(is_followed=True, is_second_step=True), "np.copy"),
     ("np.multiply", "imperative", dict(is_view=True), "as_np_ndarray"),
     ("nn.BatchNorm", "imperative", dict(has_backward=False), "predict_mode"),

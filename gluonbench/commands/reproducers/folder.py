@@ -56,7 +56,8 @@ def for_run(run: Run, plan: Plan, target: Target) -> None:
         try:
             if (found := verified.get(case.id)) and found.status == "failed":
                 failed = writer.situation([*found.failed_situations, PLAIN][0], case, scope)
-                remark = f"Against the NumPy reference: {found.reason}."
+                first_reason = (found.reason or "").partition(" (in ")[0]
+                remark = f"Against the NumPy reference, {first_reason}."
                 text = writer.values_script(case, [case], failed, found.tolerance, remark)
             else:
                 text = writer.timing_script(case, [case])

@@ -63,7 +63,9 @@ def named(name: str, case: Case, scope: Scope, target: Target, settings: Setting
 def described(situation: Situation) -> str:
     """Returns a sentence, or nothing for the plain situation."""
     clauses = ["the case has its smoke size"] if situation.is_small else []
-    clauses += [f"it has {pairs_text(situation.parameters)}"] if situation.parameters else []
+    unnamed = {key: value for key, value in situation.parameters.items() if f"{key}=" not in situation.name}
+    clauses += [f"it has {pairs_text(unnamed)}"] if unnamed else []
+    clauses += ["it takes the arguments in that name"] if len(unnamed) < len(situation.parameters) else []
     clauses += [f"it runs in {situation.mode} mode"] if situation.mode else []
     for key, value in situation.conditions.items():
         if key == "values":

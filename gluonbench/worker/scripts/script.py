@@ -26,7 +26,7 @@ from gluonbench.worker.timing.workload import Workload
 _RESERVED = re.compile(
     "array|beside|block|ctx|forward|graph|heads|originals|random|step|values|mx|np|operator|os"
     "|resource|sys|time|each|first|found|name|numbers|phase|place|size|steps|until|warm"
-    "|calls|convolved|ctypes|fused|outputs|parameters"
+    "|calls|convolved|ctypes|fused|outputs|parameters|write"
 )
 
 
@@ -63,12 +63,9 @@ class Script:
         storage = "" if array.stype == "default" else f".tostype({array.stype!r})"
         self.statements.append(self.with_values(f"{name} = array({{}}){storage}", array.asnumpy()))
         if array.grad is not None:
-            self.statements.append(self.attaching(name, array))
-
-    def attaching(self, name: str, array: Any) -> str:
-        arguments = [] if self.grad_req == "write" else [f"grad_req={self.grad_req!r}"]
-        arguments += [] if array.grad.stype == array.stype else [f"stype={array.grad.stype!r}"]
-        return f"{name}.attach_grad({', '.join(arguments)})"
+            arguments = [] if self.grad_req == "write" else [f"grad_req={self.grad_req!r}"]
+            arguments += [] if array.grad.stype == array.stype else [f"stype={array.grad.stype!r}"]
+            self.statements.append(f"{name}.attach_grad({', '.join(arguments)})")
 
     def with_values(
         self, template: str, values: Any, change: Callable[[Any, Drawing], Any] | None = None

@@ -20,6 +20,10 @@ def convolved(data):  # the same values, in the layout in which oneDNN leaves it
     channels, kernel = data.shape[1], (1,) * (data.ndim - 2)
     identity = mx.nd.array(np.eye(channels).reshape(channels, channels, *kernel), ctx, 'float32')
     return mx.nd.Convolution(data, identity, kernel=kernel, num_filter=channels, no_bias=True)"""
+_WRITE = """\
+def write(target, values):  # unlike copyto, identity takes a target that oneDNN has laid out
+    source = mx.nd.array(values, ctx, target.dtype).tostype(target.stype)
+    mx.nd.identity(source, out=target.as_nd_ndarray())"""
 _FUSED = """\
 def fused(*inputs):
     block.hybridize()
@@ -79,6 +83,9 @@ class _Steps:
         if adds and conditions.is_second_step:
             self._add("step()  # the next step should double each gradient")
         self._collect()
+        statements = self._script.statements
+        if any("write(" in each for each in statements):
+            statements.insert(0, _WRITE)
 
     def _for_weights(self, statement: str, condition: str = "") -> None:
         body = f"if {condition}:\n        {statement}" if condition else statement
@@ -157,14 +164,10 @@ class _Steps:
         script.drawings += [each._replace(key=(*each.key, "again")) for each in script.drawings]
         for name, array in work.arrays.items():
             if state[name] is not first[name] or work.overwrites(array):
-                made = "array({})" + ("" if array.stype == "default" else f".tostype({array.stype!r})")
-                # Only `identity` takes a target that oneDNN has laid out, and only `copyto` one of mx.np.
-                is_nd = not (self._is_np or script.has_block)
-                write = f"mx.nd.identity({made},{BREAK}out=%s)" if is_nd else f"{made}.copyto(%s)"
                 change = self._change(name) if state[name] is not first[name] else None
-                self._add(script.with_values(write % self._sources[name], state[name], change))
+                self._add(script.with_values(f"write({self._sources[name]}, {{}})", state[name], change))
         if self._conditions.is_second_step:
-            self._for_weights("each.set_data(each.data() * 1.1)")
+            self._for_weights("write(each.data(), each.data().asnumpy() * 1.1)")
 
     def _change(self, name: str) -> Callable[[Any, Drawing], Any] | None:
         kind = self._conditions.values
@@ -175,12 +178,9 @@ class _Steps:
         return lambda values, _: values * states._FACTORS[kind]
 
     def _clear_gradients(self) -> None:
-        if self._learning:
-            attached = (
-                self._script.attaching(self._sources[n], self._work.arrays[n]) for n in self._learning
-            )
-            self._add("\n".join(["# New gradients, of zeros.", *attached]))
-        self._for_weights("each.zero_grad()")
+        for source in (self._sources[name] for name in self._learning):
+            self._add(f"write({source}.grad, np.zeros({source}.shape))")
+        self._for_weights("write(each.grad(), np.zeros(each.shape))", "each.grad_req != 'null'")
 
     def _collect(self) -> None:
         self._add("found = {'output %d' % place: each for place, each in enumerate(step())}")
