@@ -117,7 +117,8 @@ class Trial:
         block.initialize(ByShape())
         if self.chance(0.3):
             block.hybridize()
-        results = [call(*inputs)]
+        with mx.autograd.record():  # in predict mode oneDNN reorders the weights, and set_data then fails
+            results = [call(*inputs)]
         weights = list(block.collect_params().values())
         for weight in weights:
             weight.set_data(weight.data() + self.array(self.numbers.uniform(0, 0.3, weight.shape)))
