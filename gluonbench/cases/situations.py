@@ -15,6 +15,7 @@ from typing import Any
 from gluonbench.cases import shapes
 from gluonbench.cases.case import Case
 from gluonbench.cases.lookup.names import is_like
+from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.work import Work
 from gluonbench.common.conditions import (
     ALL,
@@ -128,6 +129,12 @@ class Scope:
     may_change_mode: bool = True  # False where the sides were given different ones
     covers_benchmark: bool = True  # False where another case tries the benchmark's other arguments
     is_against_reference: bool = False  # and not against another side
+
+    @classmethod
+    def of(cls, pair: CasePair, is_on_gpu: bool, covers_benchmark: bool = True) -> Scope:
+        is_one_implementation = pair.is_same_work and not pair.differing_parameters
+        have_one_mode = pair.baseline.work.mode == pair.candidate.work.mode
+        return cls(not is_on_gpu, is_one_implementation, have_one_mode, covers_benchmark)
 
 
 def of_case(case: Case, prepared: Prepared, scope: Scope, wanted: Sequence[str] | None) -> list[Situation]:

@@ -41,7 +41,7 @@ def _benchmarks(descriptions: Sequence[Any], format: str) -> str:
         lines.append(wrapped(f"{description.name}{aliases}  {description.summary}"))
         lines.append(_parameters(description.default_parameters))
         if description.further:
-            lines.append(wrapped(f"passed on to MXNet: {' '.join(description.further)}", "    "))
+            lines.append(wrapped(f"also takes: {' '.join(description.further)}", "    "))
     return "\n".join(lines) + "\n"
 
 

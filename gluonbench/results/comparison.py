@@ -83,6 +83,7 @@ class ValueComparison:
     compared: list[str] = field(default_factory=list)  # of outputs, gradients, state and distributions
     advice: str | None = None
     is_own_failure: bool = False  # gluonbench could not compare them, as with a full TMPDIR
+    is_unsteady: bool = False  # the baseline does not repeat its own values
     where: Departure | None = None
     differing: list[str] = field(default_factory=list)  # of outputs, gradients and state
     situations: list[str] = field(default_factory=list)  # in which they were compared

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.plan import Plan, in_order_of_variables
+from gluonbench.cases.situations import Scope
 from gluonbench.commands.explain import causes, remedies
 from gluonbench.commands.explain.profiling import PairProfiles, profile_pair
 from gluonbench.commands.explain.remedies import Slowdown
@@ -107,7 +108,7 @@ def _verify_both(
     case_pair: CasePair, name: str, targets: Sequence[Target], settings: Settings
 ) -> dict[str, str]:
     """Returns, by side, the status of the comparison with the NumPy reference in the named situation."""
-    statuses, scope = dict.fromkeys(SIDES, NOT_VERIFIED), situation.scope_of(case_pair, targets[0])
+    statuses, scope = dict.fromkeys(SIDES, NOT_VERIFIED), Scope.of(case_pair, targets[0].is_on_gpu)
     try:
         failed = situation.named(name, case_pair.baseline, scope, targets[0], settings)
     except CaseError:

@@ -84,7 +84,7 @@ def for_check(check: Check, plan: Plan, targets: Sequence[Target]) -> None:
                 names = found.values.failed_situations if found.values else []
                 failed = _MANY_STEPS if found.verdict == "broke" else AS_TIMED
                 if names:
-                    failed = writer.situation(names[0], cases[0], situation.scope_of(match, targets[0]))
+                    failed = writer.situation(names[0], cases[0], Scope.of(match, targets[0].is_on_gpu))
                 about = situation.described(failed)
                 tolerance = found.values.tolerance if found.values else None
                 text = writer.values_script(case, cases, failed, tolerance)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from gluonbench.cases import situations
 from gluonbench.cases.case import Case
-from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.situations import AS_TIMED, Scope, Situation
 from gluonbench.common.conditions import ALL, LARGE, NON_FINITE, SMALL, TIES
 from gluonbench.common.errors import CaseError
@@ -39,13 +38,6 @@ CLAUSES = {
     "is_preceded": "a copy of each input precedes it",
     "is_fused": "the block is fused by optimize_for",
 }
-
-
-def scope_of(pair: CasePair, target: Target) -> Scope:
-    is_one_implementation = pair.is_same_work and not pair.differing_parameters
-    return Scope(
-        not target.is_on_gpu, is_one_implementation, pair.baseline.work.mode == pair.candidate.work.mode
-    )
 
 
 def named(name: str, case: Case, scope: Scope, target: Target, settings: Settings) -> Situation:

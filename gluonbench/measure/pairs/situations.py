@@ -96,12 +96,7 @@ class _Case:
             return judging.without_shared_faults(seen)
         if seen.faults or not (settings.values and pair.compares_values):
             return seen
-        scope = Scope(
-            not self._targets[0].is_on_gpu,
-            pair.is_same_work and not pair.differing_parameters,
-            pair.baseline.work.mode == pair.candidate.work.mode,
-            covers_benchmark,
-        )
+        scope = Scope.of(pair, self._targets[0].is_on_gpu, covers_benchmark)
         self._settings = patient_for(settings, sides[0].prepared)
         seen.values = self._compared(
             situations.of_case(pair.baseline, sides[0].prepared, scope, settings.situation)
@@ -179,7 +174,7 @@ class _Case:
 
     @property
     def _is_plainly_wrong(self) -> bool:
-        """Whether its plain step differs. Nearly all others then do, and looking into each would take long."""
+        """Whether its plain step differs. Nearly all others then do, and need no looking into."""
         return AS_TIMED in self.differing
 
     def _attempt(
@@ -256,13 +251,14 @@ class _Case:
             return settled
         if situation.has_non_finite_inputs and was.status != "passed":
             return None
-        if self._is_built_in and was.status != "passed":
-            reason = found.reason if found.status != "differ" else self._variation(situation, pair)
-            if reason and situation is AS_TIMED and self._pair.case.is_timed:
-                return ValueComparison("not compared", reason)
-            if reason:
-                return judging.shared(situation.name, reason)
-        return found
+        if not self._is_built_in:  # which is looked into in fresh processes, once all cases are done
+            return found
+        reason = found.reason if found.is_unsteady else None
+        if found.status == "differ" and was.status != "passed":
+            reason = self._variation(situation, pair)
+        if reason and situation is AS_TIMED and self._pair.case.is_timed:
+            return ValueComparison("not compared", reason)
+        return judging.shared(situation.name, reason) if reason else found
 
     def _variation(self, situation: Situation, pair: CasePair) -> str | None:
         """Returns how the baseline differs from itself in another process, if it does."""

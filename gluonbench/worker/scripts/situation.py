@@ -122,12 +122,9 @@ class _Steps:
         work, conditions = self._work, self._conditions
         changed = {id(work.arrays[name]): f"{self._sources[name]}.detach()" for name in self._detached}
         if conditions.shares_input:
-            drawn = list(states.drawn_inputs(work, {n: compat.to_host(a) for n, a in work.arrays.items()}))
-            first, second = [
-                n for n, each in drawn if (each.spec, each.transform) == (drawn[0][1].spec, None)
-            ][:2]
+            first, second = arrangement.inputs_of_one_kind(work)
             changed[id(work.arrays[second])] = self._sources[first]
-        laid_out = arrangement._layouts(work) if conditions.convolved or conditions.is_view else {}
+        laid_out = arrangement.layout_changes(work) if conditions.convolved or conditions.is_view else {}
         for name, array in self._script.inputs.items():
             if id(array) in laid_out:
                 made = "mx.nd.concat(%s, %s, dim=0)" if conditions.is_view else "%s"
@@ -172,10 +169,10 @@ class _Steps:
     def _change(self, name: str) -> Callable[[Any, Drawing], Any] | None:
         kind = self._conditions.values
         if kind in NON_FINITE:
-            return lambda values, _: states._with_non_finite(values, float(NON_FINITE[kind]), name)
+            return lambda values, _: states.with_non_finite(values, float(NON_FINITE[kind]), name)
         if kind is None or kind == TIES:
-            return states._tied if kind else None
-        return lambda values, _: values * states._FACTORS[kind]
+            return states.tied if kind else None
+        return lambda values, _: values * states.FACTORS[kind]
 
     def _clear_gradients(self) -> None:
         for source in (self._sources[name] for name in self._learning):

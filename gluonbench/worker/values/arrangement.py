@@ -60,7 +60,7 @@ def arranged(work: Workload, conditions: Conditions, build: Callable[[Any], Any]
         if conditions.shares_input:
             _share_input(work)
         if conditions.convolved or conditions.is_view:
-            _change_inputs(work, _layouts(work))
+            _change_inputs(work, layout_changes(work))
         if conditions.feeds_convolution:
             work.forward = functools.partial(_into_convolution, work.forward)
         if conditions.is_fused:
@@ -135,18 +135,22 @@ def _change_inputs(work: Workload, changes: Mapping[int, Change]) -> None:
     work.forward = forward
 
 
-def _share_input(work: Workload) -> None:
-    """Gives the first input in place of a later one that was drawn in the same way."""
+def inputs_of_one_kind(work: Workload) -> list[str]:
+    """Returns the first input and a later one that was drawn in the same way, or raises DoesNotApply."""
     drawn = list(states.drawn_inputs(work, {name: compat.to_host(a) for name, a in work.arrays.items()}))
     alike = [name for name, each in drawn if (each.spec, each.transform) == (drawn[0][1].spec, None)]
     if len(alike) < 2 or any(map(work.overwrites, work.arrays.values())):
         raise DoesNotApply("it has no two inputs of one kind")
-    (first, second), reference = alike[:2], work.reference
+    return alike[:2]
+
+
+def _share_input(work: Workload) -> None:
+    (first, second), reference = inputs_of_one_kind(work), work.reference
     _change_inputs(work, {id(work.arrays[second]): lambda _: work.arrays[first]})
     work.reference = lambda arrays: reference(type(arrays)({**arrays, second: arrays[first]}))
 
 
-def _layouts(work: Workload) -> dict[int, Change]:
+def layout_changes(work: Workload) -> dict[int, Change]:
     conditions = work.conditions
     dense = [each for each in members.flatten(members.arguments(work.benchmark)) if each.stype == "default"]
     if conditions.convolved:

@@ -188,7 +188,8 @@ class _Baseline:
         if kind == OUTPUT and self.same_dtype:
             comparison.require_same_dtype(name, actual.dtype, expected.dtype)
         if effect and not effect.is_repeatable:
-            return ValueComparison("not compared", f"{name} changes from call to call, even with one seed")
+            reason = f"{name} changes from call to call, even with one seed"
+            return ValueComparison("not compared", reason, is_unsteady=True)
         allowed = comparison.allowed_error(actual, expected, self.tolerance)
         if kind != OUTPUT:
             allowed = max(min(_GRADIENT_FACTOR * allowed, 0.1), allowed)

@@ -18,7 +18,7 @@ from gluonbench.worker.values import magnitudes
 State = Dict[str, Any]
 FIRST, _SECOND = "first", "second"  # in `Workload.states`
 NOISE_STEP = 0.05  # of the tolerance, which is a few dozen roundings of a float32
-_FACTORS = {LARGE: 100.0, SMALL: 0.01}  # exp overflows from 89 on, and a norm's epsilon is about 1e-5
+FACTORS = {LARGE: 100.0, SMALL: 0.01}  # exp overflows from 89 on, and a norm's epsilon is about 1e-5
 _WEIGHT_CHANGE = 0.1  # more could make a trained network overflow
 _LEAST_EXACT_SHARE = 0.1
 
@@ -34,10 +34,10 @@ def for_conditions(work: Workload, state: State) -> State:
         names = [name for name, drawing in drawn_inputs(work, state) if _is_any_number(drawing)]
         # A weight, which is smaller than its data, would spread one such value over the whole output.
         names = [name for name in names if state[name].size >= state[names[0]].size]
-        changed = {name: _with_non_finite(state[name], float(NON_FINITE[kind]), name) for name in names[:2]}
+        changed = {name: with_non_finite(state[name], float(NON_FINITE[kind]), name) for name in names[:2]}
     else:
         changed = {
-            name: _tied(state[name], drawing) if kind == TIES else state[name] * _FACTORS[kind]
+            name: tied(state[name], drawing) if kind == TIES else state[name] * FACTORS[kind]
             for name, drawing in drawn_inputs(work, state)
             if _is_any_number(drawing) or _may_change(work, name, drawing, kind)
         }
@@ -81,7 +81,7 @@ def _may_change(work: Workload, name: str, drawing: Drawing, kind: str) -> bool:
     return kind == TIES or (0 < low < 1 < high and work.arrays[name].grad is not None)
 
 
-def _tied(values: Any, drawing: Drawing) -> Any:
+def tied(values: Any, drawing: Drawing) -> Any:
     """Rounds to halves, which repeat, and lie where rounding and activations switch. One row gets zeros."""
     if not _is_any_number(drawing):
         low, high = value_range(drawing.spec)
@@ -93,7 +93,7 @@ def _tied(values: Any, drawing: Drawing) -> Any:
     return halves
 
 
-def _with_non_finite(values: Any, number: float, key: str) -> Any:
+def with_non_finite(values: Any, number: float, key: str) -> Any:
     """Puts `number` at up to three places, so that most of a result stays finite."""
     changed = values.copy()
     changed.flat[generator("non-finite", key).randint(0, values.size or 1, min(3, values.size // 4))] = number
