@@ -117,6 +117,7 @@ _CONVOLVED = _when("convolved", convolved=ALL)
 _FOLLOWED = _when("followed", is_followed=True)
 # A guess, since a running statistic must be an input of the graph itself.
 _BETWEEN = Situation("between-others", {"is_followed": True, "is_preceded": True}, is_guess=True)
+_NUMPY_MODE = Situation("numpy-mode", {"is_numpy_mode": True}, is_guess=True)
 _SMALL = Situation("", is_small=True)
 
 
@@ -217,6 +218,8 @@ class _Chooser:
         if self._has_backward and self._may_predict:
             yield Situation("predict-with-backward", {"is_training": False}, is_guess=True) + _AGAIN
         yield from self._in_graphs()
+        if self._is_built_in and self._description.has_blocks and self._scope.is_one_implementation:
+            yield from (_NUMPY_MODE, _NUMPY_MODE + _HYBRID) if self._may_change_mode else [_NUMPY_MODE]
         if len(self._prepared.inputs) > 1 and self._is_built_in and self._scope.is_one_implementation:
             yield _when("same-array", shares_input=True)
         yield _when("view", is_view=True, has_backward=self._has_backward and not self._may_predict)

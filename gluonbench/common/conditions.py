@@ -39,4 +39,5 @@ class Conditions:
     # In a graph, other operators may share its memory.
     is_followed: bool = False  # by a copy of each output
     is_preceded: bool = False  # and also by a copy of each input
+    is_numpy_mode: bool = False  # as after `npx.set_np()`, for which Gluon 1 has other code
     is_fused: bool = False  # by `optimize_for`

@@ -7,7 +7,7 @@ import mxnet as mx
 import numpy as np
 import pytest
 
-from gluonbench import Benchmark
+from gluonbench import Benchmark, catalog
 from gluonbench.cases.case import Case
 from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.work import Work
@@ -425,6 +425,16 @@ def test_the_baselines_weights_replace_the_candidates_own():
         return lambda: mx.gluon.nn.Dense(4, weight_initializer=initializer)
 
     assert compared(work_of(None, block=dense("orthogonal")), work_of(None, block=dense("normal"))).error == 0
+
+
+def test_a_built_in_block_must_start_at_the_same_constants(monkeypatch):
+    def prelu():
+        benchmark = catalog.benchmarks()["nn.PReLU"]
+        return Session(benchmark(inputs=benchmark.smoke_parameters), "imperative").work
+
+    baseline, usual = prelu(), mx.gluon.nn.PReLU
+    monkeypatch.setattr(mx.gluon.nn, "PReLU", lambda **given: usual(mx.init.Constant(0.3), **given))
+    assert compared(baseline, prelu()).reason == "alpha starts at 0.3, and in the baseline at 0.25"
 
 
 def test_a_lost_weight_differs():

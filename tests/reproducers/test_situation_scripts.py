@@ -45,6 +45,7 @@ STEPS = [
     ("nn.BatchNorm", "imperative", dict(is_training=False), "train_mode=False"),
     ("nn.Dense", "static", dict(adds=True, is_second_step=True), "grad_req = 'add'"),
     ("nn.Dense", "imperative", dict(gradient_of="bias"), "name != 'bias'"),
+    ("nn.Dense", "imperative", dict(is_numpy_mode=True), "set_np"),
     ("nn.Conv2D", "imperative", dict(is_fused=True, has_backward=False, is_second_step=True), "optimize_for"),
 ]
 
@@ -59,6 +60,8 @@ def test_a_script_gives_the_values_of_gluonbenchs_own_step(name, mode, fields, p
     conditions, service = Conditions(**fields), Service()
     if conditions.is_fused and not (compat.onednn_name() and hasattr(mx.gluon.HybridBlock, "optimize_for")):
         pytest.skip("this build cannot fuse")
+    if conditions.is_numpy_mode and compat.GLUON_2:
+        pytest.skip("it is always on")
     request.addfinalizer(lambda: service.release(protocol.Release()))
     parameters = IMAGES if name == PRODUCT else catalog.benchmarks()[name].smoke_parameters
     prepare = protocol.Prepare(name, None, dict(parameters), mode=mode)

@@ -44,6 +44,7 @@ def _call_binary(f: Any, *arrays: Any, scalar: float | None, scalar_first: bool 
 def _binary(name: str, operator: str, **fields: Any) -> Any:
     """With `scalar`, a Python number takes the place of rhs. MXNet has other kernels for that."""
     variants = vary(scalar=2.0, scalar_first=[False, True])
+    variants += vary(scalar=2.5, dtype="int32")  # to which the number must not be cast
     variants += fields.pop("variants", [])
     return like(
         name, operator, optional=("scalar", "scalar_first"), call=_call_binary, variants=variants, **fields

@@ -70,7 +70,9 @@ _TALL = {"A": Tensor((512, 128), (8, 4), transform=near_identity)}
 _RIGHT_SIDE = {"B": Tensor(lambda A: A[:1])}
 _PRODUCT_COST: dict[str, Any] = dict(flops=_product_flops, backward_flops=twice_forward)
 _WITH_VECTORS = vary(lhs=[(5,), CUBE], rhs=[(5,), (3, 5, 2)])
-_CONTRACTIONS = vary(lhs=CUBE, rhs=(4, 5, 2), axes=[0, 2, ((2, 1), (1, 0))])
+_CONTRACTIONS = vary(lhs=CUBE, rhs=(4, 5, 2), axes=[0, 2, ((2, 1), (1, 0))]) + vary(
+    lhs=[(5,), (3, 5)], rhs=(5,)
+)
 _OPERANDS = {
     "lhs": _MATRICES["lhs"],
     "rhs": Tensor(lambda lhs, subscripts: lhs[::-1] if "," in subscripts else None),
@@ -80,6 +82,7 @@ _EINSUMS = [
     dict(zip(["subscripts", *_OPERANDS], operands), optimize=optimize)
     for operands in [
         ("bij,bkj->bki", CUBE, (3, 2, 5)),
+        ("bnij,bnjc->bnic", (1, 1, 4, 3), (1, 1, 3, 2)),
         ("...j,j", CUBE, (5,)),
         ("ii,ij->j", (4, 4), (4, 3)),
         ("ij,jk", (4, 1), (3, 2)),

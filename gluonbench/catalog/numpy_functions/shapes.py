@@ -21,6 +21,15 @@ def _call_on_list(f: Any, *arrays: Any, attributes: Any) -> Any:
     return f(list(arrays), **attributes)
 
 
+def _call_where(
+    f: Any, condition: Any, x: Any, y: Any, *, scalar: float | None, scalar_first: bool | None
+) -> Any:
+    """With `scalar`, a Python number takes the place of x or y."""
+    if scalar is None:
+        return f(condition, x, y)
+    return f(condition, scalar, y) if scalar_first else f(condition, x, scalar)
+
+
 def _call_fill_diagonal(f: Any, data: Any, val: float) -> Any:
     f(data, val)
     return data
@@ -112,8 +121,9 @@ BENCHMARKS = [
              variants=vary(obj=[0, -1, 8]) + vary(values=(8,), axis=1)),
 
     like("take", "take", dict(axis=0, mode="clip")),
-    like("where", "where",
-         variants=vary(condition=(4, 1), x=CUBE, y=(5,)) + vary(condition=CUBE, x=(1,), y=(3, 1, 5))),
+    like("where", "where", optional=("scalar", "scalar_first"), call=_call_where,
+         variants=vary(scalar=-1.0, scalar_first=[False, True])
+         + vary(condition=(4, 1), x=CUBE, y=(5,)) + vary(condition=CUBE, x=(1,), y=(3, 1, 5))),
     function("fill_diagonal", _SQUARE, dict(val=0.5), call=_call_fill_diagonal, backward=False, hybrid=False,
              variants=vary(data=(3, 3, 3), val=-2.0) + vary(data=(8, 3), wrap=[False, True])),
     function("unravel_index", {"indices": Tensor((2**18,), (16,), integers(0, 600), dtype="int64")},

@@ -36,6 +36,7 @@ CLAUSES = {
     "feeds_convolution": "the output goes into a convolution",
     "is_followed": "a copy of each output follows it in the graph",
     "is_preceded": "a copy of each input precedes it",
+    "is_numpy_mode": "NumPy mode is on",
     "is_fused": "the block is fused by optimize_for",
 }
 

@@ -76,6 +76,19 @@ def initialize(parameters: dict[str, Any], ctx: Any, seed: int) -> dict[str, See
     return ours
 
 
+def initial_constants(parameters: dict[str, Any]) -> dict[str, float]:
+    """Returns the number at which each weight starts, for those that have such an initializer."""
+    numbers = {"zero": 0.0, "zeros": 0.0, "one": 1.0, "ones": 1.0}
+    found = {}
+    for name, parameter in parameters.items():
+        init = parameter.init
+        kind = (init if isinstance(init, str) else type(init).__name__).lower()
+        value = init.value if isinstance(init, mx.init.Constant) else numbers.get(kind)
+        if isinstance(value, (int, float)):
+            found[name] = float(value)
+    return found
+
+
 def hybridize(blocks: list[Any], mode: str) -> str | None:
     """Hybridizes the blocks, and returns the mode that they now run in, or None if none is a HybridBlock."""
     hybrids = [hybrid for block in blocks for hybrid in compat.hybrid_blocks(block)]

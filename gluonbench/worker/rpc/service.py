@@ -109,6 +109,10 @@ class Service(BaseService):
             raise DoesNotApply("this version of MXNet has other arguments")
         numpy_mode.switch(self._usual_mode)
         numpy_mode.switch(discovery.mode_for(cls, source))
+        if request.conditions is not None and request.conditions.is_numpy_mode:
+            if compat.GLUON_2:
+                raise DoesNotApply("Gluon 2 is always in NumPy mode")
+            numpy_mode.switch(numpy_mode.ON)
         self._dtypes = {*self._hooks.dtypes, *members.dtypes(values)}
         self._session = None
         heap.poison(request.poison)

@@ -65,7 +65,7 @@ def _written(script: Script) -> list[str]:
     work = script.work
     work.hooks.write_out(work.benchmark, script)
     statements = [f"ctx = mx.{work.ctx.device_type}({work.ctx.device_id})"]
-    if work.benchmark.array_interface == "np":
+    if work.benchmark.array_interface == "np" or (script.shows_values and script.conditions.is_numpy_mode):
         statements += ["mx.npx.set_np()", f"{_ARRAY}.as_np_ndarray()"]
     else:
         statements.append(_ARRAY_FOR_BLOCKS if script.has_block else _ARRAY)

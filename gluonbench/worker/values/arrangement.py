@@ -24,7 +24,7 @@ Change = Callable[[Any], Any]  # gives the array that forward gets in place of a
 
 def can_share_instance(conditions: Conditions) -> bool:
     """Returns whether an imperative case may enter these conditions after its first call, and leave them."""
-    return conditions.earlier_shapes is None and not conditions.is_fused
+    return conditions.earlier_shapes is None and not (conditions.is_fused or conditions.is_numpy_mode)
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ from gluonbench.common.errors import Unsupported
 from gluonbench.common.sizes import on_host
 from gluonbench.common.tensor_spec import BFLOAT16
 from gluonbench.common.tolerance import tolerance_for
-from gluonbench.worker.arrays import seeding, sparse
+from gluonbench.worker.arrays import seeding, sparse, weights
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.timing.workload import Workload
@@ -44,6 +44,7 @@ def export_values(
     right. UNTIED ends the exact ties, and records how sensitive each element is to the near ones.
     """
     found = Exported(file, work.shapes(), compat.GLUON_2, work.has_backward, work.output_names, method)
+    found.constants = weights.initial_constants(work.parameters)
     try:
         sparse.require_small_when_dense(work.state())
     except Unsupported as error:

@@ -11,7 +11,7 @@ import numpy as np
 
 from gluonbench.common.conditions import NON_FINITE
 from gluonbench.results.comparison import ROUNDING, ValueComparison
-from gluonbench.worker.arrays import seeding
+from gluonbench.worker.arrays import seeding, weights
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.timing.workload import Workload
@@ -58,6 +58,8 @@ def compare_values(
         own = stepper.layout.shared(drawn)
         try:
             partners = _pair_arrays(own, work.arrays, before, exported)
+            if is_same_work and work.hooks.is_built_in and exported.is_gluon_2 == compat.GLUON_2:
+                _require_same_constants(weights.initial_constants(work.parameters), exported.constants)
         except Mismatch as mismatch:
             # Between 1.x and 2.0 the cause may be a layout that we do not know, so it proves no fault.
             is_fault = is_same_work and exported.is_gluon_2 == compat.GLUON_2
@@ -122,6 +124,13 @@ def _baseline_keys(
     if not is_same_work and len(own) == len(other) and set(own) != set(other):
         found.update(zip(own, other))
     return found
+
+
+def _require_same_constants(ours: Mapping[str, float], theirs: Mapping[str, float]) -> None:
+    """Compares how the weights start, which no step shows, since it takes the baseline's weights."""
+    for name in (name for name in theirs if ours.get(name) != theirs[name]):
+        start = f"{ours[name]:g}" if name in ours else "other values"
+        raise Mismatch(f"{name} starts at {start}, and in the baseline at {theirs[name]:g}")
 
 
 def _require_same_storage(key: Key, actual: str, expected: str) -> None:

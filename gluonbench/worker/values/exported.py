@@ -50,6 +50,7 @@ class Exported:
     tie_error: float = 0.0  # how far breaking the ties moves the baseline's own results
     arrays: dict[str, Stored] = field(default_factory=dict)
     weights: dict[str, Stored] = field(default_factory=dict)
+    constants: dict[str, float] = field(default_factory=dict)  # the weights that Gluon starts at one number
     effects: list[Effect] = field(default_factory=list)
     obstacle: str | None = None  # why there is nothing to compare
 
