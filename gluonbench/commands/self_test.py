@@ -10,7 +10,7 @@ from gluonbench.commands.check import check
 from gluonbench.commands.run import run
 from gluonbench.common import units
 from gluonbench.reports import overview
-from gluonbench.results.comparison import CLEARED, FINDING, Comparison
+from gluonbench.results.comparison import CLEARED, FINDING, PLAIN, Comparison
 from gluonbench.results.result import Result
 
 PASSED, UNSURE, FAILED = "passed", "unsure", "FAILED"
@@ -38,11 +38,16 @@ def trials(python: str, ctx: str) -> Iterator[SelfCheck]:
         baseline_set={"count": _BASELINE_PRODUCTS},
         candidate_set={"count": _PLANTED_PRODUCTS},
         max_pairs=8,
+        memory=False,
+        situation=PLAIN,
         **own,
     ).comparisons
     yield identical_sides(identical)
     yield planted_slowdown(planted)
-    yield verified(run(suite="smoke", python=python, ctx=ctx, verify=True, max_time=0.1).results)
+    # Other situations show MXNet's own faults, which say nothing about this machine.
+    yield verified(
+        run(suite="smoke", python=python, ctx=ctx, verify=True, situation=PLAIN, max_time=0.1).results
+    )
 
 
 def bare_loop(results: Sequence[Result]) -> SelfCheck:

@@ -40,7 +40,10 @@ cases:
 def ran(tmp_path_factory):
     path = tmp_path_factory.mktemp("arguments") / "suite.yaml"
     path.write_text(SUITE)
-    return {each.name: each for each in gluonbench.run(suite=path, runs=1, warmup=1, verify=True).results}
+    return {
+        each.name: each
+        for each in gluonbench.run(suite=path, runs=1, warmup=1, verify=True, situation="plain").results
+    }
 
 
 @pytest.mark.parametrize(

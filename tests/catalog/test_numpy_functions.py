@@ -69,7 +69,8 @@ def test_at_least_95_percent_of_the_native_functions_are_covered_and_the_rest_ha
 
 @pytest.mark.parametrize("mode", ["imperative", "hybrid"])
 def test_every_function_runs_and_only_the_documented_ones_are_wrong(mode):
-    words = f"--op np* --preset smoke --verify --warmup 1 --runs 2 --format json --mode {mode}".split()
+    words = f"--op np* --preset smoke --warmup 1 --runs 2 --format json --mode {mode}".split()
+    words += ["--verify", "--situation", "plain"]
     done = subprocess.run([sys.executable, "-m", "gluonbench", *words], capture_output=True, text=True)
     rows = {row["benchmark"]: row for row in json.loads(done.stdout)["results"]}
     assert {

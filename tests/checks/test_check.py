@@ -14,8 +14,8 @@ from gluonbench.cli.bisect import bisect_status
 from gluonbench.results.files import storage
 
 SIDED = str(Path(__file__).with_name("sided.py"))
-BRIEF = {"max_pairs": 5, "runs": 4}
-BRIEFLY = ["--max-pairs", "5", "--runs", "4"]
+BRIEF = {"max_pairs": 5, "runs": 4, "memory": False}
+BRIEFLY = ["--max-pairs", "5", "--runs", "4", "--no-memory"]
 
 
 @pytest.fixture(scope="module")
@@ -247,7 +247,7 @@ def test_mistakes_are_refused_before_measuring(arguments, said):
 def test_another_release_works_as_a_side(release):
     names = ["Conv2D", "MaxPool2D", "BatchNorm", "Dense", "nd.batch_dot", "nd.argsort", "nn.Dropout"]
     names += ["rnn.LSTM", "nn.GroupNorm", "nd.GroupNorm"]
-    check = gluonbench.check(f"mxnet=={release}", op=names, preset="smoke", **BRIEF)
+    check = gluonbench.check(f"mxnet=={release}", op=names, preset="smoke", situation="plain", **BRIEF)
     assert check.baseline_environment["mxnet"].startswith(release[:5])
     assert [each.values.status for each in check.comparisons] == ["agree"] * len(names)
     assert all(len(each.phases["forward"].pair_ratios) >= 3 for each in check.comparisons)

@@ -47,7 +47,9 @@ def test_cudnn_settings_are_timed_once_on_the_cpu_only(selected):
 
 def test_conv_matrix_times_the_gradients_apart():
     pattern = "nd.Convolution-*HW*-float32-g2-d2-bias-*-workspace_default-autotune-*"
-    results = gluonbench.run(suite="conv-matrix", case=pattern, runs=1, warmup=1, verify=True).results
+    results = gluonbench.run(
+        suite="conv-matrix", case=pattern, runs=1, warmup=1, verify=True, situation="plain"
+    ).results
     assert Counter(result.status for result in results) == {"ok": 4, "unsupported": 4, "skipped": 8}
     assert {result.reason for result in results if result.status == "skipped"} == {repeats.CUDNN_REASON}
     for result in (result for result in results if result.status == "ok"):
@@ -56,7 +58,9 @@ def test_conv_matrix_times_the_gradients_apart():
 
 
 def test_resnext50_is_verified_in_both_precisions():
-    results = gluonbench.run(suite="resnext50", case="*-bias-relu", runs=1, warmup=1, verify=True).results
+    results = gluonbench.run(
+        suite="resnext50", case="*-bias-relu", runs=1, warmup=1, verify=True, situation="plain"
+    ).results
     exact, quantized = (result.verification for result in results)
     assert (exact.status, exact.tolerance) == ("passed", 1e-5)
     assert quantized.status == "passed" and 1e-4 < quantized.error < 0.02
