@@ -51,6 +51,7 @@ class Situation:
     mode: str | None = None
     is_small: bool = False  # its parameters are laid over the smoke preset, and not over the case's own
     is_guess: bool = False  # the benchmark may rightly refuse it, so an error on both sides means nothing
+    is_remote: bool = False  # from the case and its usual uses, so --verify only notes a fault in it
 
     def __add__(self, other: Situation) -> Situation:
         return Situation(
@@ -60,6 +61,7 @@ class Situation:
             other.mode or self.mode,
             self.is_small or other.is_small,
             self.is_guess or other.is_guess,
+            self.is_remote or other.is_remote,
         )
 
     @property
@@ -216,7 +218,10 @@ class _Chooser:
         if self._has_backward:
             yield from (_REUSED, _REUSED + _ADD, *self._with_one_gradient())
         if self._has_backward and self._may_predict:
-            yield Situation("predict-with-backward", {"is_training": False}, is_guess=True) + _AGAIN
+            yield (
+                Situation("predict-with-backward", {"is_training": False}, is_guess=True, is_remote=True)
+                + _AGAIN
+            )
         yield from self._in_graphs()
         if self._is_built_in and self._description.has_blocks and self._scope.is_one_implementation:
             yield from (_NUMPY_MODE, _NUMPY_MODE + _HYBRID) if self._may_change_mode else [_NUMPY_MODE]
@@ -238,7 +243,10 @@ class _Chooser:
         chosen += weights if 1 < len(weights) <= 2 else []
         if len(names) < 2 or not self._scope.is_one_implementation:
             return []
-        return [_when(f"gradient-of-{name}", gradient_of=name) + _AGAIN for name in chosen]
+        return [
+            Situation(f"gradient-of-{name}", {"gradient_of": name}, is_remote=name in weights) + _AGAIN
+            for name in chosen
+        ]
 
     def _in_graphs(self) -> Iterator[Situation]:
         if not self._may_change_mode:
@@ -324,4 +332,4 @@ def _behind_a_convolution(shaped: Situation, prepared: Prepared) -> Iterator[Sit
 
 def _variant(parameters: Mapping[str, Any]) -> Situation:
     text = ",".join(f"{key}={value_text(plain(value))}" for key, value in parameters.items())
-    return Situation(text, parameters=parameters)
+    return Situation(text, parameters=parameters, is_remote=True)

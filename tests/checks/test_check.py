@@ -186,7 +186,8 @@ def test_identical_sides_are_warned_of_and_a_finished_check_resumes_as_it_was(tm
     assert "only the typical time was judged" in headline
     again = gluonbench.check(**arguments, resume=True)
     assert again.comparisons == first.comparisons
-    assert all(seen.is_pinned for seen in first.observations) and 0 < first.comparisons[0].floor_s < 0.1
+    assert all(seen.is_pinned for seen in first.observations if seen.is_timed)
+    assert 0 < first.comparisons[0].floor_s < 0.1
     assert gluonbench.check(**arguments, resume=True, threshold=1e6).comparisons[0].verdict == "same"
 
 

@@ -120,11 +120,11 @@ def test_a_part_of_the_default_check_passes_against_itself():
 @needs_old
 def test_real_faults_of_an_old_release():
     words = ["--suite", "release", "--tag", "catalog", "--op", "nd.LRN", "nd.take", "rnn.GRU"]
-    words += ["--situation", "add", "axis=*", "num_layers=3,hidden_size=8"]
+    words += ["--situation", "add", "*axis=*", "num_layers=3,hidden_size=8"]
     worse, better = checked(*words, "--candidate", OLD), checked(*words, "--baseline", OLD)
     assert {name: each["verdict"] for name, each in worse.items()} == dict.fromkeys(worse, "differs")
     assert "add" in outcomes(worse["nd.LRN"], "differs") and "add" in outcomes(better["nd.LRN"], "fixed")
-    assert any(each.startswith("axis=") for each in outcomes(better["nd.take"], "fixed"))
+    assert any("axis=" in each for each in outcomes(better["nd.take"], "fixed"))
 
 
 @needs_old
@@ -134,6 +134,13 @@ def test_verify_finds_a_gradient_that_grows_with_every_step():
     found = [gluonbench(*words, "--python", each)["results"][0]["verification"] for each in (OLD, "current")]
     assert [each["status"] for each in found] == ["failed", "passed"]
     assert found[0]["failed_situations"] == ["second-step"] and "second-step" in found[0]["reason"]
+
+
+def test_verify_notes_a_fault_in_a_remote_use_and_fails_on_it_if_asked():
+    words = ["--op", "MaxPool1D", "--preset", "smoke", "--verify", "--runs", 2]
+    [usual], [asked] = (gluonbench(*words, *more)["results"] for more in ([], ["--situation", "predict-*"]))
+    assert usual["verification"]["status"] == "passed" and "predict-with-backward" in str(usual["notes"])
+    assert asked["verification"]["failed_situations"] == ["predict-with-backward"]
 
 
 def test_a_situation_that_applies_to_no_case_is_no_pass():

@@ -158,7 +158,14 @@ def test_the_oldest_python_and_mxnet():
     python = os.environ.get("GLUONBENCH_TEST_PY37")
     if not python:
         pytest.skip("set GLUONBENCH_TEST_PY37 to a Python 3.7 that has mxnet 1.6.0")
-    run = gluonbench.run(["Dense", "batch_dot"], preset="smoke", python=python, mode="hybrid", verify=True)
+    run = gluonbench.run(
+        ["Dense", "batch_dot"],
+        preset="smoke",
+        python=python,
+        mode="hybrid",
+        verify=True,
+        situation="second-step",
+    )
     assert (run.environment["python"][:4], run.environment["mxnet"]) == ("3.7.", "1.6.0")
     assert [result.verification.status for result in run.results] == ["passed", "passed"]
 

@@ -40,10 +40,12 @@ class MadeUpWorker(Worker):
         if isinstance(request, protocol.Sample):
             count = min(request.count, 3) if request.seconds else request.count
             return Batch({"forward": [self.step_s] * count}, count * self.step_s)
+        if isinstance(request, protocol.EndWatch):
+            return 0
         if isinstance(request, protocol.TakeFingerprint):
             return Fingerprint(0)
         if isinstance(request, protocol.ExportValues):
-            return Exported({}, False, False)
+            return Exported("", {}, False, False)
         return ValueComparison("agree", error=0.0) if isinstance(request, protocol.CompareValues) else None
 
 

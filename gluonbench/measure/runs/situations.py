@@ -16,12 +16,13 @@ from gluonbench.results.result import Result, Verification
 from gluonbench.worker.rpc import protocol
 
 _MOST_NAMES = 5
+_ELSEWHERE = "differs elsewhere"
 
 
 def verify_all(
     target: Target, case: Case, settings: Settings, covers_benchmark: bool, result: Result
 ) -> None:
-    """Adds to the result's verification. Wrong values fail it, and a situation that raises gets a note.
+    """Adds to the result's verification. Wrong values fail it. An error, or a remote situation, gets a note.
 
     `target` is not the timed one, since a situation may damage its worker.
     """
@@ -45,6 +46,11 @@ def verify_all(
             if error.status in ("crashed", "timeout") or (error.status == "failed" and not each.is_guess):
                 outcomes.append(SituationOutcome(each.name, "broke", f"it {error.status}: {error.reason}"))
             continue
+        if found and found.status == "failed" and each.is_remote and not settings.situation:
+            outcomes.append(
+                SituationOutcome(each.name, _ELSEWHERE, found.reason or "", wrong_values(found).error)
+            )
+            continue
         if found and found.status in ("passed", "failed"):
             verification.situations.append(each.name)
         if found and found.status == "failed":
@@ -59,6 +65,8 @@ def verify_all(
     session.release()
     if verification.failed_situations:
         verification.status, verification.reason = "failed", judging.summary(outcomes, "differs")
+    if said := judging.summary(outcomes, _ELSEWHERE, _MOST_NAMES):
+        result.notes.append(f"it is wrong when used in another way: {said}")
     if said := judging.summary(outcomes, "broke", _MOST_NAMES):
         result.notes.append(said)
 
