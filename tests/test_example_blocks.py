@@ -59,7 +59,7 @@ def test_the_command_in_its_docstring_runs(path, cli):
     [command] = [line for line in lines if line.startswith("gluonbench ")]
     words = [path.parent if word == "benchmarks/blocks" else word for word in shlex.split(command)[1:]]
     if words[0] == "check":
-        words += ["--max-pairs", 5]  # such small cases would stay open to the last pair
+        words += ["--max-pairs", 5, "--no-memory"]  # such small cases would stay open to the last pair
     finished = cli(*words, "--preset", "smoke", "--warmup", 1, "--runs", 3, "--format", "json")
     document = json.loads(finished.stdout)
     if document["kind"] == "check":  # either may be the quicker

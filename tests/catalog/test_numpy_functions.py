@@ -153,7 +153,7 @@ def test_measuring_in_this_process_leaves_its_mode():
 
 def test_the_two_interfaces_agree_in_their_values():
     flags = dict(suite="nd-np", case=["greater", "argmax", "argsort"], runs=2, max_pairs=5, threshold=5000)
-    check = gluonbench.check(**flags)
+    check = gluonbench.check(**flags, memory=False, situation="plain")
     assert [each.values.status for each in check.comparisons] == ["agree"] * 3 and not check.warnings
 
 

@@ -43,6 +43,7 @@ def eventful(tmp_path_factory):
         *words,
         "--runs",
         "4",
+        "--no-memory",
         "--threshold",
         "300",
         "--output",

@@ -22,6 +22,7 @@ needs_onednn = pytest.mark.skipif(compat.onednn_name() is None, reason="the buil
 def test_slow_pooling_gets_its_operator_kernel_remedy_and_report(cli, tmp_path):
     switch = f"MXNET_{compat.onednn_name()}_ENABLED=0"
     words = ["check", "--op", "MaxPool2D", "--set", "data=2x3x256x256", "run_backward=false", "--runs", 6]
+    words += ["--no-memory", "--situation", "plain"]
     words += ["--baseline-env", switch, "--threshold", 50, "--output", "check.json"]
     assert cli(*words).returncode == 1
     before = json.loads((tmp_path / "check.json").read_text())
@@ -45,7 +46,12 @@ def test_slow_pooling_gets_its_operator_kernel_remedy_and_report(cli, tmp_path):
 def test_a_users_classes_get_overhead_a_factor_and_a_command(tmp_path):
     flags = dict(load=SIDED, candidate_env={"SIDE": "new"}, runs=4, max_pairs=5, threshold=300)
     check = gluonbench.check(
-        op=["Slows", "WrongOutput", "Raises"], explain=True, reproducer=tmp_path, **flags
+        memory=False,
+        situation="plain",
+        op=["Slows", "WrongOutput", "Raises"],
+        explain=True,
+        reproducer=tmp_path,
+        **flags,
     )
     slow, wrong, broken = check.comparisons
     assert slow.explanation.cause == "overhead" and not slow.explanation.remedies

@@ -12,7 +12,7 @@ from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 
 # With such a threshold the times are cleared in three pairs.
-BRIEF = dict(runs=4, max_pairs=5, threshold=5000)
+BRIEF = dict(runs=4, max_pairs=5, threshold=5000, memory=False)
 needs_onednn = pytest.mark.skipif(compat.onednn_name() is None, reason="the build has no oneDNN")
 
 

@@ -13,7 +13,7 @@ from gluonbench.results.samples import BatchAxes
 from gluonbench.worker.runtimes import compat, precisions
 from gluonbench.worker.runtimes.compat import mx
 
-BRIEF = dict(runs=4, max_pairs=5, threshold=5000, layers=False)
+BRIEF = dict(runs=4, max_pairs=5, threshold=5000, layers=False, memory=False)
 SCORES = np.random.RandomState(0).randn(200, 10).astype("float32")
 
 

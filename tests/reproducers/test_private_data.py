@@ -25,6 +25,7 @@ def test_a_models_weights_and_samples_are_copied_only_when_asked(is_asked, tmp_p
         mx.nd.save(f"{tmp_path}/{name}.params", {"arg:fc_weight": mx.nd.array(sign * WEIGHTS)})
     folder = tmp_path / "reports"
     gluonbench.check(
+        memory=False,
         model=tmp_path / "n-symbol.json",
         input={"data": SAMPLES},
         candidate_params=tmp_path / "other.params",
@@ -58,7 +59,7 @@ def test_an_edited_script_or_report_is_never_replaced(tmp_path):
             max_pairs=5,
             threshold=5000,
         )
-        gluonbench.check(**flags, reproducer=tmp_path)
+        gluonbench.check(**flags, memory=False, situation="plain", reproducer=tmp_path)
         return sorted(tmp_path.iterdir())
 
     edited = written()

@@ -96,7 +96,7 @@ def test_names_and_parameters_stay_text(cli, tmp_path):
 
 def test_sides_that_differ_in_a_parameter_share_one_script_that_shows_the_values(tmp_path):
     flags = dict(op="LeakyReLU", preset="smoke", runs=2, max_pairs=5, threshold=900)
-    check = gluonbench.check(candidate_set={"alpha": 0.5}, reproducer=tmp_path, **flags)
+    check = gluonbench.check(candidate_set={"alpha": 0.5}, reproducer=tmp_path, memory=False, **flags)
     [path] = tmp_path.glob("*.py")
     baseline, candidate = (run_alone(path, *words).splitlines()[2] for words in (["baseline"], []))
     text = path.with_suffix(".md").read_text()

@@ -51,7 +51,7 @@ def test_imports_are_followed_wherever_they_stand(tmp_path, monkeypatch):
     assert [name for name, digest in after.items() if before["modules"][name] != digest] == ["layers.gates"]
 
 
-@pytest.mark.parametrize("command", [["run"], ["check", "--max-pairs", "5", "--no-strict"]])
+@pytest.mark.parametrize("command", [["run"], ["check", "--max-pairs", "5", "--no-strict", "--no-memory"]])
 def test_an_edited_module_is_not_resumed(cli, tmp_path, command):
     write(tmp_path, {"mine.py": BENCHMARK, "helper.py": "FACTOR = 2"})
     words = [*command, "--load", "mine.py", *BRIEFLY, "--resume"]

@@ -71,7 +71,9 @@ def test_an_override_that_wraps_ours_is_timed_as_ever():
 
 def test_a_check_judges_whole_calls_and_does_not_pass_their_values():
     quick = dense(run_benchmark=lambda self: time.sleep(0.002))
-    [case] = gluonbench.check(quick, dense(run_benchmark=own_loop), runs=1, warmup=1, max_pairs=6).comparisons
+    [case] = gluonbench.check(
+        quick, dense(run_benchmark=own_loop), runs=1, warmup=1, max_pairs=6, memory=False
+    ).comparisons
     assert (list(case.phases), case.verdict, case.values.status) == (["whole_call"], "slower", "not compared")
 
 
@@ -176,7 +178,9 @@ def test_several_candidates_have_comparisons_of_their_own_and_a_ranking():
         return function
 
     sides = waiting(0.012), [waiting(0.036), waiting(0.003, factor=2)]
-    check = gluonbench.check(*sides, set={"x": (2,), "run_backward": False}, runs=3, warmup=1, max_pairs=8)
+    check = gluonbench.check(
+        *sides, set={"x": (2,), "run_backward": False}, runs=3, warmup=1, max_pairs=8, memory=False
+    )
     assert [(each.benchmark, each.verdict) for each in check.comparisons] == [
         ("function_2", "slower"),
         ("function_3", "differs"),
@@ -212,7 +216,11 @@ def test_a_training_step_has_three_phases(optimizer):
 def test_a_check_compares_the_update():
     def status(rate):
         sides = training("sgd", learning_rate=0.1), training("sgd", learning_rate=rate)
-        return gluonbench.check(*sides, max_pairs=5, **BRIEFLY).comparisons[0].values.status
+        return (
+            gluonbench.check(*sides, max_pairs=5, memory=False, situation="plain", **BRIEFLY)
+            .comparisons[0]
+            .values.status
+        )
 
     assert (status(0.1), status(0.2)) == ("agree", "differ")
 

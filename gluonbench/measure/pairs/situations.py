@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import itertools
 from collections.abc import Callable, Collection, Sequence
 
 from gluonbench.cases import situations
@@ -21,9 +20,10 @@ from gluonbench.measure.session import patient_for
 from gluonbench.options.settings import Settings
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.observation import Fault, Observation
-from gluonbench.results.result import NO_REFERENCE, NOT_VERIFIED
+from gluonbench.results.result import NO_REFERENCE, NOT_VERIFIED, Verification
 from gluonbench.worker.rpc import protocol
 
+_TRIES = 8  # for a side to show that it does not repeat itself, if the other has shown that
 _DEATHS = ("crashed", "timeout")
 _NO_FAULTS = ("skipped", "unsupported")
 
@@ -45,13 +45,12 @@ def observe_all(
     differing: dict[str, Situation] = {}
 
     def observe(lane: Sequence[Target], pair: CasePair) -> Observation:
-        case = _Case(lane, pair, settings)
+        case = _Case(lane[:-1], lane[-1], pair, settings)
         try:
             return case.observe(pair.case.id in covering)
         finally:
             if case.differing or pair.case.id in suspects:
                 differing[pair.case.id] = [*case.differing, AS_TIMED][0]
-            case.twin.retire()
             for target in lane:
                 target.release()
                 target.pause()
@@ -64,20 +63,20 @@ def observe_all(
             keep(seen)
 
     title = "comparing values in each situation" if settings.values else "running each case"
-    lanes.observe_in_lanes(title, targets, pairs, observe, keep_or_hold)
+    lanes.observe_in_lanes(title, [*targets, targets[0]], pairs, observe, keep_or_hold)
     steadiness.look_for_variation(targets[0], unconfirmed, settings)
     for suspect in unconfirmed:
         keep(suspect.seen)
 
 
 class _Case:
-    def __init__(self, targets: Sequence[Target], pair: CasePair, settings: Settings) -> None:
-        self._targets, self._pair, self._settings = targets, pair, settings
+    def __init__(self, targets: Sequence[Target], twin: Target, pair: CasePair, settings: Settings) -> None:
+        """`twin` is a second baseline, whose worker starts only if it is needed."""
+        self._targets, self._twin, self._pair, self._settings = targets, twin, pair, settings
         self._is_built_in = pair.baseline.work.description.source is None
         self._refused: set[tuple[str, str | None]] = set()  # parameters and modes that neither side takes
         self._deaths: set[tuple[str, str]] = set()  # each with its side
         self._notes: list[str] = []
-        self.twin = dataclasses.replace(targets[0])  # a second baseline, which starts only if it is needed
         self.differing: list[Situation] = []
 
     def observe(self, covers_benchmark: bool) -> Observation:
@@ -247,26 +246,37 @@ class _Case:
             return None
         if situation.is_guess and was.status == NOT_VERIFIED:  # not even NumPy takes these shapes
             return None
-        if settled := judging.settled_by_reference(situation.name, found, was, now):
-            return settled
-        if situation.has_non_finite_inputs and was.status != "passed":
+        settled = judging.settled_by_reference(situation.name, found, was, now)
+        if not settled and situation.has_non_finite_inputs and was.status != "passed":
             return None
         if not self._is_built_in:  # which is looked into in fresh processes, once all cases are done
-            return found
-        reason = found.reason if found.is_unsteady else None
-        if found.status == "differ" and was.status != "passed":
-            reason = self._variation(situation, pair)
+            return settled or found
+        reason = self._unsteadiness(situation, pair, found, is_fixed=settled is not None, was=was)
         if reason and situation is AS_TIMED and self._pair.case.is_timed:
             return ValueComparison("not compared", reason)
-        return judging.shared(situation.name, reason) if reason else found
+        return judging.shared(situation.name, reason) if reason else settled or found
 
-    def _variation(self, situation: Situation, pair: CasePair) -> str | None:
-        """Returns how the baseline differs from itself in another process, if it does."""
-        tries = (
-            steadiness.variation(first, second, pair.baseline, situation, self._settings)
-            for first, second in itertools.permutations([self._targets[0], self.twin])
-        )
-        return next(filter(None, tries), None)
+    def _unsteadiness(
+        self, situation: Situation, pair: CasePair, found: ValueComparison, is_fixed: bool, was: Verification
+    ) -> str | None:
+        """Returns how the side that seems right fails to repeat its results, as it may be right by chance."""
+        baseline, candidate = self._targets
+
+        def variation(name: str, first: Target, second: Target, tries: int) -> str | None:
+            case, settings = getattr(pair, name), self._settings
+            reasons = (
+                steadiness.variation(name, first, second, case, situation, settings) for _ in range(tries)
+            )
+            return next(filter(None, reasons), None)
+
+        if is_fixed:
+            is_chancy = found.is_unsteady or variation(SIDES[0], baseline, baseline, 1)
+            return variation(SIDES[1], candidate, candidate, _TRIES) if is_chancy else None
+        if found.status != "differ":
+            return found.reason if found.is_unsteady else None
+        if variation(SIDES[1], candidate, candidate, 1):
+            return variation(SIDES[0], baseline, self._twin, _TRIES)
+        return None if was.status == "passed" else variation(SIDES[0], baseline, self._twin, 2)
 
     def _operators(self) -> list[str]:
         """Returns the operators of the candidate's forward pass, by which findings are grouped."""

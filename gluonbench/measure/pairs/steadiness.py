@@ -13,6 +13,7 @@ from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.situations import Situation
 from gluonbench.common import messages
 from gluonbench.common.errors import CaseError
+from gluonbench.common.sides import SIDES
 from gluonbench.measure.pairs.values import BaselineError, compare_values
 from gluonbench.measure.processes.target import Target
 from gluonbench.measure.session import POISONS, CaseSession, tolerances_for
@@ -49,20 +50,22 @@ def look_for_variation(baseline: Target, suspects: Sequence[Suspect], settings: 
                 for twin in twins:
                     for each in (each for each in suspects if not each.seen.baseline_variation):
                         case = each.situation.applied(each.case)
-                        each.seen.baseline_variation = variation(first, twin, case, each.situation, settings)
+                        each.seen.baseline_variation = variation(
+                            SIDES[0], first, twin, case, each.situation, settings
+                        )
 
 
 def variation(
-    first: Target, second: Target, case: Case, situation: Situation, settings: Settings
+    side: str, first: Target, second: Target, case: Case, situation: Situation, settings: Settings
 ) -> str | None:
-    """Returns how the baseline differs from itself, if it does."""
+    """Returns how the baseline or the candidate differs from itself, if it does."""
     try:
         found = against_itself(first, second, case, situation, settings)
     except CaseError as error:
-        return f"the baseline fails now and then: {error.reason}"
+        return f"the {side} fails now and then: {error.reason}"
     if found.status == "agree" or found.is_own_failure:
         return None
-    return f"the baseline does not repeat its own results: {found.reason}"
+    return f"the {side} does not repeat its own results: {found.reason}"
 
 
 def against_itself(
