@@ -37,9 +37,10 @@ from gluonbench.results.result import WHOLE_CALL
 from gluonbench.results.samples import Prepared
 
 _LARGE_CASE = 100_000  # elements in its inputs, weights and outputs
-_CALLS, _CALLS_OF_OWN_CLASS, _SLOW_CALL_S = 4, 40, 0.2
+_CALLS, _CALLS_OF_OWN_CLASS = 4, 40
 _USES = 5  # from this many on, MXNet adds up the gradients with another kernel
 _MOST_GRADIENTS = 4  # that get a situation of their own
+_RISKY = {"convolved", "is_view", "is_fused", "uses"}
 _BLOCKED, _NOT_BLOCKED = 16, 20  # oneDNN keeps channels in blocks of 8 or 16
 
 
@@ -72,6 +73,11 @@ class Situation:
     def work_key(self) -> str:
         """Is the same for the situations that give a case the same parameters."""
         return f"{self.is_small} {self.parameters}"
+
+    @property
+    def may_crash(self) -> bool:
+        """Whether releases of MXNet are known to die in situations of its kind."""
+        return self.is_guess or self.is_small or bool(_RISKY & set(self.conditions))
 
     @property
     def is_control(self) -> bool:
@@ -132,17 +138,24 @@ class Scope:
     may_change_mode: bool = True  # False where the sides were given different ones
     covers_benchmark: bool = True  # False where another case tries the benchmark's other arguments
     is_against_reference: bool = False  # and not against another side
+    is_in_process: bool = False  # the user's own, which must not crash
 
     @classmethod
-    def of(cls, pair: CasePair, is_on_gpu: bool, covers_benchmark: bool = True) -> Scope:
+    def of(
+        cls, pair: CasePair, is_on_gpu: bool, covers_benchmark: bool = True, is_in_process: bool = False
+    ) -> Scope:
         is_one_implementation = pair.is_same_work and not pair.differing_parameters
         have_one_mode = pair.baseline.work.mode == pair.candidate.work.mode
-        return cls(not is_on_gpu, is_one_implementation, have_one_mode, covers_benchmark)
+        return cls(
+            not is_on_gpu, is_one_implementation, have_one_mode, covers_benchmark, is_in_process=is_in_process
+        )
 
 
 def of_case(case: Case, prepared: Prepared, scope: Scope, wanted: Sequence[str] | None) -> list[Situation]:
     """Returns a case's situations, the plain one first. `wanted` holds patterns for their names."""
     found = {each.name: each for each in (AS_TIMED, *_Chooser(case, prepared, scope).situations())}
+    if scope.is_in_process:
+        found = {name: each for name, each in found.items() if not each.may_crash}
     by_instance: dict[str, list[Situation]] = {}  # those that can share one come in a row
     for each in (each for name, each in found.items() if not wanted or is_wanted(name, wanted)):
         by_instance.setdefault(f"{each.work_key} {each.mode}", []).append(each)
@@ -213,8 +226,7 @@ class _Chooser:
         return self._scope.is_on_cpu and is_float32 and any(3 <= len(shape) <= 5 for shape in sizes)
 
     def _general(self) -> Iterator[Situation]:
-        if self._is_built_in or sum(self._prepared.first_call_s.values()) < _SLOW_CALL_S:
-            yield _when("many-calls", calls=_CALLS if self._is_built_in else _CALLS_OF_OWN_CLASS)
+        yield _when("many-calls", calls=_CALLS if self._is_built_in else _CALLS_OF_OWN_CLASS)
         if self._has_backward:
             yield from (_REUSED, _REUSED + _ADD, *self._with_one_gradient())
         if self._has_backward and self._may_predict:

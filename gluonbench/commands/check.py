@@ -17,6 +17,7 @@ from gluonbench.commands.keywords import with_keywords
 from gluonbench.commands.planning import Job, planned
 from gluonbench.commands.reproducers import folder
 from gluonbench.common import messages
+from gluonbench.common.errors import UsageError
 from gluonbench.judge import accept_file
 from gluonbench.judge.accept_file import Accepted
 from gluonbench.judge.situations import put_rarest_first
@@ -115,6 +116,11 @@ def _compare_situations(
     suspects = {seen.id for seen in observations if seen.values and seen.values.status == "differ"}
     retire_all(job.targets)
     situations.observe_all(job.targets, pairs, settings, covering(plan.selected), suspects, keep)
+    tried = [seen.values for seen in observations if seen.values and not seen.is_timed]
+    has_none = tried and not any(each.situations or each.outcomes for each in tried)
+    if settings.situation and has_none and plan.arguments.selection.shard is None:
+        names = " or ".join(settings.situation)
+        raise UsageError(f"no selected case has the situation {names}. docs/situations.md lists them.")
 
 
 def _has_situations(seen: Observation) -> bool:

@@ -65,7 +65,7 @@ def after_baseline_failed(
     if now.status == "passed" and fault.status != "timeout":
         return _outcome(situation, "fixed", was)
     if now.status == "failed":
-        return shared(situation, f"{was}; on the candidate, {now.reason}")
+        return named(situation, ValueComparison("not compared", f"{was}; on the candidate, {now.reason}"))
     return None if is_guess else shared(situation, f"{was}; nothing shows that the candidate is right")
 
 

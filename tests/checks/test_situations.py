@@ -7,8 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import mxnet as mx
 import pytest
 
+import gluonbench
 from gluonbench.cases import shapes
 from gluonbench.judge import situations as judging
 from gluonbench.results.comparison import ValueComparison
@@ -19,7 +21,7 @@ OLD = os.environ.get("GLUONBENCH_TEST_PY37")
 needs_old = pytest.mark.skipif(not OLD, reason="it needs an environment with MXNet 1.6")
 
 
-def gluonbench(*words):
+def document_of(*words):
     command = [sys.executable, "-m", "gluonbench", *map(str, words), "--format", "json"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout, done.stderr
@@ -29,7 +31,7 @@ def gluonbench(*words):
 def checked(*words):
     return {
         each["benchmark"]: each
-        for each in gluonbench("check", "--no-times", "--no-memory", *words)["comparisons"]
+        for each in document_of("check", "--no-times", "--no-memory", *words)["comparisons"]
     }
 
 
@@ -62,7 +64,7 @@ def test_a_fault_is_found_and_named(situated, name, situation):
 
 
 def test_the_command_repeats_just_that_situation(situated):
-    [again] = gluonbench(*shlex.split(situated["Overflows"]["command"])[1:])["comparisons"]
+    [again] = document_of(*shlex.split(situated["Overflows"]["command"])[1:])["comparisons"]
     assert (again["verdict"], again["values"]["situations"], again["phases"]) == ("differs", ["large"], {})
 
 
@@ -98,7 +100,7 @@ def test_a_baseline_that_does_not_repeat_itself_leaves_the_case_open(situated, n
 
 def test_running_statistics_are_compared_however_many_calls_were_timed():
     words = "check --op BatchNorm --set data=4x3x6x6 momentum=0.5 --candidate-set momentum=0.9 --no-memory"
-    [case] = gluonbench(*words.split(), "--max-pairs", 5, "--threshold", 500)["comparisons"]
+    [case] = document_of(*words.split(), "--max-pairs", 5, "--threshold", 500)["comparisons"]
     assert case["verdict"] == "differs" and "running_mean" in case["values"]["reason"]
 
 
@@ -111,7 +113,7 @@ def test_two_implementations_meet_only_ordinary_values():
 
 
 def test_a_part_of_the_default_check_passes_against_itself():
-    check = gluonbench("check", "--no-times", "--no-memory", "--shard", "7/60")
+    check = document_of("check", "--no-times", "--no-memory", "--shard", "7/60")
     compared = [each["values"]["situations"] for each in check["comparisons"] if each["values"]]
     assert check["outcome"] == "passed" and sum(map(len, compared)) > 200
     assert any("catalog" in each["tags"] for each in check["comparisons"])
@@ -131,23 +133,41 @@ def test_real_faults_of_an_old_release():
 def test_verify_finds_a_gradient_that_grows_with_every_step():
     words = ["--op", "take", "--preset", "smoke", "--set", "axis=1", "--verify", "--runs", 2]
     words += ["--situation", "second-step"]
-    found = [gluonbench(*words, "--python", each)["results"][0]["verification"] for each in (OLD, "current")]
+    found = [document_of(*words, "--python", each)["results"][0]["verification"] for each in (OLD, "current")]
     assert [each["status"] for each in found] == ["failed", "passed"]
     assert found[0]["failed_situations"] == ["second-step"] and "second-step" in found[0]["reason"]
 
 
 def test_verify_notes_a_fault_in_a_remote_use_and_fails_on_it_if_asked():
     words = ["--op", "MaxPool1D", "--preset", "smoke", "--verify", "--runs", 2]
-    [usual], [asked] = (gluonbench(*words, *more)["results"] for more in ([], ["--situation", "predict-*"]))
+    [usual], [asked] = (document_of(*words, *more)["results"] for more in ([], ["--situation", "predict-*"]))
     assert usual["verification"]["status"] == "passed" and "predict-with-backward" in str(usual["notes"])
     assert asked["verification"]["failed_situations"] == ["predict-with-backward"]
 
 
-def test_a_situation_that_applies_to_no_case_is_no_pass():
-    check = gluonbench(
-        "check", "--no-times", "--no-memory", "--op", "relu", "--preset", "smoke", "--situation", "ad"
+def test_a_situation_may_skip_a_case_but_not_all(cli):
+    words = [
+        "check",
+        "--no-times",
+        "--no-memory",
+        "--op",
+        "relu",
+        "argmax",
+        "--preset",
+        "smoke",
+        "--situation",
+    ]
+    assert cli(*words, "add").returncode == 0
+    done = cli(*words, "ad")
+    assert done.returncode == 2 and "no selected case has the situation ad." in done.stderr
+
+
+def test_the_calling_process_is_spared_the_situations_that_may_kill_it():
+    check = gluonbench.check(
+        *[lambda x: mx.nd.softmax(x)] * 2, set={"x": (2, 16, 4, 4)}, times=False, memory=False
     )
-    assert check["outcome"] == "undecided"
+    situations = check.comparisons[0].values.situations
+    assert check.outcome == "passed" and "add" in situations and "convolved" not in situations
 
 
 @pytest.mark.parametrize(

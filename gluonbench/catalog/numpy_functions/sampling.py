@@ -59,7 +59,7 @@ def _lognormal_moments(mean: float, sigma: float) -> tuple[float, float]:
 
 
 def _multinomial(n: int, pvals: Any) -> Moments:
-    return Moments(n * np.array(pvals), n * np.array(pvals) * (1 - np.array(pvals)))
+    return Moments(n * np.array(pvals), n * np.array(pvals) * (1 - np.array(pvals)), is_vector=True)
 
 
 def _call_shuffle(f: Any, data: Any) -> Any:
@@ -107,7 +107,7 @@ BENCHMARKS = [
              reference=_multinomial, backward=False,
              variants=vary(n=3, pvals=(0.7, 0.0, 0.3), size=(15, 17))),
     function("random.multivariate_normal", _MEAN_AND_COVARIANCE, dict(size=(4096,)), smoke=dict(size=(512,)),
-             reference=lambda mean, cov: Moments(mean, np.diag(cov)), backward=False,
+             reference=lambda mean, cov: Moments(mean, np.diag(cov), is_vector=True), backward=False,
              variants=vary(size=(15, 17))),
     function("random.shuffle", {"data": Tensor((2**18,), (64,), grad=False)}, call=_call_shuffle,
              reference=lambda data: data, comparable=lambda outputs, data: [np.sort(outputs[0], 0)],

@@ -95,7 +95,7 @@ class _Case:
             return judging.without_shared_faults(seen)
         if seen.faults or not (settings.values and pair.compares_values):
             return seen
-        scope = Scope.of(pair, self._targets[0].is_on_gpu, covers_benchmark)
+        scope = Scope.of(pair, self._targets[0].is_on_gpu, covers_benchmark, self._targets[0].is_in_process)
         self._settings = patient_for(settings, sides[0].prepared)
         seen.values = self._compared(
             situations.of_case(pair.baseline, sides[0].prepared, scope, settings.situation)
@@ -115,7 +115,8 @@ class _Case:
             if situation is AS_TIMED and values.status == "not compared" and not values.outcomes:
                 break  # the same obstacle would stop all others
         if not found:
-            return ValueComparison("not compared", "--situation names none that applies to it")
+            self._notes.append("--situation names none that applies to it")
+            return ValueComparison("not compared")
         combined = judging.combined(found)
         if self.differing and all(target.is_mxnet for target in self._targets):
             combined.operators = self._operators()

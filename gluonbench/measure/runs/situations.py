@@ -37,7 +37,12 @@ def verify_all(
     except CaseError as error:
         result.notes.append(f"it was not verified in other situations: {error.reason}")
         return
-    scope = Scope(not target.is_on_gpu, covers_benchmark=covers_benchmark, is_against_reference=True)
+    scope = Scope(
+        not target.is_on_gpu,
+        covers_benchmark=covers_benchmark,
+        is_against_reference=True,
+        is_in_process=target.is_in_process,
+    )
     outcomes, patient = [], patient_for(settings, session.prepared)
     for each in situations.of_case(case, session.prepared, scope, settings.situation):
         try:

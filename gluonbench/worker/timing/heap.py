@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+import os
+import platform
 import sys
 
 import numpy as np
@@ -11,7 +13,7 @@ from gluonbench.common.sizes import size_in_bytes
 from gluonbench.worker.timing.workload import Workload
 
 _LARGEST_KEPT = 32 * 2**20 - 2**16  # glibc returns any larger block to the kernel
-_M_PERTURB = -6
+_HAS_GLIBC, _M_PERTURB = platform.libc_ver()[0] == "glibc", -6
 _MANY_FAULTS = 64  # in one step; each costs microseconds
 
 
@@ -29,8 +31,8 @@ def poison(byte: int) -> None:
 
     A kernel that reads memory which it never wrote then gives the same wrong result every time.
     """
-    if sys.platform == "linux":
-        getattr(ctypes.CDLL(None), "mallopt", max)(_M_PERTURB, byte)
+    if _HAS_GLIBC:
+        ctypes.CDLL(None).mallopt(_M_PERTURB, byte or int(os.environ.get("MALLOC_PERTURB_") or 0))
 
 
 def page_faults() -> int:

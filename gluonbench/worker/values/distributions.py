@@ -50,6 +50,7 @@ class Moments:
 
     mean: Any
     variance: Any
+    is_vector: bool = False  # the last axis holds one draw, whose elements depend on each other
 
 
 def require_moments(name: str, actual: Any, again: Any, expected: Moments) -> None:
@@ -77,7 +78,7 @@ def require_moments(name: str, actual: Any, again: Any, expected: Moments) -> No
     if _is_off(scores * second[is_random]):
         raise Mismatch(f"{name} is much the same in another call")
     for axis, products in enumerate(_neighbour_products(first)):
-        if _is_off(products):
+        if _is_off(products) and not (axis == 0 and expected.is_vector):
             raise Mismatch(f"neighbours along axis {-1 - axis} of {name} depend on each other")
 
 

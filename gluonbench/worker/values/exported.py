@@ -46,6 +46,7 @@ class Exported:
     method: str = UNSEEDED
     is_random: bool = False  # as far as the method SEEDED shows
     has_exact_values: bool = False  # in its inputs, such as zeros or halves
+    calls: int | None = None  # that a step was repeated for
     tolerance: float = 0.0
     tie_error: float = 0.0  # how far breaking the ties moves the baseline's own results
     arrays: dict[str, Stored] = field(default_factory=dict)

@@ -17,6 +17,7 @@ from gluonbench.worker.timing.workload import Workload
 from gluonbench.worker.values.states import FIRST
 
 _PROBING = "probing"
+_MANY_CALLS_S = 2.0  # of processor time, which a busy machine does not stretch
 
 
 @contextlib.contextmanager
@@ -81,6 +82,11 @@ def evaluate(
 def _clear(gradients: Iterable[Any]) -> None:
     for gradient in gradients:
         weights.clear(gradient)
+
+
+def affordable_calls(work: Workload, step_s: float) -> int:
+    """Returns how many of the calls that the conditions ask for a case of this speed makes."""
+    return min(work.conditions.calls, max(2, int(_MANY_CALLS_S / max(step_s, 1e-6))))
 
 
 def gradient_counts(work: Workload) -> dict[str, int]:

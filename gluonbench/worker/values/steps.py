@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import time
 import zlib
 from dataclasses import dataclass, field
 from typing import Any, Callable, Dict, Iterator, Mapping, Tuple
@@ -45,12 +46,16 @@ class Stepper:
 
     work: Workload
     layout: Layout
+    calls: int | None = None  # the baseline chooses how many of those in the conditions there is time for
     storages: dict[Key, str] = field(default_factory=dict)  # of the last step's sparse outputs and gradients
 
     def effects(self, state: Mapping[str, Any], seed: int = 0) -> Effects:
         """Of several calls, returns the effects of the first that departs from the one before."""
+        started = time.process_time()
         first = self._effects(state, seed)
-        for _ in range(1, self.work.conditions.calls):
+        if self.calls is None:
+            self.calls = probe.affordable_calls(self.work, time.process_time() - started)
+        for _ in range(1, self.calls):
             later = self._effects(state, seed)
             if not _are_steady(later, first):
                 return later

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import time
 from typing import Any, Mapping
 
 import numpy as np
@@ -94,8 +95,9 @@ class _Verifier:
 
     def _steady_step(self) -> tuple[list[Any], dict[str, Any]]:
         """Of several calls, returns the first that departs from the one before."""
+        started = time.process_time()
         first = self._step(self._state)
-        for _ in range(1, self._work.conditions.calls):
+        for _ in range(1, probe.affordable_calls(self._work, time.process_time() - started)):
             later = self._step(self._state)
             arrays = ([*outputs, *gradients.values()] for outputs, gradients in (later, first))
             if not all(map(comparison.is_steady, *arrays)):
