@@ -51,6 +51,15 @@ def as_images(shapes: Shapes, channels: int) -> Shapes:
     return {key: (*leading, *each) if len(each) == rank else each for key, each in shapes.items()}
 
 
+def states_channels(shapes: Shapes, parameters: Mapping[str, object]) -> bool:
+    """Returns whether a parameter such as `in_channels` may hold the data's channels, which then must stay.
+
+    MXNet does not always check that, and would write past the end of a weight.
+    """
+    channels = _data(shapes)[1:2] if shapes else ()
+    return any(key.startswith("in") and (value,) == channels for key, value in parameters.items())
+
+
 def as_volumes(images: Shapes) -> Shapes:
     return {key: (*each[:2], 2, *each[2:]) if len(each) == 4 else each for key, each in images.items()}
 

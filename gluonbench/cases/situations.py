@@ -324,6 +324,8 @@ class _Chooser:
                 if can_fuse or self._has_backward:
                     yield variant + (_FUSED if can_fuse else _PREDICT)
             own = shapes.of_tensors(Work(description, {**description.smoke_parameters, **parameters}))
+            if shapes.states_channels(own, parameters):
+                continue
             if own and self._has_images((images := shapes.as_images(own, _BLOCKED)).values()):
                 yield variant + Situation(f"{_BLOCKED}-channels", {}, images, is_guess=True) + _CONVOLVED
 

@@ -193,4 +193,5 @@ def test_guessed_shapes_keep_equal_sizes_equal():
         "lhs": (2, 16, 4, 6),
         "rhs": (2, 16, 1, 6),
     }
+    assert shapes.states_channels({"data": (6, 5)}, {"in_channels": 5})
     assert shapes.larger({"data": (2, 3, 5, 6)}) == {"data": (5, 3, 8, 9)}
