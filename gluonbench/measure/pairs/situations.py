@@ -24,6 +24,7 @@ from gluonbench.results.result import NO_REFERENCE, NOT_VERIFIED, Verification
 from gluonbench.worker.rpc import protocol
 
 _TRIES = 8  # for a side to show that it does not repeat itself, if the other has shown that
+_WILD_ERROR = 1e3
 _DEATHS = ("crashed", "timeout")
 _NO_FAULTS = ("skipped", "unsupported")
 
@@ -159,6 +160,9 @@ class _Case:
         if suspect and _may_be_inherited(sides):
             sides, found = self._attempt(situation, pair)
             self._notes += suspect if found is not None else ()
+        elif found is not None and self._may_be_stale_memory(situation, found, sides):
+            retire_all(self._targets)
+            sides, found = self._attempt(situation, pair)
         self._deaths |= _deaths(sides)
         baseline, candidate = sides
         if baseline.fault:
@@ -171,6 +175,17 @@ class _Case:
         if found.status == "agree" or self._is_plainly_wrong:
             return found
         return self._arbitrated(situation, found, sides, pair)
+
+    def _may_be_stale_memory(
+        self, situation: Situation, found: ValueComparison, sides: Sequence[SideSession]
+    ) -> bool:
+        """Returns whether a difference looks like what earlier cases left in MXNet's workspace.
+
+        In fresh workers, a kernel that reads its workspace unwritten finds the same pattern on both sides.
+        """
+        is_wild = found.where is not None and (found.error is None or found.error > _WILD_ERROR)
+        is_settled = bool(self.differing) or situation.has_non_finite_inputs or all(s.is_fresh for s in sides)
+        return self._is_built_in and is_wild and not is_settled
 
     @property
     def _is_plainly_wrong(self) -> bool:
