@@ -170,7 +170,13 @@ def ask_oracle(oracle, tree, edits, reach):
     @functools.cache
     def recorded(name, count):
         tree.hold([])
-        return apart(oracle.record, name, count)
+        kept = {}
+        for number in range(8 * count):
+            if arrays := apart(oracle.record, name, number, if_dead=[]):  # some arguments crash MXNet itself
+                kept[number] = arrays
+            if len(kept) == count or (number > 40 and not kept):  # a base class takes no call
+                break
+        return kept
 
     effects = {}
     for edit in edits:

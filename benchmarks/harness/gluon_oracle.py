@@ -245,18 +245,12 @@ def is_same(ours, theirs):
     return all(error <= LEAST_CHANGE * size for error, size in errors)
 
 
-def record(name, count):
-    """Returns the arrays of `count` trials that work, are finite and repeat, by their numbers."""
-    cls, kept = classes()[name], {}
-    for number in range(8 * count):
-        found = outcome(cls, number)
-        if found and all(np.isfinite(each).all() for each in found):
-            again = outcome(cls, number)
-            if again and is_same(found, again):
-                kept[number] = found
-        if len(kept) == count or (number > 40 and not kept):  # a base class takes no call
-            break
-    return kept
+def record(name, number):
+    """Returns the arrays of a trial that works, is finite and repeats, and otherwise none."""
+    cls = classes()[name]
+    found = outcome(cls, number)
+    again = found and all(np.isfinite(each).all() for each in found) and outcome(cls, number)
+    return found if again and is_same(found, again) else []
 
 
 def effect(recorded):
