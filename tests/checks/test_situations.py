@@ -162,6 +162,11 @@ def test_a_situation_may_skip_a_case_but_not_all(cli):
     assert done.returncode == 2 and "no selected case has the situation ad." in done.stderr
 
 
+def test_verify_does_not_pass_in_a_situation_that_no_case_has(cli):
+    words = ["--op", "relu", "--preset", "smoke", "--runs", 2, "--verify", "--situation"]
+    assert [cli(*words, name).returncode for name in ("add", "ad")] == [0, 1]
+
+
 def test_the_calling_process_is_spared_the_situations_that_may_kill_it():
     check = gluonbench.check(
         *[lambda x: mx.nd.softmax(x)] * 2, set={"x": (2, 16, 4, 4)}, times=False, memory=False

@@ -12,7 +12,7 @@ from gluonbench.measure.processes.target import Target
 from gluonbench.measure.session import CaseSession, patient_for, tolerances_for
 from gluonbench.options.settings import Settings
 from gluonbench.results.comparison import PLAIN, SituationOutcome
-from gluonbench.results.result import Result, Verification
+from gluonbench.results.result import NO_REFERENCE, NOT_VERIFIED, Result, Verification
 from gluonbench.worker.rpc import protocol
 
 _MOST_NAMES = 5
@@ -35,7 +35,8 @@ def verify_all(
     try:
         session.enter(AS_TIMED)
     except CaseError as error:
-        result.notes.append(f"it was not verified in other situations: {error.reason}")
+        verification.status = NOT_VERIFIED
+        verification.reason = f"it could not be built for its other situations: {error.reason}"
         return
     scope = Scope(
         not target.is_on_gpu,
@@ -68,6 +69,13 @@ def verify_all(
                 max(verification.gradient_error or 0.0, found.gradient_error or 0.0) or None
             )
     session.release()
+    if settings.situation and not any(
+        situations.is_wanted(n, settings.situation) for n in verification.situations
+    ):
+        verification.status, verification.reason = (
+            NO_REFERENCE,
+            "--situation names none in which it can be checked",
+        )
     if verification.failed_situations:
         verification.status, verification.reason = "failed", judging.summary(outcomes, "differs")
     if said := judging.summary(outcomes, _ELSEWHERE, _MOST_NAMES):
