@@ -22,6 +22,7 @@ _MODULES = {
     "get_mx_ndarray": "worker.arrays.tensors",
     "history": "commands.history",
     "model": "commands.model.command",
+    "profile": "commands.profile",
     "report": "commands.report",
     "run": "commands.run",
 }

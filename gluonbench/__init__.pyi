@@ -20,6 +20,7 @@ __all__ = [
     "get_mx_ndarray",
     "history",
     "model",
+    "profile",
     "report",
     "run",
 ]
@@ -36,6 +37,8 @@ def capacity(
     latency: Mapping[str, Any] | None = None,
     batches: int | Sequence[int] | None = None,
     python: _Path = "current",
+    with_: str | Sequence[str] | None = None,
+    with_requirements: _Path | Sequence[_Path] | None = None,
     ctx: Any = "cpu",
     threads: int | None = None,
     mode: Literal["hybrid", "static"] = "hybrid",
@@ -84,6 +87,8 @@ def check(
     min_top1: float | None = None,
     calibration: _Path | None = None,
     save_converted: _Path | None = None,
+    with_: str | Sequence[str] | None = None,
+    with_requirements: _Path | Sequence[_Path] | None = None,
     ctx: Any = "cpu",
     threads: int | None = None,
     mode: Literal["imperative", "hybrid", "static"] | None = None,
@@ -150,6 +155,7 @@ def model(
     network: Any,
     input: Any = None,
     *,
+    load: _Path | Sequence[_Path] | None = None,
     params: _Path | None = None,
     cut: str | None = None,
     batch_axis: int | None = None,
@@ -159,6 +165,8 @@ def model(
     tune: bool = False,
     save_suite: _Path | None = None,
     python: _Path = "current",
+    with_: str | Sequence[str] | None = None,
+    with_requirements: _Path | Sequence[_Path] | None = None,
     ctx: Any = "cpu",
     threads: int | None = None,
     mode: Literal["hybrid", "static"] = "hybrid",
@@ -172,10 +180,28 @@ def model(
     output: _Path | Sequence[_Path] = (),
     resume: bool = False,
 ) -> documents.Model:
-    """Times a network whole and layer by layer. The keywords are the command's flags.
+    """Times a network whole, by block and by layer. The keywords are the command's flags.
 
-    `network` is a name in Gluon's model zoo, an exported symbol file or a HybridBlock. `input` maps the
-    name of each input to a shape, an array or a .npy file; for a block, in the order of its arguments.
+    `network` is a name in Gluon's model zoo, an exported symbol file, a block, or the name of one in `load`.
+    `input` maps the name of each input to a shape, an array or a .npy file; for a block, in the order of its
+    arguments.
+    """
+
+def profile(
+    script: str | os.PathLike[str],
+    args: Sequence[Any] = (),
+    *,
+    save_suite: _Path | None = None,
+    suite_data: bool = False,
+    steps: int | None = None,
+    python: _Path = "current",
+    with_: str | Sequence[str] | None = None,
+    with_requirements: _Path | Sequence[_Path] | None = None,
+    output: _Path | Sequence[_Path] = (),
+) -> documents.ScriptProfile:
+    """Runs a script as it is, and times its steps and its blocks. The keywords are the command's flags.
+
+    `args` are the script's own arguments.
     """
 
 def report(sources: Source | Iterable[Source], *, output: _Path | Sequence[_Path] = ()) -> Any:
@@ -197,6 +223,8 @@ def run(
     dtype: Any = None,
     shard: str | tuple[int, int] | None = None,
     python: _Path = "current",
+    with_: str | Sequence[str] | None = None,
+    with_requirements: _Path | Sequence[_Path] | None = None,
     ctx: Any = "cpu",
     threads: int | Sequence[int] | None = None,
     mode: Literal["imperative", "hybrid", "static"] | None = None,

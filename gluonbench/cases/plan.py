@@ -16,7 +16,7 @@ from gluonbench.cases.lookup.library import Describe, Library
 from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.suites.syntax.problems import Problems
 from gluonbench.cases.work import Work
-from gluonbench.common.errors import UsageError, unknown
+from gluonbench.common.errors import NoGraph, UsageError, unknown
 from gluonbench.common.resources import usable_cores
 from gluonbench.common.units import counted
 from gluonbench.options.arguments import Arguments
@@ -38,7 +38,7 @@ class Plan:
     suite_file: Path | None = None
     network: Network | None = None  # its whole is the first case, and its layers are the others
     warnings: Sequence[str] = ()
-    notes: Sequence[str] = ()  # on how each side runs the network
+    notes: Sequence[str] = ()  # on how each side runs the network, or why it has no graph
 
     @property
     def settings(self) -> Settings:
@@ -79,7 +79,12 @@ def make_plan(
         from gluonbench.cases.models.reading import read_network
 
         assert workers is not None
-        network = read_network(arguments, workers)
+        try:
+            network = read_network(arguments, workers)
+        except NoGraph as error:
+            if arguments.command != "model":
+                raise
+            return Plan(arguments, [], notes=[str(error)])
         plan = Plan(arguments, cases_of(network, arguments, describe(None)), network=network)
         return (
             plan.paired(*model_pairing.pair(plan.selected, network, arguments, workers)) if is_check else plan

@@ -67,7 +67,7 @@ class _LayerHooks(_GraphHooks):
 
 class _ModelHooks(_GraphHooks):
     def further_parameters(self) -> list[str]:
-        return ["optimizer"]
+        return ["optimizer", "frozen", "train_mode"]
 
     def update_call(self, benchmark: Model) -> Callable[[], Any] | None:
         optimizer, inputs = benchmark.inputs.get("optimizer"), benchmark._whole.input_names
@@ -135,7 +135,8 @@ class Model(_GraphBenchmark):
         if train and self.inputs["fusion"]:
             raise Unsupported("fused operators have no backward pass")
         arrays = execution.arrays_for(network, network.graph, self.ctx, self.__gluonbench__.seed)
-        fixed = execution.moving_statistics(network.graph)
+        self.train_mode = self.inputs.get("train_mode")
+        fixed = {*execution.moving_statistics(network.graph), *(self.inputs.get("frozen") or ())}
         for name, array in arrays.items():
             if train and name not in fixed and network.takes_gradient(name):
                 array.attach_grad()

@@ -86,11 +86,24 @@ COMMANDS = {
         "NAME_OR_FILE --input NAME=SHAPE [options]",
         """\
   gluonbench model resnet50_v1 --input data=1,3,224,224
+  gluonbench model MyNet --load my_blocks.py --input data=8,128 --train
   gluonbench model my-symbol.json --params my-0000.params --input data=image.npy --tune
   gluonbench model my-symbol.json --input data0=1,384 data1=1,384 data2=1 --save-suite layers.yaml
   gluonbench check --baseline mxnet==1.6.0 --suite layers.yaml
 """,
         _NETWORK,
+    ),
+    "profile": Command(
+        "find where your own script spends its time, block by block",
+        "Runs your training or inference script as it is, and times its steps and its Gluon blocks.",
+        "SCRIPT [options] [-- ARGS]",
+        """\
+  gluonbench profile train.py --steps 20 -- --batch-size 32
+  gluonbench profile train.py --steps 20 --python ~/venvs/training --output profile.html
+  gluonbench profile train.py --steps 20 --save-suite mine.yaml
+  gluonbench check --baseline mxnet==1.8.0.post0 --suite mine.yaml
+""",
+        {"script": dict(metavar="SCRIPT", help="a Python file; its own arguments follow --")},
     ),
     "capacity": Command(
         "find the batch size, processes and threads that serve a network best",

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from gluonbench import __version__
 from gluonbench.cli import printing
 
 
-def execute(python: str = "current", ctx: str = "cpu", self_test: bool = False) -> int:
+def execute(python: str = "current", ctx: str = "cpu", self_test: bool = False, **flags: Any) -> int:
     from gluonbench.commands import doctor
     from gluonbench.reports.formats.terminal import text_table
 
-    facts, problems = doctor.examine(python, ctx)
+    facts, problems = doctor.examine(python, ctx, **flags)
     if facts:
         printing.write(f"{text_table(facts, 86)}\n\n")
     printing.write(

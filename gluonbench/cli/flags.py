@@ -23,7 +23,7 @@ PRINTING = [
     Option(
         "table",
         "the format of standard output (default: table)",
-        "run check model capacity compare history report",
+        "run check model profile capacity compare history report",
         "output",
         choices=tuple(reports.FORMATS),
         keyword="format",

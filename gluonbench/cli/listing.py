@@ -15,7 +15,7 @@ def execute(names: list[str], format: str, **flags: Any) -> int:
     from gluonbench.commands import listing
 
     given = {**flags, "op": [*names, *flags.get("op", [])]}
-    if set(flags) - {"op", "load", "python"}:
+    if set(flags) - {"op", "load", "python", "with_", "with_requirements"}:
         printing.write(_cases(listing.cases(given), format))
     else:
         printing.write(_benchmarks(listing.benchmarks(given), format))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -34,13 +35,17 @@ class _Parser(argparse.ArgumentParser):
         homes = [name for name in COMMANDS if any(word in each.flags for each in _options(name))]
         hint = did_you_mean(word.lstrip("-"), own, "--") if is_unknown and word else ""
         hint = f" {word} is a flag of {', '.join(homes)}." if homes else hint
+        if is_unknown and self.prog.endswith(" profile"):
+            hint = " The script's own arguments follow --."
         raise UsageError(f"{message}.{hint} See `{self.prog} --help`.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(
-        map(with_home, sys.argv[1:] if argv is None else argv)
-    )  # a report's commands have ~ for home
+    words = list(sys.argv[1:] if argv is None else argv)
+    of_script = {}
+    if words[:1] == ["profile"] and "--" in words:
+        words, of_script = words[: words.index("--")], {"args": words[words.index("--") + 1 :]}
+    words = list(map(with_home, words))  # a report's commands have ~ for home
     if "--debug" in words:
         os.environ["GLUONBENCH_DEBUG"] = "1"
     previous = {number: signal.getsignal(number) for number in _STOPPING}
@@ -48,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if handler != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _interrupt)
     try:
-        return _dispatch(words)
+        return _dispatch(words, of_script)
     except KeyboardInterrupt as interruption:
         _show_finished_part(interruption)
         can_resume = getattr(interruption, "can_resume", False)
@@ -82,12 +87,11 @@ def _interrupt(*_: object) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def _dispatch(words: list[str]) -> int:
+def _dispatch(words: list[str], of_script: dict[str, Any]) -> int:
     is_named = bool(words) and not words[0].startswith("-")
     name = words[0] if is_named else "run"
     if name not in COMMANDS:
-        hint = did_you_mean(name, COMMANDS) or f" To measure a benchmark, write --op {name}."
-        raise UsageError(f"unknown command {name!r}.{hint} See `gluonbench --help`.")
+        raise UsageError(f"unknown command {name!r}.{_hint_for(name)} See `gluonbench --help`.")
     parser = _parser(name, is_named)
     if not words:
         parser.print_help()
@@ -97,7 +101,19 @@ def _dispatch(words: list[str]) -> int:
     if shell := options.pop("completion", None):
         printing.write(_completion(shell))
         return 0
-    return _execute(name, {key: value for key, value in options.items() if value is not None})
+    return _execute(name, {key: value for key, value in options.items() if value is not None} | of_script)
+
+
+def _hint_for(word: str) -> str:
+    """Returns what the user may have meant by a first word that is no command."""
+    quoted, ending = shlex.quote(word), os.path.splitext(word)[1].lower()
+    if ending == ".py":
+        return f" For a script, write `gluonbench profile {quoted}`, and for benchmarks, --load {quoted}."
+    if word.endswith("-symbol.json"):
+        return f" For a network, write `gluonbench model {quoted}`."
+    if ending in (".yaml", ".yml", ".csv", ".json"):
+        return f" For a suite, write --suite {quoted}, and for a result, `gluonbench report {quoted}`."
+    return did_you_mean(word, COMMANDS) or f" To measure a benchmark, write --op {quoted}."
 
 
 def _execute(name: str, options: dict[str, Any]) -> int:

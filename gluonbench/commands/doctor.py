@@ -4,21 +4,26 @@ from __future__ import annotations
 
 from typing import Any
 
+from gluonbench.commands import targets
 from gluonbench.common import secrets
 from gluonbench.common.errors import CaseError
 from gluonbench.common.resources import usable_cores
 from gluonbench.measure.environments import interpreters, machine, nvml
 from gluonbench.measure.environments.diagnosis import Problem
 from gluonbench.measure.processes.target import Target
+from gluonbench.options.arguments import Arguments
 from gluonbench.options.settings import Settings
 from gluonbench.worker.runtimes.cuda import cuda_devices
 from gluonbench.worker.runtimes.installation import Installation
 
 
-def examine(python: str, ctx: str) -> tuple[list[tuple[str, str]], list[Problem]]:
+def examine(python: str, ctx: str, **flags: Any) -> tuple[list[tuple[str, str]], list[Problem]]:
     """Returns named facts about an installation, and its problems."""
     # Not the stand-in that `run` would build: the question is about this interpreter.
-    interpreter = interpreters.current() if python == "current" else interpreters.resolve(python)
+    if python == "current" and not flags:
+        interpreter = interpreters.current()
+    else:
+        [interpreter] = targets.interpreters_of(Arguments.of("doctor", {"python": python, **flags}))
     with Target(interpreter, Settings(ctx=ctx).ctx) as target:
         problems = target.problems()
         try:

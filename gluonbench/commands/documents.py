@@ -8,7 +8,7 @@ from typing import Any
 from gluonbench import reports
 from gluonbench.commands.keywords import outputs_of
 from gluonbench.reports.kinds import report_of
-from gluonbench.results import capacity, documents, history, model
+from gluonbench.results import capacity, documents, history, model, script_profile
 from gluonbench.results.redaction import redacted
 
 
@@ -59,7 +59,11 @@ class History(_Shown, history.History):
     pass
 
 
-_BY_KIND = {each.kind: each for each in (Run, Check, Capacity, Model, History)}
+class ScriptProfile(_Shown, script_profile.ScriptProfile):
+    pass
+
+
+_BY_KIND = {each.kind: each for each in (Run, Check, Capacity, Model, History, ScriptProfile)}
 
 
 def shown(document: documents.Document) -> Any:

@@ -24,7 +24,7 @@ class Destination(Options):
     output: list[Any] = option(
         (),
         f"write these files; the extension picks the format: {' '.join(reports.EXTENSIONS)}",
-        "run check model capacity compare history report",
+        "run check model profile capacity compare history report",
         "output",
         read=listed,
         metavar="FILE",

@@ -27,7 +27,7 @@ from gluonbench.options.arguments import Arguments
 from gluonbench.results.files import storage
 from gluonbench.results.files.outputs import Outputs
 from gluonbench.results.files.recorder import Recorder
-from gluonbench.worker.rpc.protocol import Reply, Request
+from gluonbench.worker.rpc.protocol import FindMissingPackage, Reply, Request
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Job:
     targets: Sequence[Target]  # one for each side
     environments: Sequence[dict[str, Any]]  # likewise, for the result file
     recorder: Recorder
+    folder: Path  # for files made on the way
 
 
 @contextlib.contextmanager
@@ -52,7 +53,7 @@ def planned(arguments: Arguments, flags: Mapping[str, Any]) -> Iterator[Job]:
                 plan = make_plan(arguments, workers.describe, messages.warn, workers)
             for environment, target in zip(environments, started):
                 environment.update(target.imported_code(plan.own_files, arguments.settings.timeout))
-            yield Job(plan, started, environments, recorder)
+            yield Job(plan, started, environments, recorder, Path(scratch))
 
 
 def _guarded_outputs(arguments: Arguments, flags: Mapping[str, Any]) -> Outputs:
@@ -101,6 +102,9 @@ class _Workers:
         """A file that only one side can load makes its cases `broke` or `fixed`, and is no reason to stop."""
         if len(self.started) == 1:
             return self.started[0].describe_leniently(source, self.arguments.settings.timeout)
+        for side, target in zip(SIDES, self.started):
+            if source is not None and target.is_mxnet:
+                self._require_packages(side, target, source)
         first, *others = [each for each in self.started if each.is_mxnet] or [self._exporter()]
         try:
             return first.describe(source)
@@ -108,6 +112,16 @@ class _Workers:
             if not others:
                 raise
             return others[0].describe(source)
+
+    def _require_packages(self, side: str, target: Target, source: str) -> None:
+        """A package that a side lacks says nothing about its MXNet, and must not become a verdict."""
+        with contextlib.suppress(CaseError):  # its cases will report that
+            if name := self.ask(side, FindMissingPackage(source)):
+                own = target.interpreter
+                way_out = (
+                    f"Add it with --with {name}" if own.is_managed else f"Install it in {own.executable}"
+                )
+                raise UsageError(f"the {side}, {own.label}, lacks {name}, which {source} imports. {way_out}.")
 
     def ask(self, side: str | None, request: Request[Reply], prepared: Work | None = None) -> Reply:
         target, settings = self._target(side), self.arguments.settings

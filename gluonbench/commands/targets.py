@@ -9,8 +9,9 @@ from typing import Any
 
 from gluonbench.cases.lookup import sources
 from gluonbench.common import wire
-from gluonbench.common.errors import CaseError
+from gluonbench.common.errors import CaseError, UsageError
 from gluonbench.measure.environments import interpreters
+from gluonbench.measure.environments.interpreters import Extras, Interpreter
 from gluonbench.measure.processes.target import Target
 from gluonbench.options.arguments import Arguments
 
@@ -22,13 +23,7 @@ def started(arguments: Arguments) -> Iterator[list[Target]]:
     sources.python_files(arguments.selection.load)  # a mistyped name should not cost an environment
     with contextlib.ExitStack() as stack:
         targets = []
-        for side in arguments.sides:
-            resolve = (
-                interpreters.onnx_runtime
-                if side.is_onnx_runtime and len(arguments.sides) > 1
-                else interpreters.resolve
-            )
-            interpreter = resolve(side.python, settings.ctx)
+        for side, interpreter in zip(arguments.sides, interpreters_of(arguments)):
             target = Target(interpreter, settings.ctx, side.threads or settings.threads, side.env, local)
             targets.append(stack.enter_context(target))
         for target in targets:
@@ -37,6 +32,24 @@ def started(arguments: Arguments) -> Iterator[list[Target]]:
         for target in (each for each in targets if not each.is_mxnet):
             target.threads = target.threads or _threads_of(targets)
         yield targets
+
+
+def interpreters_of(arguments: Arguments) -> list[Interpreter]:
+    """Returns each side's interpreter, and builds the environments that are missing."""
+    settings, is_check = arguments.settings, len(arguments.sides) > 1
+    extras = Extras(settings.with_, settings.with_requirements)
+    found = [
+        interpreters.onnx_runtime(side.python, settings.ctx)
+        if side.is_onnx_runtime and is_check
+        else interpreters.resolve(side.python, settings.ctx, extras)
+        for side in arguments.sides
+    ]
+    if extras and not any(each.is_managed for each in found):
+        raise UsageError(
+            "--with and --with-requirements add packages only to environments that gluonbench builds, such "
+            f"as mxnet==1.9.1. Install them in {found[0].executable} yourself."
+        )
+    return found
 
 
 def _threads_of(targets: Sequence[Target]) -> int:

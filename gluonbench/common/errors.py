@@ -6,10 +6,15 @@ import difflib
 from typing import Iterable
 
 OWN_FAILURE = "own failure"  # the status of a request that gluonbench, and not the case, is to blame for
+NO_GRAPH = "no graph"  # the status of a request that raised NoGraph
 
 
 class UsageError(ValueError):
     """Raised for a request that cannot be run. The message names the cause and the way out."""
+
+
+class NoGraph(UsageError):
+    """Raised for a block that cannot be exported. `model` can still time it block by block."""
 
 
 class Unsupported(Exception):

@@ -58,7 +58,9 @@ class Arguments:
 
         network = NetworkChoice.of(command, given, model=given.get("network"))
         if network.model is None and "network" in given:
-            raise UsageError("expected a name, a symbol file or a HybridBlock, not None.")
+            raise UsageError("expected a name, a symbol file or a block, not None.")
+        if network.suite_data and not network.save_suite:
+            raise UsageError("--suite-data goes with a suite. Pass --save-suite FILE too.")
         if network.optimizer and not network.train:
             raise UsageError("--optimizer times the update of a training step. Pass --train too.")
         if selection.preset == "smoke" and settings.max_time is None:

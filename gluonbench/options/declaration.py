@@ -44,15 +44,18 @@ class Option:
     keyword: str = ""
 
     @property
+    def name(self) -> str:
+        """A keyword that Python reserves, such as `with_`, ends in an underscore that its flag lacks."""
+        return self.keyword.rstrip("_").replace("_", "-")
+
+    @property
     def flag(self) -> str:
         """The flag that departs from the default, such as --verify or --no-values."""
-        name = self.keyword.replace("_", "-")
-        return f"--no-{name}" if self.default is True else f"--{name}"
+        return f"--no-{self.name}" if self.default is True else f"--{self.name}"
 
     @property
     def flags(self) -> list[str]:
-        name = self.keyword.replace("_", "-")
-        return [f"--{name}", f"--no-{name}"] if self.has_both_flags else [self.flag]
+        return [f"--{self.name}", f"--no-{self.name}"] if self.has_both_flags else [self.flag]
 
 
 def option(*positional: Any, **named: Any) -> Any:
@@ -67,7 +70,7 @@ class Options:
 
     def __post_init__(self) -> None:
         for each in self.declared():
-            value = each.read(each.keyword.replace("_", "-"), getattr(self, each.keyword))
+            value = each.read(each.name, getattr(self, each.keyword))
             object.__setattr__(self, each.keyword, value)
 
     @classmethod

@@ -85,7 +85,18 @@ class NetworkChoice(Options):
     )
     tune: bool = _of("model", False, "look for faster settings; takes minutes")
     save_suite: Path | None = _of(
-        "model", None, "save the model and its layers as a suite", read=path, metavar="FILE"
+        "model profile",
+        None,
+        "save the model and its layers as a suite",
+        read=path,
+        metavar="FILE",
+        differs_in={"profile": dict(help="save the graphs that a step runs as a suite", group="the script")},
+    )
+    suite_data: bool = option(
+        False, "put the real weights and one batch of samples beside that suite", "profile", "the script"
+    )
+    steps: int | None = option(
+        None, "end the script after this many steps", "profile", "the script", **count(1)
     )
 
     batch: int | None = _of(

@@ -58,7 +58,16 @@ class Selection(Options):
     )
     case: list[str] = _several("only these cases; globs work", "ID_OR_NAME")
     tag: list[str] = _several("only a suite's cases with one of these tags; '!TAG' leaves out", "TAG")
-    load: list[str | os.PathLike[str]] = _several("Python files with your own benchmarks", "FILE_OR_DIR")
+    load: list[str | os.PathLike[str]] = option(
+        None,
+        "Python files with your own benchmarks",
+        "run check list model",
+        "what to measure",
+        read=listed,
+        metavar="FILE_OR_DIR",
+        many=True,
+        differs_in={"model": dict(help="Python files, in which NAME is a block or makes one")},
+    )
     preset: str | None = _one("smoke for small sizes, or a preset of the suite", metavar="NAME")
     set: dict[str, Any] = _one("override a parameter: data=8x3x64x64", **PARAMETERS)
     sweep: dict[str, list[Any]] = _one(

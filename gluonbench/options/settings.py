@@ -22,6 +22,7 @@ MODEL_MAX_TIME_S = 1.5  # in each process; the percentiles of the whole need man
 ENV_FORMS = "current, an interpreter, a virtual environment, a built source tree, a wheel or a requirement"
 _LEAST_MAX_PAIRS = 5  # fewer pairs could never confirm a finding
 _MEASURING, _JUDGING = "run check model", "check compare"
+_WITH_AN_MXNET = f"{_MEASURING} profile capacity list doctor"
 
 
 def count(least: int, optional: bool = True) -> dict[str, Any]:
@@ -71,13 +72,31 @@ def _tolerances(name: str, given: Any) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Settings(Options):
-    # These three have no kind, since the result file records their effect in `environment`.
+    # These have no kind, since the result file records their effect in `environment`.
     python: Any = option(
         "current",
         f"the MXNet to measure: {ENV_FORMS} (default: current)",
-        "run model capacity list doctor",
+        "run model profile capacity list doctor",
         "where",
         metavar="ENV",
+    )
+    with_: list[str] = option(
+        None,
+        "add these packages to the environments that gluonbench builds",
+        _WITH_AN_MXNET,
+        "where",
+        read=listed,
+        metavar="REQUIREMENT",
+        many=True,
+    )
+    with_requirements: list[Any] = option(
+        None,
+        "add the packages in these files",
+        _WITH_AN_MXNET,
+        "where",
+        read=listed,
+        metavar="FILE",
+        many=True,
     )
     ctx: str = option(
         "cpu",

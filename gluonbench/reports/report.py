@@ -37,6 +37,7 @@ class Row:
     phases: dict[str, Cells] = field(default_factory=dict)  # the cells that each phase has of its own
     subtitle: str = ""
     short_label: str = ""  # stands for the label in the terminal
+    depth: int = 0  # in a tree
 
 
 @dataclass

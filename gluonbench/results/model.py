@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from gluonbench.results.blocks import BlockTime
 from gluonbench.results.comparison import Comparison
 from gluonbench.results.documents import Document
 from gluonbench.results.result import Result
@@ -65,6 +66,7 @@ class Model(Document):
     samples_per_s: float | None = None
     layers_s: float | None = None  # the sum of the layers, each as often as it occurs
     tuning: Tuning | None = None
+    blocks: list[BlockTime] = field(default_factory=list)  # each before its children; none for a symbol file
 
     @property
     def exit_status(self) -> int:

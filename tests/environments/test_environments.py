@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import gluonbench
 from gluonbench import UsageError
 from gluonbench.measure.environments import interpreters, managed, package_index
 
@@ -22,11 +23,13 @@ RESOLVE = (
 )
 
 
-def make_wheel(folder, name, version, text=""):
+def make_wheel(folder, name, version, text="", requires=""):
     path, info = folder / f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
     with zipfile.ZipFile(path, "w") as wheel:
         wheel.writestr(f"{name}/__init__.py", f"says = {text or version!r}")
-        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+        wheel.writestr(
+            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requires}"
+        )
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         wheel.writestr(f"{info}/RECORD", "")
     return path
@@ -195,6 +198,43 @@ def test_a_source_tree_brings_its_own_package_and_library(tmp_path):
     interpreter = interpreters.resolve(tree)
     assert says(interpreter) == "the tree"
     assert interpreter.environment()["MXNET_LIBRARY_PATH"] == str(tree / "build/libmxnet.so")
+
+
+@pytest.mark.parametrize(("package", "given"), [("copy/mxnet", "copy"), ("my-copy", "my-copy")])
+def test_a_copy_of_the_package_is_a_source_tree(tmp_path, package, given):
+    folder = tmp_path / package
+    folder.mkdir(parents=True)
+    for name in ("__init__.py", "libinfo.py", "libmxnet.so", "../numpy.py"):
+        (folder / name).write_text("says = 'the copy'")
+    interpreter = interpreters.resolve(tmp_path / given)
+    assert (says(interpreter), says(interpreter, "numpy")) == ("the copy", "1.23.5")
+
+
+def test_further_packages_never_replace_the_mxnet(tmp_path, monkeypatch, wheels):
+    make_wheel(wheels, "mxnet", "2.0")
+    make_wheel(wheels, "toolkit", "1", requires="Requires-Dist: mxnet>=2\nRequires-Dist: numpy\n")
+    monkeypatch.chdir(tmp_path)
+    Path("needs.txt").write_text("\ufeffmxnet==2.0\r\ntoolkit  # ours\r\n", encoding="utf-8")
+    for build in ("first", "second"):
+        extras = interpreters.Extras([make_wheel(tmp_path, "local", "1", build).name], ["needs.txt"])
+        found = interpreters.resolve("mxnet==1.0", extras=extras)
+        assert [says(found, name) for name in ("mxnet", "toolkit", "numpy")] == ["1.0", "1", "1.23.5"]
+        assert says(found, "local") == build
+    with pytest.raises(UsageError, match="cannot change the MXNet"):
+        interpreters.resolve("mxnet==1.0", extras=interpreters.Extras(["MXNet_cu112>=1"]))
+    with pytest.raises(UsageError, match="cannot resolve"):
+        interpreters.resolve("mxnet==1.0", extras=interpreters.Extras(["no-such-package"]))
+    with pytest.raises(UsageError, match="only to environments that gluonbench builds"):
+        gluonbench.run("Dense", with_="toolkit")
+
+
+def test_a_package_that_one_side_lacks_is_no_verdict(tmp_path):
+    (tmp_path / "helper").mkdir()
+    (tmp_path / "helper" / "my_helper.py").touch()
+    (tmp_path / "mine.py").write_text("import my_helper\ndef double(x=(2, 2)):\n    return x * 2")
+    paths = os.pathsep.join([str(tmp_path / "helper"), os.environ.get("PYTHONPATH", "")])
+    with pytest.raises(UsageError, match="the baseline, current, lacks my_helper"):
+        gluonbench.check(load=tmp_path / "mine.py", op="double", candidate_env={"PYTHONPATH": paths})
 
 
 @pytest.mark.parametrize(("ctx", "gpus", "label"), [("cpu", [1], "mxnet==1.9.1"), ("gpu", [], "current")])

@@ -114,7 +114,7 @@ def test_one_block_is_the_same_work_in_every_mxnet_1(tmp_path, monkeypatch):
 def test_the_zoo_exports_with_or_without_weights(tmp_path, monkeypatch):
     def export(name, params=None):
         paths = [str(tmp_path / "zoo.json"), str(tmp_path / "own.params")]
-        return exporting.export_zoo_model(name, {"data": (1, 3, 32, 32)}, params, *paths, train=False)
+        return exporting.export_named_block(name, [], {"data": (1, 3, 32, 32)}, params, *paths, train=False)
 
     assert export("mobilenet0.25") is None
     names = set(loading.read_graph(str(tmp_path / "zoo.json")).variables())

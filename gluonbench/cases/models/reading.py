@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from gluonbench.cases.lookup import sources
 from gluonbench.cases.lookup.names import is_glob
 from gluonbench.cases.models import batches
 from gluonbench.cases.models.inputs import Inputs, expanded, parse_inputs
@@ -19,7 +20,7 @@ from gluonbench.cases.models.network import Network
 from gluonbench.cases.work import Work
 from gluonbench.common import messages
 from gluonbench.common.archives import save_arrays
-from gluonbench.common.errors import CaseError, UsageError
+from gluonbench.common.errors import NO_GRAPH, CaseError, NoGraph, UsageError
 from gluonbench.common.sides import SIDES
 from gluonbench.common.units import counted
 from gluonbench.options.arguments import Arguments
@@ -126,7 +127,7 @@ class Reader:
         symbol_file, own_params = self.folder / "exported.json", self.folder / "weights.params"
         if not isinstance(source, str | os.PathLike):
             if "mxnet" not in sys.modules:
-                raise UsageError(f"expected a name, a symbol file or a HybridBlock, not {source!r}.")
+                raise UsageError(f"expected a name, a symbol file or a block, not {source!r}.")
             from gluonbench.worker.graphs.exporting import export_block
 
             saved = export_block(
@@ -140,10 +141,11 @@ class Reader:
                 "other, run `gluonbench check --model NAME-symbol.json "
                 f"--candidate-onnx {shlex.quote(str(path))}`."
             )
-        if _is_a_file(source):
+        files = sources.python_files(self.arguments.selection.load)
+        if is_a_file(source) and not files:
             return _prefix(path), path.absolute(), params
-        request = protocol.ExportZooModel(
-            str(source), inputs.specs, _text(params), str(symbol_file), str(own_params), train
+        request = protocol.ExportBlock(
+            str(source), files, inputs.specs, _text(params), str(symbol_file), str(own_params), train
         )
         weights = self._ask(request)
         return str(source), symbol_file, Path(weights) if weights else None
@@ -152,6 +154,8 @@ class Reader:
         try:
             return self.workers.ask(self.side, request)
         except CaseError as error:
+            if error.status == NO_GRAPH:
+                raise NoGraph(error.reason) from None
             whose = f"the {self.side} cannot load the model: " if self.side else ""
             if error.status in ("crashed", "timeout"):
                 said = f"{whose or 'MXNet could not load the model and run it once: '}{error.reason}."
@@ -167,7 +171,7 @@ class Reader:
 
 def weights_of(source: Any, given: Path | None, besides: Sequence[Path | None] = ()) -> Path | None:
     """Returns the weights that were given, or else the file that `export` wrote beside the graph."""
-    if given is not None or not _is_a_file(source) or not Path(source).is_file():
+    if given is not None or not is_a_file(source) or not Path(source).is_file():
         return given
     graph, taken = Path(source), {path.resolve() for path in besides if path}
     pattern = re.compile(rf"{re.escape(_prefix(graph))}(-\d+)?\.params")
@@ -188,7 +192,7 @@ def _prefix(graph: Path) -> str:
     return re.sub(r"(-symbol)?\.json$", "", graph.name)
 
 
-def _is_a_file(source: Any) -> bool:
+def is_a_file(source: Any) -> bool:
     """Tells a symbol file from a name in the model zoo, and from a block."""
     if not isinstance(source, str):
         return isinstance(source, os.PathLike)

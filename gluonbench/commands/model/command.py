@@ -10,7 +10,7 @@ from gluonbench.cases.models.network import ASK_FOR_AXIS, Network
 from gluonbench.cases.plan import Plan
 from gluonbench.commands import documents
 from gluonbench.commands.keywords import with_keywords
-from gluonbench.commands.model import summary
+from gluonbench.commands.model import blocks, summary
 from gluonbench.commands.planning import Job, planned
 from gluonbench.common import messages
 from gluonbench.common.file_digest import file_digest
@@ -25,13 +25,14 @@ _LAYER_SHARE = 1 / 25  # of the time that the whole gets
 
 @with_keywords
 def model(network: Any, input: Any = None, **flags: Any) -> documents.Model:
-    """Times a network whole and layer by layer. The keywords are the command's flags.
+    """Times a network whole, by block and by layer. The keywords are the command's flags.
 
-    `network` is a name in Gluon's model zoo, an exported symbol file or a HybridBlock. `input` maps the
-    name of each input to a shape, an array or a .npy file; for a block, in the order of its arguments.
+    `network` is a name in Gluon's model zoo, an exported symbol file, a block, or the name of one in `load`.
+    `input` maps the name of each input to a shape, an array or a .npy file; for a block, in the order of its
+    arguments.
     """
     with planned(Arguments.of("model", {"network": network, "input": input, **flags}), flags) as job:
-        return documents.Model(**vars(_measure(job)))
+        return documents.Model(**vars(_measure(job) if job.plan.network else blocks.without_graph(job)))
 
 
 def _measure(job: Job) -> Model:
@@ -67,6 +68,8 @@ def _measure(job: Job) -> Model:
             (case.id for case in layers), (settings.max_time or MODEL_MAX_TIME_S) * _LAYER_SHARE
         )
         run_cases(target, cases, settings, results, recorder.keep, briefly)
+        if results[whole.id].status == "ok":
+            blocks.add_blocks(job, document)
         if choice.tune and document.tuning is None and results[whole.id].status == "ok":
             from gluonbench.commands.model import tuning
 

@@ -5,6 +5,7 @@ Each `for_...` function returns the path of an environment's Python, and builds 
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
@@ -42,11 +43,12 @@ CUDA_WHEELS = [
     "nvidia-nccl-cu11",
     "nvidia-cudnn-cu11<9",
 ]
-_MXNET_NEEDS = [
+MXNET_NEEDS = [
     'numpy<1.24; python_version < "3.12"',
     'numpy<2; python_version >= "3.12"',
     'setuptools; python_version >= "3.12"',  # for distutils
 ]
+MXNET_NAMES = re.compile(r"mxnet(-cu\d+|-native)?(-?mkl)?")
 READY = "gluonbench-built"  # the file that marks an environment as finished
 # uv does not get these. They are meant for the user's project, and would put another NumPy beside MXNet.
 _NOT_INHERITED = re.compile(
@@ -69,15 +71,15 @@ def parse_requirement(text: str) -> Requirement | None:
         return None
     name = canonicalize_name(requirement.name)
     is_pinned = "mxnet" in name and bool(requirement.specifier or requirement.url)
-    return requirement if is_pinned or re.fullmatch(r"mxnet(-cu\d+|-native)?(-?mkl)?", name) else None
+    return requirement if is_pinned or MXNET_NAMES.fullmatch(name) else None
 
 
-def for_requirement(requirement: Requirement) -> str:
+def for_requirement(requirement: Requirement, extras: Sequence[str] = ()) -> str:
     label = without_credentials(str(requirement))
     if requirement.url and requirement.url.startswith("file:"):
         path = Path(url2pathname(urlparse(requirement.url).path))
         if path.suffix == ".whl":
-            return for_wheel(path)
+            return for_wheel(path, extras)
         if path.is_dir():
             raise UsageError(
                 f"{label} is a folder, and a copy of it would go stale. "
@@ -85,12 +87,12 @@ def for_requirement(requirement: Requirement) -> str:
             )
     packages = [str(requirement), *_cuda_for(requirement.name)]
     if _is_fixed(requirement):
-        return _ensure(label, packages, key=str(requirement))
+        return _ensure(label, packages, key=str(requirement), extras=extras)
     # A server goes by a file's date to say that it is unchanged, so an archive is fetched and hashed anew.
     is_archive = bool(requirement.url and not requirement.url.startswith("git+"))
     refresh = "--no-cache" if is_archive else f"--refresh-package={requirement.name}"
     key = _resolved(requirement, label, [refresh, "--generate-hashes"] if is_archive else [refresh])
-    return _ensure(label, packages, key, options=[refresh])
+    return _ensure(label, packages, key, options=[refresh], extras=extras)
 
 
 def _is_fixed(requirement: Requirement) -> bool:
@@ -103,11 +105,11 @@ def _is_fixed(requirement: Requirement) -> bool:
 def _resolved(requirement: Requirement, label: str, options: list[str]) -> str:
     """Returns the version, the commit or the hash that a requirement stands for now."""
     command = ["pip", "compile", "-", "--no-deps", "--no-header", "--no-annotate", *options]
-    done = _uv(
-        *command, "--python", _suitable_python(), *package_index.uv_arguments(), stdin=str(requirement)
+    done = run_uv(
+        *command, "--python", suitable_python(), *package_index.uv_arguments(), stdin=str(requirement)
     )
     if done.returncode:
-        raise _uv_error(
+        raise uv_error(
             f"cannot find out which build {label} is now. Check the name and the network, or give an exact "
             f"version, a full commit or a wheel's path. {machine.platform_advice()}",
             done,
@@ -115,7 +117,7 @@ def _resolved(requirement: Requirement, label: str, options: list[str]) -> str:
     return done.stdout
 
 
-def for_wheel(wheel: Path) -> str:
+def for_wheel(wheel: Path, extras: Sequence[str] = ()) -> str:
     try:
         name, _, _, tags = parse_wheel_filename(wheel.name)
         digest = file_digest(wheel)  # a rebuilt wheel keeps its name
@@ -125,12 +127,23 @@ def for_wheel(wheel: Path) -> str:
         match for tag in tags if tag.abi != "abi3" and (match := re.fullmatch(r"cp3(\d+)", tag.interpreter))
     ]
     python = f"3.{pinned[0][1]}" if pinned else None
-    return _ensure(wheel.name, [str(wheel), *_cuda_for(name)], key=digest, python=python)
+    return _ensure(wheel.name, [str(wheel), *_cuda_for(name)], key=digest, python=python, extras=extras)
 
 
-def for_source_tree() -> str:
+def for_source_tree(extras: Sequence[str] = ()) -> str:
     """Returns a Python that has only what MXNet imports. The tree itself comes in through PYTHONPATH."""
-    return _ensure("source trees", ["requests", "graphviz<0.9", "packaging"], key="source tree")
+    return _ensure(
+        "source trees", ["requests", "graphviz<0.9", "packaging"], key="source tree", extras=extras
+    )
+
+
+def folder_with_only(package: Path) -> Path:
+    """Returns a folder for PYTHONPATH in which `mxnet` is this package, without what lies beside it."""
+    folder = cache_folder() / "packages" / hashlib.sha256(bytes(package.resolve())).hexdigest()[:12]
+    folder.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        (folder / "mxnet").symlink_to(package.resolve(), target_is_directory=True)
+    return folder
 
 
 def for_onnx_runtime(requirement: str) -> str:
@@ -156,11 +169,15 @@ def _ensure(
     packages: list[str],
     key: str,
     python: str | None = None,
-    support: list[str] = _MXNET_NEEDS,
+    support: list[str] = MXNET_NEEDS,
     options: Sequence[str] = (),
+    extras: Sequence[str] = (),
 ) -> str:
-    """Returns the Python of an environment with these packages. `key` identifies the build of the first."""
-    recipe = json.dumps([key, packages[1:], support, python or sys.version_info[:2]])
+    """Returns the Python of an environment with these packages. `key` identifies the build of the first.
+
+    `extras` are the lines of a requirements file that is complete, and is installed on top.
+    """
+    recipe = json.dumps([key, packages[1:], support, python or sys.version_info[:2], *extras])
     slug = re.sub(r"[^\w.]+", "-", label)[:40]
     folder = cache_folder() / "environments" / f"{slug}-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
     executable = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -176,8 +193,10 @@ def _ensure(
             if not is_ready():
                 messages.note(f"building an environment for {label}, once, in {folder}")
                 shutil.rmtree(folder, ignore_errors=True)
-                _create(folder, python or _suitable_python(), label)
+                _create(folder, python or suitable_python(), label)
                 _install(executable, [*packages, *support], label, options)
+                if extras:
+                    _add(executable, extras)
                 (folder / READY).touch()
     except OSError as error:
         raise UsageError(
@@ -195,11 +214,11 @@ def _locked(folder: Path, label: str) -> AbstractContextManager[object]:
         return lock.acquire()
 
 
-def _suitable_python() -> str:
+def suitable_python() -> str:
     """Returns a Python to build on. MXNet needs NumPy 1, which has no wheels past Python 3.12."""
     if sys.version_info < (3, 13):
         return sys.executable
-    found = _uv("python", "find", "--system", "--no-project", ">=3.8,<3.13")
+    found = run_uv("python", "find", "--system", "--no-project", ">=3.8,<3.13")
     if found.returncode == 0:
         return found.stdout.strip()
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
@@ -208,9 +227,9 @@ def _suitable_python() -> str:
 
 
 def _create(folder: Path, python: str, label: str) -> None:
-    done = _uv("venv", "--no-project", "--python", python, str(folder))
+    done = run_uv("venv", "--no-project", "--python", python, str(folder))
     if done.returncode:
-        raise _uv_error(
+        raise uv_error(
             f"{label} needs Python {python}, which could not be found or downloaded. Install it, or pass "
             "--python with an interpreter that has MXNet.",
             done,
@@ -220,16 +239,23 @@ def _create(folder: Path, python: str, label: str) -> None:
 def _install(executable: Path, packages: list[str], label: str, options: Sequence[str]) -> None:
     # Without --compile-bytecode, the first worker would spend seconds on compiling.
     command = ["pip", "install", "--compile-bytecode", "--python", str(executable)]
-    done = _uv(*command, *package_index.uv_arguments(), *options, "--", *packages)
+    done = run_uv(*command, *package_index.uv_arguments(), *options, "--", *packages)
     if done.returncode:
-        raise _uv_error(
+        raise uv_error(
             f"cannot install {label}. Check the name and version (1.7 is 1.7.0.post2, 1.8 is 1.8.0.post0) "
             f"and the network, or pass an interpreter that already has it. {machine.platform_advice()}",
             done,
         )
 
 
-def _uv(*arguments: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
+def _add(executable: Path, lines: Sequence[str]) -> None:
+    command = ["pip", "install", "--compile-bytecode", "--no-deps", "--python", str(executable), "-r", "-"]
+    done = run_uv(*command, *package_index.uv_arguments(), stdin="\n".join(lines))
+    if done.returncode:
+        raise uv_error("cannot install the packages of --with or --with-requirements.", done)
+
+
+def run_uv(*arguments: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
     inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
     return subprocess.run(
         [uv.find_uv_bin(), *arguments],
@@ -242,7 +268,7 @@ def _uv(*arguments: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
     )
 
 
-def _uv_error(message: str, done: subprocess.CompletedProcess[str]) -> UsageError:
+def uv_error(message: str, done: subprocess.CompletedProcess[str]) -> UsageError:
     """Returns an error with the message and uv's last lines."""
     last_lines = "\n".join(f"  {line}" for line in done.stderr.strip().splitlines()[-8:])
     return UsageError(f"{message.rstrip()}\n{without_credentials(last_lines)}")

@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from gluonbench.measure.processes.orphan_guard import OrphanGuard
 from gluonbench.worker.rpc.protocol import Failure, Prepare, Release, Reply, Request
 from gluonbench.worker.runtimes.installation import Installation, inspect
 
-_BOOTSTRAP = Path(__file__).parents[2] / "worker" / "rpc" / "bootstrap.py"
+BOOTSTRAP = Path(__file__).parents[2] / "worker" / "rpc" / "bootstrap.py"
 _POLL_EVERY_S = 1.0
 _ABORT_MESSAGE = re.compile(r"what\(\)|corrupt|free\(\)|malloc\(\)")  # from C++ or glibc
 _SIGNAL_HINTS = {
@@ -35,6 +35,12 @@ _SIGNAL_HINTS = {
     "SIGILL": "an instruction that this processor lacks",
     "SIGKILL": "from outside, or for lack of memory",
 }
+
+
+def killed_by(number: int, last_words: Sequence[str] = ()) -> str:
+    name = next((known.name for known in signal.Signals if known == number), f"signal {number}")
+    hint = _SIGNAL_HINTS.get(name) or (last_words[-1] if last_words else None)
+    return f"killed by {name} ({hint})" if hint else f"killed by {name}"
 
 
 class Worker(abc.ABC):
@@ -99,7 +105,7 @@ class ProcessWorker(Worker):
         self._orphan_guard = OrphanGuard()
         try:
             self._process = subprocess.Popen(
-                [executable, str(_BOOTSTRAP), str(os.getpid()), ctx, runtime],
+                [executable, str(BOOTSTRAP), str(os.getpid()), ctx, runtime],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=None if messages.debugging() else self._log,
@@ -176,10 +182,7 @@ class ProcessWorker(Worker):
         if code >= 0:
             exited = f"the worker exited with status {code}"
             return f"{exited}: {lines[-1].strip()[:200]}" if lines else exited
-        name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
-        last_words = [line.strip()[:200] for line in lines if _ABORT_MESSAGE.search(line)]
-        hint = _SIGNAL_HINTS.get(name) or (last_words[-1] if last_words else None)
-        return f"killed by {name} ({hint})" if hint else f"killed by {name}"
+        return killed_by(-code, [line.strip()[:200] for line in lines if _ABORT_MESSAGE.search(line)])
 
     def pause(self) -> None:
         if self.alive and not self._paused:

@@ -37,6 +37,16 @@ class Box(NamedTuple):
     colour: str
 
 
+class Tile(NamedTuple):
+    """A box with text in it."""
+
+    corner: Point  # the upper left
+    opposite: Point
+    colour: str
+    texts: Sequence[str]  # the first that fits is shown, and none is ever cut
+    tip: str
+
+
 class Label(NamedTuple):
     point: Point
     text: str
@@ -67,7 +77,7 @@ class Chart:
     title: str
     x: Axis
     y: Axis | list[str]  # or the labels of rows, of which row n reaches from n - 0.5 down to n + 0.5
-    shapes: Sequence[Line | Mark | Box | Label]
+    shapes: Sequence[Line | Mark | Box | Tile | Label]
     height: int  # in pixels, of the plot or of one row
     legend: Sequence[Key] = ()
     caption: str = ""

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from gluonbench.common.text import printable
-from gluonbench.reports.charts.chart import Axis, Box, Chart, Key, Label, Line, Mark, Point, abridged
+from gluonbench.reports.charts.chart import Axis, Box, Chart, Key, Label, Line, Mark, Point, Tile, abridged
 
 WIDE, NARROW = 960, 340  # in CSS pixels, at which size the text is as large as the page's
 CHARACTER = 7  # the width that is allowed for one
@@ -66,7 +66,8 @@ class _Plot:
         self.right = width - 18 - CHARACTER * max(map(len, beside), default=0)
         self.labels: list[str] = []
         if isinstance(chart.y, Axis):
-            self.left, self.top, self.bottom = 68 if chart.y.title else 60, 10, 10 + chart.height
+            self.left = 68 if chart.y.title else 60 if chart.y.text else 0
+            self.top, self.bottom = 10, 10 + chart.height
             self.y = _scale(chart.y, self.bottom, self.top)
         else:
             self.labels = [abridged(label, 56 if self.is_wide else 46) for label in chart.y]
@@ -111,13 +112,15 @@ class _Plot:
             else:
                 yield text((self.left, row * self.pitch + _LINE - 2), label, "text")
 
-    def shape(self, shape: Line | Mark | Box | Label, has_links: bool) -> str:
+    def shape(self, shape: Line | Mark | Box | Tile | Label, has_links: bool) -> str:
         if isinstance(shape, Line):
             return _line(list(map(self._place, shape.points)), shape.colour, shape.width, shape.style)
         if isinstance(shape, Box):
             (x, y), (far_x, far_y) = self._place(shape.corner), self._place(shape.opposite)
             outline = f"M{x:.1f} {y:.1f}H{far_x:.1f}V{far_y:.1f}H{x:.1f}z"
             return f'<path d="{outline}" style="fill:var(--{shape.colour})"/>'
+        if isinstance(shape, Tile):
+            return _tile(shape, self._place(shape.corner), self._place(shape.opposite))
         x, y = self._place(shape.point)
         if isinstance(shape, Label):
             dx, dy, anchor = _SIDES[shape.side]
@@ -164,6 +167,15 @@ def _line(points: Sequence[Point], colour: str, width: float, style: str = "soli
     path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
     ends = "stroke-linecap:round" if style == "solid" else f"stroke-dasharray:{_DASHES[style]}"
     return f'<polyline points="{path}" style="fill:none;stroke:var(--{colour});stroke-width:{width};{ends}"/>'
+
+
+def _tile(tile: Tile, corner: Point, opposite: Point) -> str:
+    (x, y), width, height = corner, opposite[0] - corner[0], opposite[1] - corner[1]
+    place = f'x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"'
+    box = f'<rect {place} style="fill:var(--{tile.colour});fill-opacity:0.35;stroke:var(--card)"/>'
+    fitting = [each for each in tile.texts if len(printable(each)) * CHARACTER <= width - 6 and height >= 13]
+    words = text((x + 4, y + min(height, 20) / 2 + 4), fitting[0], "text") if fitting else ""
+    return f"<g>{box}{words}<title>{html.escape(printable(tile.tip))}</title></g>"
 
 
 def _mark(point: Point, colour: str, shape: str) -> str:

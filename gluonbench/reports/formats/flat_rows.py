@@ -19,6 +19,7 @@ from gluonbench.results.documents import Check, Document, Run
 from gluonbench.results.history import History
 from gluonbench.results.model import Model
 from gluonbench.results.result import Phase, Result, Verification
+from gluonbench.results.script_profile import ScriptProfile
 
 Row = dict[str, Any]
 
@@ -29,7 +30,12 @@ def of(document: Document) -> list[Row]:
     A run, a model or a check has one for each case and phase. A case that was not timed has one whose
     phase is None.
     """
-    make: Any = {"check": _check_rows, "capacity": _capacity_rows, "history": _history_rows}
+    make: Any = {
+        "check": _check_rows,
+        "capacity": _capacity_rows,
+        "history": _history_rows,
+        "profile": _profile_rows,
+    }
     rows = make.get(document.kind, _result_rows)(document)
     keys = dict.fromkeys(key for row in rows for key in row)
     return [{key: row.get(key) for key in keys} for row in rows]
@@ -51,6 +57,13 @@ def _capacity_rows(capacity: Capacity) -> list[Row]:
         }
         for each in capacity.configurations
     ]
+
+
+def _profile_rows(profile: ScriptProfile) -> list[Row]:
+    """Returns a row for each part of a step, and then one for each block."""
+    parts = [{"kind": "part", "name": part, "total_s": seconds} for part, seconds in profile.step_s.items()]
+    keys = ("name", "total_s", "root", "path", "type", "calls", "forward_s", "backward_s", "reason")
+    return [*parts, *({"kind": "block", **_fields(block, *keys)} for block in profile.blocks)]
 
 
 def _history_rows(history: History) -> list[Row]:

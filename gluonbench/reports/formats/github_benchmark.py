@@ -27,6 +27,8 @@ def render(document: Document) -> str:
     elif isinstance(document, Capacity):
         name = f"{document.name} time a sample"
         entries = [_entry(name, "ms", 1e3 / row["samples_per_s"]) for row in rows if row["best"]]
+    elif document.kind == "profile":
+        entries = [_entry(f"{row['kind']} {row['name']}", "ms", row["total_s"] * 1e3) for row in rows]
     else:
         where = environment.summary(document.environment)
         entries = [_time(row, where) for row in rows if row.get("median_s") is not None]

@@ -112,7 +112,12 @@ def table(shown: Table) -> Part:
     columns = shown.filled_columns()
     rule = [":--", *(":--" if key in shown.words else "--:" for key in columns)]
     lines = [
-        _line([literal(row.label), *(_cell(row.cells.get(key, Cell(""))) for key in columns)])
+        _line(
+            [
+                "&emsp;" * row.depth + literal(row.label),
+                *(_cell(row.cells.get(key, Cell(""))) for key in columns),
+            ]
+        )
         for row in shown.rows
     ]
     return Part(f"{_line([inline(key) for key in (shown.first, *columns)])}\n{_line(rule)}", lines)

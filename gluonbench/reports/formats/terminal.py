@@ -131,14 +131,15 @@ def _table(table: Table) -> str:
         key: [_cell_lines(row, key, table.wraps) for row in table.rows] for key in table.filled_columns()
     }
     widths = {key: _GAP + max(map(len, itertools.chain([key], *cells))) for key, cells in lines.items()}
-    needed = min(_NARROWEST_LABEL, max(len(row.label) for row in table.rows))
+    needed = max(2 * row.depth + min(_NARROWEST_LABEL, len(row.label)) for row in table.rows)
     for key in table.expendable:
         if WIDTH - sum(widths.values()) < needed:
             widths.pop(key, None)
     room = max(WIDTH - sum(widths.values()), len(table.first), needed)
     body: list[Sequence[str]] = [[table.first, *widths]]
     for number, row in enumerate(table.rows):
-        label = textwrap.wrap(printable(row.short_label or row.label), room, subsequent_indent="  ")
+        indent, text = "  " * row.depth, printable(row.short_label or row.label)
+        label = [indent + line for line in textwrap.wrap(text, room - len(indent), subsequent_indent="  ")]
         label += textwrap.wrap(printable(row.subtitle), room, initial_indent="  ", subsequent_indent="  ")
         body += itertools.zip_longest(label, *(lines[key][number] for key in widths), fillvalue="")
     numbers = {place for place, key in enumerate(widths, 1) if key not in table.words}

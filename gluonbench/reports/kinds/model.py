@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonbench.common import units
-from gluonbench.reports import environment, overview
+from gluonbench.reports import block_tree, environment, overview
 from gluonbench.reports.charts import bars
 from gluonbench.reports.kinds import results, shared
 from gluonbench.reports.overview import NamedResults
@@ -58,6 +58,7 @@ def report(model: Model) -> Report:
     sections = [
         Section([*setting, results.tally(results_of(model), in_terminal=False)]),
         *shared.findings(cases),
+        *block_tree.sections(model.blocks),
         Section([cases], "Layers", page_order=2),
         Section([charts], page_order=1),
         Section([_figures(model, total_s), Sentences(_notes(model))]),

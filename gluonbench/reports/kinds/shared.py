@@ -22,7 +22,8 @@ def assembled(
         title += f", shard {document.shard[0]}/{document.shard[1]}"
     warnings = list(map(Message, document.warnings))
     if not document.complete:
-        warnings.append(Message("unfinished: not every case was measured"))
+        what = "block" if document.kind == "profile" else "case"
+        warnings.append(Message(f"unfinished: not every {what} was measured"))
     records = {"Environment": document.environment}
     if isinstance(document, Check):
         records = {"Baseline": document.baseline_environment, "Candidate": document.environment}

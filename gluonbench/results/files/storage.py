@@ -19,6 +19,7 @@ from gluonbench.results.files import migrations
 from gluonbench.results.files.decoding import record_from
 from gluonbench.results.history import History
 from gluonbench.results.model import Model
+from gluonbench.results.script_profile import ScriptProfile
 
 KINDS: dict[str, type[Document]] = {
     "run": Run,
@@ -26,6 +27,7 @@ KINDS: dict[str, type[Document]] = {
     "model": Model,
     "capacity": Capacity,
     "history": History,
+    "profile": ScriptProfile,
 }
 Source = str | os.PathLike[str] | Document
 _DEEPEST = 64  # twice a suite's limit, and well within what the reports can walk

@@ -8,6 +8,7 @@ from typing import Any, Callable, Mapping
 
 from gluonbench.common.errors import UsageError, unknown
 from gluonbench.worker.arrays import members
+from gluonbench.worker.arrays.arguments import first_fitting
 from gluonbench.worker.runtimes.compat import mx
 
 LABEL = "label"
@@ -24,7 +25,8 @@ class Training:
         loss, labels = getattr(benchmark, LOSS), members.flatten(getattr(benchmark, LABEL, None))
         if isinstance(loss, mx.gluon.loss.Loss) and not labels:
             raise UsageError(f"{type(loss).__name__} needs a label. Keep one in self.{LABEL}.")
-        return lambda: loss(forward(), *labels)
+        _, *given = first_fitting(loss, [None, *labels], [None, getattr(benchmark, LABEL, None)])
+        return lambda: loss(forward(), *given)
 
     def update_call(self, benchmark: Any) -> Callable[[], Any]:
         if _TRAINER not in vars(benchmark):

@@ -24,15 +24,25 @@ _MODES_OF_FILES: dict[str | None, numpy_mode.Mode] = {}  # a file may call npx.s
 
 def mode_for(cls: type[Benchmark], source: str | None) -> numpy_mode.Mode:
     """Returns the NumPy mode that a class runs in: its own, or the one that its file set on import."""
-    return numpy_mode.ON if cls.array_interface == "np" else _MODES_OF_FILES.get(source, numpy_mode.current())
+    return numpy_mode.ON if cls.array_interface == "np" else mode_of_file(source)
+
+
+def mode_of_file(source: str | None) -> numpy_mode.Mode:
+    return _MODES_OF_FILES.get(source, numpy_mode.current())
+
+
+@functools.lru_cache(maxsize=None)
+def module_of(source: str) -> Any:
+    with numpy_mode.kept():
+        module = _import_file(source)
+        _MODES_OF_FILES[source] = numpy_mode.current()
+    return module
 
 
 @functools.lru_cache(maxsize=None)
 def classes_in(source: str) -> dict[str, type[Benchmark]]:
     """Imports a file, and returns its benchmarks by name. Its functions and blocks are adapted."""
-    with numpy_mode.kept():
-        module = _import_file(source)
-        _MODES_OF_FILES[source] = numpy_mode.current()
+    module = module_of(source)
     found = [item for item in vars(module).values() if inspect.isclass(item) and issubclass(item, Benchmark)]
     classes = {name_of(cls): cls for cls in found if cls.__module__ == module.__name__}
     for name, item in vars(module).items():

@@ -10,6 +10,7 @@ from gluonbench.common.errors import UsageError, did_you_mean
 
 Entry = Tuple[int, int]  # a node, and one of its outputs
 Shapes = Dict[Entry, Any]
+VERSION_1 = {"mxnet_version": ["int", 10901]}  # a header for the format that every MXNet 1.x has
 
 
 @dataclass(frozen=True)

@@ -98,6 +98,10 @@ class LoadedGraph:
         spec = given_spec.over(usual or TensorSpec(distribution="uniform", low=0.01, high=1.0))
         return draw(spec, shape, dtype, random if spec.seed is None else generator(int(spec.seed)))
 
+    def holds_indices(self, name: str) -> bool:
+        """Returns whether the graph shows that a variable has indices or lengths, and so their range."""
+        return self._roles.whole_numbers(self._variables[name]) is not None
+
     def with_random_values(self) -> LoadedGraph:
         """Returns a copy with the same shapes and dtypes, and none of the values in the user's files."""
         twin = copy.copy(self)

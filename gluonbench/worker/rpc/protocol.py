@@ -8,6 +8,7 @@ from typing import Any, Dict, Generic, List, Optional, TypeVar
 from gluonbench.common import wire
 from gluonbench.common.conditions import Conditions
 from gluonbench.common.description import Description
+from gluonbench.results.blocks import BlockOrder, BlockTime, Breakdown, Recording, SavedGraph
 from gluonbench.results.comparison import Departure, SituationOutcome, ValueComparison
 from gluonbench.results.profile import Kernel, Profile
 from gluonbench.results.result import Verification
@@ -45,6 +46,13 @@ class Describe(Request[List[Description]]):
     """Lists the benchmarks of a source."""
 
     source: str | None  # a file, or None for the catalog
+
+
+@dataclass
+class FindMissingPackage(Request[Optional[str]]):
+    """Imports a file, and replies with the package that it lacks, if any."""
+
+    source: str
 
 
 @dataclass
@@ -201,15 +209,24 @@ class Release(Request[None]):
 
 
 @dataclass
-class ExportZooModel(Request[Optional[str]]):
-    """Writes a model of Gluon's zoo to `symbol_file`. Replies with the file of its weights, if any."""
+class ExportBlock(Request[Optional[str]]):
+    """Writes a block to `symbol_file`. Replies with the file of its weights, if any."""
 
     name: str
+    sources: list[str]  # the files that have it; none for a model of Gluon's zoo
     inputs: dict[str, Any]
     params_file: str | None
     symbol_file: str
     own_params_file: str
     train: bool
+
+
+@dataclass
+class BreakDownBlock(Request[Breakdown]):
+    """Times a block and all those within it."""
+
+    order: BlockOrder
+    sources: list[str]  # as for ExportBlock
 
 
 @dataclass
@@ -249,3 +266,4 @@ class ReadGraph(Request[GraphFacts]):
 wire.register(*Request.__subclasses__(), Failure, Fingerprint, Effect, Exported, MemoryReading, GraphFacts)
 wire.register(Installation, Description, Prepared, Batch, Verification, ValueComparison)
 wire.register(Stored, Conditions, SituationOutcome, Departure, Kernel, Profile, BatchAxes)
+wire.register(BlockOrder, BlockTime, Breakdown, Recording, SavedGraph)

@@ -10,8 +10,9 @@ from typing import Any, Callable, Mapping
 from gluonbench import catalog
 from gluonbench.common import resources
 from gluonbench.common.description import Description
-from gluonbench.common.errors import OWN_FAILURE, DoesNotApply, UsageError
+from gluonbench.common.errors import NO_GRAPH, OWN_FAILURE, DoesNotApply, NoGraph, UsageError
 from gluonbench.common.parameters import with_universal
+from gluonbench.results.blocks import Breakdown
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.profile import Profile
 from gluonbench.results.result import Verification
@@ -19,12 +20,12 @@ from gluonbench.results.samples import Batch, Fingerprint, MemoryReading, Prepar
 from gluonbench.worker.arrays import members, seeding
 from gluonbench.worker.benchmarks import discovery, fitting, imports
 from gluonbench.worker.benchmarks.benchmark import Benchmark
-from gluonbench.worker.graphs import converting, loading, reading, roles
-from gluonbench.worker.graphs.exporting import export_zoo_model
+from gluonbench.worker.blocks import one_block
+from gluonbench.worker.graphs import converting, exporting, loading, reading, roles
 from gluonbench.worker.profiles import kernels, operators, symbols
 from gluonbench.worker.rpc import protocol
 from gluonbench.worker.rpc.base_service import BaseService
-from gluonbench.worker.runtimes import compat, failures, numpy_mode
+from gluonbench.worker.runtimes import compat, failures, importing, numpy_mode
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import ANY_DTYPE
 from gluonbench.worker.scripts import statements
@@ -59,6 +60,13 @@ class Service(BaseService):
     def describe(self, request: protocol.Describe) -> list[Description]:
         classes = self._classes(request.source).values()
         return [discovery.describe(cls, request.source) for cls in classes if discovery.is_offered(cls)]
+
+    def find_missing_package(self, request: protocol.FindMissingPackage) -> str | None:
+        try:
+            self._classes(request.source)
+        except (Exception, SystemExit) as error:
+            return importing.missing_package(error)
+        return None
 
     def digest_imports(self, request: protocol.DigestImports) -> dict[str, dict[str, str]]:
         for source in request.sources:
@@ -191,8 +199,14 @@ class Service(BaseService):
     def list_inputs(self, request: protocol.ListInputs) -> list[str]:
         return roles.input_names(loading.read_graph(request.symbol_file))
 
-    def export_zoo_model(self, request: protocol.ExportZooModel) -> str | None:
-        return export_zoo_model(**vars(request))
+    def export_block(self, request: protocol.ExportBlock) -> str | None:
+        with numpy_mode.kept():
+            return exporting.export_named_block(**vars(request))
+
+    def break_down_block(self, request: protocol.BreakDownBlock) -> Breakdown:
+        with numpy_mode.kept():
+            block = exporting.named_block(request.order.name, request.sources)
+            return one_block.break_down(block, request.order)
 
     def read_graph(self, request: protocol.ReadGraph) -> protocol.GraphFacts:
         return protocol.GraphFacts(**reading.read(**vars(request)))
@@ -220,6 +234,8 @@ class Service(BaseService):
         self._damaged = self._damaged or failures.damages_worker(cause)
         if isinstance(cause, mx.base.MXNetError) and not self._damaged:
             self._damaged = not failures.can_still_compute()
+        if isinstance(error, NoGraph):
+            return NO_GRAPH, str(error)
         is_ours = cause is error and not isinstance(error, DoesNotApply)
         if is_ours and isinstance(request, (protocol.ExportValues, protocol.CompareValues)):
             return OWN_FAILURE, f"{type(error).__name__}: {failures.one_line(error)}"

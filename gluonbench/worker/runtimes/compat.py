@@ -201,6 +201,10 @@ def _children(block: Any) -> list[Any]:
     return [child if isinstance(child, mx.gluon.Block) else child() for child in block._children.values()]
 
 
+def named_children(block: Any) -> dict[str, Any]:
+    return dict(zip(block._children, _children(block)))
+
+
 def has_run_as_graph(block: Any) -> bool:
     return isinstance(block, mx.gluon.SymbolBlock) or getattr(block, "_cached_op", None) is not None
 
@@ -216,7 +220,7 @@ def copy_of(block: Any, ctx: Any) -> Any:
     for each in blocks:
         twin = copy.deepcopy(each, copies)
         if GLUON_2:  # a weak reference is copied as it is
-            for name, child in zip(each._children, _children(each)):
+            for name, child in named_children(each).items():
                 twin._children[name] = weakref.ref(copy.deepcopy(child, copies))
         if isinstance(twin, mx.gluon.HybridBlock):
             twin._clear_cached_op()

@@ -13,7 +13,7 @@ import numpy as np
 
 from gluonbench.common.errors import DoesNotApply, DoesNotFit, Unsupported, UsageError
 from gluonbench.common.tensor_spec import BFLOAT16
-from gluonbench.worker.runtimes import refusals
+from gluonbench.worker.runtimes import importing, refusals
 from gluonbench.worker.runtimes.compat import mx
 
 _NOT_THE_USERS = (
@@ -69,7 +69,7 @@ def explain(
             f'it mixes NDArray and mx.np arrays{_location(error)}. Set array_interface = "np" in its class',
         )
     kind = "" if isinstance(error, (UsageError, mx.base.MXNetError)) else f"{type(error).__name__}: "
-    return "failed", f"{kind}{one_line(error)}{_location(error)}"
+    return "failed", f"{kind}{one_line(error)}{_location(error)}{importing.advice(error)}"
 
 
 def damages_worker(error: BaseException) -> bool:

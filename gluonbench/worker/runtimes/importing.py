@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import ctypes
+import functools
 import glob
 import importlib
+import importlib.abc
 import importlib.util
 import os
 import sys
-from typing import Any
+from typing import Any, Callable
 
 # In dependency order. cuDNN opens its other parts by name later, so they must be loaded already.
 _CUDA_LIBRARIES = (
@@ -32,9 +35,51 @@ _CUDA_LIBRARIES = (
 
 def import_mxnet() -> Any:
     if "mxnet" not in sys.modules:
-        _restore_numpy_aliases()
-        _load_cuda_wheels()
+        _prepare()
     return importlib.import_module("mxnet")
+
+
+def after_import(then: Callable[[], None]) -> None:
+    """Prepares for MXNet when anyone imports it, and calls `then` once it is there."""
+    sys.meta_path.insert(0, _Finder(then))
+
+
+class _Finder(importlib.abc.MetaPathFinder):
+    def __init__(self, then: Callable[[], None]) -> None:
+        self._then = then
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name != "mxnet":
+            return None
+        others = (each.find_spec(name, path) for each in sys.meta_path if not isinstance(each, _Finder))
+        spec: Any = next(filter(None, others), None)
+        if spec is not None:
+            spec.loader = copy.copy(spec.loader)
+            spec.loader.exec_module = functools.partial(self._load, spec.loader.exec_module)
+        return spec
+
+    def _load(self, execute: Callable[[Any], None], module: Any) -> None:
+        _prepare()
+        execute(module)
+        sys.meta_path.remove(self)
+        self._then()
+
+
+def missing_package(error: BaseException) -> str | None:
+    """Returns the package whose import has failed, unless that is a part of one that is there."""
+    name = (error.name or "") if isinstance(error, ModuleNotFoundError) else ""
+    return name if name and "." not in name else None
+
+
+def advice(error: BaseException) -> str:
+    """Returns the way out of a failed import as a further sentence, or nothing."""
+    name = missing_package(error)
+    return f". Install it there, or add it to a managed environment with --with {name}" if name else ""
+
+
+def _prepare() -> None:
+    _restore_numpy_aliases()
+    _load_cuda_wheels()
 
 
 def _restore_numpy_aliases() -> None:

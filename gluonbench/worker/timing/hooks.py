@@ -13,6 +13,7 @@ from typing import AbstractSet, Any, Callable, Sequence
 from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.results.result import Result
 from gluonbench.worker.arrays import members, weights
+from gluonbench.worker.arrays.arguments import first_fitting, takes, unpacked
 from gluonbench.worker.arrays.tensors import Drawing
 from gluonbench.worker.arrays.training import LABEL, Training
 from gluonbench.worker.runtimes.compat import mx
@@ -86,12 +87,13 @@ class Hooks:
         arguments = members.arguments(benchmark)
         if benchmark.__gluonbench__.training:
             arguments.pop(LABEL, None)
-        if not arguments and _needs_arguments(getattr(block, "forward", block)):
+        if not arguments and not takes(block, 0):
             raise UsageError(
                 f"{name} has no NDArray to call self.block on. Keep one in an attribute, "
                 'such as self.data = self.tensor("data").'
             )
-        return functools.partial(block, *arguments.values())
+        given = list(arguments.values())
+        return functools.partial(block, *first_fitting(block, given, unpacked(given)))
 
     def trace(self, benchmark: Any) -> Any:
         """Returns the outputs as symbols, once the arrays have been replaced by symbols.
@@ -149,11 +151,3 @@ def hooks_of(benchmark_or_class: Any) -> Hooks:
 
 def name_of(cls: type) -> str:
     return hooks_of(cls).prefix + cls.__name__
-
-
-def _needs_arguments(function: Callable[..., Any]) -> bool:
-    try:
-        inspect.signature(function).bind()
-    except (TypeError, ValueError) as error:  # the latter for a built-in without a signature
-        return isinstance(error, TypeError)
-    return False

@@ -214,7 +214,7 @@ class Workload(loop.Steps):
         initialized_s = self._initializing_s()
         times: dict[str, float] = {}
         try:
-            self._cold_step(times)
+            self._first_step(times)
         except mx.base.MXNetError as error:
             refusal = refusals.find(refusals.NO_BACKWARD, error) if "forward" in times else None
             if refusal is None:
@@ -237,6 +237,30 @@ class Workload(loop.Steps):
         if guard_inputs and (self.update or not self.recorded):
             self._guard_trained_weights()
         return times
+
+    def _first_step(self, times: dict[str, float]) -> None:
+        """If an Embedding refuses its indices a gradient, finds the inputs that they are, and tries again."""
+        if not self._refuses_indices(times):
+            return
+        wanting = {name: (array, array.grad) for name, array in self.arrays.items() if array.grad is not None}
+        for array, gradient in wanting.values():
+            mx.autograd.mark_variables([array], [gradient], "null")
+        for name, (array, gradient) in wanting.items():
+            mx.autograd.mark_variables([array], [gradient], self.grad_req or "write")
+            if self._refuses_indices({}):
+                mx.autograd.mark_variables([array], [gradient], "null")
+                self.notes.append(f"{name} holds indices, and so takes no gradient")
+        self._cold_step(times)
+
+    def _refuses_indices(self, times: dict[str, float]) -> bool:
+        try:
+            self._cold_step(times)
+        except mx.base.MXNetError as error:
+            if not refusals.find([refusals.INDICES_WITH_GRADIENT], error):
+                raise
+            failures.drain()
+            return True
+        return False
 
     def _check_mode(self) -> None:
         """Falls back to imperative mode if the first call went around every hybridized block."""

@@ -1,0 +1,1 @@
+"""Finds out which blocks a step calls on which inputs, and times or exports each of those calls alone."""

@@ -1,0 +1,1 @@
+"""Runs a user's script as it is, and watches its steps."""
