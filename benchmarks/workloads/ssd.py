@@ -7,7 +7,7 @@ import step_clock
 from gluoncv.data.batchify import Stack, Tuple
 from gluoncv.data.transforms.presets.ssd import SSDDefaultTrainTransform
 
-SIDE, BATCH, STEPS = 300, 4, 10
+SIDE, BATCH, STEPS = 300, 4, 25
 
 net = gluoncv.model_zoo.get_model("ssd_300_mobilenet0.25_voc", pretrained_base=False)
 net.initialize()
@@ -24,7 +24,8 @@ loader = mx.gluon.data.DataLoader(dataset, BATCH, batchify_fn=Tuple(Stack(), Sta
 multibox_loss = gluoncv.loss.SSDMultiBoxLoss()
 trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 1e-4, "momentum": 0.9})
 metric = mx.metric.Loss()
-for data, class_targets, box_targets in loader:
+for batch in loader:
+    data, class_targets, box_targets = (array.as_in_context(mx.cpu()) for array in batch)
     with mx.autograd.record():
         classes, offsets, _ = net(data)
         losses, _, _ = multibox_loss([classes], [offsets], [class_targets], [box_targets])

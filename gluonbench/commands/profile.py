@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import tempfile
 from collections.abc import Sequence
@@ -93,8 +92,9 @@ def _save_suite(suite: Path, document: ScriptProfile, recording: Recording) -> N
     graphs = recording.breakdown.graphs
     roots = [block for block in document.blocks if not block.path]
     # The forward passes were timed both in the script and alone, which shows how the machine's speed changed.
-    speed = recording.in_blocks_s / (sum(root.forward_s for root in roots) or math.inf)
-    computing_s = (document.step_s[FORWARD] + document.step_s[BACKWARD]) / (speed or 1)
+    is_whole = not any(root.reason for root in roots)
+    speed = recording.in_blocks_s / sum(root.forward_s for root in roots) if is_whole else 1
+    computing_s = (document.step_s[FORWARD] + document.step_s[BACKWARD]) / speed
     whole_s = max(computing_s, sum(root.total_s for root in roots))
     document.suite_share = min(1.0, sum(graph.seconds for graph in graphs) / whole_s)
     if graphs:

@@ -6,14 +6,15 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from statistics import median_low
 
 from gluonbench.common import units
 from gluonbench.reports.charts.chart import SERIES, Axis, Chart, Tile
 from gluonbench.reports.report import Cell, Charts, Row, Section, Table
 from gluonbench.results.blocks import BlockTime
 
-_SMALL_SHARE = 0.02
-_ALIKE = 1.5  # blocks whose times differ by more are not folded
+_SMALL_SHARES, _MOST_ROWS = (0.02, 0.03, 0.05, 0.07, 0.1), 36  # the first share that leaves so few is taken
+_ALIKE = 2
 _LARGEST_GAP = 0.25
 _CAPTION = (
     "Each block was timed alone, on its real inputs. Its time is for one step, and includes its children."
@@ -38,17 +39,20 @@ class Branch:
         return self.forward_s + self.backward_s
 
     @property
-    def form(self) -> tuple[object, ...]:
+    def form(self) -> str:
         """Is the same for blocks that repeat each other."""
-        return re.sub(r"\d+", "0", self.label), self.type, self.shapes, [c.form for c in self.children]
+        children = " ".join(child.form for child in self.children)
+        return f"{re.sub('[0-9]+', '0', self.label)} {self.type} {self.shapes} ({children})"
 
 
 def sections(blocks: Sequence[BlockTime]) -> list[Section]:
-    roots = _tree(blocks)
-    total_s = sum(root.total_s for root in roots)
+    total_s = sum(block.total_s for block in blocks if not block.path)
     if not total_s:
         return []
-    shown = _shown(roots, total_s)
+    for share in _SMALL_SHARES:
+        shown = _shown(_tree(blocks), share * total_s)
+        if len(list(_walk(shown))) <= _MOST_ROWS:
+            break
     notes = [_CAPTION, *(f"{b.name} could not be timed alone: {b.reason}" for b in blocks if b.reason)][:6]
     notes += filter(None, map(_gap, shown))
     columns = ("Type", "Calls", "Forward", "Backward", "Total", "Share")
@@ -76,29 +80,31 @@ def _tree(blocks: Sequence[BlockTime]) -> list[Branch]:
     return roots
 
 
-def _shown(siblings: Sequence[Branch], total_s: float) -> list[Branch]:
+def _shown(siblings: Sequence[Branch], small_s: float) -> list[Branch]:
     """Folds the blocks that repeat each other, and sums up the small ones, at any depth."""
-    groups: list[list[Branch]] = []
-    for each in siblings:
-        group = next((group for group in groups if _repeats(each, group[0], total_s)), None)
-        if group is None:
-            groups.append([each])
-        else:
-            group.append(each)
+    groups = _repeats(siblings, small_s)
     folded = [group[0] if len(group) == 1 else _folded(group) for group in groups]
-    small = [group for group, each in zip(groups, folded) if each.total_s < _SMALL_SHARE * total_s]
+    small = [group for group, each in zip(groups, folded) if each.total_s < small_s]
     if len(small) > 1:
-        folded = [each for each in folded if each.total_s >= _SMALL_SHARE * total_s]
+        folded = [each for each in folded if each.total_s >= small_s]
         rest = [each for group in small for each in group]
         folded.append(_sum(rest, units.counted(len(rest), "small block"), ""))
     for each in folded:
-        each.children = _shown(each.children, total_s) if each.total_s >= _SMALL_SHARE * total_s else []
+        each.children = _shown(each.children, small_s) if each.total_s >= small_s else []
     return folded
 
 
-def _repeats(block: Branch, first: Branch, total_s: float) -> bool:
-    low, high = sorted([block.total_s, first.total_s])
-    return block.form == first.form and (high <= _ALIKE * low or high < _SMALL_SHARE * total_s)
+def _repeats(siblings: Sequence[Branch], small_s: float) -> list[list[Branch]]:
+    """Groups the blocks of one form. One that takes much longer than most of those stays by itself."""
+    times: dict[str, list[float]] = {}
+    for each in siblings:
+        times.setdefault(each.form, []).append(each.total_s)
+    usual_s = {form: median_low(seconds) for form, seconds in times.items()}
+    groups: dict[str, list[Branch]] = {}
+    for each in siblings:
+        stands_out = each.total_s > max(_ALIKE * usual_s[each.form], small_s)
+        groups.setdefault(each.name if stands_out else each.form, []).append(each)
+    return list(groups.values())
 
 
 def _folded(group: Sequence[Branch]) -> Branch:
@@ -160,7 +166,7 @@ def _icicle(roots: Sequence[Branch], total_s: float) -> Chart:
             height, own = each.total_s * scale, colour if depth > 1 else SERIES[(place + depth) % len(SERIES)]
             share = f"{each.total_s / total_s:.0%}"
             names = [each.label, _telling_part(each.label, [other.label for other in siblings])]
-            texts = [f"{each.label} {each.type} {share}", f"{each.label} {share}", *names]
+            texts = [f"{each.label} {each.type} {share}", f"{each.label}: {share}", *names]
             tip = f"{each.name} {each.type}: {units.seconds(each.total_s)}, {share}"
             tiles.append(Tile((depth, -top), (depth + 1, -top - height), own, texts, tip))
             filled = min(1.0, sum(child.total_s for child in each.children) / (each.total_s or 1))

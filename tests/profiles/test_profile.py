@@ -261,7 +261,10 @@ def test_two_trainers_and_summed_gradients_make_one_step(tmp_path):
         score.backward()
         trainer.step(1)
     """
-    found = gluonbench.profile(script(tmp_path, HEAD, SMALL, text))
+    found = gluonbench.profile(script(tmp_path, HEAD, SMALL, text), save_suite=tmp_path / "s.yaml")
+    cases = yaml.safe_load((tmp_path / "s.yaml").read_text())["cases"]
+    counts = [(case["count"], "run_backward" in case["parameters"]) for case in cases]
+    assert counts == [(1, True), (3, False), (1, True), (3, True)]  # net twice, and then critic
     assert {block.name: block.calls for block in found.blocks} == {"net": 4, "critic": 4}
 
 

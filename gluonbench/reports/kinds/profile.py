@@ -62,9 +62,9 @@ def _notes(profile: ScriptProfile) -> list[str]:
     computing_s = profile.step_s.get(FORWARD, 0) + profile.step_s.get(BACKWARD, 0)
     share = sum(block.total_s for block in profile.blocks if not block.path) / (computing_s or 1)
     if profile.blocks and abs(share - 1) > _LARGEST_GAP:
-        cause = "The rest is code outside any block" if share < 1 else "They take longer alone"
         lines.append(
-            f"The blocks add up to {share:.0%} of forward and backward. {cause}, unless the machine was busy."
+            f"Timed alone, the blocks take {share:.0%} of the script's forward and backward time. Code "
+            "outside any block, the state of the caches or a busy machine can cause that."
         )
     if profile.suite_share:
         lines.append(

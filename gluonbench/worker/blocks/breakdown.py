@@ -20,11 +20,10 @@ _MOST_CHILD_S = 0.1
 _AGREEING, _SECOND_TRIES_S = 0.1, 8.0
 
 
-def of_step(roots: Sequence[Call], learning: Container[int] | None, roots_s: float = _ROOTS_S) -> Breakdown:
+def of_step(roots: Sequence[Call], learning: Container[int], roots_s: float = _ROOTS_S) -> Breakdown:
     """Times the calls that a step makes, and those within them. This changes their running statistics.
 
-    `learning` has the ids of the Parameters that the step gave a gradient, and is None without a backward
-    pass.
+    `learning` has the ids of the Parameters that the step gave a gradient.
     """
     found = Breakdown()
     with undisturbed(roots):
@@ -52,9 +51,10 @@ def of_step(roots: Sequence[Call], learning: Container[int] | None, roots_s: flo
             else:
                 call.seconds = {phase: min(s, call.seconds.get(phase, s)) for phase, s in seconds.items()}
 
-        for call in every:
-            call.has_backward = call.is_recorded and learning is not None and _learns(call, learning)
-            measure(call)
+        for root in roots:
+            for call, _ in calls.all_calls([root]):
+                call.has_backward = bool(root.reached) and call.learns(learning)
+                measure(call)
         end = time.monotonic() + _SECOND_TRIES_S
         for call in _doubtful(roots):
             if time.monotonic() > end:
@@ -78,12 +78,6 @@ def _doubtful(level: Sequence[Call]) -> Iterator[Call]:
 def _reason(error: Exception) -> str:
     failures.drain()
     return failures.explain(error)[1]
-
-
-def _learns(call: Call, learning: Container[int]) -> bool:
-    """Returns whether the backward pass goes through the call. Its weights show if it was cut off before."""
-    trained = [each for each in call.block.collect_params().values() if each.grad_req != "null"]
-    return any(id(each) in learning for each in trained) if trained else any(call.wants_gradient)
 
 
 @contextlib.contextmanager

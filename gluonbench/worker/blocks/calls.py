@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 from dataclasses import dataclass, field
-from typing import Any, Callable, ContextManager, Iterable, Iterator, Sequence
+from typing import Any, Callable, Container, ContextManager, Iterable, Iterator, Sequence
 
 from gluonbench.common.sizes import dtype_name
 from gluonbench.worker.arrays import members
@@ -17,6 +17,7 @@ from gluonbench.worker.runtimes.compat import mx
 Interceptor = Callable[[Any, Sequence[Any], Callable[..., Any]], Any]
 _CLASSES = (mx.gluon.Block, mx.gluon.HybridBlock, mx.gluon.SymbolBlock)
 _METHODS = {inspect.unwrap(cls.__call__) for cls in _CLASSES}
+_MOST_ASKED = 32
 _interceptors: list[Interceptor] = []  # the last one gets the calls
 
 
@@ -33,6 +34,7 @@ class Call:
     graph_mode: str | None = None  # of the hybridized block in whose graph it runs
     flags: list[tuple[Any, bool, Any]] = field(default_factory=list)  # see `note_modes`
     count: int = 1  # in one call of its parent
+    reached: int = 0  # how many of those calls a backward pass went through, for a root
     children: list[Call] = field(default_factory=list)
     has_backward: bool = False
     seconds: dict[str, float] = field(default_factory=dict)  # of one call, by phase
@@ -75,6 +77,12 @@ class Call:
                 block._active, block._flags = is_active, flags
                 block._clear_cached_op()
 
+    def learns(self, learning: Container[int]) -> bool:
+        """Returns whether a backward pass that wrote the Parameters with these ids went through it."""
+        trained = [each for each in self.block.collect_params().values() if each.grad_req != "null"]
+        is_reached = any(id(each) in learning for each in trained) if trained else any(self.wants_gradient)
+        return self.is_recorded and is_reached
+
     def scope(self) -> ContextManager[Any]:
         return (mx.autograd.record if self.is_recorded else mx.autograd.pause)(self.is_training)
 
@@ -84,7 +92,7 @@ class CallLog:
 
     def __init__(self) -> None:
         self._calls: dict[Any, Call] = {}
-        self._wanted: set[tuple[str, str, int]] = set()
+        self._answers: dict[tuple[str, str, int], list[bool]] = {}  # by root, path and argument
 
     @property
     def calls(self) -> list[Call]:
@@ -101,10 +109,11 @@ class CallLog:
         return self._calls.setdefault(key, call)
 
     def _wants(self, place: tuple[str, str, int], array: Any) -> bool:
-        """Asks only until the answer is yes, since in a recurrent loop each answer takes longer."""
-        if place not in self._wanted and needs_gradient(array):
-            self._wanted.add(place)
-        return place in self._wanted
+        """Asks only in a block's first calls, since in a recurrent loop each answer takes longer."""
+        answers = self._answers.setdefault(place, [])
+        if len(answers) < _MOST_ASKED:
+            answers.append(needs_gradient(array))
+        return answers[-1]
 
 
 def _signature(value: Any) -> Any:

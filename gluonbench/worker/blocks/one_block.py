@@ -57,7 +57,8 @@ def break_down(block: Any, order: BlockOrder) -> Breakdown:
     for key, parameter in block.collect_params().items():
         if network and key in network.weight_names:
             weights.write(parameter.data(device), network.values(key, seed))
-    learning = {id(each) for each in block.collect_params().values()} if train else None
+    learning = {id(each) for each in block.collect_params().values()}
+    log.calls[0].reached = int(train)
     found = breakdown.of_step(log.calls, learning, order.seconds)
     if order.folder:
         saving.add_graphs(found, log.calls, order.folder, with_data=False)

@@ -37,7 +37,8 @@ def run(order: str, path: str, arguments: list[str]) -> None:
         own.end(f"it called sys.exit({ending.code!r})" if ending.code else None)
         raise
     except BaseException as error:
-        sys.excepthook(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
+        own_frames = error.__traceback__ and error.__traceback__.tb_next
+        sys.excepthook(type(error), error.with_traceback(own_frames), own_frames)
         own.end(_described(error, main.__file__), isinstance(error, KeyboardInterrupt))
         sys.exit(1)
     own.end(None)
@@ -84,10 +85,11 @@ class _Run:
         self._save()
         if step is not None:
             print("gluonbench: timing the blocks", file=sys.__stderr__, flush=True)
-            recording.breakdown = breakdown.of_step(step.log.calls, step.learning)
+            roots = step.roots()
+            recording.breakdown = breakdown.of_step(roots, step.learning)
             self._save()
             if self._folder:
-                saving.add_graphs(recording.breakdown, step.log.calls, self._folder, self._with_data)
+                saving.add_graphs(recording.breakdown, roots, self._folder, self._with_data)
         recording.is_complete = True
         self._save()
 

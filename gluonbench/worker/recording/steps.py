@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import mean, median
 from typing import Any, Sequence
 
 from gluonbench.results.blocks import BACKWARD, DATA, FORWARD, STEP_PARTS
+from gluonbench.worker.blocks.calls import Call
+from gluonbench.worker.runtimes import compat
 
 IN_BLOCKS = "in blocks"  # a part of the forward pass, and kept apart from the rest of it
 
@@ -19,7 +21,38 @@ class Step:
     seconds: dict[str, float] = field(default_factory=lambda: dict.fromkeys([*STEP_PARTS, IN_BLOCKS], 0.0))
     called: set[tuple[str, bool]] = field(default_factory=set)  # each root, and whether it was recorded
     log: Any = None  # a CallLog, for as long as the step's inputs are kept
-    learning: set[int] | None = None  # the ids of the Parameters that got a gradient
+    learning: set[int] = field(default_factory=set)  # the ids of the Parameters that got a gradient
+    _awaiting: list[Call] = field(default_factory=list)  # a backward pass
+    _passed: list[Call] = field(default_factory=list)  # one has left them out, and another may not
+
+    def add_call(self, call: Call) -> None:
+        self._passed = [each for each in self._passed if each.block is not call.block]
+        self._awaiting.append(call)
+
+    def add_backward(self) -> None:
+        """Finds the calls that a backward pass has just gone through, by the gradients of their weights."""
+        waiting, self._awaiting, self._passed = [*self._passed, *self._awaiting], [], []
+        blocks = {id(call.block): call.block for call in waiting}.values()
+        weights = (each for block in blocks for each in block.collect_params().values())
+        written = {id(each) for each in weights if _has_new_gradient(each)}
+        self.learning |= written
+        for call in waiting:
+            if call.learns(written):
+                call.reached += 1
+            else:
+                self._passed.append(call)
+
+    def roots(self) -> list[Call]:
+        """Returns its calls. One is there twice if only some of its repeats had a backward pass."""
+        return [
+            replace(call, count=count, reached=reached)
+            for call in self.log.calls
+            for count, reached in ((call.reached, call.reached), (call.count - call.reached, 0))
+            if count
+        ]
+
+    def drop_inputs(self) -> None:
+        self.log, self._awaiting, self._passed = None, [], []
 
     @property
     def computing_s(self) -> float:
@@ -51,3 +84,8 @@ def by_likeness(steps: Sequence[Step]) -> list[Step]:
         return all(step is not each for each in usual), abs(step.computing_s - usual_s)
 
     return sorted((step for step in steps if step.log is not None), key=distance)
+
+
+def _has_new_gradient(parameter: Any) -> bool:
+    is_trained = parameter.grad_req != "null" and compat.has_data(parameter)
+    return is_trained and any(array._fresh_grad for array in parameter._data)

@@ -50,7 +50,6 @@ class Watcher:
         self._ending, self._is_over = FORWARD, False
         self._leader: Any = None  # the root or the Trainer that comes once in each step
         self._step: Step | None = None
-        self._weights: dict[int, Any] = {}  # the Parameters of the roots in this step
         self._steps: list[Step] = []
         self._count = 0
         self._own_steps: list[Step] | None = None  # those without waits, from when they begin
@@ -129,7 +128,7 @@ class Watcher:
             return backward(*arguments, **keywords)
         with self._part(BACKWARD):
             returned = backward(*arguments, **keywords)
-        self._step.learning = {key for key, each in self._weights.items() if _has_new_gradient(each)}
+        self._step.add_backward()
         self._since = time.perf_counter() if self._is_measuring else self._since
         self._reach(BACKWARD)
         self._is_over |= self._ending == BACKWARD
@@ -201,16 +200,16 @@ class Watcher:
 
     def _keep(self, step: Step, name: str, block: Any, arguments: Sequence[Any], method: Any) -> None:
         call = step.log.add(block, arguments, method, name)
+        step.add_call(call)
         if call.count > 1:
             return
         call.note_modes()
         ctx = compat.context_of(call.arrays[0])
         if ctx.device_type == "gpu":
             self._recording.ctx = f"gpu:{ctx.device_id}" if ctx.device_id else "gpu"
-        self._weights.update((id(each), each) for each in block.collect_params().values())
         arrays = [array for each in step.log.calls[1:] for array in each.arrays]
         if sum(size_in_bytes(each.shape, dtype_name(each.dtype)) for each in arrays) > _MOST_INPUT_BYTES:
-            step.log = None
+            step.drop_inputs()
 
     # The steps.
 
@@ -228,7 +227,7 @@ class Watcher:
                 self._add(self._step)
             else:
                 self._add_own(self._step)
-        self._step, self._is_over, self._weights = None, False, {}
+        self._step, self._is_over = None, False
         if self._count == self._limit and (self._ending == UPDATE or not self._has_trainer):
             self._stop()
         self._step = Step(log=calls.CallLog() if self._is_measuring else None)
@@ -238,7 +237,7 @@ class Watcher:
     def _add(self, step: Step) -> None:
         self._steps.append(step)
         for each in steps.by_likeness(self._steps)[_STEPS_WITH_INPUTS:]:
-            each.log = None
+            each.drop_inputs()
         usual = steps.typical(self._steps)
         self._recording.steps, self._recording.step_s = len(usual), steps.parts_s(usual)
         self._recording.in_blocks_s = median(each.seconds[IN_BLOCKS] for each in usual)
@@ -292,8 +291,3 @@ def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
         return wrapper(function, *arguments, **keywords)
 
     setattr(owner, name, wrapped)
-
-
-def _has_new_gradient(parameter: Any) -> bool:
-    is_trained = parameter.grad_req != "null" and compat.has_data(parameter)
-    return is_trained and any(array._fresh_grad for array in parameter._data)

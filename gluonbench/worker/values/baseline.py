@@ -84,7 +84,7 @@ def export_values(
                 records[key].sensitivity = saved(values)
         for name, values in state.items():
             (found.arrays if name in work.arrays else found.weights)[name] = saved(values)
-    found.calls = stepper.calls
+    found.calls, found.is_slow = stepper.calls, stepper.is_slow
     found.effects = list(records.values())
     return found
 

@@ -52,7 +52,7 @@ def compare_values(
     load = array_file.reader(exported.file)
     before = {name: load(stored) for name, stored in {**exported.arrays, **exported.weights}.items()}
     theirs = {(effect.kind, effect.name): effect for effect in exported.effects}
-    stepper = Stepper(work, Layout(work.shapes(), exported.shapes), exported.calls)
+    stepper = Stepper(work, Layout(work.shapes(), exported.shapes), exported.calls, exported.is_slow)
     work.order_heads_like(exported.output_names)
     with probe.probing(work) as drawn:
         own = stepper.layout.shared(drawn)

@@ -96,15 +96,18 @@ def _neighbour_products(values: Any) -> list[Any]:
     return [each[1:] * each[:-1] for each in moved]
 
 
-def summarize(step: Callable[[int], Mapping[Key, Any]], examples: Mapping[Key, Any]) -> dict[Key, Any]:
+def summarize(
+    step: Callable[[int], Mapping[Key, Any]], examples: Mapping[Key, Any], is_brief: bool = False
+) -> dict[Key, Any]:
     """Calls `step` with many seeds, and returns for each result a matrix of draws by statistics.
 
-    `examples` holds one draw of each result from the baseline. Both sides must be given the same.
+    `examples` holds one draw of each result from the baseline. With `is_brief`, a small result gets no more
+    steps than a large one. Both sides must be given the same.
     """
     if not examples:
         return {}
     smallest = max(1, min(example.size for example in examples.values()))
-    steps = min(max(2, _ELEMENTS_A_DRAW // smallest), _MOST_STEPS_A_DRAW)
+    steps = 2 if is_brief else min(max(2, _ELEMENTS_A_DRAW // smallest), _MOST_STEPS_A_DRAW)
     subsampled = {key: _subsample(example) for key, example in examples.items()}
     rows: dict[Key, list[Any]] = {key: [] for key in examples}
     for first_seed in range(_FIRST_SEED, _FIRST_SEED + _DRAWS * steps, steps):

@@ -47,6 +47,7 @@ class Exported:
     is_random: bool = False  # as far as the method SEEDED shows
     has_exact_values: bool = False  # in its inputs, such as zeros or halves
     calls: int | None = None  # that a step was repeated for
+    is_slow: bool = False
     tolerance: float = 0.0
     tie_error: float = 0.0  # how far breaking the ties moves the baseline's own results
     arrays: dict[str, Stored] = field(default_factory=dict)

@@ -10,6 +10,7 @@ from typing import Any, Callable, Dict, Iterator, Mapping, Tuple
 
 import numpy as np
 
+from gluonbench.common.conditions import Conditions
 from gluonbench.results.samples import Fingerprint
 from gluonbench.worker.arrays import members, seeding, sparse
 from gluonbench.worker.arrays.random_values import is_float
@@ -25,6 +26,7 @@ OUTPUT, GRADIENT, CHANGE, OPTIMIZER = "output", "gradient", "change", "optimizer
 Key = Tuple[str, str]  # one of those kinds, and an output's position or key, or an array's name
 Effects = Dict[Key, Any]
 _SEED_OF_DRAWS = 100
+_SLOW_STEP_S = 0.05
 
 
 class StepError(Exception):
@@ -47,6 +49,7 @@ class Stepper:
     work: Workload
     layout: Layout
     calls: int | None = None  # the baseline chooses how many of those in the conditions there is time for
+    is_slow: bool = False  # likewise by the baseline's time for a step
     storages: dict[Key, str] = field(default_factory=dict)  # of the last step's sparse outputs and gradients
 
     def effects(self, state: Mapping[str, Any], seed: int = 0) -> Effects:
@@ -54,7 +57,8 @@ class Stepper:
         started = time.process_time()
         first = self._effects(state, seed)
         if self.calls is None:
-            self.calls = probe.affordable_calls(self.work, time.process_time() - started)
+            step_s = time.process_time() - started
+            self.calls, self.is_slow = probe.affordable_calls(self.work, step_s), step_s > _SLOW_STEP_S
         for _ in range(1, self.calls):
             later = self._effects(state, seed)
             if not _are_steady(later, first):
@@ -66,7 +70,10 @@ class Stepper:
         return not _are_steady(self.effects(state, 1), effects)
 
     def statistics(self, state: Mapping[str, Any], examples: Effects, names: Mapping[Key, Key]) -> Effects:
-        """Summarizes many draws of the effects in `examples`. `names` gives their keys there."""
+        """Summarizes many draws of the effects in `examples`. `names` gives their keys there.
+
+        That takes up to 256 steps, which a slow case gets only once, in its plain situation.
+        """
 
         def draw(seed: int) -> Effects:
             return {names.get(key, key): values for key, values in self._effects(state, seed).items()}
@@ -74,7 +81,9 @@ class Stepper:
         if examples:
             seeding.seed_mxnet(_SEED_OF_DRAWS)
         with seeding.skipped():
-            return distributions.summarize(draw, examples)
+            return distributions.summarize(
+                draw, examples, self.is_slow and self.work.conditions != Conditions()
+            )
 
     def noise(self, state: Mapping[str, Any], effects: Effects, tolerance: float) -> dict[Key, float]:
         """Returns how far the effects move when the state changes by little more than its rounding."""
