@@ -214,7 +214,8 @@ def test_further_packages_never_replace_the_mxnet(tmp_path, monkeypatch, wheels)
     make_wheel(wheels, "mxnet", "2.0")
     make_wheel(wheels, "toolkit", "1", requires="Requires-Dist: mxnet>=2\nRequires-Dist: numpy\n")
     monkeypatch.chdir(tmp_path)
-    Path("needs.txt").write_text("\ufeffmxnet==2.0\r\ntoolkit  # ours\r\n", encoding="utf-8")
+    text = f"\ufeff--find-links {wheels.as_uri()}\r\nmxnet==2.0\r\ntoolkit  # ours\r\n"
+    Path("needs.txt").write_text(text, encoding="utf-8")
     for build in ("first", "second"):
         extras = interpreters.Extras([make_wheel(tmp_path, "local", "1", build).name], ["needs.txt"])
         found = interpreters.resolve("mxnet==1.0", extras=extras)

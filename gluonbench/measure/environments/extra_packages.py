@@ -30,10 +30,11 @@ def resolved(requirements: Sequence[str], files: Sequence[str | os.PathLike[str]
     done = managed.run_uv(*command, *package_index.uv_arguments(), stdin="\n".join(asked))
     if done.returncode:
         raise managed.uv_error("cannot resolve the packages of --with or --with-requirements.", done)
-    lines = [line for line in done.stdout.splitlines() if line]
+    options = [line for line in done.stdout.splitlines() if line.startswith("--")]  # such as an index
+    lines = [line for line in done.stdout.splitlines() if line and line not in options]
     for line in filter(_is_mxnet, lines):
         messages.note(f"leaving out {line}, which those packages ask for")
-    return [_with_absolute_path(line) for line in lines if not _is_mxnet(line)]
+    return [*options, *(_with_absolute_path(line) for line in lines if not _is_mxnet(line))]
 
 
 def _is_mxnet(requirement: str) -> bool:
