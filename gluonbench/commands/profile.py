@@ -11,7 +11,7 @@ from typing import Any
 from gluonbench.cases.models import suite_file
 from gluonbench.commands import documents, targets
 from gluonbench.commands.keywords import outputs_of, with_keywords
-from gluonbench.common import messages, units
+from gluonbench.common import messages
 from gluonbench.common.errors import UsageError
 from gluonbench.measure.environments import machine
 from gluonbench.measure.processes.script import Script
@@ -21,8 +21,6 @@ from gluonbench.results.blocks import BACKWARD, FORWARD, Recording
 from gluonbench.results.files import storage
 from gluonbench.results.files.recorder import Interrupted
 from gluonbench.results.script_profile import ScriptProfile
-
-_LARGEST_GAP = 0.1
 
 
 @with_keywords
@@ -63,7 +61,7 @@ def profile(
 
 def _document(path: Path, recording: Recording, ending: str | None, label: str) -> ScriptProfile:
     """`ending` says how the process has ended, if not well."""
-    facts, step_s = recording.installation, sum(recording.step_s.values())
+    facts = recording.installation
     document = ScriptProfile(
         environment=machine.environment_record(facts, label, recording.ctx, None) if facts else {},
         complete=recording.is_complete or not recording.steps,
@@ -71,7 +69,7 @@ def _document(path: Path, recording: Recording, ending: str | None, label: str) 
         name=path.name,
         steps=recording.steps,
         step_s=recording.step_s,
-        own_step_s=recording.own_step_s,
+        overlap_s=recording.overlap_s,
         is_training=recording.is_training,
         blocks=recording.breakdown.blocks,
         script_error=recording.error if recording.has_ended else ending,
@@ -80,11 +78,6 @@ def _document(path: Path, recording: Recording, ending: str | None, label: str) 
     if not document.complete and not document.script_error:
         cause = ending if recording.has_ended else "it left through os._exit. Try --steps"
         document.warnings.append(f"the process ended before all blocks were timed: {cause}")
-    if recording.own_step_s and abs(step_s / recording.own_step_s - 1) > _LARGEST_GAP:
-        document.warnings.append(
-            f"left alone, a step took {units.seconds(recording.own_step_s)}. Its parts were timed one after "
-            "another, so either they overlap in the script, or its steps or the machine's load vary"
-        )
     return document
 
 

@@ -74,7 +74,7 @@ class Recording:
     step_s: dict[str, float] = field(default_factory=dict)  # of a typical step, by STEP_PARTS
     steps: int = 0  # on which that rests
     in_blocks_s: float = 0.0  # of its forward pass
-    own_step_s: float | None = None  # of later steps, which ran without waits
+    overlap_s: float = 0.0  # of data, update and the rest, which passes while MXNet computes; not in `step_s`
     is_training: bool = False
     breakdown: Breakdown = field(default_factory=Breakdown)
     error: str | None = None  # with which the script has ended

@@ -14,7 +14,7 @@ class ScriptProfile(Document):
     name: str = ""  # of the script
     steps: int = 0  # on which `step_s` rests
     step_s: dict[str, float] = field(default_factory=dict)  # data, forward, backward, update and other
-    own_step_s: float | None = None  # of later steps, which ran undisturbed
+    overlap_s: float = 0.0  # of data, update and other, which passes while MXNet computes; not in `step_s`
     is_training: bool = False
     blocks: list[BlockTime] = field(default_factory=list)  # each before its children
     suite_share: float | None = None  # of forward and backward, that --save-suite has covered

@@ -98,7 +98,7 @@ def test_a_step_is_split_into_its_parts(trained):
     assert (found.kind, found.exit_status, found.is_training) == ("profile", 0, True)
     assert list(found.step_s) == ["data", "forward", "backward", "update", "other"]
     least = {"data": 0.02, "forward": 0.01, "backward": 0, "update": 0, "other": 0.015}
-    assert all(found.step_s[part] > seconds for part, seconds in least.items())
+    assert all(found.step_s[part] + found.overlap_s > seconds for part, seconds in least.items())
     assert found.steps == 9  # of 12, less the first, the last, and the one with the validation
     assert found.warnings == ["1 step called other blocks than most, and did not count"]
 
@@ -239,8 +239,10 @@ def test_inference_with_a_cell_in_a_loop(tmp_path, python):
     found = gluonbench.profile(script(tmp_path, HEAD, text), python=python, save_suite=tmp_path / "s.yaml")
     calls = {block.path: block.calls for block in found.blocks if block.forward_s and not block.reason}
     assert calls == {"": 1, "cell": 6, "out": 6, "out.0": 6, "out.1": 6}, found
-    assert found.step_s["data"] > 0.002 and not (found.is_training or found.step_s["backward"])
-    assert found.steps == 29 and found.own_step_s > 0.002
+    assert found.step_s["data"] + found.overlap_s > 0.002 and not (
+        found.is_training or found.step_s["backward"]
+    )
+    assert found.steps == 39
     cases = yaml.safe_load((tmp_path / "s.yaml").read_text())["cases"]
     assert [(case["name"], case["count"]) for case in cases] == [("decoder.cell", 6), ("decoder.out", 6)]
 

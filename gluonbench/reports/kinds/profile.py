@@ -28,9 +28,14 @@ def report(profile: ScriptProfile) -> Report:
         for part, seconds in profile.step_s.items()
         if seconds
     ]
+    overlap = (
+        f"Another {units.seconds(profile.overlap_s)} of data, update and the rest pass while MXNet is still "
+        "computing, and so cost nothing."
+    )
+    table = Table("Part of a step", rows, ("Time", "Share"), notes=[overlap] if profile.overlap_s else [])
     sections = [
         Section([Fact("Where", where)]),
-        Section([Table("Part of a step", rows, ("Time", "Share"))] if rows else [], "A typical step"),
+        Section([table] if rows else [], "A typical step"),
         *block_tree.sections(profile.blocks),
         Section([Sentences(notes)] if (notes := _notes(profile)) else []),
     ]

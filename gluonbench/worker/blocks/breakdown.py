@@ -17,7 +17,7 @@ from gluonbench.worker.runtimes.compat import mx
 
 _ROOTS_S, _CHILDREN_S = 1.0, 4.0  # of sampling, shared among them
 _MOST_CHILD_S = 0.1
-_AGREEING, _SECOND_TRIES_S = 0.1, 8.0
+_AGREEING, _MORE_TRIES, _MORE_TRIES_S = 0.1, 3, 8.0
 
 
 def of_step(roots: Sequence[Call], learning: Container[int], roots_s: float = _ROOTS_S) -> Breakdown:
@@ -38,7 +38,7 @@ def of_step(roots: Sequence[Call], learning: Container[int], roots_s: float = _R
         child_s = min(_CHILDREN_S / len(every), _MOST_CHILD_S)
 
         def measure(call: Call) -> None:
-            """Keeps the quicker of two tries, since other programs can only slow a call down."""
+            """Keeps the quickest try, since other programs can only slow a call down."""
             try:
                 if call.path:
                     seconds = replay.time_in_parent(call, child_s)
@@ -55,8 +55,8 @@ def of_step(roots: Sequence[Call], learning: Container[int], roots_s: float = _R
             for call, _ in calls.all_calls([root]):
                 call.has_backward = bool(root.reached) and call.learns(learning)
                 measure(call)
-        end = time.monotonic() + _SECOND_TRIES_S
-        for call in _doubtful(roots):
+        end = time.monotonic() + _MORE_TRIES_S
+        for call in (each for _ in range(_MORE_TRIES) for each in _doubtful(roots)):
             if time.monotonic() > end:
                 break
             measure(call)

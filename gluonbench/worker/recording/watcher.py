@@ -1,7 +1,7 @@
 """Splits a running script into steps, and each step into its parts.
 
-MXNet works asynchronously, so the watcher waits for it wherever one part ends and another begins. It does
-so only in the first steps. It then times a few steps as they are, and after that only counts them.
+MXNet works asynchronously, so the watcher waits for it wherever one part ends and another begins. Some steps
+run without those waits, to show how much the parts overlap. After the first steps, it only counts them.
 """
 
 from __future__ import annotations
@@ -11,7 +11,6 @@ import functools
 import os
 import threading
 import time
-from statistics import median
 from typing import Any, Callable, Iterator, Sequence
 
 from gluonbench.common.sizes import dtype_name, size_in_bytes
@@ -25,8 +24,7 @@ from gluonbench.worker.recording.steps import IN_BLOCKS, Step
 from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx
 
-_MOST_STEPS, _LEAST_STEPS, _ENOUGH_S = 30, 6, 10.0
-_MOST_OWN_STEPS, _LEAST_OWN_STEPS, _ENOUGH_OWN_S = 12, 4, 5.0
+_MOST_STEPS, _LEAST_STEPS, _ENOUGH_S = 40, 9, 10.0
 _STEPS_WITH_INPUTS = 2
 _MOST_INPUT_BYTES = 2**30  # of one step
 _ENDINGS = (FORWARD, BACKWARD, UPDATE)  # a step ends with the last of these that the script has
@@ -52,8 +50,7 @@ class Watcher:
         self._step: Step | None = None
         self._steps: list[Step] = []
         self._count = 0
-        self._own_steps: list[Step] | None = None  # those without waits, from when they begin
-        self._own_since: float | None = None
+        self._has_enough = False
 
         self._watch_mxnet()
         os.register_at_fork(after_in_child=self._switch_off)
@@ -78,8 +75,8 @@ class Watcher:
         return self._is_on and not is_elsewhere and not getattr(self._inside, "block", False)
 
     @property
-    def _is_measuring(self) -> bool:
-        return self._own_steps is None
+    def _is_splitting(self) -> bool:
+        return self._step is None or self._step.is_split
 
     # What the script calls.
 
@@ -129,7 +126,7 @@ class Watcher:
         with self._part(BACKWARD):
             returned = backward(*arguments, **keywords)
         self._step.add_backward()
-        self._since = time.perf_counter() if self._is_measuring else self._since
+        self._since = time.perf_counter()
         self._reach(BACKWARD)
         self._is_over |= self._ending == BACKWARD
         return returned
@@ -164,10 +161,11 @@ class Watcher:
     def _begin(self, part: str) -> None:
         self._thread = threading.get_ident()
         self._loop_head.stop()
+        is_first = part == FORWARD and not self._parts and (self._is_over or self._step is None)
         if self._parts[-1:] != [part]:
-            self._wait()
+            self._wait(ends_step=is_first)
         self._charge()
-        if part == FORWARD and not self._parts and (self._is_over or self._step is None):
+        if is_first:
             self._next_step()
         self._parts.append(part)
 
@@ -179,7 +177,7 @@ class Watcher:
             self._charge()
             self._parts.pop()
             self._between = OTHER
-        if not self._parts and self._is_measuring:
+        if not self._parts and self._is_splitting:
             self._loop_head.look_out()
 
     def _begin_waiting_for_data(self) -> None:
@@ -187,15 +185,22 @@ class Watcher:
         self._charge()
         self._between = DATA
 
-    def _wait(self) -> None:
-        if self._is_measuring:
+    def _wait(self, ends_step: bool = False) -> None:
+        if self._is_splitting or (ends_step and not self._has_enough):
+            started = time.perf_counter()
             mx.nd.waitall()
+            if self._step is not None:
+                self._step.waits_s[self._running] += time.perf_counter() - started
+
+    @property
+    def _running(self) -> str:
+        return self._parts[-1] if self._parts else self._between
 
     def _charge(self) -> None:
         """Adds the time that has passed to the part that is running."""
         now = time.perf_counter()
         if self._step is not None:
-            self._step.seconds[self._parts[-1] if self._parts else self._between] += now - self._since
+            self._step.seconds[self._running] += now - self._since
         self._since = now
 
     def _keep(self, step: Step, name: str, block: Any, arguments: Sequence[Any], method: Any) -> None:
@@ -217,54 +222,40 @@ class Watcher:
         """Starts afresh when the script turns out to train, since what came before was only preparation."""
         if _ENDINGS.index(ending) > _ENDINGS.index(self._ending):
             self._ending, self._leader, self._is_over = ending, None, False
-            self._steps, self._count, self._own_steps = [], 0, None
-            self._recording.is_training, self._recording.own_step_s = True, None
+            self._steps, self._count, self._has_enough = [], 0, False
+            self._recording.is_training = True
 
     def _next_step(self) -> None:
         if self._step is not None and self._step.called:
             self._count += 1
-            if self._is_measuring:
+            if not self._has_enough:
                 self._add(self._step)
-            else:
-                self._add_own(self._step)
         self._step, self._is_over = None, False
         if self._count == self._limit and (self._ending == UPDATE or not self._has_trainer):
             self._stop()
-        self._step = Step(log=calls.CallLog() if self._is_measuring else None)
+        is_split = not self._has_enough and steps.is_split(len(self._steps))
+        self._step = Step(is_split, log=calls.CallLog() if is_split else None)
         self._loop_head.note_first_forward()
         self._since = time.perf_counter()
 
     def _add(self, step: Step) -> None:
+        if not (step.is_split or self._steps):  # it began before the script turned out to train
+            return
         self._steps.append(step)
         for each in steps.by_likeness(self._steps)[_STEPS_WITH_INPUTS:]:
             each.drop_inputs()
         usual = steps.typical(self._steps)
-        self._recording.steps, self._recording.step_s = len(usual), steps.parts_s(usual)
-        self._recording.in_blocks_s = median(each.seconds[IN_BLOCKS] for each in usual)
+        steps.summarize(usual, self._recording)
         self._save()
-        is_late = sum(sum(each.seconds.values()) for each in usual) > _ENOUGH_S
-        if len(self._steps) >= (_LEAST_STEPS if is_late else _MOST_STEPS):
-            self._own_steps, self._own_since = [], time.perf_counter()
-
-    def _add_own(self, step: Step) -> None:
-        """Times a run of steps as a whole, since without waits the work of one may run into the next."""
-        own = self._own_steps
-        if own is None or self._own_since is None:
-            return
-        own.append(step)
-        is_late = time.perf_counter() - self._own_since > _ENOUGH_OWN_S
-        if len(own) >= (_LEAST_OWN_STEPS if is_late else _MOST_OWN_STEPS):
-            mx.nd.waitall()
-            if all(each.called == steps.typical(self._steps)[0].called for each in own):
-                self._recording.own_step_s = (time.perf_counter() - self._own_since) / len(own)
-            self._own_since = None
+        is_late = sum(each.total_s for each in usual) > _ENOUGH_S
+        self._has_enough = len(self._steps) >= (_LEAST_STEPS if is_late else _MOST_STEPS)
 
     def finish(self) -> Step | None:
         """Stops watching, and returns the most typical step whose inputs were kept."""
         self._switch_off()
         failures.drain()
         last, warnings = self._step, self._recording.warnings
-        if last is not None and last.called and len(self._steps) < 2 and self._is_measuring:
+        if last is not None and last.called and len(self._steps) < 2:
             is_whole = self._is_over or (self._ending == FORWARD and not self._recording.error)
             if is_whole or not self._steps:
                 last.seconds.update({DATA: 0.0, OTHER: 0.0})  # no step follows, to show where it ends

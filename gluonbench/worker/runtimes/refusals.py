@@ -50,7 +50,7 @@ NO_BFLOAT16_KERNEL = (
 NO_BFLOAT16_ARRAY = (
     r"bfloat16|numpy\.void|dtype\[void\]|not supported for the input types|data type not ordered"
 )
-INDICES_WITH_GRADIENT = Refusal(r"req\[\w+::kData\] == kNullOp|calculating gradients of indices")
+INDICES_WITH_GRADIENT = Refusal("support calculate data gradient|support calculating gradients of indices")
 # With one of these from its backward pass, a case keeps its forward time.
 NO_BACKWARD = (
     Refusal("non-differentiable because it didn't register FGradient", "MXNet defines no gradient for it"),
