@@ -5,7 +5,7 @@ import mxnet as mx
 import numpy as np
 import step_clock
 
-BATCH, LENGTH, STEPS = 2, 32, 12
+BATCH, LENGTH, STEPS = 2, 32, 18
 
 vocabulary = nlp.vocab.BERTVocab(nlp.data.count_tokens([f"word{number}" for number in range(30000)]))
 bert, _ = nlp.model.get_model(

@@ -15,7 +15,7 @@ class Clock(Callback):
 
 days = np.arange(400)
 series = [{"start": "2021-03-01", "target": 5 + np.cos(days / 7) + np.random.rand(400)} for _ in range(8)]
-trainer = Trainer(epochs=1, num_batches_per_epoch=30, callbacks=[Clock()])
+trainer = Trainer(epochs=1, num_batches_per_epoch=64, callbacks=[Clock()])
 estimator = DeepAREstimator(freq="D", prediction_length=7, context_length=14, batch_size=16, trainer=trainer)
 estimator.train(ListDataset(series, freq="D"))
 step_clock.report()

@@ -7,7 +7,7 @@ import step_clock
 from gluoncv.data.batchify import Stack, Tuple
 from gluoncv.data.transforms.presets.ssd import SSDDefaultTrainTransform
 
-SIDE, BATCH, STEPS = 300, 4, 25
+SIDE, BATCH, STEPS = 300, 4, 64
 
 net = gluoncv.model_zoo.get_model("ssd_300_mobilenet0.25_voc", pretrained_base=False)
 net.initialize()

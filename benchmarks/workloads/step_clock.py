@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from pathlib import Path
 
 _ticks = []
 
@@ -11,5 +12,6 @@ def tick():
 
 
 def report():
-    steps = [_ticks[number] - _ticks[number - 1] for number in range(2, len(_ticks))]
-    print(f"seconds a step: {statistics.median(steps)}")
+    """Writes down the time of the last steps, which come after those that `profile` times."""
+    steps = [_ticks[-number] - _ticks[-number - 1] for number in range(1, len(_ticks) // 3)]
+    Path("step.txt").write_text(str(statistics.median(steps)))

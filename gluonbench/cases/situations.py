@@ -296,7 +296,8 @@ class _Chooser:
 
         yield shaped("odd-sizes", shapes.odd(own))
         yield shaped("last-size-1", shapes.with_last(own, 1))
-        yield shaped("batch-of-1", shapes.with_batch(own, 1), is_after_own=True)
+        # An operator's arguments follow from its shapes, so with larger inputs it could write out of bounds.
+        yield shaped("batch-of-1", shapes.with_batch(own, 1), is_after_own=self._description.has_blocks)
         resized = shaped("resized", shapes.larger(own), is_after_own=True)
         yield resized + _STATIC if self._may_change_mode else resized
         images = shapes.as_images(own, _BLOCKED)

@@ -84,6 +84,7 @@ class ValueComparison:
     advice: str | None = None
     is_own_failure: bool = False  # gluonbench could not compare them, as with a full TMPDIR
     is_unsteady: bool = False  # the baseline does not repeat its own values
+    is_transient: bool = False  # the sides differed in one call, and not in the next ones
     where: Departure | None = None
     differing: list[str] = field(default_factory=list)  # of outputs, gradients and state
     situations: list[str] = field(default_factory=list)  # in which they were compared

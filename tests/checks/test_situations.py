@@ -112,6 +112,32 @@ def test_two_implementations_meet_only_ordinary_values():
     assert case["verdict"] == "differs"
 
 
+GLITCH = """
+import os
+import mxnet as mx
+
+sin, seen = mx.nd.sin, []
+
+def glitching(data, **options):
+    seen.append(data)
+    is_second_call = sum(each is data for each in seen) == 2
+    is_wrong = is_second_call and (os.environ["GLITCH"] == "in every instance" or data is seen[0])
+    return sin(data, **options) + float(is_wrong)
+
+mx.nd.sin = glitching
+"""
+
+
+@pytest.mark.parametrize(("when", "verdict"), [("once", "same"), ("in every instance", "differs")])
+def test_a_difference_in_one_call_counts_only_if_it_comes_back(tmp_path, when, verdict):
+    (tmp_path / "sitecustomize.py").write_text(GLITCH)
+    options = dict(preset="smoke", times=False, memory=False, situation="plain")
+    env = {"PYTHONPATH": tmp_path, "GLITCH": when}
+    [case] = gluonbench.check(op="nd.sin", candidate_env=env, **options).comparisons
+    assert case.verdict == verdict
+    assert any("too rarely" in note for note in case.notes) == (when == "once")
+
+
 def test_a_part_of_the_default_check_passes_against_itself():
     check = document_of("check", "--no-times", "--no-memory", "--shard", "7/60")
     compared = [each["values"]["situations"] for each in check["comparisons"] if each["values"]]

@@ -24,6 +24,7 @@ from gluonbench.results.result import NO_REFERENCE, NOT_VERIFIED, Verification
 from gluonbench.worker.rpc import protocol
 
 _TRIES = 8  # for a side to show that it does not repeat itself, if the other has shown that
+_TRIES_FOR_A_RACE, _RETURNS = 30, 3
 _WILD_ERROR = 1e3
 _DEATHS = ("crashed", "timeout")
 _NO_FAULTS = ("skipped", "unsupported")
@@ -174,7 +175,36 @@ class _Case:
         assert found is not None
         if found.status == "agree" or self._is_plainly_wrong:
             return found
+        if found.is_transient and self._is_built_in:
+            return self._tried_again(situation, found, pair)
         return self._arbitrated(situation, found, sides, pair)
+
+    def _tried_again(self, situation: Situation, found: ValueComparison, pair: CasePair) -> ValueComparison:
+        """Judges a difference in a single call, which a race on either side may have caused.
+
+        It counts if it comes back in new instances, and the baseline then always agrees with itself.
+        """
+        agreeing, returns = found, 0
+        for _ in range(_TRIES_FOR_A_RACE):
+            for target in self._targets:
+                target.release()
+            again = self._attempt(situation, pair)[1]
+            if again is not None and again.status == "agree":
+                agreeing = again
+            else:
+                returns += 1
+            if returns == _RETURNS:
+                break
+        else:
+            self._notes.append(f"the sides differed in {situation.name}, too rarely to tell which was wrong")
+            return agreeing
+        first, twin, case = self._targets[0], self._twin, pair.baseline
+        for _ in range(_RETURNS * _TRIES_FOR_A_RACE):
+            first.release()
+            twin.release()
+            if reason := steadiness.variation(SIDES[0], first, twin, case, situation, self._settings):
+                return judging.shared(situation.name, reason)
+        return found
 
     def _may_be_stale_memory(
         self, situation: Situation, found: ValueComparison, sides: Sequence[SideSession]

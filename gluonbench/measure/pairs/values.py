@@ -72,7 +72,9 @@ def _looked_into(first: ValueComparison, step: _Step, is_unseeded: bool, is_brie
             return first
     found = step(THOROUGH)[0]
     if found.status == "agree" and not found.reason and "distributions" not in found.compared:
-        return dataclasses.replace(first, reason=f"{first.reason}, though not in every call")
+        return dataclasses.replace(
+            first, reason=f"{first.reason}, though not in every call", is_transient=True
+        )
     if found.status != "differ" or found.error is None:
         return found
     try:
