@@ -79,6 +79,7 @@ class _Case:
         self._refused: set[tuple[str, str | None]] = set()  # parameters and modes that neither side takes
         self._deaths: set[tuple[str, str]] = set()  # each with its side
         self._notes: list[str] = []
+        self._has_lasting_difference = False
         self.differing: list[Situation] = []
 
     def observe(self, covers_benchmark: bool) -> Observation:
@@ -175,36 +176,44 @@ class _Case:
         assert found is not None
         if found.status == "agree" or self._is_plainly_wrong:
             return found
-        if found.is_transient and self._is_built_in:
-            return self._tried_again(situation, found, pair)
+        if self._is_built_in and found.status == "differ" and not self._is_lasting(situation, found, pair):
+            if by_chance := self._as_race(situation, pair):
+                return by_chance
+            sides = self._entered(situation, pair)
         return self._arbitrated(situation, found, sides, pair)
 
-    def _tried_again(self, situation: Situation, found: ValueComparison, pair: CasePair) -> ValueComparison:
-        """Judges a difference in a single call, which a race on either side may have caused.
+    def _is_lasting(self, situation: Situation, found: ValueComparison, pair: CasePair) -> bool:
+        """Returns whether new instances differ too. After that, the case's differences are trusted."""
+        if not (found.is_transient or self._has_lasting_difference):
+            self._has_lasting_difference = self._agreement_anew(situation, pair) is None
+        return self._has_lasting_difference and not found.is_transient
 
-        It counts if it comes back in new instances, and the baseline then always agrees with itself.
+    def _agreement_anew(self, situation: Situation, pair: CasePair) -> ValueComparison | None:
+        for target in self._targets:
+            target.release()
+        found = self._attempt(situation, pair)[1]
+        return found if found is not None and found.status == "agree" else None
+
+    def _as_race(self, situation: Situation, pair: CasePair) -> ValueComparison | None:
+        """Returns the outcome of a passing difference if a race in both builds may have caused it.
+
+        Returns None if it keeps coming back, while the baseline always agrees with itself.
         """
-        agreeing, returns = found, 0
-        for _ in range(_TRIES_FOR_A_RACE):
-            for target in self._targets:
-                target.release()
-            again = self._attempt(situation, pair)[1]
-            if again is not None and again.status == "agree":
-                agreeing = again
-            else:
-                returns += 1
-            if returns == _RETURNS:
-                break
-        else:
-            self._notes.append(f"the sides differed in {situation.name}, too rarely to tell which was wrong")
-            return agreeing
+        tries: list[ValueComparison | None] = []
+        while tries.count(None) < _RETURNS:
+            if len(tries) == _TRIES_FOR_A_RACE:
+                self._notes.append(
+                    f"the sides differed in {situation.name}, too rarely to tell which was wrong"
+                )
+                return next(filter(None, tries))
+            tries.append(self._agreement_anew(situation, pair))
         first, twin, case = self._targets[0], self._twin, pair.baseline
-        for _ in range(_RETURNS * _TRIES_FOR_A_RACE):
+        for _ in range(_RETURNS * len(tries)):
             first.release()
             twin.release()
             if reason := steadiness.variation(SIDES[0], first, twin, case, situation, self._settings):
                 return judging.shared(situation.name, reason)
-        return found
+        return None
 
     def _may_be_stale_memory(
         self, situation: Situation, found: ValueComparison, sides: Sequence[SideSession]
