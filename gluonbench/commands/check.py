@@ -21,7 +21,7 @@ from gluonbench.common.errors import UsageError
 from gluonbench.judge import accept_file
 from gluonbench.judge.accept_file import Accepted
 from gluonbench.judge.situations import put_rarest_first
-from gluonbench.measure.pairs import memory, situations
+from gluonbench.measure.pairs import memory, untimed
 from gluonbench.measure.pairs.rounds import Checker
 from gluonbench.measure.processes.target import retire_all
 from gluonbench.options.arguments import Arguments
@@ -115,7 +115,7 @@ def _compare_situations(
     ]
     suspects = {seen.id for seen in observations if seen.values and seen.values.status == "differ"}
     retire_all(job.targets)
-    situations.observe_all(job.targets, pairs, settings, covering(plan.selected), suspects, keep)
+    untimed.observe_all(job.targets, pairs, settings, covering(plan.selected), suspects, keep)
     tried = [seen.values for seen in observations if seen.values and not seen.is_timed]
     has_none = tried and not any(each.situations or each.outcomes for each in tried)
     if settings.situation and has_none and plan.arguments.selection.shard is None:

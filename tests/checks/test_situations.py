@@ -13,6 +13,7 @@ import pytest
 import gluonbench
 from gluonbench.cases import shapes
 from gluonbench.judge import situations as judging
+from gluonbench.measure.pairs import recurrence
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.result import Verification
 
@@ -114,28 +115,56 @@ def test_two_implementations_meet_only_ordinary_values():
 
 GLITCH = """
 import os
+import pathlib
 import mxnet as mx
 
-sin, seen = mx.nd.sin, []
+sin, seen, when = mx.nd.sin, [], os.environ["GLITCH"]
+marker = pathlib.Path(__file__).with_name("a worker has called it")
 
 def glitching(data, **options):
+    global is_first_worker
+    if not seen:
+        is_first_worker = not marker.exists()
+        marker.touch()
     seen.append(data)
     is_second_call = sum(each is data for each in seen) == 2
-    is_wrong = is_second_call and (os.environ["GLITCH"] == "in every instance" or data is seen[0])
-    return sin(data, **options) + float(is_wrong)
+    instances = len(set(map(id, seen)))
+    is_wrong = {
+        "once": is_first_worker and is_second_call and data is seen[0],
+        "in every instance": is_second_call,
+        "in one worker": is_first_worker,
+        "now and then": is_second_call and instances % 5 == (1 if is_first_worker else 3),
+        "after another situation": abs(data).max() > 20 > abs(seen[0]).max(),
+    }[when]
+    return sin(data, **options) + float(bool(is_wrong))
 
 mx.nd.sin = glitching
 """
 
 
-@pytest.mark.parametrize(("when", "verdict"), [("once", "same"), ("in every instance", "differs")])
-def test_a_difference_in_one_call_counts_only_if_it_comes_back(tmp_path, when, verdict):
+@pytest.mark.parametrize(
+    ("when", "side", "verdict"),
+    [
+        ("once", "candidate", "same"),
+        ("in every instance", "candidate", "differs"),
+        ("now and then", "candidate", "differs"),
+        ("after another situation", "candidate", "differs"),
+        ("in one worker", "candidate", "inconclusive"),
+        ("in one worker", "baseline", "same"),
+    ],
+)
+def test_a_difference_counts_only_if_it_comes_back_in_fresh_workers(
+    tmp_path, monkeypatch, when, side, verdict
+):
+    for name, fewer in {"_TRIES": 6, "_PATIENCE": 1, "_RETURNS": 2}.items():
+        monkeypatch.setattr(recurrence, name, fewer)
     (tmp_path / "sitecustomize.py").write_text(GLITCH)
-    options = dict(preset="smoke", times=False, memory=False, situation="plain")
-    env = {"PYTHONPATH": tmp_path, "GLITCH": when}
-    [case] = gluonbench.check(op="nd.sin", candidate_env=env, **options).comparisons
+    situations = ["plain", "large"] if when == "after another situation" else "plain"
+    options = dict(preset="smoke", times=False, memory=False, situation=situations)
+    env = {f"{side}_env": {"PYTHONPATH": tmp_path, "GLITCH": when}}
+    [case] = gluonbench.check(op="nd.sin", **env, **options).comparisons
     assert case.verdict == verdict
-    assert any("too rarely" in note for note in case.notes) == (when == "once")
+    assert any("too rarely" in note for note in case.notes) == (verdict == "same")
 
 
 def test_a_part_of_the_default_check_passes_against_itself():

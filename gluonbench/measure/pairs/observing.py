@@ -75,10 +75,7 @@ def untimed(baseline: SideSession, candidate: SideSession, case_pair: CasePair) 
 def _attempt(
     targets: Sequence[Target], case_pair: CasePair, settings: Settings, budget: PairBudget
 ) -> Observation:
-    baseline, candidate = sides = [
-        SideSession(name, target, case, settings)
-        for name, target, case in zip(SIDES, targets, (case_pair.baseline, case_pair.candidate))
-    ]
+    baseline, candidate = sides = turns.sessions_of(targets, case_pair, settings)
     order = sides[::-1] if len(budget.earlier) % 2 else sides  # the pairs alternate in who begins
     was_pinned = budget.earlier[0].is_pinned if budget.earlier else None
     with turns.prepared(order):

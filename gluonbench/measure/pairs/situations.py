@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 
 from gluonbench.cases import situations
 from gluonbench.cases.pairing import CasePair
@@ -12,8 +12,8 @@ from gluonbench.cases.situations import AS_TIMED, Scope, Situation
 from gluonbench.common.errors import CaseError
 from gluonbench.common.sides import SIDES
 from gluonbench.judge import situations as judging
-from gluonbench.measure.pairs import lanes, observing, steadiness
-from gluonbench.measure.pairs.turns import SideSession
+from gluonbench.measure.pairs import observing, steadiness
+from gluonbench.measure.pairs.turns import SideSession, sessions_of
 from gluonbench.measure.pairs.values import BaselineError
 from gluonbench.measure.processes.target import Target, retire_all
 from gluonbench.measure.session import patient_for
@@ -24,71 +24,31 @@ from gluonbench.results.result import NO_REFERENCE, NOT_VERIFIED, Verification
 from gluonbench.worker.rpc import protocol
 
 _TRIES = 8  # for a side to show that it does not repeat itself, if the other has shown that
-_TRIES_FOR_A_RACE, _RETURNS = 30, 3
 _WILD_ERROR = 1e3
 _DEATHS = ("crashed", "timeout")
 _NO_FAULTS = ("skipped", "unsupported")
 
 
-def observe_all(
-    targets: Sequence[Target],
-    pairs: Sequence[CasePair],
-    settings: Settings,
-    covering: Collection[str],
-    suspects: Collection[str],
-    keep: Callable[[Observation], None],
-) -> None:
-    """Passes each case's observation to `keep`.
-
-    The cases in `covering` also try their benchmark's other arguments. `suspects` differed when timed.
-    """
-    by_id = {pair.case.id: pair for pair in pairs}
-    unconfirmed: list[steadiness.Suspect] = []
-    differing: dict[str, Situation] = {}
-
-    def observe(lane: Sequence[Target], pair: CasePair) -> Observation:
-        case = _Case(lane[:-1], lane[-1], pair, settings)
-        try:
-            return case.observe(pair.case.id in covering)
-        finally:
-            if case.differing or pair.case.id in suspects:
-                differing[pair.case.id] = [*case.differing, AS_TIMED][0]
-            for target in lane:
-                target.release()
-                target.pause()
-
-    def keep_or_hold(seen: Observation) -> None:
-        pair = by_id[seen.id]
-        if seen.id in differing and pair.baseline.work.description.source is not None:
-            unconfirmed.append(steadiness.Suspect(seen, pair.baseline, differing[seen.id]))
-        else:
-            keep(seen)
-
-    title = "comparing values in each situation" if settings.values else "running each case"
-    lanes.observe_in_lanes(title, [*targets, targets[0]], pairs, observe, keep_or_hold)
-    steadiness.look_for_variation(targets[0], unconfirmed, settings)
-    for suspect in unconfirmed:
-        keep(suspect.seen)
-
-
-class _Case:
+class CaseInSituations:
     def __init__(self, targets: Sequence[Target], twin: Target, pair: CasePair, settings: Settings) -> None:
         """`twin` is a second baseline, whose worker starts only if it is needed."""
-        self._targets, self._twin, self._pair, self._settings = targets, twin, pair, settings
-        self._is_built_in = pair.baseline.work.description.source is None
+        self._targets, self._twin, self.pair, self.settings = targets, twin, pair, settings
+        self.is_built_in = pair.baseline.work.description.source is None
         self._refused: set[tuple[str, str | None]] = set()  # parameters and modes that neither side takes
         self._deaths: set[tuple[str, str]] = set()  # each with its side
         self._notes: list[str] = []
-        self._has_lasting_difference = False
+        self._operators: list[str] = []
         self.differing: list[Situation] = []
+        self.fixed: list[Situation] = []  # in which the baseline's values were wrong
+        self.found: list[tuple[Situation, ValueComparison]] = []  # in the order in which they ran
 
     def observe(self, covers_benchmark: bool) -> Observation:
-        pair, settings = self._pair, self._settings
+        pair, settings = self.pair, self.settings
         if pair.case.skip_reason:
             return dataclasses.replace(observing.skipped(pair), is_timed=False)
         sides = self._entered(AS_TIMED, pair)
         seen = observing.untimed(sides[0], sides[1], pair)
-        if _may_be_inherited(sides) or (len(seen.faults) == 1 and not self._is_built_in):
+        if _may_be_inherited(sides) or (len(seen.faults) == 1 and not self.is_built_in):
             retire_all(self._targets)
             sides = self._entered(AS_TIMED, pair)
             seen = dataclasses.replace(
@@ -99,7 +59,7 @@ class _Case:
         if seen.faults or not (settings.values and pair.compares_values):
             return seen
         scope = Scope.of(pair, self._targets[0].is_on_gpu, covers_benchmark, self._targets[0].is_in_process)
-        self._settings = patient_for(settings, sides[0].prepared)
+        self.settings = patient_for(settings, sides[0].prepared)
         seen.values = self._compared(
             situations.of_case(pair.baseline, sides[0].prepared, scope, settings.situation)
         )
@@ -107,29 +67,28 @@ class _Case:
         return seen
 
     def _compared(self, chosen: Sequence[Situation]) -> ValueComparison:
-        found = []
         for situation in chosen:
             values = self._judged(situation)
             if values is None:
                 continue
-            found.append(judging.named(situation.name, values))
+            self.found.append((situation, judging.named(situation.name, values)))
             if values.status == "differ":
                 self.differing.append(situation)
             if situation is AS_TIMED and values.status == "not compared" and not values.outcomes:
                 break  # the same obstacle would stop all others
-        if not found:
+        if not self.found:
             self._notes.append("--situation names none that applies to it")
             return ValueComparison("not compared")
-        combined = judging.combined(found)
         if self.differing and all(target.is_mxnet for target in self._targets):
-            combined.operators = self._operators()
-        return combined
+            self._operators = self._profiled_operators()
+        return self.combined()
+
+    def combined(self) -> ValueComparison:
+        values = judging.combined([values for _, values in self.found])
+        return dataclasses.replace(values, operators=self._operators if values.status == "differ" else [])
 
     def _entered(self, situation: Situation, pair: CasePair) -> list[SideSession]:
-        sides = [
-            SideSession(name, target, case, self._settings)
-            for name, target, case in zip(SIDES, self._targets, (pair.baseline, pair.candidate))
-        ]
+        sides = sessions_of(self._targets, pair, self.settings)
         for side in sides:  # so that the two workers start at the same time
             with contextlib.suppress(CaseError):
                 side.target.launch(side.case.work.env)
@@ -140,11 +99,6 @@ class _Case:
                 break
         return sides
 
-    def _in(self, situation: Situation) -> CasePair:
-        pair = self._pair
-        baseline, candidate = map(situation.applied, (pair.baseline, pair.candidate))
-        return dataclasses.replace(pair, case=baseline, baseline=baseline, candidate=candidate)
-
     def _judged(self, situation: Situation) -> ValueComparison | None:
         """Returns the comparison in one situation, or None if it does not apply."""
         work = situation.work_key, situation.mode
@@ -152,7 +106,7 @@ class _Case:
             return None
         if self._is_plainly_wrong and situation.has_non_finite_inputs:
             return None
-        pair = self._in(situation)
+        pair = in_situation(self.pair, situation)
         sides, found = self._attempt(situation, pair)
         # A way of dying that a fresh worker has shown in this case needs no second try.
         suspect = {
@@ -176,44 +130,7 @@ class _Case:
         assert found is not None
         if found.status == "agree" or self._is_plainly_wrong:
             return found
-        if self._is_built_in and found.status == "differ" and not self._is_lasting(situation, found, pair):
-            if by_chance := self._as_race(situation, pair):
-                return by_chance
-            sides = self._entered(situation, pair)
         return self._arbitrated(situation, found, sides, pair)
-
-    def _is_lasting(self, situation: Situation, found: ValueComparison, pair: CasePair) -> bool:
-        """Returns whether new instances differ too. After that, the case's differences are trusted."""
-        if not (found.is_transient or self._has_lasting_difference):
-            self._has_lasting_difference = self._agreement_anew(situation, pair) is None
-        return self._has_lasting_difference and not found.is_transient
-
-    def _agreement_anew(self, situation: Situation, pair: CasePair) -> ValueComparison | None:
-        for target in self._targets:
-            target.release()
-        found = self._attempt(situation, pair)[1]
-        return found if found is not None and found.status == "agree" else None
-
-    def _as_race(self, situation: Situation, pair: CasePair) -> ValueComparison | None:
-        """Returns the outcome of a passing difference if a race in both builds may have caused it.
-
-        Returns None if it keeps coming back, while the baseline always agrees with itself.
-        """
-        tries: list[ValueComparison | None] = []
-        while tries.count(None) < _RETURNS:
-            if len(tries) == _TRIES_FOR_A_RACE:
-                self._notes.append(
-                    f"the sides differed in {situation.name}, too rarely to tell which was wrong"
-                )
-                return next(filter(None, tries))
-            tries.append(self._agreement_anew(situation, pair))
-        first, twin, case = self._targets[0], self._twin, pair.baseline
-        for _ in range(_RETURNS * len(tries)):
-            first.release()
-            twin.release()
-            if reason := steadiness.variation(SIDES[0], first, twin, case, situation, self._settings):
-                return judging.shared(situation.name, reason)
-        return None
 
     def _may_be_stale_memory(
         self, situation: Situation, found: ValueComparison, sides: Sequence[SideSession]
@@ -224,7 +141,7 @@ class _Case:
         """
         is_wild = found.where is not None and (found.error is None or found.error > _WILD_ERROR)
         is_settled = bool(self.differing) or situation.has_non_finite_inputs or all(s.is_fresh for s in sides)
-        return self._is_built_in and is_wild and not is_settled
+        return self.is_built_in and is_wild and not is_settled
 
     @property
     def _is_plainly_wrong(self) -> bool:
@@ -251,7 +168,7 @@ class _Case:
     def _take_both_parts(self, side: SideSession, situation: Situation) -> None:
         """Has the side that has not failed do all that either side does, since it may yet fail alike."""
         with side.recording_fault():
-            steadiness.against_itself(side.target, side.target, side.case, situation, self._settings)
+            steadiness.against_itself(side.target, side.target, side.case, situation, self.settings)
 
     def _without_baseline(
         self, situation: Situation, fault: CaseError, candidate: SideSession
@@ -272,7 +189,7 @@ class _Case:
         """Returns whether the baseline runs with the guessed parameters, so that the conditions failed."""
         if situation.is_control or not situation.parameters or "earlier_shapes" in situation.conditions:
             return False
-        side = SideSession(SIDES[0], self._targets[0], situation.applied(self._pair.baseline), self._settings)
+        side = SideSession(SIDES[0], self._targets[0], situation.applied(self.pair.baseline), self.settings)
         with side.recording_fault():
             side.enter(situation.control)
         if side.fault:
@@ -304,12 +221,16 @@ class _Case:
         settled = judging.settled_by_reference(situation.name, found, was, now)
         if not settled and situation.has_non_finite_inputs and was.status != "passed":
             return None
-        if not self._is_built_in:  # which is looked into in fresh processes, once all cases are done
+        if not self.is_built_in:  # which is looked into in fresh processes, once all cases are done
             return settled or found
         reason = self._unsteadiness(situation, pair, found, is_fixed=settled is not None, was=was)
-        if reason and situation is AS_TIMED and self._pair.case.is_timed:
+        if reason and situation is AS_TIMED and self.pair.case.is_timed:
             return ValueComparison("not compared", reason)
-        return judging.shared(situation.name, reason) if reason else settled or found
+        if reason:
+            return judging.shared(situation.name, reason)
+        if settled and settled.outcomes and found.status == "differ":
+            self.fixed.append(situation)
+        return settled or found
 
     def _unsteadiness(
         self, situation: Situation, pair: CasePair, found: ValueComparison, is_fixed: bool, was: Verification
@@ -318,7 +239,7 @@ class _Case:
         baseline, candidate = self._targets
 
         def variation(name: str, first: Target, second: Target, tries: int) -> str | None:
-            case, settings = getattr(pair, name), self._settings
+            case, settings = getattr(pair, name), self.settings
             reasons = (
                 steadiness.variation(name, first, second, case, situation, settings) for _ in range(tries)
             )
@@ -333,13 +254,18 @@ class _Case:
             return variation(SIDES[0], baseline, self._twin, _TRIES)
         return None if was.status == "passed" else variation(SIDES[0], baseline, self._twin, 2)
 
-    def _operators(self) -> list[str]:
+    def _profiled_operators(self) -> list[str]:
         """Returns the operators of the candidate's forward pass, by which findings are grouped."""
-        side = SideSession(SIDES[1], self._targets[1], self._pair.candidate, self._settings)
+        side = SideSession(SIDES[1], self._targets[1], self.pair.candidate, self.settings)
         with contextlib.suppress(CaseError):
             side.enter(AS_TIMED)
             return sorted(side.ask(protocol.TakeProfile(0.0))["forward"].operators_s)
         return []
+
+
+def in_situation(pair: CasePair, situation: Situation) -> CasePair:
+    baseline, candidate = map(situation.applied, (pair.baseline, pair.candidate))
+    return dataclasses.replace(pair, case=baseline, baseline=baseline, candidate=candidate)
 
 
 def _deaths(sides: Sequence[SideSession]) -> set[tuple[str, str]]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from gluonbench.cases.case import Case
+from gluonbench.cases.pairing import CasePair
 from gluonbench.common.errors import CaseError
 from gluonbench.common.sides import SIDES
 from gluonbench.judge.slow_calls import CALLS_IN_A_ROW, TailBudget
@@ -59,6 +60,13 @@ class SideSession(CaseSession):
                     return
                 self.restart_timeout()  # --timeout is meant for a hang, not for the calls that we add
                 spent_s += self.sample(wanted - self.calls, _WATCHING_BATCH_S).wall_s
+
+
+def sessions_of(targets: Sequence[Target], pair: CasePair, settings: Settings) -> list[SideSession]:
+    return [
+        SideSession(name, target, case, settings)
+        for name, target, case in zip(SIDES, targets, (pair.baseline, pair.candidate))
+    ]
 
 
 @contextlib.contextmanager
