@@ -3,11 +3,15 @@
 Where the variable PLANTED is set, to JSON such as {"Dense_small": 0.1}, each case waits for its forward
 pass, and those that are named then do arithmetic for that share of the time it took. The extra work
 is real, and its size is known exactly. The other side sets PLANTED to {} and takes the same path.
+REPEATS=2 makes each forward pass twice, and SLEEPS=0.5 adds a sleep of half its time.
 """
 
+import collections
 import copy
+import itertools
 import json
 import os
+import statistics
 import time
 
 import mxnet as mx
@@ -68,10 +72,11 @@ CASES = {
     "potrf": ("nd.linalg.potrf", dict(A=(4, 64, 64))),
 }
 PLANTED = json.loads(os.environ.get("PLANTED", "null"))
+REPEATS, SLEEPS = int(os.environ.get("REPEATS", 1)), float(os.environ.get("SLEEPS", 0))
 
 
 def with_extra_work(forward, share):
-    clock, wait = time.perf_counter, mx.nd.waitall
+    clock, wait = time.process_time, mx.nd.waitall  # which other programs do not stretch
 
     def slowed():
         started = clock()
@@ -85,12 +90,35 @@ def with_extra_work(forward, share):
     return slowed
 
 
+def with_sleep(forward):
+    """Sleeps before the pass and after it by turns, as the kernel sees the two differently."""
+    recent_s, calls = collections.deque([0.0], maxlen=5), itertools.count()
+
+    def slowed():
+        sleep_s, is_before = SLEEPS * statistics.median_high(recent_s), next(calls) % 2
+        if is_before:
+            time.sleep(sleep_s)
+        started = time.process_time()
+        outputs = forward()
+        mx.nd.waitall()
+        recent_s.append(time.process_time() - started)
+        if not is_before:
+            time.sleep(sleep_s)
+        return outputs
+
+    return slowed
+
+
 def define(name, benchmark, parameters):
     base = catalog.benchmarks()[benchmark]
     own = hooks_of(base)
 
     def forward_call(case):
         forward = own.forward_call(case)
+        if SLEEPS:
+            return with_sleep(forward)
+        if REPEATS > 1:
+            return lambda: [forward() for _ in range(REPEATS)][-1]
         return forward if PLANTED is None else with_extra_work(forward, PLANTED.get(name, 0.0))
 
     hooks = copy.copy(own)

@@ -9,7 +9,6 @@ pyperf and pytest-benchmark. With --former, the part `releases` also times a che
 from __future__ import annotations
 
 import argparse
-import contextlib
 import json
 import math
 import random
@@ -19,7 +18,6 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -55,10 +53,10 @@ class Experiment:
         sides = ["--baseline-env", "PLANTED={}", "--candidate-env", f"PLANTED={json.dumps(shares)}"]
         return self.check(name, "--load", CASES_FILE, *sides, *flags)
 
-    def identical(self, name: str = "identical", checks: int = 15) -> str:
+    def identical(self) -> str:
         done = [
-            self.check(f"{name}-{index}", "--load", CASES_FILE, "--seed", self.seed + index)
-            for index in range(self.checks or checks)
+            self.check(f"identical-{index}", "--load", CASES_FILE, "--seed", self.seed + index)
+            for index in range(self.checks or 15)
         ]
         cases, each = (
             [c for found, _ in done for c in found],
@@ -66,7 +64,7 @@ class Experiment:
         )
         verdicts = Counter(case["verdict"] for case in cases)
         return (
-            f"{name}: {len(done)} checks, {len(cases)} comparisons, "
+            f"identical: {len(done)} checks, {len(cases)} comparisons, "
             f"{sum(verdicts[v] for v in FINDINGS)} findings, "
             f"{verdicts['faster']} faster, {decided(cases):.1%} decided; "
             f"{statistics.mean(each):.2f} s a case "
@@ -95,10 +93,6 @@ class Experiment:
             f"--threshold 2: {len(pairs)} of {len(cases)} cleared in {seconds:.0f} s; "
             f"90% were cleared after pair {enough}"
         )
-
-    def busy(self) -> str:
-        with busy_core():
-            return self.identical("busy", checks=5)
 
     def planted(self) -> str:
         ratios: dict[float, list[tuple[bool, float]]] = {0.10: [], 0.25: []}
@@ -175,23 +169,14 @@ def gluonbench(*words: Any, cwd: Path | None = None) -> str:
     return done.stdout
 
 
-@contextlib.contextmanager
-def busy_core() -> Iterator[None]:
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
-        try:
-            yield
-        finally:
-            spinner.kill()
-
-
 def main() -> None:
-    parts = ("releases", "identical", "busy", "planted", "hurried", "fine", "real", "peers")
+    parts = ("releases", "identical", "planted", "hurried", "fine", "real", "peers")
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--seed", type=int, default=0, help="draws the planted cases and the peers' cases")
-    parser.add_argument("--checks", type=int, help="in each part; by default 15, 5 and 4")
+    parser.add_argument("--checks", type=int, help="in each part; by default 15 and 4")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for the result files")
     parser.add_argument("--former", type=Path, metavar="CHECKOUT", help="of the gluonbench to hold against")
     options = parser.parse_args()

@@ -38,10 +38,16 @@ class IdleCores:
         idle_s = self._idle_since_boot_s()
         return round((idle_s - self._idle_s) / (time.monotonic() - self._began), 2) if idle_s else None
 
+    def busy_s(self) -> float:
+        """Returns the processor time that all programs have had on these cores, or 0 outside Linux."""
+        wall_s, idle_s = time.monotonic() - self._began, self._idle_since_boot_s()
+        return len(os.sched_getaffinity(0)) * wall_s - (idle_s - self._idle_s) if idle_s else 0.0
+
     @staticmethod
     def _idle_since_boot_s() -> float:
-        rows = re.findall(r"^cpu(\d+) \d+ \d+ \d+ (\d+)", read_text("/proc/stat"), re.MULTILINE)
-        ours = [int(ticks) for core, ticks in rows if int(core) in os.sched_getaffinity(0)]
+        rows = re.findall(r"^cpu(\d+) \d+ \d+ \d+ (\d+) (\d+)", read_text("/proc/stat"), re.MULTILINE)
+        cores = os.sched_getaffinity(0) if rows else ()
+        ours = [int(idle) + int(io_wait) for core, idle, io_wait in rows if int(core) in cores]
         return sum(ours) / os.sysconf("SC_CLK_TCK") if ours else 0.0
 
 

@@ -36,3 +36,12 @@ def _scaled(value: float, step: int, units: Sequence[str], smallest: float) -> s
     while abs(value) >= 999.5 and index < len(units) - 1:
         value, index = value / step, index + 1
     return f"{three_digits(value)} {units[index]}"
+
+
+def slowdown(highest: float) -> str:
+    """Returns the words for the highest possible ratio of two times."""
+    if highest >= 100:
+        return "far slower"
+    return (
+        f"up to {highest - 1:.0%} slower" if highest < 2 else f"up to {three_digits(highest)} times as slow"
+    )

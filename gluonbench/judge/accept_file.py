@@ -154,7 +154,7 @@ def apply(accepted: Sequence[Accepted], comparison: Comparison, threshold: float
 
 def _waives(entry: Accepted, doubt: str, comparison: Comparison) -> bool:
     if doubt == TIME:
-        highs = [phase.worst.high for phase in comparison.phases.values() if phase.gate == OPEN]
+        highs = [phase.highest for phase in comparison.phases.values() if phase.gate == OPEN]
         return entry.max_ratio is not None and all(high <= entry.max_ratio for high in highs)
     if entry.situation is not None:
         still_open = failures.of_case(comparison, OPEN) if doubt == VALUES and not entry.values else []

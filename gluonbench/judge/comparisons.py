@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from statistics import median
 
+from gluonbench.common import units
 from gluonbench.common.sides import SIDES
-from gluonbench.common.units import counted
 from gluonbench.judge import memory, outcomes, situations, slow_calls, times
 from gluonbench.judge.stats import paired
 from gluonbench.judge.times import DecisionRule
@@ -126,7 +126,7 @@ def _failures_of(observations: Sequence[Observation], side: str) -> list[Fault]:
 
 def _count_text(side: str, faults: list[Fault], processes: int) -> str:
     statuses = " or ".join(dict.fromkeys(fault.status for fault in faults))
-    return f"the {side} {statuses} in {len(faults)} of {counted(processes, 'process')}"
+    return f"the {side} {statuses} in {len(faults)} of {units.counted(processes, 'process')}"
 
 
 def _judge_intermittent_failures(
@@ -176,13 +176,14 @@ def _note_limits(found: Comparison, observations: Sequence[Observation]) -> None
 
 def _why_open(case: Comparison, stop: str) -> str:
     undecided = {name: phase for name, phase in case.phases.items() if phase.gate == OPEN}
-    name, phase = max(undecided.items(), key=lambda item: item[1].worst.high)
+    name, phase = max(undecided.items(), key=lambda item: item[1].highest)
     pairs, what = len(phase.pair_ratios), "the first call" if name == FIRST_CALL else name
-    ended = f"{stop} ended it after {counted(pairs, 'pair')} of processes"
+    ended = f"{stop} ended it after {units.counted(pairs, 'pair')} of processes"
     if pairs < paired.LEAST_PAIRS:
         return f"a verdict needs {paired.LEAST_PAIRS} pairs of processes, and {stop} ended it sooner"
-    if phase.tail and phase.worst is phase.tail:
-        return f"slow calls may make {what} take {phase.tail.ratio:.2g} times as long in all, but {ended}"
-    if phase.high <= 1:
+    if phase.is_disturbed:
+        return f"other programs held the cores during {what}, and their time could not be taken out"
+    if phase.highest <= 1:
         return f"{what} seems no slower, but {ended}"
-    return f"{what} could be up to {phase.high - 1:.0%} slower, but {ended}"
+    with_tail = " with its slow calls" if phase.highest > phase.high else ""
+    return f"{what} could be {units.slowdown(phase.highest)}{with_tail}, but {ended}"

@@ -141,6 +141,10 @@ def _compare(old: Result | None, new: Result | None, rule: Rule, with_memory: bo
                 found.doubts[TIME] = (
                     "saved runs cannot rule out a slowdown; `gluonbench check` would settle it"
                 )
+            if phase.is_disturbed and phase.gate == OPEN:
+                found.doubts[TIME] = (
+                    "other programs held the cores in one of the runs, so its time is too long"
+                )
     calls = max(len(phase.samples_s) for phase in new.phases.values())
     found.too_few_calls = calls < slow_calls.CALLS_IN_ALL
     if new.is_intermittent:
@@ -158,12 +162,24 @@ def _phase(old: Phase, new: Phase, rule: Rule) -> PhaseComparison:
     estimate = unpaired.estimate(old, new)
     verdict = rule.verdict(estimate)
     gate = FINDING if verdict == "slower" else CLEARED if rule.clears(estimate) else OPEN
+    # A disturbed time is too long, which can fake a slowdown in the new run, and hide one in the old.
+    if new.is_disturbed if gate == FINDING else old.is_disturbed:
+        verdict, gate = "inconclusive", OPEN
     tail = _tail(old, new, estimate) if gate != FINDING else None
     if tail:
         verdict, gate = "inconclusive", OPEN
     times = old.median_s, new.median_s
     return PhaseComparison(
-        estimate.ratio, *estimate.interval, verdict, *times, estimate.p_value, [], gate, new.median_s, tail
+        estimate.ratio,
+        *estimate.interval,
+        verdict,
+        *times,
+        estimate.p_value,
+        [],
+        gate,
+        new.median_s,
+        tail,
+        old.is_disturbed or new.is_disturbed,
     )
 
 

@@ -51,6 +51,37 @@ class DecisionRule:
         return verdict, CLEARED if rule.clears(estimate) else OPEN
 
 
+@dataclass(frozen=True)
+class _Bracket:
+    """An estimate, and the same with the least and the most that other programs leave possible."""
+
+    least: Estimate
+    usual: Estimate
+    most: Estimate
+
+    @classmethod
+    def of(cls, ratios: Sequence[float], pairs: Sequence[PairTimes], deviation: float) -> _Bracket:
+        least = [ratio / pair.candidate_leeway for ratio, pair in zip(ratios, pairs)]
+        most = [ratio * pair.baseline_leeway for ratio, pair in zip(ratios, pairs)]
+        return cls(*(paired.estimate(each, deviation) for each in (least, ratios, most)))
+
+    @property
+    def figures(self) -> tuple[float, float, float]:
+        """The ratio and its interval."""
+        ends = [end for each in (self.least, self.usual, self.most) for end in each.interval]
+        return self.usual.ratio, min(ends), max(ends)
+
+    def decide(self, decision: DecisionRule, pairs: int, least_threshold: float) -> tuple[str, str]:
+        """A finding must hold for the least ratio, and anything else for the most."""
+        at_least, at_most = (
+            decision.decide(each, pairs, least_threshold) for each in (self.least, self.most)
+        )
+        if at_least[1] == FINDING:
+            return at_least
+        verdict = at_most[0] if at_most[0] in ("faster", at_least[0]) else "inconclusive"
+        return verdict, CLEARED if at_most[1] == CLEARED else OPEN
+
+
 def phases_of(observations: Sequence[Observation], decision: DecisionRule) -> dict[str, PhaseComparison]:
     return {name: _phase(name, pairs, decision) for name, pairs in _by_phase(observations).items()}
 
@@ -65,15 +96,15 @@ def _by_phase(observations: Sequence[Observation]) -> dict[str, list[PairTimes]]
 
 def _phase(name: str, pairs: list[PairTimes], decision: DecisionRule) -> PhaseComparison:
     ratios, is_cold = [pair.ratio for pair in pairs], name == FIRST_CALL
-    estimate = paired.estimate(ratios, decision.first_call_deviation if is_cold else decision.deviation)
-    verdict, gate = decision.decide(estimate, len(pairs), LEAST_FIRST_CALL_THRESHOLD if is_cold else 0.0)
+    bracket = _Bracket.of(ratios, pairs, decision.first_call_deviation if is_cold else decision.deviation)
+    estimate = bracket.usual
+    verdict, gate = bracket.decide(decision, len(pairs), LEAST_FIRST_CALL_THRESHOLD if is_cold else 0.0)
     tail = None if is_cold else _tail(pairs, decision)
     if tail and gate != FINDING and tail.gate != CLEARED:
         verdict, gate = "slower" if tail.gate == FINDING else "inconclusive", tail.gate
     baseline_s = median([pair.baseline_s for pair in pairs])
     return PhaseComparison(
-        estimate.ratio,
-        *estimate.interval,
+        *bracket.figures,
         verdict,
         baseline_s,
         baseline_s * estimate.ratio,  # its own median has noise that could contradict the ratio
@@ -82,6 +113,8 @@ def _phase(name: str, pairs: list[PairTimes], decision: DecisionRule) -> PhaseCo
         gate,
         median([pair.candidate_s for pair in pairs]),
         tail,
+        is_disturbed=2 * sum(pair.baseline_leeway * pair.candidate_leeway > 1 for pair in pairs)
+        >= len(pairs),
     )
 
 
@@ -98,11 +131,11 @@ def _tail(pairs: list[PairTimes], decision: DecisionRule) -> Tail | None:
     if not sum(calls) or _weighted_mean([p.tail * p.baseline_tail for p in pairs], calls) < TELLING_TAIL:
         return None
     # A pair with few calls may have met no slow one.
-    totals = [pair.ratio * pair.tail for pair in pairs if pair.calls >= fmean(calls) / 2]
-    estimate = paired.estimate(totals, _TAIL_DEVIATION)
-    _, gate = decision.decide(estimate, len(totals), 100 * (TELLING_TAIL - 1))
+    long = [pair for pair in pairs if pair.calls >= fmean(calls) / 2]
+    bracket = _Bracket.of([pair.ratio * pair.tail for pair in long], long, _TAIL_DEVIATION)
+    _, gate = bracket.decide(decision, len(long), 100 * (TELLING_TAIL - 1))
     if gate == CLEARED and _weighted_mean([pair.tail for pair in pairs], calls) < TELLING_TAIL:
         return None
-    if gate == CLEARED and not decision.rule.clears(estimate):
+    if gate == CLEARED and not decision.rule.clears(bracket.most):
         gate = OPEN  # further pairs will show whether the slow calls keep coming
-    return Tail(estimate.ratio, *estimate.interval, gate, sum(pair.slow_calls for pair in pairs) / sum(calls))
+    return Tail(*bracket.figures, gate, sum(pair.slow_calls for pair in pairs) / sum(calls))

@@ -20,6 +20,7 @@ from gluonbench.measure.processes.target import Target
 from gluonbench.measure.processes.workers import Worker
 from gluonbench.measure.stopping import Warmup, batch_seconds
 from gluonbench.options.settings import Settings
+from gluonbench.results import correction
 from gluonbench.results.result import NOT_VERIFIED, Verification
 from gluonbench.results.samples import Batch, Prepared
 from gluonbench.worker.rpc import protocol
@@ -50,9 +51,13 @@ class CaseSession:
         self.prepared = Prepared("", 0.0, {})
         self.warmup_batches: list[Batch] = []
         self.batches: list[Batch] = []  # those after the warm-up
-        self.samples: dict[str, list[float]] = {}  # of all `batches`, by phase
         self._pauses = pauses
         self._deadline = Deadline(settings.timeout)
+
+    @property
+    def samples(self) -> dict[str, list[float]]:
+        """Those of all `batches`, by phase."""
+        return correction.samples_of(self.batches)
 
     def start(self) -> None:
         """Waits for a worker that has the case's variables."""
@@ -94,7 +99,7 @@ class CaseSession:
             batch = self.ask(protocol.Sample(wanted, batch_seconds(left_s)))
             self.warmup_batches.append(batch)
             steps_s += batch.steps_s
-            left_s -= batch.wall_s
+            left_s -= batch.own_s
         return len(steps_s)
 
     def fits_one_core(self, by_warmup_too: bool = True) -> bool:
@@ -106,13 +111,11 @@ class CaseSession:
         """Pins the worker to a core until `release`, and returns that core. By default the worker chooses."""
         return self.ask(protocol.Pin(core))
 
-    def sample(self, count: int, seconds: float | None = None) -> Batch:
+    def sample(self, count: int, seconds: float | None = None, by_wall_clock: bool = False) -> Batch:
         """Times `count` calls, or fewer if `seconds` pass first."""
-        batch = self.ask(protocol.Sample(count, seconds))
+        batch = self.ask(protocol.Sample(count, seconds, by_wall_clock))
         self.clock_watch.read()
         self.batches.append(batch)
-        for phase, times in batch.samples.items():
-            self.samples.setdefault(phase, []).extend(times)
         return batch
 
     def verify(self, tolerances: dict[str, float] | None = None) -> Verification:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gluonbench.common import units
@@ -16,7 +15,8 @@ from gluonbench.reports.text import phase_title, shortened
 from gluonbench.results.comparison import FINDING, VERDICTS, Comparison
 from gluonbench.results.documents import Check
 from gluonbench.results.explanation import Explanation, OperatorTimes
-from gluonbench.results.profile import OVERHEAD, REORDER, Profile
+from gluonbench.results.profile import MOST_EXCESS, OVERHEAD, REORDER, Profile
+from gluonbench.results.result import Result
 
 _LONGEST_SYMBOL = 90
 _MOST_OPERATORS = 8
@@ -119,10 +119,22 @@ def _traits(profile: Profile) -> dict[str, str]:
     return {name: str(text) for name, text in found.items() if text}
 
 
-def profile_table(label: str, profiles: Mapping[str, Profile]) -> Table:
+def _caveat(profile: Profile, median_s: float) -> str | None:
+    total_s = sum(profile.operators_s.values())
+    if profile.is_disturbed:
+        return "other programs disturbed the profile, so its times are rough"
+    if total_s > MOST_EXCESS * median_s:
+        return (
+            f"the operators add up to {units.seconds(total_s)}, and the timed call took "
+            f"{units.seconds(median_s)}. They ran at the same time, or more slowly under the profiler"
+        )
+    return None
+
+
+def profile_table(label: str, result: Result) -> Table:
     """Shows where the phases of one case spend their time, with the overhead last."""
     rows, notes = [], []
-    for phase, profile in profiles.items():
+    for phase, profile in result.profile.items():
         times = list(profile.operators_s.items())
         if rest := times[_MOST_OPERATORS:]:
             times[_MOST_OPERATORS:] = [(f"{len(rest)} others", sum(seconds for _, seconds in rest))]
@@ -132,6 +144,8 @@ def profile_table(label: str, profiles: Mapping[str, Profile]) -> Table:
             (name, {"Phase": phase, "Time": units.seconds(seconds), "Share": f"{seconds / total_s:.0%}"})
             for name, seconds in times
         ]
+        if phase in result.phases and (caveat := _caveat(profile, result.phases[phase].median_s)):
+            notes.append(f"{phase}: {caveat}.")
         notes += [f"{phase}, {name}: {text}" for name, text in _traits(profile).items()]
     return Table.of("Operator", rows, words=["Phase"], title=f"Profile of {label}", notes=notes)
 

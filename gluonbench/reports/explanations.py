@@ -29,7 +29,8 @@ def of_operator(row: OperatorTimes) -> str:
 
 def of_remedy(remedy: Remedy) -> str:
     ratio = f"{units.three_digits(remedy.ratio)}x"
-    effect = f"restores it ({ratio})" if remedy.restores else f"brings it down to {ratio}"
+    start = f" from {units.three_digits(remedy.control)}x" if remedy.control else ""
+    effect = f"restores it ({ratio})" if remedy.restores else f"brings it down{start} to {ratio}"
     is_naive = remedy.setting in (f"{name}={value}" for name, value in NAIVE_ENGINE.items())
     caveat = "; it suits only a process that calls MXNet from one thread" if is_naive else ""
     return f"{remedy.setting} {effect}{_VALUES.get(remedy.values, '')}{caveat}."

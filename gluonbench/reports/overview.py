@@ -9,9 +9,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from gluonbench.common import units
+from gluonbench.options.settings import DEFAULT_THRESHOLD
 from gluonbench.reports.text import Message, first_few, labels
 from gluonbench.results.comparison import (
     CLEARED,
+    FAILING,
     FINDING,
     FIRST_CALL,
     OPEN,
@@ -22,6 +24,7 @@ from gluonbench.results.comparison import (
     PhaseComparison,
     Tail,
     ValueComparison,
+    seeming,
 )
 from gluonbench.results.documents import Check, Run
 from gluonbench.results.model import Model, seconds_in_model
@@ -30,9 +33,20 @@ from gluonbench.results.result import FAULTS, NOT_VERIFIED, STATUSES, WRONG_VALU
 NamedResults = list[tuple[str, Result]]  # each with its label
 NamedComparisons = list[tuple[str, Comparison]]
 EXPECTED_FAILURE, NOT_SLOWER = "expected failure", "not slower"
+SEEMS = {"slower": "seems slower", "faster": "seems faster"}  # by its interval, but not yet a verdict
 NOT_TRIED = ("unsupported", "skipped")
 _WORST_FIRST = (
-    *(*VERDICTS[:-1], NOT_SLOWER, VERDICTS[-1]),
+    *(
+        *FAILING,
+        SEEMS["slower"],
+        "inconclusive",
+        "fixed",
+        "faster",
+        SEEMS["faster"],
+        "same",
+        NOT_SLOWER,
+        VERDICTS[-1],
+    ),
     *(*FAULTS, WRONG_VALUES, NOT_VERIFIED, *STATUSES, EXPECTED_FAILURE),
 )
 
@@ -95,18 +109,23 @@ def status_of(result: Result) -> str:
 
 
 def verdict_of(judged: Comparison | PhaseComparison) -> str:
-    """Returns the verdict that people are shown: `not slower` for one that is inconclusive but cleared."""
+    """Returns the verdict that people are shown, which says what is known of an inconclusive case."""
+    if judged.verdict != "inconclusive" or (isinstance(judged, Comparison) and WORK in judged.doubts):
+        return judged.verdict
     phases = list(judged.phases.values()) if isinstance(judged, Comparison) else [judged]
-    is_cleared = judged.verdict == "inconclusive" and {phase.gate for phase in phases} == {CLEARED}
-    is_of_other_work = isinstance(judged, Comparison) and WORK in judged.doubts
-    return NOT_SLOWER if is_cleared and not is_of_other_work else judged.verdict
+    seems = {seeming(phase, DEFAULT_THRESHOLD) for phase in phases}
+    if {phase.gate for phase in phases} == {CLEARED}:
+        return SEEMS["faster"] if "faster" in seems else NOT_SLOWER
+    return SEEMS["slower"] if "slower" in seems else judged.verdict
 
 
 def tone_of(status: str) -> str:
     """Returns good, bad, doubtful or muted, for a status or a verdict."""
-    if status in ("ok", "same", NOT_SLOWER, *NOT_TRIED, "not comparable", EXPECTED_FAILURE):
+    if status in ("ok", "same", NOT_SLOWER, SEEMS["faster"], *NOT_TRIED, "not comparable", EXPECTED_FAILURE):
         return "muted"
-    return {"faster": "good", "fixed": "good", "inconclusive": "doubtful"}.get(status, "bad")
+    return {"faster": "good", "fixed": "good", "inconclusive": "doubtful", SEEMS["slower"]: "doubtful"}.get(
+        status, "bad"
+    )
 
 
 def reason_of(case: Result | Comparison) -> str | None:
@@ -201,7 +220,7 @@ def _memory_text(case: Comparison) -> str | None:
 
 
 def _unfinished_phases(case: Comparison) -> str | None:
-    names = [name for name, phase in case.phases.items() if verdict_of(phase) == "inconclusive"]
+    names = [name for name, phase in case.phases.items() if phase.gate == OPEN]
     if not names or case.gate != FINDING or WORK in case.doubts:
         return None
-    return f"{_listed(names)} stayed inconclusive, because a case is measured no further once it is a finding"
+    return f"{_listed(names)} stayed undecided, because a case is measured no further once it is a finding"

@@ -45,6 +45,14 @@ class PhaseComparison:
     gate: str = OPEN
     candidate_measured_s: float | None = None
     tail: Tail | None = None
+    is_disturbed: bool = (
+        False  # by other programs, whose time could not be taken out; the interval allows for it
+    )
+
+    @property
+    def highest(self) -> float:
+        """The upper end of the interval, with or without the slow calls."""
+        return max(self.high, self.tail.high if self.tail else 0.0)
 
     @property
     def worst(self) -> PhaseComparison | Tail:

@@ -13,7 +13,7 @@ from gluonbench.results.observation import Observation
 from gluonbench.results.result import Result
 
 FORMAT = 1
-TIMING = 2  # the way of timing; raise it when a change to the loop moves the figures
+TIMING = 3  # the way of timing; raise it when a change to the loop moves the figures
 UNKNOWN = "unknown"  # the digest of what is in no file
 UNRECORDED = "unrecorded"  # the digest of work that release 1.0.0 measured
 SAMPLES = "the samples"  # the key in `sources` of a checked model's samples

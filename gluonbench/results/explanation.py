@@ -31,6 +31,7 @@ class Remedy:
     phase: str
     restores: bool  # the phase reads within the threshold; otherwise it loses at least half of what it added
     values: str = "same"  # or "rounded differently", "differ", "not compared"
+    control: float | None = None  # the ratio without the setting, measured just before
 
 
 @dataclass

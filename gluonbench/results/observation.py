@@ -20,6 +20,9 @@ class PairTimes:
     tail: float = 1.0  # its mean over its median, divided by the baseline's
     slow_calls: int = 0  # how many of them took several times their median
     baseline_tail: float = 1.0  # the baseline's mean over its median
+    # Other programs may have made each side's time this many times too long.
+    baseline_leeway: float = 1.0
+    candidate_leeway: float = 1.0
 
 
 @dataclass

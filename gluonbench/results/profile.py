@@ -7,6 +7,7 @@ from statistics import median
 from typing import Mapping, Sequence
 
 OVERHEAD = "overhead"  # of Python and MXNet's engine: the time that no operator accounts for
+MOST_EXCESS = 1.25  # of the operators' summed time over the wall time
 REORDER = "reorder"  # oneDNN's copy from one layout to another
 
 
@@ -27,11 +28,16 @@ class Profile:
     page_faults: float = 0.0
     kernels: list[Kernel] = field(default_factory=list)
     symbols: dict[str, float] = field(default_factory=dict)  # the hottest, with their share of perf's samples
+    is_disturbed: bool = False  # other programs took its core in every step
 
     @property
     def overhead_s(self) -> float:
         """The time outside all operators. It is negative where they overlap, or the profiler slowed them."""
         return self.wall_s - sum(self.operators_s.values())
+
+    @property
+    def exceeds_wall_time(self) -> bool:
+        return sum(self.operators_s.values()) > MOST_EXCESS * self.wall_s
 
 
 def typical(profiles: Sequence[Mapping[str, Profile]]) -> dict[str, Profile]:
@@ -40,10 +46,12 @@ def typical(profiles: Sequence[Mapping[str, Profile]]) -> dict[str, Profile]:
 
 
 def _typical(profiles: Sequence[Profile]) -> Profile:
+    profiles = [each for each in profiles if not each.is_disturbed] or profiles
     names = dict.fromkeys(name for each in profiles for name in each.operators_s)
     times = {name: median(each.operators_s.get(name, 0.0) for each in profiles) for name in names}
     return Profile(
         median(each.wall_s for each in profiles),
         {name: times[name] for name in sorted(times, key=lambda name: -times[name]) if times[name]},
         median(each.page_faults for each in profiles),
+        is_disturbed=profiles[0].is_disturbed,
     )

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from statistics import median
-from typing import Any
+from typing import Any, Sequence
 
 from gluonbench.common import summary
+from gluonbench.results import correction
 from gluonbench.results.profile import Profile
-from gluonbench.results.samples import Prepared
+from gluonbench.results.samples import Batch, Prepared
 
 WHOLE_CALL = "whole_call"  # the only phase of a class with its own run_benchmark()
 PHASES = ("forward", "backward", "update", WHOLE_CALL)
+_NOTABLE_LOSS, _NOTABLE_DELAY = 0.15, 1.5
 NEAR_FLOOR = 2  # a call is mostly overhead below this multiple of an empty call's time
 STATUSES = ("ok", "unsupported", "skipped", "failed", "crashed", "timeout")
 FAULTS = ("failed", "crashed", "timeout")
@@ -30,6 +32,7 @@ class Phase:
     flops: int | None = None
     bytes: int | None = None
     process_medians_s: list[float] = field(default_factory=list)
+    is_disturbed: bool = False  # by other programs, whose time could not be taken out
 
     @classmethod
     def of(cls, samples: list[float], process_medians: list[float] | None = None, **details: Any) -> Phase:
@@ -54,6 +57,7 @@ class Phase:
             first_call_s=self.first_call_s,
             flops=self.flops,
             bytes=self.bytes,
+            is_disturbed=self.is_disturbed or other.is_disturbed,
         )
 
 
@@ -138,3 +142,21 @@ class Result:
         for name, times in samples.items():
             cost: dict[str, Any] = prepared.cost.get(name, {})
             self.phases[name] = Phase.of(times, first_call_s=prepared.first_call_s[name], **cost)
+
+    def record_batches(self, prepared: Prepared, batches: Sequence[Batch], with_first_call: bool) -> None:
+        """Records the samples without the time of other programs, and says where that was needed."""
+        first = {name: [seconds] for name, seconds in prepared.first_call_s.items() if with_first_call}
+        later = correction.corrected(batches)
+        samples = {name: each.samples for name, each in later.items()}
+        self.record(
+            prepared, {name: first.get(name, []) + samples.get(name, []) for name in {**first, **later}}
+        )
+        for name, phase in self.phases.items():
+            is_mostly_first = len(phase.samples_s) <= 2 and with_first_call
+            phase.is_disturbed = (prepared.leeway if is_mostly_first else later[name].leeway) > 1
+        if sum(batch.lost_s for batch in batches) > _NOTABLE_LOSS * sum(batch.wall_s for batch in batches):
+            self.notes.append(
+                "the time that it waited for other programs is left out, but for the first call"
+            )
+        elif prepared.leeway > _NOTABLE_DELAY:
+            self.notes.append("other programs delayed its first call")

@@ -23,6 +23,7 @@ class Prepared:
     inputs: list[str] = field(default_factory=list)  # the names in `shapes` that are no weights
     gradients: list[str] = field(default_factory=list)  # those that get one
     is_first: bool = False  # it is the first case in its process
+    leeway: float = 1.0  # other programs may have made the first call this many times too long
 
 
 @dataclass
@@ -71,6 +72,18 @@ class BatchAxes:
 
 
 @dataclass
+class Bounds:
+    """What a call that waited for a core would have taken without other programs."""
+
+    least_s: float
+    most_s: float
+    computing_s: float  # the processor time of its core, or of its busiest thread if it has several
+
+    def divided_by(self, repeats: int) -> Bounds:
+        return Bounds(self.least_s / repeats, self.most_s / repeats, self.computing_s / repeats)
+
+
+@dataclass
 class Batch:
     """The samples that one request has taken."""
 
@@ -78,6 +91,13 @@ class Batch:
     wall_s: float
     cpu_s: float = 0.0
     is_churning: bool = False  # every step took new pages from the kernel
+    lost_s: float = 0.0  # surely spent waiting for other programs, and so left out of the samples
+    bounds: dict[str, list[Bounds | None]] = field(default_factory=dict)  # of each sample that waited
+    others_s: float = 0.0  # the processor time of other programs on this worker's cores, to within a tick
+
+    @property
+    def own_s(self) -> float:
+        return self.wall_s - self.lost_s
 
     @property
     def steps_s(self) -> list[float]:

@@ -8,6 +8,7 @@ from gluonbench.judge import accept_file, memory
 from gluonbench.judge.comparisons import judge
 from gluonbench.judge.stats import paired
 from gluonbench.judge.times import DecisionRule
+from gluonbench.reports import overview
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.observation import Fault, Observation, PairTimes
 from gluonbench.results.result import Result, Verification
@@ -253,3 +254,56 @@ def test_memory_ranks_above_time_and_each_needs_its_own_limit(accept, gate):
     used = {"baseline": MemoryUse(8 * MIB), "candidate": MemoryUse(16 * MIB, 64 * KIB)}
     found = judged(pairs(*[3] * 6, memory=used), accept)
     assert (found.verdict, found.gate) == ("heavier", gate)
+
+
+def disturbed(ratio, baseline=1.0, candidate=1.0):
+    found = pairs(*[ratio] * 8)
+    for seen in found:
+        vars(seen.phases["forward"]).update(baseline_leeway=baseline, candidate_leeway=candidate)
+    return judged(found)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "leeways", "gate"),
+    [
+        (1.0, dict(baseline=2), "open"),
+        (1.8, dict(candidate=2), "open"),
+        (1.0, dict(candidate=2), "cleared"),
+        (3.0, dict(baseline=2, candidate=2), "finding"),
+        (0.3, dict(baseline=2, candidate=2), "cleared"),
+    ],
+)
+def test_a_verdict_must_hold_however_much_other_programs_took(ratio, leeways, gate):
+    found = disturbed(ratio, **leeways)
+    phase = found.phases["forward"]
+    assert phase.low < ratio / leeways.get("candidate", 1) and phase.high > ratio * leeways.get("baseline", 1)
+    assert found.gate == gate and ("other programs" in (found.reason or "")) == (gate == "open")
+
+
+@pytest.mark.parametrize(
+    ("ratios", "shown"),
+    [
+        ((0.2, 0.24, 0.29), "seems faster"),
+        ((3.1, 3.12, 3.15), "seems slower"),
+        ((0.93, 0.96, 0.97), "not slower"),
+    ],
+)
+def test_the_word_for_an_inconclusive_case_fits_its_interval(ratios, shown):
+    found = judged(pairs(*ratios))
+    assert (found.verdict, overview.verdict_of(found)) == ("inconclusive", shown)
+
+
+@pytest.mark.parametrize(
+    ("ratios", "said"), [((0.01, 1, 900), "far slower"), ((0.7, 1, 1.6), "times as slow")]
+)
+def test_a_wide_interval_is_not_put_in_percent(ratios, said):
+    assert said in judged(pairs(*ratios)).reason
+
+
+def test_slow_calls_that_keep_a_faster_case_open_are_told_by_the_most_that_they_may_cost():
+    found = pairs(0.28, 0.28, 0.28)
+    for seen, tail in zip(found, (1.5, 2.3, 3.6)):
+        seen.phases["forward"].tail = tail
+    case = judged(found)
+    assert case.phases["forward"].tail.ratio < 1 < case.phases["forward"].tail.high
+    assert "% slower with its slow calls" in case.reason

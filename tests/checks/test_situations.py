@@ -122,9 +122,9 @@ sin, seen, when = mx.nd.sin, [], os.environ["GLITCH"]
 marker = pathlib.Path(__file__).with_name("a worker has called it")
 
 def glitching(data, **options):
-    global is_first_worker
+    global is_first_worker, first_size
     if not seen:
-        is_first_worker = not marker.exists()
+        is_first_worker, first_size = not marker.exists(), abs(data).max()
         marker.touch()
     seen.append(data)
     is_second_call = sum(each is data for each in seen) == 2
@@ -134,7 +134,7 @@ def glitching(data, **options):
         "in every instance": is_second_call,
         "in one worker": is_first_worker,
         "now and then": is_second_call and instances % 5 == (1 if is_first_worker else 3),
-        "after another situation": abs(data).max() > 20 > abs(seen[0]).max(),
+        "after another situation": abs(data).max() > 20 > first_size,
     }[when]
     return sin(data, **options) + float(bool(is_wrong))
 

@@ -1,5 +1,6 @@
 """From profiles to a cause, with times that are made up."""
 
+import functools
 import random
 
 import pytest
@@ -111,11 +112,13 @@ def test_the_phase_that_adds_most_is_explained_and_slow_calls_are_not():
 
 def test_a_remedy_takes_away_half_and_does_not_move_it_to_the_other_phase():
     case = Comparison("", "", "slower", phases={"forward": phase(3), "backward": phase(1)})
-    helps = Slowdown(None, case, "forward", []).is_helped_by
+    is_helped = Slowdown(None, case, "forward", []).is_helped
+    helps = functools.partial(is_helped, {"forward": 3, "backward": 1})
     assert helps({"forward": 1.9, "backward": 1})
     assert not helps({"forward": 2.1, "backward": 1})
     assert not helps({"forward": 1, "backward": 3.5})
     assert not helps({})
+    assert not is_helped({"forward": 2, "backward": 1}, {"forward": 1.9, "backward": 1})
 
 
 def tried(version, operator, has=(), kernels=(), features=()):

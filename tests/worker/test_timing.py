@@ -59,24 +59,24 @@ class SlowToFree:
 
 def test_a_sample_holds_the_queued_work_and_nothing_around_it():
     work = FakeWork()
-    assert loop.sample(work, 4, clock=work.clock) == {"forward": [3] * 4, "backward": [5] * 4}
+    assert loop.batch(work, 4, clock=work.clock).samples == {"forward": [3] * 4, "backward": [5] * 4}
 
 
 def test_a_phase_that_does_not_exist_is_left_out():
     work = FakeWork(backward_s=None)
-    assert loop.sample(work, 2, clock=work.clock) == {"forward": [3, 3]}
+    assert loop.batch(work, 2, clock=work.clock).samples == {"forward": [3, 3]}
 
 
 def test_repeated_work_is_reported_for_one_repeat():
     work = FakeWork(8, 12)
     work.repeats = 4
-    assert loop.sample(work, 1, clock=work.clock) == {"forward": [2], "backward": [3]}
+    assert loop.batch(work, 1, clock=work.clock).samples == {"forward": [2], "backward": [3]}
 
 
 @pytest.mark.parametrize(("seconds", "count"), [(0, 1), (408, 1), (409, 2), (10**6, 9)])
 def test_sampling_ends_with_the_step_that_passes_the_time_limit(seconds, count):
     work = FakeWork()
-    assert len(loop.sample(work, 9, seconds, clock=work.clock)["forward"]) == count
+    assert len(loop.batch(work, 9, seconds, clock=work.clock).samples["forward"]) == count
 
 
 def test_an_error_in_backward_keeps_the_forward_time():
@@ -89,7 +89,7 @@ def test_an_error_in_backward_keeps_the_forward_time():
 def test_the_collector_is_off_while_sampling_and_back_on_after_an_error():
     work = FakeWork(backward_s="not a number")
     with pytest.raises(TypeError):
-        loop.sample(work, 2, clock=work.clock)
+        loop.batch(work, 2, clock=work.clock)
     assert work.collector_was_on == [False]
     assert gc.isenabled()
 
@@ -97,7 +97,7 @@ def test_the_collector_is_off_while_sampling_and_back_on_after_an_error():
 @pytest.mark.parametrize(("forward_s", "count"), [(loop.LONG_STEP_S / 2, 1), (loop.LONG_STEP_S * 2, 5)])
 def test_freeing_is_finished_before_a_batch_and_then_only_after_long_steps(forward_s, count):
     work = FakeWork(forward_s, backward_s=None)
-    loop.sample(work, 5, clock=work.clock)
+    loop.batch(work, 5, clock=work.clock)
     assert work.freeings == count
 
 
@@ -112,4 +112,4 @@ def test_a_deferred_free_after_a_long_step_stays_out_of_the_next_sample():
             self.deferred = 0
 
     work = Deferring(backward_s=None)
-    assert loop.sample(work, 3, clock=work.clock) == {"forward": [3] * 3}
+    assert loop.batch(work, 3, clock=work.clock).samples == {"forward": [3] * 3}

@@ -31,7 +31,9 @@ class Load:
     busy_s: float = 0.0  # of all workers together
 
     def run_for(self, seconds: float) -> None:
-        for batch in self.in_all(lambda session: session.sample(_UNLIMITED_CALLS, seconds)):
+        for batch in self.in_all(
+            lambda session: session.sample(_UNLIMITED_CALLS, seconds, by_wall_clock=True)
+        ):
             self.latencies_s += batch.samples["forward"]
             self.busy_s += batch.wall_s
 

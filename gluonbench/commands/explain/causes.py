@@ -14,8 +14,6 @@ from gluonbench.results.comparison import FINDING, FIRST_CALL, Comparison, seemi
 from gluonbench.results.explanation import Explanation
 from gluonbench.results.profile import typical
 
-_MOST_EXCESS = 1.25  # the operators' summed time over the wall time
-
 
 def slowed_phase(case: Comparison) -> str | None:
     """Returns the phase whose typical call added the most time.
@@ -56,7 +54,9 @@ def explained(case: Comparison, phase: str, pairs: Sequence[PairProfiles]) -> Ex
         text = "nothing stands out in every pair of processes"
     else:
         text = f"nothing stands out; the most that one part adds is {max(share, 0):.0%}, by {lead.name}"
-    if any(sum(side.operators_s.values()) > _MOST_EXCESS * side.wall_s for side in (was, now)):
+    if was.is_disturbed or now.is_disturbed:
+        text += ". Other programs disturbed the profile, so its times are rough"
+    elif was.exceeds_wall_time or now.exceeds_wall_time:
         text += ". The operators add up to more than the wall time, by which the verdict goes"
     found.summary = f"{phase}: {text}."
     return found

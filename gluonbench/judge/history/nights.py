@@ -114,12 +114,12 @@ def _figures(document: Document) -> Iterator[tuple[Result | Comparison, Key, flo
         )
         about = case.mode, getattr(case, "threads", None) or document.environment.get("threads"), work
         if isinstance(case, Comparison):
-            yield from (
-                (case, Key(case.id, n, "ratio", *about), p.worst.ratio) for n, p in case.phases.items()
-            )
+            ratios = {name: each.worst.ratio for name, each in case.phases.items() if not each.is_disturbed}
+            yield from ((case, Key(case.id, name, "ratio", *about), ratio) for name, ratio in ratios.items())
             peak = case.memory.peak.candidate_bytes if case.memory and case.memory.peak else None
         else:
-            yield from ((case, Key(case.id, n, "s", *about), p.median_s) for n, p in case.phases.items())
+            times = {name: each.median_s for name, each in case.phases.items() if not each.is_disturbed}
+            yield from ((case, Key(case.id, name, "s", *about), seconds) for name, seconds in times.items())
             peak = case.peak_memory_bytes
         if peak is not None and (case.phases or peak > _LEAST_PEAK):  # hundreds of untimed cases are tiny
             yield case, Key(case.id, MEMORY, "bytes", *about), max(peak, _LEAST_PEAK)

@@ -119,7 +119,13 @@ def _observation(
     }
     if settings.first_call:
         was_s, now_s = (max(sum(side.prepared.first_call_s.values()), 1e-9) for side in (baseline, candidate))
-        seen.phases[FIRST_CALL] = PairTimes(now_s / was_s, was_s, now_s)
+        seen.phases[FIRST_CALL] = PairTimes(
+            now_s / was_s,
+            was_s,
+            now_s,
+            baseline_leeway=baseline.prepared.leeway,
+            candidate_leeway=candidate.prepared.leeway,
+        )
     return seen
 
 
@@ -143,6 +149,8 @@ def _times(baseline: SideSession, candidate: SideSession, phase: str) -> PairTim
         tail=mean_over_median(calls_s) / baseline_tail,
         slow_calls=sum(call_s > slow_s for call_s in calls_s),
         baseline_tail=baseline_tail,
+        baseline_leeway=baseline.leeway(phase),
+        candidate_leeway=candidate.leeway(phase),
     )
 
 

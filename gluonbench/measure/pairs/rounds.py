@@ -134,7 +134,7 @@ class Checker:
         has_few_pairs = len(seen) < paired.PAIRS_FOR_A_FINDING
         if has_crashed and has_few_pairs:
             return _ALWAYS
-        if any(phase.worst.ratio >= _RATIO_NEVER_LEFT_OPEN for phase in undecided):
+        if any(phase.worst.ratio >= _RATIO_NEVER_LEFT_OPEN and not phase.is_disturbed for phase in undecided):
             return _ALWAYS
         unsure = [phase for phase in phases if phase.verdict == "inconclusive"]
         seems_faster = any(seeming(phase, self._settings.threshold) == "faster" for phase in unsure)

@@ -17,6 +17,7 @@ from gluonbench.measure.processes.target import Target
 from gluonbench.measure.session import CaseSession
 from gluonbench.measure.stopping import warmup_for_turns
 from gluonbench.options.settings import Settings
+from gluonbench.results import correction
 
 _TURN_S = 0.004  # short, so that both sides meet the same load on the machine
 _MOST_CALLS_IN_A_TURN = 200
@@ -32,19 +33,29 @@ class SideSession(CaseSession):
     def __init__(self, name: str, target: Target, case: Case, settings: Settings) -> None:
         super().__init__(target, case, settings, pauses=True)
         self.name = name
-        self.turns: dict[str, list[float]] = {}  # the typical time of each turn, by phase
+        self._turns = 0  # the first so many batches
+
+    @property
+    def turns(self) -> dict[str, list[float]]:
+        """The typical time of each turn, by phase."""
+        return {
+            phase: [time_of_turn(times) for times in each.by_batch[: self._turns]]
+            for phase, each in correction.corrected(self.batches).items()
+        }
 
     @property
     def calls(self) -> int:
         """The number of timed calls so far."""
-        return max(map(len, self.samples.values()), default=0)
+        return sum(max(map(len, batch.samples.values()), default=0) for batch in self.batches)
+
+    def leeway(self, phase: str) -> float:
+        return correction.corrected(self.batches)[phase].leeway
 
     def take_turn(self, calls: int | None = None) -> None:
         """Times exactly `calls` calls, or by default as many as fit into a turn."""
         with self.recording_fault():
-            batch = self.sample(calls) if calls else self.sample(_MOST_CALLS_IN_A_TURN, _TURN_S)
-            for phase, times in batch.samples.items():
-                self.turns.setdefault(phase, []).append(time_of_turn(times))
+            self.sample(calls or _MOST_CALLS_IN_A_TURN, None if calls else _TURN_S)
+            self._turns += 1
 
     def watch_for_slow_calls(self, budget: TailBudget) -> None:
         """Makes further calls after the turns. They do not enter the ratio, and only show rare slow calls."""
@@ -59,7 +70,7 @@ class SideSession(CaseSession):
                 if self.calls >= wanted:
                     return
                 self.restart_timeout()  # --timeout is meant for a hang, not for the calls that we add
-                spent_s += self.sample(wanted - self.calls, _WATCHING_BATCH_S).wall_s
+                spent_s += self.sample(wanted - self.calls, _WATCHING_BATCH_S).own_s
 
 
 def sessions_of(targets: Sequence[Target], pair: CasePair, settings: Settings) -> list[SideSession]:
@@ -78,9 +89,7 @@ def prepared(sides: Sequence[SideSession]) -> Iterator[None]:
     for side in sides:
         with side.recording_fault():
             side.start()
-    for side in sides:
-        with side.recording_fault():
-            side.prepare(sharers=len(SIDES))
+    _for_each(sides, lambda side: side.prepare(sharers=len(SIDES)))
     for side in sides:
         with side.recording_fault():
             usual = side.case.work.description.warmup
@@ -136,7 +145,7 @@ def _spread_over_turns(calls: int) -> list[int]:
 
 
 def _have_had_enough(sides: Sequence[SideSession], turns: int, seconds: float) -> bool:
-    spent_s = sum(batch.wall_s for side in sides for batch in side.batches)
+    spent_s = sum(batch.own_s for side in sides for batch in side.batches)
     if spent_s >= (seconds if turns >= _LEAST_TURNS else max(seconds, _SLOW_TURNS_S)):
         return True
     first, second = (side.turns for side in sides)

@@ -21,7 +21,7 @@ def fits_one_core(facts: Installation, ctx: str, batches: Sequence[Batch]) -> bo
     if not hasattr(os, "sched_setaffinity") or not ctx.startswith("cpu"):
         return False
     has_threads = (facts.threads or 1) > 1 or _asks_for_threads(facts.variables)
-    return not has_threads and all(batch.cpu_s <= _MOST_CORES_BUSY * batch.wall_s for batch in batches)
+    return not has_threads and all(batch.cpu_s <= _MOST_CORES_BUSY * batch.own_s for batch in batches)
 
 
 def _asks_for_threads(variables: Mapping[str, str]) -> bool:

@@ -60,16 +60,12 @@ def _attempt(target: Target, case: Case, settings: Settings, progress: Progress)
 
 def _add_times(result: Result, session: CaseSession, progress: Progress) -> None:
     """Warms the case up, pins it if that was asked for, and samples it until the stopping rule is met."""
-    first_call_s = session.prepared.first_call_s
-    if WHOLE_CALL in first_call_s:  # the benchmark has a loop of its own, which warms up and repeats
-        result.record(session.prepared, {WHOLE_CALL: [first_call_s[WHOLE_CALL]]})
+    prepared = session.prepared
+    if WHOLE_CALL in prepared.first_call_s:  # the benchmark has a loop of its own, which warms up and repeats
+        result.record_batches(prepared, [], with_first_call=True)
         return
-    rule = _stopping_rule(session.case, session.settings)
-    if session.settings.warmup == 0:
-        result.warmup = 0
-        session.samples = {phase: [seconds] for phase, seconds in first_call_s.items()}
-    else:
-        result.warmup = 1 + session.warm_up(rule.warmup_rule, progress)
+    rule, is_cold = _stopping_rule(session.case, session.settings), session.settings.warmup == 0
+    result.warmup = 0 if is_cold else 1 + session.warm_up(rule.warmup_rule, progress)
     if session.settings.pin:
         result.is_pinned = session.fits_one_core()
         if result.is_pinned:
@@ -77,16 +73,24 @@ def _add_times(result: Result, session: CaseSession, progress: Progress) -> None
         else:
             result.notes.append("not held to one core, which takes a CPU case with one thread, on Linux")
 
+    def samples() -> dict[str, list[float]]:
+        found = session.samples
+        return (
+            {name: [s, *found.get(name, [])] for name, s in prepared.first_call_s.items()}
+            if is_cold
+            else found
+        )
+
     # A warm-up that overran its share of the time must not cost samples.
     elapsed_s = min(sum(batch.wall_s for batch in session.warmup_batches), rule.warmup_s)
-    while wanted := rule.samples_wanted(session.samples, elapsed_s):
-        progress.detail(f"sample {len(session.samples.get('forward', ())) + 1}")
+    while wanted := rule.samples_wanted(so_far := samples(), elapsed_s):
+        progress.detail(f"sample {len(so_far.get('forward', ())) + 1}")
         elapsed_s += session.sample(wanted, batch_seconds(rule.max_time_s - elapsed_s)).wall_s
-    result.record(session.prepared, session.samples)
-    result.cut_short = rule.was_cut_short(session.samples)
-    wall_s = sum(batch.wall_s for batch in session.batches)
-    if wall_s >= _LEAST_S_FOR_CORES_USED:
-        result.cores_used = round(sum(batch.cpu_s for batch in session.batches) / wall_s, 2)
+    result.record_batches(prepared, session.batches, with_first_call=is_cold)
+    result.cut_short = rule.was_cut_short(so_far)
+    own_s = sum(batch.own_s for batch in session.batches)
+    if own_s >= _LEAST_S_FOR_CORES_USED:
+        result.cores_used = round(sum(batch.cpu_s for batch in session.batches) / own_s, 2)
 
 
 def _stopping_rule(case: Case, settings: Settings) -> StoppingRule:

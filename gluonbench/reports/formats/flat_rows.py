@@ -123,7 +123,7 @@ def _result_row(label: str, result: Result, name: str | None, phase: Phase | Non
         **_fields(phase, "median_s"),
         **{key: quantile(samples, share) if samples else None for key, share in shares.items()},
         "runs": len(samples) if phase else None,
-        **_fields(phase, "spread", "noisy", "first_call_s", "flops", "bytes"),
+        **_fields(phase, "spread", "noisy", "is_disturbed", "first_call_s", "flops", "bytes"),
         "flops_per_s": phase.flops / phase.median_s if phase and phase.flops and phase.median_s else None,
         "bytes_per_s": phase.bytes / phase.median_s if phase and phase.bytes and phase.median_s else None,
         **_fields(result, "setup_s", "peak_memory_bytes", "memory_growth_bytes"),

@@ -134,8 +134,10 @@ def _has_values(case: Comparison) -> bool:
 def _open_about(cases: list[Comparison]) -> str:
     kinds = Counter(kind for case in cases for kind in case.doubts)
     phases = [phase for case in cases if TIME in case.doubts for phase in case.phases.values()]
-    highest = max((phase.worst.high for phase in phases if phase.gate == OPEN), default=1)
-    time = f"could be up to {highest - 1:.0%} slower" if highest > 1 else "with too few pairs for a verdict"
+    highest = max((phase.highest for phase in phases if phase.gate == OPEN), default=1)
+    time = f"could be {units.slowdown(highest)}" if highest > 1 else "with too few pairs for a verdict"
+    if 2 * sum(phase.is_disturbed for phase in phases if phase.gate == OPEN) >= max(kinds[TIME], 1):
+        time = "disturbed by other programs"
     words = {TIME: time, **_OPEN_ABOUT}
     return ", ".join(f"{kinds[kind]:,} {text}" for kind, text in words.items() if kinds[kind])
 

@@ -77,7 +77,7 @@ def threshold(check: Check) -> float | None:
 
 def _reach(case: Comparison) -> float:
     """Returns how much slower an open case could be. One without times could be anything."""
-    return max((phase.worst.high for phase in case.phases.values()), default=math.inf)
+    return max((phase.highest for phase in case.phases.values()), default=math.inf)
 
 
 def _row(check: Check, label: str, case: Comparison, is_weighted: bool) -> CaseRow:

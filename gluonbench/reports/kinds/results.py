@@ -22,13 +22,17 @@ from gluonbench.reports.text import (
     some_of,
 )
 from gluonbench.results.comparison import CLEARED, FINDING
-from gluonbench.results.result import NOT_VERIFIED, STATUSES, Phase, Result
+from gluonbench.results.result import NOT_VERIFIED, Phase, Result
 
 CAPTION = "A time is the median, \u00b1 half the interquartile range."
 _VERIFIED = {"passed": "passed", "failed": "FAILED", "no reference": "no ref.", NOT_VERIFIED: "UNKNOWN"}
 _METRIC_TITLES = {"gflops": "Suite GFLOP/s", "bandwidth": "Suite GB/s"}  # apart from our own counts
 _ERROR_WORTH_SHOWING = 1e-3  # float32 stays far below this; int8 and float16 do not
 _NAMED_AT_MOST = 3
+_DISTURBED = (
+    "? too long, perhaps by far: other programs held the cores, and their time could not be taken out. "
+    "Close them. For a case with one thread, --pin also helps."
+)
 
 
 def row(label: str, result: Result) -> CaseRow:
@@ -50,7 +54,7 @@ def row(label: str, result: Result) -> CaseRow:
             _METRIC_TITLES.get(name, name): Cell(number_text(value), value)
             for name, value in result.metrics.items()
         },
-        profiles=[causes.profile_table(label, result.profile)] if result.profile else [],
+        profiles=[causes.profile_table(label, result)] if result.profile else [],
     )
 
 
@@ -74,7 +78,8 @@ def _case_cells(result: Result) -> Cells:
 
 
 def _phase_cells(name: str, phase: Phase, is_cut_short: bool) -> Cells:
-    median = Cell(units.seconds(phase.median_s), phase.median_s, "doubtful" if phase.noisy else "")
+    text = f"{'?' if phase.is_disturbed else ''}{units.seconds(phase.median_s)}"
+    median = Cell(text, phase.median_s, "doubtful" if phase.noisy or phase.is_disturbed else "")
     cells = {
         "Phase": Cell(name.replace("_", " ")),
         "Median": median,
@@ -138,14 +143,15 @@ def digest(named: NamedResults, known_notes: Sequence[str] = ()) -> list[str]:
         elif status != "ok":
             remarks.append((f"{status}: {reason}", label))
         remarks += [(f"note: {note}", label) for note in result.notes if note not in known_notes]
-    return lines + [
-        f"{text} ({some_of(cases, _NAMED_AT_MOST)})" for text, cases in by_remark(remarks).items()
-    ]
+    lines += [f"{text} ({some_of(cases, _NAMED_AT_MOST)})" for text, cases in by_remark(remarks).items()]
+    if any(phase.is_disturbed for _, result in named for phase in result.phases.values()):
+        lines.append(_DISTURBED)
+    return lines
 
 
 def tally(results: Sequence[Result], in_terminal: bool = True) -> Tally:
-    found = Counter(result.status for result in results)
-    text = overview.counts_text({status: found[status] for status in STATUSES if found[status]})
+    found = Counter(overview.status_of(each) if each.is_finding else each.status for each in results)
+    text = overview.counts_text(overview.counts(found.elements()))
     if expected := sum(result.expected_failure for result in results):
         text += f" ({units.counted(expected, 'expected failure')})"
     if verified := Counter(result.verification.status for result in results if result.verification):

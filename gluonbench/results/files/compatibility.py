@@ -39,7 +39,7 @@ _POLICY: dict[Kind | Trait, dict[str, str]] = {
     Trait.SOFTWARE: dict(resume=_REFUSE, join=_WARN, compare=_ALLOW),
     Trait.MACHINE: dict(resume=_REFUSE, join=_WARN, compare=_WARN),
     Trait.HOST: dict(resume=_REFUSE, join=_ALLOW, compare=_WARN),
-    Trait.TIMING: dict(resume=_REFUSE, join=_WARN, compare=_WARN),
+    Trait.TIMING: dict(resume=_ALLOW, join=_WARN, compare=_WARN),
     Kind.JUDGEMENT: dict(resume=_ALLOW, join=_REFUSE, compare=_ALLOW),
     Kind.EFFORT: dict(resume=_ALLOW, join=_ALLOW, compare=_ALLOW),
 }
@@ -58,10 +58,10 @@ _DIGESTS = (
     ("hidden_variables", "variable", Trait.SOFTWARE),
 )
 _NAMED_AT_MOST = 5
-TIMING_CHANGE = (
-    "the way of timing has changed: gluonbench 1.0.0 read imperative blocks of many small operators "
-    "up to 40% too high"
-)
+_TIMING_FAULTS = {  # of each earlier way
+    1: "gluonbench 1.0.0 read imperative blocks of many small operators up to 40% too high",
+    2: "gluonbench 1.1.0 counted the time of other programs, and so read too high on a busy machine",
+}
 
 
 @dataclass
@@ -97,6 +97,11 @@ def conditions(document: Document) -> dict[str, Any]:
         own = {name: value for name, value in (side.get("env") or {}).items() if not name.endswith("PATH")}
         found["candidate"] = {**side, "env": own}
     return found
+
+
+def timing_change(earlier: Document, later: Document) -> str:
+    fault = _TIMING_FAULTS.get(min(*earlier.timing, *later.timing), "one file is from a later gluonbench")
+    return f"the way of timing has changed: {fault}"
 
 
 def why_times_differ(earlier: Document, later: Document, was: Result, now: Result) -> str | None:
@@ -143,7 +148,7 @@ def _differences(earlier: Document, later: Document) -> Iterator[tuple[Kind | Tr
     yield from _of_settings(earlier.settings, later.settings, later.kind)
     yield from ((Trait.WORK, text) for text in _of_work(earlier, later))
     if len({*earlier.timing, *later.timing}) > 1:
-        yield Trait.TIMING, TIMING_CHANGE
+        yield Trait.TIMING, timing_change(earlier, later)
 
 
 def _of_code(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Iterator[tuple[Trait, str]]:

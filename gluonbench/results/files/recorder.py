@@ -18,6 +18,8 @@ from gluonbench.results.files.outputs import Outputs
 from gluonbench.results.model import results_of
 from gluonbench.results.result import Result
 
+_CONTINUED_TIMINGS = {2, 3}  # these agree on a quiet machine
+
 
 class Interrupted(KeyboardInterrupt):
     """Raised on Ctrl-C. It carries what was finished by then."""
@@ -55,10 +57,10 @@ class Recorder:
             return
         self.earlier = earlier = found[0] if found else storage.load(path)
         self._continues_file = found is None and not earlier.complete
-        if earlier.timing != document.timing:
+        if not set(earlier.timing) <= _CONTINUED_TIMINGS:
             raise UsageError(
-                f"cannot resume {path}: {compatibility.TIMING_CHANGE}. Name another --output to measure it "
-                "again, or finish it with the release that began it."
+                f"cannot resume {path}: {compatibility.timing_change(earlier, document)}. Name another "
+                "--output to measure it again, or finish it with the release that began it."
             )
         refusals = compatibility.objections("resume", earlier, document).refusals
         if earlier.shard != document.shard:
@@ -72,6 +74,7 @@ class Recorder:
         if not entries:
             return
         self._taken_over, self._has_entries = entries, True
+        document.timing = sorted({*earlier.timing, *document.timing})
         # Those that are no longer selected stay in the file, and must still be known by their work.
         for key in [entry.id for entry in entries if entry.id not in document.work]:
             document.work[key] = earlier.work.get(key, UNRECORDED)

@@ -236,18 +236,13 @@ def _measure(benchmark: Benchmark, mode: str, verify: bool, tolerance: Mapping[s
     finally:
         state.has_own_loop = is_own
     state.last_work = session.work
-    if benchmark.warmup == 0:
-        later = session.sample(benchmark.runs - 1).samples
-        samples = {
-            name: [first, *later.get(name, [])] for name, first in session.prepared.first_call_s.items()
-        }
-    else:
+    if benchmark.warmup:
         session.sample(benchmark.warmup - 1)
-        samples = session.sample(benchmark.runs).samples
+    batch = session.sample(benchmark.runs if benchmark.warmup else benchmark.runs - 1)
     changed = identity.changed_parameters(state.defaults, benchmark.inputs)
     case_id = identity.case_id(own_name, {key: benchmark.inputs[key] for key in changed})
     result = Result(case_id, own_name, plain(benchmark.inputs), changed=changed, warmup=benchmark.warmup)
-    result.record(session.prepared, samples)
+    result.record_batches(session.prepared, [batch], with_first_call=not benchmark.warmup)
     if verify:
         result.verification = verification.verify_two_steps(session.work, tolerance)
     state.last_result = result

@@ -8,6 +8,7 @@ from statistics import median
 from typing import Any, Callable, ContextManager
 
 from gluonbench.common.sizes import dtype_name
+from gluonbench.results import correction
 from gluonbench.worker.arrays import members
 from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.blocks import calls, tracing
@@ -82,9 +83,8 @@ def _costs_of_calling(ctx: Any, mode: str, has_backward: bool) -> dict[str, tupl
 
 
 def _samples(replay: _Replay, seconds: float) -> dict[str, list[float]]:
-    first, later = loop.sample(replay, 1), loop.sample(replay, _MOST_CALLS, seconds)
-    last = loop.sample(replay, _LEAST_CALLS - len(later["forward"]))
-    return {phase: [*first[phase], *later[phase], *last.get(phase, ())] for phase in first}
+    first, later = loop.batch(replay, 1), loop.batch(replay, _MOST_CALLS, seconds)
+    return correction.samples_of([first, later, loop.batch(replay, _LEAST_CALLS - len(later.steps_s))])
 
 
 def medians(samples: dict[str, list[float]]) -> dict[str, float]:
@@ -102,7 +102,7 @@ class _Replay(loop.Steps):
         reset: Callable[[], None],
     ) -> None:
         self.forward, self.wait, self.collector = forward, devices.waiter(ctx), Collector(compat.live_arrays)
-        self._scope, self._reset = scope, reset
+        self._scope, self._reset, self.is_on_gpu = scope, reset, ctx.device_type == "gpu"
         self._heads: dict[int, Any] | None = None if has_backward else {}  # by place among the outputs
         self._tiny = mx.nd.zeros(1, ctx=ctx)
 

@@ -8,12 +8,15 @@ import re
 import tempfile
 import time
 
+from gluonbench.results import correction
 from gluonbench.results.profile import Profile, typical
+from gluonbench.results.samples import Batch
 from gluonbench.worker.profiles.phases import metered_step
 from gluonbench.worker.runtimes.compat import mx
-from gluonbench.worker.timing import heap
+from gluonbench.worker.timing import heap, loop
 from gluonbench.worker.timing.workload import Workload
 
+_TIME_SLICE_S = 0.003  # a shorter phase mostly runs through
 _BOOKKEEPING = (
     "DeleteVariable",
     "DeleteOperator",
@@ -24,6 +27,7 @@ _BOOKKEEPING = (
 def profile(work: Workload, seconds: float) -> dict[str, Profile]:
     """Returns a profile of each phase. Steps with and without the profiler alternate, since it slows them."""
     steps: list[dict[str, Profile]] = []
+    batches: list[Batch] = []
     with tempfile.TemporaryDirectory(prefix="gluonbench-") as folder:
         mx.profiler.set_config(
             filename=os.path.join(folder, "trace.json"),  # MXNet deletes this file first
@@ -37,10 +41,30 @@ def profile(work: Workload, seconds: float) -> dict[str, Profile]:
         started = time.perf_counter()
         try:
             while not steps or time.perf_counter() - started < seconds:
-                steps.append(_step(work))
+                with loop.watched(work) as batch:
+                    steps.append(_step(work))
+                batches.append(batch)
         finally:
             _operator_times(None)
-    return typical(steps)
+    return typical(_undisturbed(steps, batches) if correction.was_busy(batches) else steps)
+
+
+def _undisturbed(steps: list[dict[str, Profile]], batches: list[Batch]) -> list[dict[str, Profile]]:
+    """Returns the steps that did not wait for a core, as the profiler counts such waits.
+
+    If there are none, it marks them all, and takes the lost time off their parts in proportion.
+    """
+    clean = []
+    for step, batch in zip(steps, batches):
+        [[elapsed_s]], [[bounds]] = batch.samples.values(), batch.bounds.values()
+        if bounds is None or elapsed_s <= correction.MOST_LEEWAY * bounds.least_s:
+            clean.append(step)
+            continue
+        for each in step.values():
+            share = bounds.most_s / elapsed_s if each.wall_s > _TIME_SLICE_S else 1.0
+            each.wall_s, each.is_disturbed = share * each.wall_s, True
+            each.operators_s = {name: share * seconds for name, seconds in each.operators_s.items()}
+    return clean or steps
 
 
 def _step(work: Workload) -> dict[str, Profile]:

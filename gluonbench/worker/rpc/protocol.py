@@ -12,7 +12,7 @@ from gluonbench.results.blocks import BlockOrder, BlockTime, Breakdown, Recordin
 from gluonbench.results.comparison import Departure, SituationOutcome, ValueComparison
 from gluonbench.results.profile import Kernel, Profile
 from gluonbench.results.result import Verification
-from gluonbench.results.samples import Batch, BatchAxes, Fingerprint, MemoryReading, Prepared
+from gluonbench.results.samples import Batch, BatchAxes, Bounds, Fingerprint, MemoryReading, Prepared
 from gluonbench.worker.runtimes.installation import Installation
 from gluonbench.worker.values.exported import Effect, Exported, Stored
 
@@ -86,6 +86,7 @@ class Sample(Request[Batch]):
 
     count: int
     seconds: float | None = None
+    by_wall_clock: bool = False  # waiting for a core counts too
 
 
 @dataclass
@@ -264,6 +265,6 @@ class ReadGraph(Request[GraphFacts]):
 
 
 wire.register(*Request.__subclasses__(), Failure, Fingerprint, Effect, Exported, MemoryReading, GraphFacts)
-wire.register(Installation, Description, Prepared, Batch, Verification, ValueComparison)
+wire.register(Installation, Description, Prepared, Batch, Bounds, Verification, ValueComparison)
 wire.register(Stored, Conditions, SituationOutcome, Departure, Kernel, Profile, BatchAxes)
 wire.register(BlockOrder, BlockTime, Breakdown, Recording, SavedGraph)

@@ -139,7 +139,7 @@ class Service(BaseService):
         return dataclasses.replace(self._session.prepared, is_first=is_first)
 
     def sample(self, request: protocol.Sample) -> Batch:
-        return self._prepared().sample(request.count, request.seconds)
+        return self._prepared().sample(**vars(request))
 
     def measure_floor(self, request: protocol.MeasureFloor) -> float:
         return self._prepared().floor_s()

@@ -47,11 +47,11 @@ class WholeModelService(BaseService):
         self._inputs = load_arrays(request.parameters["inputs_file"])
         self._bind = self._runtime.load(request.parameters["model_file"], self._threads)
         self._call = _Call(self._bind(self._inputs))
-        setup_s, first_call_s = time.perf_counter() - started, loop.sample(self._call, 1)["forward"][0]
+        setup_s, first_call_s = time.perf_counter() - started, loop.batch(self._call, 1).steps_s[0]
         return Prepared("static", setup_s, {"forward": first_call_s}, is_first=True)
 
     def sample(self, request: protocol.Sample) -> Batch:
-        return loop.batch(self._call, request.count, request.seconds)
+        return loop.batch(self._call, **vars(request))
 
     def measure_floor(self, request: protocol.MeasureFloor) -> None:
         """Replies with None, since the floor is the cost of MXNet's engine."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import numbers
 import statistics
 import time
@@ -9,6 +10,7 @@ from typing import Any, Callable, Mapping
 
 from gluonbench.common.errors import UsageError, unknown
 from gluonbench.common.parameters import MODES, plain
+from gluonbench.results import correction
 from gluonbench.results.result import PHASES
 from gluonbench.results.samples import Batch, Prepared
 from gluonbench.worker.runtimes.compat import mx
@@ -41,7 +43,8 @@ class Session:
                 work.is_timed = False
                 untimed(work)
             setup_s = benchmark.__gluonbench__.construction_s + time.perf_counter() - started
-            first_call_s = work.first_call(guard_inputs)
+            with contextlib.nullcontext() if untimed else loop.watched(work) as first:
+                first_call_s = work.first_call(guard_inputs)
         work.hooks.after_first_call(benchmark, work)
         self.prepared = Prepared(
             work.mode,
@@ -56,12 +59,13 @@ class Session:
             reported(benchmark.results) if benchmark.__gluonbench__.has_own_loop else {},
             gradients=list(work.gradients()) if work.has_backward else [],
             inputs=list(work.arrays),
+            leeway=correction.delay(first) if first else 1.0,
         )
 
-    def sample(self, count: int, seconds: float | None = None) -> Batch:
+    def sample(self, count: int, seconds: float | None = None, by_wall_clock: bool = False) -> Batch:
         faults = heap.page_faults()
         with self.work.ctx:
-            batch = loop.batch(self.work, count, seconds)
+            batch = loop.batch(self.work, count, seconds, by_wall_clock)
         steps = max(len(batch.samples.get(self.work.first_phase, ())), 1)
         batch.is_churning = heap.is_churning(self.work, (heap.page_faults() - faults) / steps)
         return batch

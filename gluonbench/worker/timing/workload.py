@@ -27,7 +27,7 @@ class Workload(loop.Steps):
     def __init__(self, benchmark: Any, mode: str) -> None:
         state: State = benchmark.__gluonbench__
         self.benchmark, self.hooks = benchmark, hooks_of(benchmark)
-        self.ctx = benchmark.ctx
+        self.ctx, self.is_on_gpu = benchmark.ctx, benchmark.ctx.device_type == "gpu"
         self.grad_req: str | None = None  # where gluonbench has set it
         # For checking its values; see worker/values.
         self.is_timed = True
