@@ -8,6 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 
+from gluonbench.cases.case import Case
 from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.plan import in_order_of_variables
 from gluonbench.common import messages
@@ -33,7 +34,9 @@ def observe_in_lanes(
         return
     by_id = {each.case.id: each for each in case_pairs}
     waiting = deque(by_id[case.id] for case in in_order_of_variables(each.case for each in case_pairs))
-    lanes = [[dataclasses.replace(each) for each in targets] for _ in range(_count(targets, case_pairs))]
+    room = workers_at_once(targets, [each.case for each in case_pairs])
+    count = max(1, min(room, len(case_pairs) // _CASES_FOR_A_LANE))
+    lanes = [[dataclasses.replace(each) for each in targets] for _ in range(count)]
     finished: queue.SimpleQueue[Observation | BaseException] = queue.SimpleQueue()
 
     def work_off(lane: Sequence[Target]) -> None:
@@ -65,11 +68,11 @@ def observe_in_lanes(
         retire_all(target for lane in lanes for target in lane)
 
 
-def _count(targets: Sequence[Target], case_pairs: Sequence[CasePair]) -> int:
-    """Returns the number of lanes. A user's class gets one, since it may need all the memory, or a file."""
-    is_own = any(each.case.work.description.source for each in case_pairs)
+def workers_at_once(targets: Sequence[Target], cases: Sequence[Case]) -> int:
+    """Returns how many may run together. A user's class runs alone, as it may need all memory, or a file."""
+    is_own = any(case.work.description.source for case in cases)
     if is_own or any(target.is_on_gpu or target.is_in_process for target in targets):
         return 1
     cores = usable_cores()
     threads = max(target.threads or cores // 2 or 1 for target in targets)  # MXNet's own choice is half
-    return max(1, min(cores // threads, len(case_pairs) // _CASES_FOR_A_LANE))
+    return max(1, cores // threads)

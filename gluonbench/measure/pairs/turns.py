@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from gluonbench.cases.case import Case
@@ -13,6 +14,7 @@ from gluonbench.common.errors import CaseError
 from gluonbench.common.sides import SIDES
 from gluonbench.judge.slow_calls import CALLS_IN_A_ROW, TailBudget
 from gluonbench.judge.stats.turns import is_precise, time_of_turn
+from gluonbench.measure.pairs import lanes
 from gluonbench.measure.processes.target import Target
 from gluonbench.measure.session import CaseSession
 from gluonbench.measure.stopping import warmup_for_turns
@@ -95,8 +97,26 @@ def prepared(sides: Sequence[SideSession]) -> Iterator[None]:
             usual = side.case.work.description.warmup
             side.warm_up(warmup_for_turns(side.settings.warmup, usual, side.target.is_on_gpu))
     yield
-    for side in sides:
-        side.release()
+    _for_each(sides, SideSession.release)
+
+
+def _for_each(sides: Sequence[SideSession], step: Callable[[SideSession], None]) -> None:
+    """Takes an untimed step on both sides, and on both at once where they cannot hinder each other."""
+
+    def take(side: SideSession) -> None:
+        with side.recording_fault():
+            step(side)
+
+    room = lanes.workers_at_once([side.target for side in sides], [side.case for side in sides])
+    if room < len(sides) or sides[0].settings.first_call:
+        for side in sides:
+            take(side)
+        return
+    pool = ThreadPoolExecutor(len(sides))
+    try:
+        list(pool.map(take, sides))
+    finally:
+        pool.shutdown(wait=False)  # after an interruption, its threads end with the workers
 
 
 def pin(sides: Sequence[SideSession], was_pinned: bool | None) -> bool:
