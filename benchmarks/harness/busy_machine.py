@@ -38,7 +38,7 @@ class Trials:
         return self._experiment.check(name, "--load", CASES_FILE, "--no-values", "--no-memory", *flags)[0]
 
     def _changed(self, name: str) -> dict[str, Cases]:
-        flags = ["--op", *SOME, "--set", "run_backward=false", "--candidate-env"]
+        flags = ["--op", *SOME, "--set", "run_backward=false", "--max-pairs", 8, "--candidate-env"]
         return {change: self._check(f"{name}-{each}", *flags, each) for change, each in CHANGES.items()}
 
     def _against_quiet(self, found: dict[str, Cases]) -> str:
