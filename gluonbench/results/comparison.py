@@ -45,9 +45,7 @@ class PhaseComparison:
     gate: str = OPEN
     candidate_measured_s: float | None = None
     tail: Tail | None = None
-    is_disturbed: bool = (
-        False  # by other programs, whose time could not be taken out; the interval allows for it
-    )
+    is_disturbed: bool = False  # by other programs; the interval allows for their time
 
     @property
     def highest(self) -> float:

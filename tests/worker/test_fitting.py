@@ -4,6 +4,7 @@ import pytest
 from gluonbench import Benchmark
 from gluonbench.common import resources
 from gluonbench.worker.arrays import tensors
+from gluonbench.worker.benchmarks import fitting
 from gluonbench.worker.rpc import protocol
 from gluonbench.worker.rpc.service import Service
 from gluonbench.worker.runtimes.compat import mx
@@ -82,3 +83,8 @@ def test_a_users_small_benchmark_is_built_once(drawn, monkeypatch):
     monkeypatch.setattr(Wide, "builds", 0)
     assert prepare(Wide)[0].output_shapes == [[4, 4]]
     assert Wide.builds == 1
+
+
+def test_two_sides_that_are_built_at_once_each_get_half(drawn, monkeypatch):
+    monkeypatch.setattr(fitting, "_HOST_BYTES", 64 * 2**20)
+    assert [fitting._available_bytes(mx.cpu(), sharers) for sharers in (1, 2)] == [64 * 2**20, 32 * 2**20]

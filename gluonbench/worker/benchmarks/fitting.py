@@ -17,6 +17,7 @@ from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing.hooks import hooks_of
 
 _LARGE_SHARE = 64  # a tensor is large when this many of it would fill the memory
+_HOST_BYTES = resources.available_memory()  # before either side has a case
 
 
 def build_if_it_fits(
@@ -65,11 +66,12 @@ def build_if_it_fits(
 
 
 def _available_bytes(ctx: Any, sharers: int) -> int:
+    """Each side must leave room for the other, which may be prepared later or at the same time."""
     if ctx.device_type == "gpu":
         free, total = mx.context.gpu_memory_info(ctx.device_id)
-        # The side that is prepared first must leave room for the other.
         return int(min(free, total // sharers))
-    return resources.available_memory()
+    free = resources.available_memory()
+    return min(free, _HOST_BYTES // sharers) if sharers > 1 else free
 
 
 def _magnitudes(value: Any) -> Iterator[float]:
