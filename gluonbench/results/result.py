@@ -100,6 +100,8 @@ class Result:
     clock_mhz: list[int] = field(default_factory=list)  # the GPU's lowest and highest
     floor_s: float | None = None  # on a GPU, the time of a call that does nothing
     is_pinned: bool = False  # it was held to one core
+    is_corrected: bool = False  # much time that other programs took is left out of its samples
+    is_first_call_disturbed: bool = False  # which is never corrected
     is_intermittent: bool = False  # it failed in one process, and ran or failed otherwise in another
     notes: list[str] = field(default_factory=list)
 
@@ -154,9 +156,6 @@ class Result:
         for name, phase in self.phases.items():
             is_mostly_first = len(phase.samples_s) <= 2 and with_first_call
             phase.is_disturbed = (prepared.leeway if is_mostly_first else later[name].leeway) > 1
-        if sum(batch.lost_s for batch in batches) > _NOTABLE_LOSS * sum(batch.wall_s for batch in batches):
-            self.notes.append(
-                "the time that it waited for other programs is left out, but for the first call"
-            )
-        elif prepared.leeway > _NOTABLE_DELAY:
-            self.notes.append("other programs delayed its first call")
+        lost_s, wall_s = sum(each.lost_s for each in batches), sum(each.wall_s for each in batches)
+        self.is_corrected = lost_s > _NOTABLE_LOSS * wall_s
+        self.is_first_call_disturbed = prepared.leeway > _NOTABLE_DELAY

@@ -83,6 +83,7 @@ def _joined(earlier: Result, later: Result) -> Result:
         earlier,
         phases={name: phase.joined(later.phases[name]) for name, phase in earlier.phases.items()},
         cut_short=earlier.cut_short or later.cut_short,
+        is_corrected=earlier.is_corrected or later.is_corrected,
         notes=notes,
         is_intermittent=earlier.is_intermittent or later.is_intermittent,
     )

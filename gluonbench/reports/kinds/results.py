@@ -41,7 +41,7 @@ def row(label: str, result: Result) -> CaseRow:
     return CaseRow(
         label,
         _case_cells(result),
-        {name: _phase_cells(name, phase, result.cut_short) for name, phase in result.phases.items()},
+        {name: _phase_cells(name, phase, result) for name, phase in result.phases.items()},
         status=status,
         badge="" if status == "ok" else status,
         tone=overview.tone_of(status),
@@ -77,20 +77,21 @@ def _case_cells(result: Result) -> Cells:
     return cells
 
 
-def _phase_cells(name: str, phase: Phase, is_cut_short: bool) -> Cells:
+def _phase_cells(name: str, phase: Phase, result: Result) -> Cells:
     text = f"{'?' if phase.is_disturbed else ''}{units.seconds(phase.median_s)}"
     median = Cell(text, phase.median_s, "doubtful" if phase.noisy or phase.is_disturbed else "")
     cells = {
         "Phase": Cell(name.replace("_", " ")),
         "Median": median,
-        "Runs": Cell(f"{'*' if is_cut_short else ''}{len(phase.samples_s)}"),
+        "Runs": Cell(f"{'*' if result.cut_short else ''}{len(phase.samples_s)}"),
     }
     if len(phase.samples_s) > 1:
         note = f"{'noisy ' if phase.noisy else ''}\u00b1{phase.spread:.1%}"
         cells["Median"] = median._replace(note=note, samples=phase.samples_s)
         cells["Spread"] = Cell(f"{'!' if phase.noisy else ''}{phase.spread:.1%}")
     if phase.first_call_s is not None:
-        cells["First"] = Cell(units.seconds(phase.first_call_s))
+        mark = "?" if result.is_first_call_disturbed else ""
+        cells["First"] = Cell(f"{mark}{units.seconds(phase.first_call_s)}")
     for column, amount in (("GFLOP/s", phase.flops), ("GB/s", phase.bytes)):
         if amount and phase.median_s:
             rate = amount / phase.median_s / 1e9
@@ -144,8 +145,12 @@ def digest(named: NamedResults, known_notes: Sequence[str] = ()) -> list[str]:
             remarks.append((f"{status}: {reason}", label))
         remarks += [(f"note: {note}", label) for note in result.notes if note not in known_notes]
     lines += [f"{text} ({some_of(cases, _NAMED_AT_MOST)})" for text, cases in by_remark(remarks).items()]
+    if corrected := sum(result.is_corrected for _, result in named):
+        lines.append(f"The time that other programs took is left out of {units.counted(corrected, 'case')}.")
     if any(phase.is_disturbed for _, result in named for phase in result.phases.values()):
         lines.append(_DISTURBED)
+    elif any(result.is_first_call_disturbed for _, result in named):
+        lines.append("? too long: other programs delayed the first call.")
     return lines
 
 
