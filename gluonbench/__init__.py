@@ -8,6 +8,8 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
+from gluonbench.worker.runtimes.importing import prepare_on_import as _prepare_on_import
+
 __version__ = "1.1.0"
 
 # Imported on first use: the driver may have no MXNet, and a worker has none of the driver's packages.
@@ -27,6 +29,8 @@ _MODULES = {
     "run": "commands.run",
 }
 __all__ = list(_MODULES)
+
+_prepare_on_import()  # so that the user's own `import mxnet` works too
 
 
 def __getattr__(name: str) -> Any:

@@ -23,7 +23,8 @@ ONLY_FLOAT32 = [
 ]
 CONVOLUTION_REFUSALS = [
     Refusal(
-        "Only 1D or 2D Deconvolution is natively", "a 3-D transposed convolution needs oneDNN and float32"
+        "Only 1D or 2D Deconvolution is natively",
+        "a 3-D transposed convolution needs cuDNN on a GPU, or oneDNN and float32 on the CPU",
     ),
     Refusal("Dilate is not supported in 3d", "it has no dilation in 3 dimensions"),
     Refusal("1D convolution not supported|Volume convolution is not impl", "it works only in 2 dimensions"),
@@ -67,6 +68,11 @@ WITHOUT_GRADIENT: dict[str, Any] = dict(
 )
 
 
+def host_refusal(ctx: Any) -> str | None:
+    """For a function whose time on a GPU would be the host's."""
+    return "MXNet computes it on the host, so time it with --ctx cpu" if ctx.device_type == "gpu" else None
+
+
 def recurrent_refusal(dtype: str, ctx: Any) -> str | None:
     return "no float16 matrix product on the CPU" if (dtype, ctx.device_type) == ("float16", "cpu") else None
 
@@ -75,6 +81,8 @@ def layout_refusal(ctx: Any, layout: str | None) -> str | None:
     # This is not left to MXNet, since not all of its CPU kernels check the layout.
     if is_channels_last(layout) and ctx.device_type == "cpu":
         return "no channels-last convolution on the CPU"
+    if layout in compat.LAYOUTS_WITHOUT_CUDNN:
+        return f"MXNet 1.x has no {layout} convolution on a GPU"
     return None
 
 

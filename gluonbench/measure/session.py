@@ -118,6 +118,12 @@ class CaseSession:
         self.batches.append(batch)
         return batch
 
+    def notes_on_host_work(self) -> list[str]:
+        """Raises CaseError if a user's case computes nothing on its GPU. The catalog refuses such cases."""
+        if not (self.target.is_on_gpu and self.case.work.description.source):
+            return []
+        return self.ask(protocol.FindHostWork())
+
     def verify(self, tolerances: dict[str, float] | None = None) -> Verification:
         """Compares the case with its NumPy reference. An error here is no fault, as the times still hold."""
         if tolerances is None:

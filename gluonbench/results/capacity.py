@@ -34,6 +34,7 @@ class Capacity(Document):
     name: str = ""
     inputs: dict[str, list[int]] = field(default_factory=dict)
     has_random_weights: bool = False
+    is_gpu_memory: bool = False  # each `memory_bytes` is all that was taken on the card, and not the host's
     limits_s: dict[str, float] = field(default_factory=dict)  # by percentile
     configurations: list[Configuration] = field(default_factory=list)
     best: Configuration | None = None

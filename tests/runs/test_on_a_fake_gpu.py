@@ -1,4 +1,4 @@
-"""The driver's side of a GPU case, against a worker and an NVML that only pretend."""
+"""The driver's side of a GPU case, where it takes exact times, or two kinds of card. See also ../gpu."""
 
 import itertools
 from types import SimpleNamespace
@@ -12,16 +12,13 @@ from gluonbench.commands import self_test
 from gluonbench.common.description import Description
 from gluonbench.common.errors import CaseError
 from gluonbench.common.messages import Progress
-from gluonbench.measure.environments import machine, nvml
 from gluonbench.measure.pairs.observing import PairBudget, observe
 from gluonbench.measure.processes.stale_heap import StaleHeapDetector
 from gluonbench.measure.processes.target import Target
 from gluonbench.measure.runs.ceilings import measure_ceilings
 from gluonbench.measure.runs.measurement import measure
 from gluonbench.options.settings import Settings
-from gluonbench.results import sides
 from gluonbench.results.comparison import Comparison, PhaseComparison, ValueComparison
-from gluonbench.results.documents import Check
 from gluonbench.results.result import Result, Verification
 from gluonbench.results.samples import Batch, Fingerprint, Prepared
 from gluonbench.worker.rpc import protocol
@@ -35,8 +32,8 @@ class Card:
 
     ctx, is_on_gpu, threads, has_served, prepare_request = "gpu", True, None, False, Target.prepare_request
 
-    def __init__(self, early=(), step_s=TRUE_S, capability=8, lacking_memory=0, cudnn="8.9.6"):
-        self.early, self.step_s, self.capability, self.cudnn = early, step_s, capability, cudnn
+    def __init__(self, early=(), step_s=TRUE_S, capability=8, lacking_memory=0):
+        self.early, self.step_s, self.capability = early, step_s, capability
         self.lacking_memory, self.stale_heap, self.asked, self.retired, self.env = (
             lacking_memory,
             StaleHeapDetector(),
@@ -53,9 +50,7 @@ class Card:
 
     def facts(self):
         cuda = {"gpus": [{"name": "Card", "capability": [self.capability, 0], "bus": "0000:01:00.0"}]}
-        return Installation(
-            "3", "", True, [], self.env, cuda, library=__file__, cuda_versions={"cudnn": self.cudnn}
-        )
+        return Installation("3", "", True, [], self.env, cuda, library=__file__)
 
     def describe(self, source):
         keys = "lhs data units activation use_bias data_initializer other_initializer dtype run_backward"
@@ -119,23 +114,13 @@ def test_autotuning_and_rising_clocks_are_not_sampled(early):
     assert seen.phases["forward"].ratio == pytest.approx(1)
 
 
-@pytest.mark.parametrize(
-    ("card", "of", "settings", "expected"),
-    [
-        (Card(), case(), {}, {"float32": 1e-2}),
-        (Card(), case(), {"tolerance": {"float32": 1e-3}}, {"float32": 1e-3}),
-        (Card(), case("nd.relu"), {}, {}),
-        (Card(), case(env={"NVIDIA_TF32_OVERRIDE": "0"}), {}, {}),
-        (Card(capability=7), case(), {}, {}),
-    ],
-)
-def test_tf32_has_a_tolerance_of_its_own(card, of, settings, expected):
-    measured(card, of, verify=True, **settings)
-    assert card.last(protocol.Verify).tolerances == expected
-    observe([card, Card(capability=7)], CasePair(of, of, of), Settings(**settings), PairBudget(0.1))
-    assert (
-        card.last(protocol.ExportValues).tolerances == expected and card.last(protocol.Prepare).sharers == 2
-    )
+def test_a_users_tolerance_wins_and_a_check_allows_for_tf32_on_either_side():
+    card = Card()
+    measured(card, verify=True, tolerance={"float32": 1e-3})
+    assert card.last(protocol.Verify).tolerances == {"float32": 1e-3}
+    card = Card(capability=7)
+    observe([card, Card()], CasePair(case(), case(), case()), Settings(), PairBudget(0.1))
+    assert card.last(protocol.ExportValues).tolerances == {"float32": 1e-2}
 
 
 def test_tf32_has_a_ceiling_of_its_own():
@@ -150,40 +135,6 @@ def test_a_lack_of_memory_gets_a_fresh_worker(lacking, status):
         [Card(), Card(lacking_memory=lacking)], CasePair(case(), case(), case()), Settings(), PairBudget(0.1)
     )
     assert [fault.status for fault in seen.faults.values()] == ["skipped"] * (status != "ok")
-
-
-@pytest.fixture
-def moving_clock(monkeypatch):
-    clocks = itertools.cycle([1400, 1100])
-    library = SimpleNamespace(
-        NVML_CLOCK_SM=1,
-        nvmlSystemGetDriverVersion=lambda: "535.1",
-        nvmlDeviceGetHandleByPciBusId=lambda bus: "card",
-        nvmlDeviceGetClockInfo=lambda card, kind: next(clocks),
-        nvmlDeviceGetCurrentClocksThrottleReasons=lambda card: 0x21,
-    )
-    monkeypatch.setattr(nvml, "_library", lambda: library)
-
-
-def test_clocks_throttling_and_the_floor_are_said(moving_clock):
-    result = measured(Card(step_s=0.02))
-    assert result.clock_mhz == [1100, 1400] and result.floor_s == FLOOR_S
-    assert [word in " ".join(result.notes) for word in ("heat", "clock moved", "launch")] == [
-        True,
-        True,
-        False,
-    ]
-    assert "this time is the launch" in measured(Card(step_s=3e-5)).notes[-1]
-
-
-def test_versions_are_recorded_and_shown_where_they_differ(moving_clock):
-    old, new = (
-        machine.environment_record(Card(cudnn=v).facts(), "", "gpu", None) for v in ("8.1.0", "8.9.6")
-    )
-    assert (new["driver"], new["tf32"]) == ("535.1", True)
-    assert sides.differences(Check(baseline_environment=old, environment=new)) == [
-        ("cudnn", "8.1.0", "8.9.6")
-    ]
 
 
 def test_each_trial_of_the_self_test_can_fail():

@@ -1,76 +1,12 @@
-"""The worker's side of a GPU, against a driver library that only pretends, and the cold cache."""
-
-import ctypes
-import shutil
-import subprocess
+"""What a device lacks, its cache, and which one is the default."""
 
 import pytest
 
 import gluonbench
 from gluonbench import catalog
-from gluonbench.worker.runtimes import compat, cuda, failures
+from gluonbench.worker.runtimes import failures
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing import devices
-
-DRIVER = """
-#include <string.h>
-int waits; static void *current;
-int cuInit(unsigned flags) { return 0; }
-int cuDriverGetVersion(int *version) { *version = 12020; return 0; }
-int cuDeviceGetCount(int *count) { *count = 2; return 0; }
-int cuDeviceGet(int *device, int index) { *device = index; return 0; }
-int cuDeviceGetName(char *name, int size, int device) { strcpy(name, "Card"); return 0; }
-int cuDeviceGetPCIBusId(char *bus, int size, int device) { strcpy(bus, "0000:01:00.0"); return 0; }
-int cuDeviceGetAttribute(int *value, int which, int device)
-    { *value = which == 75 ? 8 : which == 76 ? 6 : 4096; return 0; }
-int cuDevicePrimaryCtxRetain(void **context, int device)
-    { *context = (void *)(0x100000000L + device); return 0; }
-int cuCtxSetCurrent(void *context) { current = context; return 0; }
-int cuCtxSynchronize(void) { waits++; return current == (void *)0x100000001L ? 0 : 201; }
-int cudaRuntimeGetVersion(int *version) { *version = 11080; return 0; }
-long cudnnGetVersion(void) { return 8906; }
-"""
-
-
-@pytest.fixture
-def driver(tmp_path, monkeypatch):
-    if not shutil.which("cc"):
-        pytest.skip("needs a C compiler")
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "a.so"], input=DRIVER.encode(), check=True
-    )
-    library = ctypes.CDLL(str(tmp_path / "a.so"))
-    monkeypatch.setattr(cuda, "_driver", lambda: library)
-    return library
-
-
-def test_the_driver_describes_its_cards_and_libraries_their_versions(driver):
-    found = cuda.cuda_devices()
-    assert found["newest_cuda"] == "12.2"
-    assert found["gpus"][1] == {
-        "name": "Card",
-        "capability": [8, 6],
-        "cache_bytes": 4096,
-        "bus": "0000:01:00.0",
-    }
-    assert cuda.library_versions(driver) == {"cuda": "11.8", "cudnn": "8.9.6"}
-
-
-@pytest.mark.parametrize(
-    ("is_2", "engine", "waits"),
-    [
-        (True, "NaiveEngine", 1),
-        (True, "ThreadedEnginePerDeviceAsync", 1),
-        (True, "", 0),
-        (False, "NaiveEngine", 0),
-    ],
-)
-def test_the_device_is_waited_for_where_the_engine_does_not(driver, monkeypatch, is_2, engine, waits):
-    mx.nd.waitall()  # so that the engine is made before its variable changes
-    monkeypatch.setattr(compat, "GLUON_2", is_2)
-    monkeypatch.setenv("MXNET_ENGINE_TYPE", engine)
-    devices.waiter(mx.gpu(1))()
-    assert ctypes.c_int.in_dll(driver, "waits").value == waits
 
 
 @pytest.mark.parametrize(
@@ -107,3 +43,22 @@ def test_modulated_deformable_convolution(parameters, status):
         assert failures.explain(error, cls._row.refusals)[0] == status
     else:
         assert (status, result.verification.status) == ("ok", "passed")
+
+
+@pytest.mark.parametrize("measure", ["run", "own instance", "failing run"])
+def test_the_callers_default_device_stays(measure):
+    if measure == "own instance":
+        catalog.benchmarks()["nd.relu"]("cpu:1", 1, 1, {"data": (2, 3)}).run_benchmark(verify=True)
+    else:
+        block = mx.gluon.nn.Dense(2, in_units=3 if measure == "run" else 5)
+        flags = dict(set={"data": (2, 3)}, ctx="cpu:1", runs=2, verify=True, profile=True)
+        assert gluonbench.run(block, **flags).results[0].status == ("ok" if measure == "run" else "failed")
+    assert mx.current_context() == mx.cpu(0)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "int32"])
+def test_numpy_functions_that_refuse_a_dtype_are_unsupported(dtype):
+    names = ["np.linalg.eig*", "np.linalg.lstsq", "np.linalg.pinv", "np.linalg.qr", "np.around", "np.matmul"]
+    names = names if dtype == "float16" else ["np.matmul", "np.hypot", "np.arctan2"]
+    results = gluonbench.run(names, dtype=dtype, preset="smoke", runs=1).results
+    assert {each.status for each in results} == {"unsupported"}

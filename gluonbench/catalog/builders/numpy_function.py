@@ -17,6 +17,7 @@ from gluonbench import catalog
 from gluonbench.catalog.builders import further_arguments
 from gluonbench.catalog.builders.base import RowBenchmark, RowHooks, define
 from gluonbench.catalog.builders.block import hybridize_statement
+from gluonbench.catalog.limits import host_refusal
 from gluonbench.catalog.row import Row, Tensor
 from gluonbench.catalog.variants import is_dense
 from gluonbench.worker.arrays import members
@@ -24,7 +25,7 @@ from gluonbench.worker.arrays.random_values import is_float
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.runtimes import compat, numpy_mode
 from gluonbench.worker.runtimes.compat import mx
-from gluonbench.worker.runtimes.refusals import Refusal
+from gluonbench.worker.runtimes.refusals import NOT_FLOAT32, Refusal
 from gluonbench.worker.scripts.script import Script
 from gluonbench.worker.scripts.tracing import Trace, source_of
 
@@ -34,6 +35,12 @@ _FALLS_BACK = "MXNet falls back to NumPy on the host for it"
 _NOT_IMPLEMENTED = Refusal(
     "^$|[Nn]ot (yet )?(implemented|supported)", "this MXNet does not implement it in this mode"
 )
+_FALLBACK_REFUSALS = [
+    Refusal("Unknown DLDataType", "NumPy returns a dtype that MXNet lacks", NOT_FLOAT32),
+    Refusal(
+        r"Result.__new__\(\) missing", "MXNet cannot take the named tuple that NumPy returns from 1.25 on"
+    ),
+]
 _NOT_IN_NUMPY = {"rtol", "upper", "retstep"}  # NumPy lacks these, or returns no array for them
 # The fields that a function takes over from the operator that it is like.
 _INHERITED = (
@@ -117,7 +124,13 @@ class _OneFunction:
 def _define(row: Row) -> type[Benchmark]:
     if numpy_mode.falls_back(row.name):
         row = dataclasses.replace(
-            row, hybrid=False, backward=False, multiplies_matrices=False, remark=_FALLS_BACK
+            row,
+            hybrid=False,
+            backward=False,
+            multiplies_matrices=False,
+            remark=_FALLS_BACK,
+            refuses=host_refusal,
+            refusals=[*row.refusals, *_FALLBACK_REFUSALS],
         )
     return define(_Function, _Hooks(dataclasses.replace(row, refusals=[*row.refusals, _NOT_IMPLEMENTED])))
 

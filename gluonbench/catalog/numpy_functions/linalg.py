@@ -10,6 +10,7 @@ import numpy as np
 from gluonbench.catalog.builders.numpy_function import function, like, listed
 from gluonbench.catalog.costs import per_input, per_output, twice_forward
 from gluonbench.catalog.inputs import matrix
+from gluonbench.catalog.limits import host_refusal
 from gluonbench.catalog.operators.linalg import OTHER_BATCHES, cubic, square
 from gluonbench.catalog.references import linalg
 from gluonbench.catalog.references.linalg import near_identity, positive_definite, spread_spectrum
@@ -56,7 +57,7 @@ def _comparable_eigenvalues(outputs: list[Any], A: Any) -> list[Any]:
 # MXNet computes even the products of vectors with tensordot, which calls cuBLAS.
 _product = functools.partial(function, multiplies_matrices=True)
 _factorization = functools.partial(function, multiplies_matrices=IN_BACKWARD, variants=OTHER_BATCHES)
-_spectral = functools.partial(function, backward=False, variants=OTHER_BATCHES)
+_spectral = functools.partial(function, backward=False, variants=OTHER_BATCHES, refuses=host_refusal)
 
 _MATRICES = {"lhs": Tensor((768, 768), (8, 16)), "rhs": Tensor(lambda lhs: lhs[::-1])}
 _LIKE_LHS = Tensor(lambda lhs: lhs)
@@ -152,7 +153,7 @@ BENCHMARKS = [
     _factorization("linalg.tensorsolve", {**_ONE_MATRIX, **_RIGHT_SIDE}, flops=cubic(2 / 3),
                    variants=vary(A=_IN_FOUR_AXES, B=(2, 2), axes=[None, (1, 0)])),
     function("linalg.lstsq", {**_TALL, **_RIGHT_SIDE}, call=lambda f, A, B: f(A, B, rcond=None)[0],
-             backward=False, variants=vary(A=(4, 8)) + vary(B=(8, 3))),
+             backward=False, refuses=host_refusal, variants=vary(A=(4, 8)) + vary(B=(8, 3))),
     # With the defaults of their last arguments, the next two kill MXNet 2.0.0b1.
     _product("linalg.pinv", _WIDE, dict(rcond=1e-15), call=lambda f, A, rcond: f(A, rcond), backward=False,
              variants=vary(A=(6, 4), rcond=[1e-15, 0.8]) + vary(A=_SINGULAR, hermitian=True)),

@@ -8,11 +8,13 @@ from typing import Any, Callable
 import numpy as np
 
 from gluonbench.catalog.builders.numpy_function import extension, function
+from gluonbench.catalog.limits import host_refusal
 from gluonbench.catalog.row import Tensor
 from gluonbench.catalog.variants import (
     CUBE,
     vary,
 )
+from gluonbench.worker.runtimes import compat
 from gluonbench.worker.values.verification import Moments
 
 
@@ -22,6 +24,7 @@ def _draw(
     call: Any = None,
     namespace: str = "np",
     variants: Any = (),
+    is_on_host: bool = False,
     **defaults: Any,
 ) -> Any:
     """Returns the row of a distribution. `moments` maps its parameters, in order, to mean and variance."""
@@ -43,6 +46,7 @@ def _draw(
         call=call or in_order,
         reference=lambda parameters: Moments(*moments(*(parameters[key] for key in defaults))),
         backward=False,
+        refuses=host_refusal if is_on_host else None,
     )
 
 
@@ -93,7 +97,8 @@ BENCHMARKS = [
     _draw("random.logistic", lambda loc, scale: (loc, (math.pi * scale) ** 2 / 3), loc=0.0, scale=1.0),
     _draw("random.lognormal", _lognormal_moments, mean=0.0, sigma=0.25),
     _draw("random.pareto", lambda a: (1 / (a - 1), a / (a - 1) ** 2 / (a - 2)), a=12.0),
-    _draw("random.power", lambda a: _from_raw_moments(a / (a + 1), a / (a + 2)), a=3.0),
+    _draw("random.power", lambda a: _from_raw_moments(a / (a + 1), a / (a + 2)), a=3.0,
+          is_on_host=compat.POWER_DRAWS_ON_HOST),
     _draw("random.rayleigh", lambda scale: _from_raw_moments(scale * math.sqrt(math.pi / 2), 2 * scale**2),
           scale=1.0),
     _draw("random.weibull", lambda a: _from_raw_moments(math.gamma(1 + 1 / a), math.gamma(1 + 2 / a)), a=2.0),
@@ -104,7 +109,7 @@ BENCHMARKS = [
               reference=lambda lam: Moments(lam, lam), backward=False),
     function("random.multinomial", {}, dict(n=20, pvals=(0.1, 0.2, 0.3, 0.4), size=(2**14,)),
              smoke=dict(size=(256,)), call=lambda f, n, pvals, size: f(n, list(pvals), size),
-             reference=_multinomial, backward=False,
+             reference=_multinomial, backward=False, refuses=host_refusal,
              variants=vary(n=3, pvals=(0.7, 0.0, 0.3), size=(15, 17))),
     function("random.multivariate_normal", _MEAN_AND_COVARIANCE, dict(size=(4096,)), smoke=dict(size=(512,)),
              reference=lambda mean, cov: Moments(mean, np.diag(cov), is_vector=True), backward=False,

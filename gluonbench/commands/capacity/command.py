@@ -56,6 +56,7 @@ def _search(job: Job) -> Capacity:
         inputs=facts.inputs,
         limits_s=choice.latency,
         has_random_weights=bool(facts.random_weights),
+        is_gpu_memory=target.is_on_gpu,
     )
     recorder.begin(document)
     powers = [2**power for power in range(_LARGEST_BATCH.bit_length())]

@@ -38,8 +38,9 @@ class Load:
             self.busy_s += batch.wall_s
 
     def memory_bytes(self) -> int | None:
-        """Returns the sum of the workers' peak resident memory, or None where the system does not tell."""
-        return sum(self.in_all(lambda session: session.ask(protocol.ReadResidentPeak()))) or None
+        """Returns all that is taken on the GPU, or else the sum of the workers' peaks, if that is known."""
+        readings = self.in_all(lambda session: session.ask(protocol.ReadMemoryInUse()))
+        return (max(readings) if self.sessions[0].target.is_on_gpu else sum(readings)) or None
 
     def in_all(self, step: Callable[[CaseSession], T]) -> list[T]:
         """Takes a step in all workers at once, and waits for them. Each step gets the whole --timeout."""

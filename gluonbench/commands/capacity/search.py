@@ -59,7 +59,9 @@ class Search:
                 rates.append(found.samples_per_s)
             is_too_slow = found.latency_s.get("p50", 0) > self._tightest_limit_s
             is_flat = len(rates) > 2 and max(rates[-2:]) < _LEAST_GAIN * max(rates[:-2])
-            is_full = 2 * (found.memory_bytes or 0) > resources.available_memory()
+            # A GPU that is full merely refuses, where the host would swap or kill a process.
+            host_bytes = 0 if self.document.is_gpu_memory else found.memory_bytes or 0
+            is_full = 2 * host_bytes > resources.available_memory()
             has_failed = found.reason is not None and (bool(rates) or batch >= self.given_batch)
             if may_stop and (is_too_slow or is_flat or is_full or has_failed):
                 return

@@ -14,8 +14,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from packaging.version import Version
-
 from gluonbench.cases import command_line
 from gluonbench.cases.case import Case
 from gluonbench.cases.plan import Plan, in_order_of_variables
@@ -214,9 +212,8 @@ class _Writer:
             if self._versions_differ
             else "'baseline' in sys.argv"
         )
-        lacks_old_names = any(Version(each["numpy"]) >= Version("1.24") for each in self.environments)
         return script.composed(
-            case.title, sides, is_baseline, self._shared(cases), shows, lacks_old_names, remark
+            case.title, sides, is_baseline, self._shared(cases), shows, self.environments, remark
         )
 
     def runs(

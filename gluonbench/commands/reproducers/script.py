@@ -7,14 +7,26 @@ import itertools
 import re
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from packaging.version import Version
 
 from gluonbench.measure.session import POISONS
 from gluonbench.results.comparison import FIRST_CALL, MEMORY, VALUES
 from gluonbench.results.samples import NEW_SHAPES, NEW_THREADS
+from gluonbench.worker.runtimes.importing import CUDA_LIBRARIES
 
 SLOW_CALLS, FILLED_MEMORY = "slow calls", "filled memory"
 _BESIDE = "def beside(name):\n    return os.path.join(os.path.dirname(os.path.abspath(__file__)), name)"
 _OLD_NAMES = "vars(np).update(bool=bool, int=int, float=float, object=object)  # which MXNet still uses"
+_LIBRARY_LINES = "\n".join(f"    {each!r}," for each in CUDA_LIBRARIES)
+_CUDA_WHEELS = f"""\
+site = glob.escape(os.path.dirname(os.path.dirname(importlib.util.find_spec('mxnet').origin)))
+for pattern in (  # the loader does not look in NVIDIA's wheels
+{_LIBRARY_LINES}
+):
+    for path in sorted(glob.glob(os.path.join(site, 'nvidia', pattern)), reverse=True):
+        ctypes.CDLL(path, ctypes.RTLD_GLOBAL)"""
 _SHOW_VALUES = """\
 for name, each in found.items():
     numbers = each.asnumpy().astype('float64').ravel()
@@ -88,7 +100,7 @@ def composed(
     is_baseline: str,
     variables: Mapping[str, str],
     shows: Collection[str],
-    lacks_old_names: bool,
+    environments: Sequence[Mapping[str, Any]],
     remark: str = "",
 ) -> str:
     """Returns the script's source.
@@ -106,12 +118,24 @@ def composed(
     if any("beside(" in each for each in body):
         head.append(_BESIDE)
     before = [f"os.environ.setdefault({name!a}, {value!a})" for name, value in variables.items()]
-    if lacks_old_names:
+    if any(Version(each["numpy"]) >= Version("1.24") for each in environments):
         before.append(_OLD_NAMES)
+    if any("CUDA" in each["features"] for each in environments):
+        before.append(_CUDA_WHEELS)
     code = "\n".join([*before, *head, *body])
     modules = [
         name
-        for name in ("ctypes", "operator", "os", "resource", "sys", "threading", "time")
+        for name in (
+            "ctypes",
+            "glob",
+            "importlib.util",
+            "operator",
+            "os",
+            "resource",
+            "sys",
+            "threading",
+            "time",
+        )
         if re.search(rf"\b{name}\.\w", code)
     ]
     imports = [

@@ -46,8 +46,8 @@ def observe(
         retire_all(targets)
     first = _attempt(targets, case_pair, settings, budget)
     statuses = [fault.status for fault in first.faults.values()]
-    lacks_memory = "skipped" in statuses and targets[0].is_on_gpu
-    if "crashed" not in statuses and statuses != ["failed"] and not lacks_memory:
+    may_be_inherited = {"crashed", "skipped", "failed"} if targets[0].is_on_gpu else {"crashed"}
+    if may_be_inherited.isdisjoint(statuses) and statuses != ["failed"]:
         return first
     retire_all(targets)
     return dataclasses.replace(_attempt(targets, case_pair, settings, budget), retried=first.faults)
@@ -108,6 +108,9 @@ def _observation(
     if not (baseline.fault or candidate.fault):
         with baseline.recording_fault():
             seen.floor_s = baseline.ask(protocol.MeasureFloor())
+        for side in (baseline, candidate):
+            with side.recording_fault():
+                side.prepared.notes += side.notes_on_host_work()
     if settings.values and case_pair.compares_values and not (baseline.fault or candidate.fault):
         _add_values(seen, baseline, candidate, case_pair, earlier)
     rest = dataclasses.replace(untimed(baseline, candidate, case_pair), is_timed=True)

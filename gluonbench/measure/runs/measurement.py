@@ -20,7 +20,8 @@ def measure(target: Target, case: Case, settings: Settings, progress: Progress) 
     if case.skip_reason:
         return case.blank_result()
     result = _attempt(target, case, settings, progress)
-    if result.status == "skipped" and target.is_on_gpu:  # an earlier case may still hold the memory
+    if result.status in ("skipped", "failed") and target.is_on_gpu:
+        # An earlier case may still hold the memory, or have left a CUDA error that nothing has read.
         target.retire()
         return _attempt(target, case, settings, progress)
     if result.status == "crashed":
@@ -107,6 +108,6 @@ def _add_gpu_caveats(result: Result, session: CaseSession) -> None:
     """Records the card's clock and the time of an empty call, with a note where either blurs the times."""
     result.floor_s = floor_s = session.ask(protocol.MeasureFloor())
     result.clock_mhz = session.clock_watch.range_mhz
-    result.notes += session.clock_watch.notes()
+    result.notes += [*session.clock_watch.notes(), *session.notes_on_host_work()]
     if floor_s and all(phase.median_s <= NEAR_FLOOR * floor_s for phase in result.phases.values()):
         result.notes.append("most of this time is the launch, which even a call that does nothing pays")

@@ -32,7 +32,12 @@ def report(capacity: Capacity) -> Report:
     notes = [
         "A latency is that of one batch, without the time that a request waits in a queue.",
         "Only a confirmed row has enough calls for its high percentiles.",
-        *dict.fromkeys(f"Batch {each.batch} could not run: {each.reason}" for each in tried if each.reason),
+        *(
+            ["GPU memory is all that was taken on the card, by any program."]
+            if capacity.is_gpu_memory
+            else []
+        ),
+        *(f"It could not run with {each.title}: {each.reason}" for each in tried if each.reason),
     ]
     headline = _headline(capacity) + ("; the weights are random" if capacity.has_random_weights else "")
     return shared.assembled(capacity, (tone, headline), [*sections, Section([Sentences(notes)])])
@@ -63,7 +68,9 @@ def _cells(capacity: Capacity, each: Configuration) -> dict[str, str]:
         "Samples/s": number_text(each.samples_per_s) if each.samples_per_s else "-",
         **{name: units.seconds(seconds) for name, seconds in each.latency_s.items()},
         "Calls": str(each.calls or ""),
-        "Memory": units.memory(each.memory_bytes) if each.memory_bytes else "",
+        "GPU memory" if capacity.is_gpu_memory else "Memory": units.memory(each.memory_bytes)
+        if each.memory_bytes
+        else "",
         "Limit": _limit(capacity, each),
     }
 

@@ -109,7 +109,7 @@ class Benchmark(metaclass=_TimedConstruction):
             require_among(GRAD_REQ, self.inputs[GRAD_REQ], GRAD_REQS)
             self.__gluonbench__.grad_req = self.inputs[GRAD_REQ]
         tensors.restart_random_streams(self.__gluonbench__.seed)
-        with self.ctx:
+        with compat.default_context(self.ctx):
             self.build()
 
     def build(self) -> None:

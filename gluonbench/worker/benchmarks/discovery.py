@@ -16,7 +16,7 @@ from gluonbench.common.errors import UsageError
 from gluonbench.common.parameters import plain, with_universal
 from gluonbench.worker.benchmarks import adapters
 from gluonbench.worker.benchmarks.benchmark import Benchmark, Described, constructing
-from gluonbench.worker.runtimes import failures, numpy_mode
+from gluonbench.worker.runtimes import compat, failures, numpy_mode
 from gluonbench.worker.timing.hooks import hooks_of, name_of
 
 _MODES_OF_FILES: dict[str | None, numpy_mode.Mode] = {}  # a file may call npx.set_np(), for its own classes
@@ -127,7 +127,7 @@ def construct(cls: type[Benchmark], ctx: Any, parameters: Mapping[str, Any], see
     arguments = _declared_arguments(cls, {"ctx": ctx, "inputs": dict(parameters)})
     if parameters and "inputs" not in arguments:
         raise UsageError(f"{name_of(cls)}.__init__ takes no `inputs`, so its parameters cannot be set.")
-    with constructing(seed), ctx:
+    with constructing(seed), compat.default_context(ctx):
         benchmark = cls(**arguments)
     if benchmark.ctx != ctx:
         raise UsageError(

@@ -29,7 +29,9 @@ def sample(call: Call, seconds: float) -> dict[str, list[float]]:
     """Times a first call, and then more for about this long. Raises whatever the block raises."""
     inputs, ctx = call.inputs(), compat.context_of(call.arrays[0])
     forward = _as_graph(call, inputs, ctx) if call.graph_mode else None
-    with ctx, calls.unhybridized(call.block) if call.graph_mode else contextlib.nullcontext():
+    with compat.default_context(ctx), calls.unhybridized(
+        call.block
+    ) if call.graph_mode else contextlib.nullcontext():
         as_it_is = functools.partial(call.method, call.block, *call.arguments_with(inputs))
         replay = _Replay(forward or as_it_is, ctx, call.scope, call.has_backward, calls.resetter(call.block))
         return _samples(replay, seconds)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
 import tempfile
 import time
+from typing import Iterator
 
 from gluonbench.results import correction
 from gluonbench.results.profile import Profile, typical
@@ -17,20 +19,16 @@ from gluonbench.worker.timing import heap, loop
 from gluonbench.worker.timing.workload import Workload
 
 _TIME_SLICE_S = 0.003  # a shorter phase mostly runs through
-_BOOKKEEPING = (
-    "DeleteVariable",
-    "DeleteOperator",
-    "WaitForVar",
-)  # the engine's own work, which counts as overhead
+BOOKKEEPING = ("DeleteVariable", "DeleteOperator", "WaitForVar")  # the engine's own work, which is overhead
 
 
-def profile(work: Workload, seconds: float) -> dict[str, Profile]:
-    """Returns a profile of each phase. Steps with and without the profiler alternate, since it slows them."""
-    steps: list[dict[str, Profile]] = []
-    batches: list[Batch] = []
+@contextlib.contextmanager
+def profiler() -> Iterator[str]:
+    """Sets MXNet's profiler up, and yields the file into which it dumps. Leaves it stopped and empty."""
     with tempfile.TemporaryDirectory(prefix="gluonbench-") as folder:
+        path = os.path.join(folder, "trace.json")
         mx.profiler.set_config(
-            filename=os.path.join(folder, "trace.json"),  # MXNet deletes this file first
+            filename=path,  # MXNet deletes this file first
             profile_symbolic=True,
             profile_imperative=True,
             profile_memory=False,
@@ -38,14 +36,26 @@ def profile(work: Workload, seconds: float) -> dict[str, Profile]:
             continuous_dump=False,
             aggregate_stats=True,  # this also keeps the engine from joining operators into one entry
         )
-        started = time.perf_counter()
         try:
-            while not steps or time.perf_counter() - started < seconds:
-                with loop.watched(work) as batch:
-                    steps.append(_step(work))
-                batches.append(batch)
+            yield path
         finally:
             _operator_times(None)
+
+
+def operator_name(entry: str) -> str:
+    return re.sub(r"^\[|[{\]].*", "", entry)  # in a static graph, 2.0 writes [relu{name=relu0;}]
+
+
+def profile(work: Workload, seconds: float) -> dict[str, Profile]:
+    """Returns a profile of each phase. Steps with and without the profiler alternate, since it slows them."""
+    steps: list[dict[str, Profile]] = []
+    batches: list[Batch] = []
+    with profiler():
+        started = time.perf_counter()
+        while not steps or time.perf_counter() - started < seconds:
+            with loop.watched(work) as batch:
+                steps.append(_step(work))
+            batches.append(batch)
     return typical(_undisturbed(steps, batches) if correction.was_busy(batches) else steps)
 
 
@@ -87,7 +97,7 @@ def _operator_times(_started: None) -> dict[str, float]:
     found: dict[str, float] = {}
     categories = json.loads(mx.profiler.dumps(reset=True, format="json"))["Time"]
     for entry, figures in categories.get("operator", {}).items():
-        name = re.sub(r"^\[|[{\]].*", "", entry)  # in a static graph, 2.0 writes [relu{name=relu0;}]
-        if name not in _BOOKKEEPING:
+        name = operator_name(entry)
+        if name not in BOOKKEEPING:
             found[name] = found.get(name, 0.0) + figures["Total"] / 1000
     return found

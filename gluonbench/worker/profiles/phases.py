@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from typing import Callable, TypeVar
 
+from gluonbench.worker.runtimes import compat
 from gluonbench.worker.timing import loop
 from gluonbench.worker.timing.workload import Workload
 
@@ -28,7 +29,7 @@ def metered_step(
         return now
 
     times: dict[str, float] = {}
-    with work.ctx, work.collector:
+    with compat.default_context(work.ctx), work.collector:
         loop.time_step(work, times, clock)
         work.collector.sweep()
     return {phase: (times[phase], reading) for phase, reading in zip(times, readings)}

@@ -23,7 +23,7 @@ from gluonbench.worker.runtimes import importing, installation
 def run(order: str, path: str, arguments: list[str]) -> None:
     """`order` is JSON with the arguments of `_Run`."""
     own = _Run(**json.loads(order))
-    importing.after_import(own.watch)
+    importing.prepare_on_import(then=own.watch)
     main = types.ModuleType("__main__")
     main.__file__ = os.path.abspath(path)
     sys.modules["gluonbench_main"], sys.modules["__main__"] = sys.modules["__main__"], main

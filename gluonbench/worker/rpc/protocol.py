@@ -107,6 +107,11 @@ class MeasureFloor(Request[Optional[float]]):
 
 
 @dataclass
+class FindHostWork(Request[List[str]]):
+    """Replies with notes on what a GPU's case does on the host. It fails if all is computed there."""
+
+
+@dataclass
 class TakeFingerprint(Request[Fingerprint]):
     pass
 
@@ -195,8 +200,8 @@ class ConvertModel(Request[Dict[str, str]]):
 
 
 @dataclass
-class ReadResidentPeak(Request[int]):
-    """Replies with the most memory that the process has held, or with 0 if that is unknown."""
+class ReadMemoryInUse(Request[int]):
+    """Replies with all that is taken on its GPU, or else with the process's peak, or with 0 if unknown."""
 
 
 @dataclass

@@ -22,14 +22,14 @@ from gluonbench.worker.benchmarks import discovery, fitting, imports
 from gluonbench.worker.benchmarks.benchmark import Benchmark
 from gluonbench.worker.blocks import one_block
 from gluonbench.worker.graphs import converting, exporting, loading, reading, roles
-from gluonbench.worker.profiles import kernels, operators, symbols
+from gluonbench.worker.profiles import kernels, operators, placement, symbols
 from gluonbench.worker.rpc import protocol
 from gluonbench.worker.rpc.base_service import BaseService
 from gluonbench.worker.runtimes import compat, failures, importing, numpy_mode
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.runtimes.refusals import ANY_DTYPE
 from gluonbench.worker.scripts import statements
-from gluonbench.worker.timing import heap, memory
+from gluonbench.worker.timing import heap, memory, meters
 from gluonbench.worker.timing.hooks import Hooks, hooks_of, name_of
 from gluonbench.worker.timing.session import Session
 from gluonbench.worker.timing.workload import Workload
@@ -134,7 +134,7 @@ class Service(BaseService):
         self._session = Session(built, request.mode, guard_inputs, untimed)
         if request.cold_cache:
             self._session.work.enable_cold_cache()
-        if request.sharers > 1 and self._ctx.device_type == "gpu":
+        if request.sharers > 1 and self._is_on_gpu:
             self._ctx.empty_cache()  # otherwise the pool keeps the workspaces of cuDNN's autotuning
         return dataclasses.replace(self._session.prepared, is_first=is_first)
 
@@ -143,6 +143,9 @@ class Service(BaseService):
 
     def measure_floor(self, request: protocol.MeasureFloor) -> float:
         return self._prepared().floor_s()
+
+    def find_host_work(self, request: protocol.FindHostWork) -> list[str]:
+        return placement.notes_on_host_work(self._prepared().work)
 
     def take_fingerprint(self, request: protocol.TakeFingerprint) -> Fingerprint:
         return steps.fingerprint(self._prepared().work)
@@ -193,8 +196,8 @@ class Service(BaseService):
             model._whole, **vars(request), ctx=model.ctx, seed=model.__gluonbench__.seed
         )
 
-    def read_resident_peak(self, request: protocol.ReadResidentPeak) -> int:
-        return resources.resident_peak()
+    def read_memory_in_use(self, request: protocol.ReadMemoryInUse) -> int:
+        return meters.taken_on(self._ctx) if self._is_on_gpu else resources.resident_peak()
 
     def list_inputs(self, request: protocol.ListInputs) -> list[str]:
         return roles.input_names(loading.read_graph(request.symbol_file))
@@ -221,8 +224,8 @@ class Service(BaseService):
         failures.drain()
         if self._ctx is not None:
             mx.nd.zeros(1, ctx=self._ctx).wait_to_read()  # lets the deferred frees happen now
-            if self._ctx.device_type == "gpu":
-                self._ctx.empty_cache()
+        if self._is_on_gpu:
+            self._ctx.empty_cache()
         if self._damaged:
             raise RuntimeError("an earlier error damaged this worker")  # so the driver replaces it
 
@@ -239,7 +242,14 @@ class Service(BaseService):
         is_ours = cause is error and not isinstance(error, DoesNotApply)
         if is_ours and isinstance(request, (protocol.ExportValues, protocol.CompareValues)):
             return OWN_FAILURE, f"{type(error).__name__}: {failures.one_line(error)}"
-        return failures.explain(cause, self._hooks.refusals, self._dtypes or ANY_DTYPE)
+        status, reason = failures.explain(cause, self._hooks.refusals, self._dtypes or ANY_DTYPE)
+        if status == "failed" and self._is_on_gpu:  # a CUDA error stays, and would fail the next case too
+            self._damaged = True
+        return status, reason
+
+    @property
+    def _is_on_gpu(self) -> bool:
+        return self._ctx is not None and self._ctx.device_type == "gpu"
 
     def _classes(self, source: str | None) -> Mapping[str, type[Benchmark]]:
         if source in self._given:

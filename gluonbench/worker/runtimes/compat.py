@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import copy
 import functools
+import importlib
 import inspect
 import os
 import re
 import sys
 import warnings
 import weakref
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, ContextManager, Sequence
 
 import numpy as np
 
 from gluonbench.common.errors import Unsupported
 from gluonbench.common.sizes import dtype_name
 from gluonbench.common.tensor_spec import BFLOAT16
-from gluonbench.worker.runtimes.importing import import_mxnet
 
-mx = import_mxnet()
+mx: Any = importlib.import_module("mxnet")
 VERSION = tuple(int(part) for part in re.findall(r"\d+", mx.__version__)[:2])
 GLUON_2 = VERSION >= (2, 0)
 
@@ -44,6 +44,8 @@ BLOCKS_TAKE_SYMBOLS = not GLUON_2  # in 2.0, a graph is recorded from a call on 
 CELLS_HYBRIDIZE = not GLUON_2  # in 2.0, hybridize() leaves a cell imperative
 COSINE_LOSS_HYBRIDIZES = VERSION > (1, 6)  # in 1.6, its graph fails shape inference
 GRAPHS_NEED_GRADIENTS = not GLUON_2  # an operator without one raises when hybridized, and kills 1.6
+LAYOUTS_WITHOUT_CUDNN = () if GLUON_2 else ("NWC", "NDHWC")  # nor does MXNet's own kernel take them
+POWER_DRAWS_ON_HOST = not GLUON_2  # np.random.power takes no device
 SDML_LOSS_BUILDS_NDARRAYS = not GLUON_2  # so it has no graph, and its constants are float32
 SORTING_FLOAT16_ABORTS = VERSION < (1, 7)  # later versions raise an error
 
@@ -256,6 +258,11 @@ def cached_graph(function: Callable[..., Any], arrays: Sequence[Any], mode: str)
     if order == list(range(len(arrays))):
         return cached
     return lambda *inputs: cached(*[inputs[index] for index in order])
+
+
+def default_context(ctx: Any) -> ContextManager[Any]:
+    """Takes the place of `with ctx:`, which never restores the default if it is nested in itself."""
+    return type(ctx)(ctx)
 
 
 def parse_context(text: str) -> Any:

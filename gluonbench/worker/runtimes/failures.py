@@ -43,8 +43,8 @@ def explain(
         return "skipped", f"it ran out of memory: {one_line(error)}"
     if isinstance(error, Unsupported):
         return "unsupported", one_line(error)
-    if isinstance(error, (mx.base.MXNetError, NotImplementedError, AssertionError, ValueError)):
-        shared = refusals.UNSUPPORTED if isinstance(error, mx.base.MXNetError) else ()
+    if isinstance(error, (mx.base.MXNetError, NotImplementedError, AssertionError, TypeError, ValueError)):
+        shared = refusals.UNSUPPORTED if isinstance(error, (mx.base.MXNetError, TypeError)) else ()
         refusal = refusals.find([*shared, *own], error, dtypes)
         if refusal is not None:
             return "unsupported", refusal.reason or one_line(error)

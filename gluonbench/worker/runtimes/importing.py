@@ -7,15 +7,12 @@ import copy
 import ctypes
 import functools
 import glob
-import importlib
-import importlib.abc
-import importlib.util
 import os
 import sys
 from typing import Any, Callable
 
 # In dependency order. cuDNN opens its other parts by name later, so they must be loaded already.
-_CUDA_LIBRARIES = (
+CUDA_LIBRARIES = (
     "cuda_runtime/lib/libcudart.so.11*",
     "cublas/lib/libcublasLt.so.11",
     "cublas/lib/libcublas.so.11",
@@ -33,33 +30,28 @@ _CUDA_LIBRARIES = (
 )
 
 
-def import_mxnet() -> Any:
-    if "mxnet" not in sys.modules:
-        _prepare()
-    return importlib.import_module("mxnet")
-
-
-def after_import(then: Callable[[], None]) -> None:
+def prepare_on_import(then: Callable[[], None] = lambda: None) -> None:
     """Prepares for MXNet when anyone imports it, and calls `then` once it is there."""
     sys.meta_path.insert(0, _Finder(then))
 
 
-class _Finder(importlib.abc.MetaPathFinder):
+class _Finder:
     def __init__(self, then: Callable[[], None]) -> None:
         self._then = then
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name != "mxnet":
             return None
-        others = (each.find_spec(name, path) for each in sys.meta_path if not isinstance(each, _Finder))
-        spec: Any = next(filter(None, others), None)
+        others = [each for each in sys.meta_path if hasattr(each, "find_spec") and type(each) is not _Finder]
+        spec: Any = next(filter(None, (each.find_spec(name, path) for each in others)), None)
         if spec is not None:
             spec.loader = copy.copy(spec.loader)
             spec.loader.exec_module = functools.partial(self._load, spec.loader.exec_module)
         return spec
 
     def _load(self, execute: Callable[[Any], None], module: Any) -> None:
-        _prepare()
+        _restore_numpy_aliases()
+        _load_cuda_wheels(os.path.dirname(os.path.dirname(module.__file__)))
         execute(module)
         sys.meta_path.remove(self)
         self._then()
@@ -77,11 +69,6 @@ def advice(error: BaseException) -> str:
     return f". Install it there, or add it to a managed environment with --with {name}" if name else ""
 
 
-def _prepare() -> None:
-    _restore_numpy_aliases()
-    _load_cuda_wheels()
-
-
 def _restore_numpy_aliases() -> None:
     import numpy as np
 
@@ -91,15 +78,12 @@ def _restore_numpy_aliases() -> None:
             vars(np).setdefault(builtin.__name__, builtin)
 
 
-def _load_cuda_wheels() -> None:
+def _load_cuda_wheels(site_packages: str) -> None:
     """Only beside a CUDA 11 wheel of MXNet: another build keeps the libraries it was linked with."""
-    spec = importlib.util.find_spec("mxnet")
-    if spec is None or spec.origin is None:
-        return
-    site = glob.escape(os.path.dirname(os.path.dirname(spec.origin)))
+    site = glob.escape(site_packages)
     if not glob.glob(os.path.join(site, "mxnet_cu11*.dist-info")):
         return
-    for pattern in _CUDA_LIBRARIES:
+    for pattern in CUDA_LIBRARIES:
         for path in sorted(glob.glob(os.path.join(site, "nvidia", pattern)), reverse=True):
             with contextlib.suppress(OSError):  # MXNet's own import then names what is missing
                 ctypes.CDLL(path, mode=ctypes.RTLD_GLOBAL)

@@ -14,7 +14,6 @@ from typing import Any
 
 from gluonbench.common.secrets import relevant_variables
 from gluonbench.worker.runtimes.cuda import cuda_devices, library_versions
-from gluonbench.worker.runtimes.importing import import_mxnet
 
 WHOLE_MODEL_RUNTIMES = {"onnxruntime": "onnx_runtime"}  # each with its module in this folder
 
@@ -59,7 +58,7 @@ def inspect(ctx: str, runtime: str = "mxnet") -> Installation:
     try:
         facts.numpy = importlib.import_module("numpy").__version__
         if runtime == "mxnet":
-            _describe_build(import_mxnet(), facts)
+            _describe_build(importlib.import_module("mxnet"), facts)
         else:
             facts.other_runtime[runtime], facts.library = whole_model_runtime(runtime).version_and_library()
             facts.threads, facts.variables = int(os.environ.get("OMP_NUM_THREADS", 1)), {}

@@ -20,19 +20,25 @@ class Refusal(NamedTuple):
 
 
 ONEDNN_TYPE = r"unknown type for (MKLDNN|oneDNN|ONEDNN)"
-_DOT_TYPE = "dot only supports float32/float64 for CPU"
+_DOT_TYPE = "(dot|Matmul) only supports float32/float64 for CPU"
 _NO_FLOAT16_PRODUCT = "no float16 matrix product on the CPU"
 UNSUPPORTED = (
     Refusal(f"FP16 gemm on cpu not implemented|{_DOT_TYPE}", _NO_FLOAT16_PRODUCT, _FLOAT16),
     Refusal("float16 fully connected layer is currently ?only supported", _NO_FLOAT16_PRODUCT, _FLOAT16),
     Refusal(f"only supports? floating point types|{_DOT_TYPE}", "needs a float dtype", _NOT_FLOAT),
-    Refusal("Output type must be float16, float32", "needs a float dtype", _NOT_FLOAT),
+    Refusal(
+        "Output type must be float16, float32|Do not support `int` as input",
+        "needs a float dtype",
+        _NOT_FLOAT,
+    ),
     Refusal(
         r"Invalid Input: '\w+', valid values are: \{'None', 'float16'", "needs a float dtype", _NOT_FLOAT
     ),
+    Refusal("could not create a descriptor for a dilated convolution", "needs a float dtype", _NOT_FLOAT),
+    Refusal(r"func != 0 in function 'resize'", "OpenCV cannot resize this dtype", _NOT_FLOAT),
     Refusal(r"Unsupported type \d", "no kernel for this dtype", NOT_FLOAT32),
     Refusal(ONEDNN_TYPE, "oneDNN has no kernel for this dtype", NOT_FLOAT32),
-    Refusal("does not support float16|not supports? (fp16|float16)", "no float16 kernel", _FLOAT16),
+    Refusal("not supports? `?(fp16|float16)|float16 is unsupported", "no float16 kernel", _FLOAT16),
     Refusal("This operation (only supports 32-bit and 64-bit|does not support) ", "", _NOT_FLOAT | _FLOAT16),
     Refusal("This operation only support integer "),
     Refusal("didn't register FGradient", "this MXNet cannot hybridize an operator that has no gradient"),

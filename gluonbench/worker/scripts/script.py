@@ -18,6 +18,7 @@ from gluonbench.common.tensor_spec import value_range
 from gluonbench.worker.arrays import members
 from gluonbench.worker.arrays.random_values import is_float, sample, seed_of
 from gluonbench.worker.arrays.tensors import Drawing
+from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.scripts.tracing import Trace, source_of, value_of
 from gluonbench.worker.timing.workload import Workload
@@ -106,7 +107,7 @@ class Script:
 
     def forward(self, trace: Trace, call: Callable[[], Any]) -> None:
         """Adds the function `forward`, which does what `call` does to stand-ins and returns a flat list."""
-        with self.work.ctx, self.work.forward_scope():
+        with compat.default_context(self.work.ctx), self.work.forward_scope():
             outputs = _flat(call())
         arguments = ", ".join(self.inputs if self.shows_values else ())
         self.function(f"forward({arguments})", trace.statements(f"return {source_of(outputs)}"))

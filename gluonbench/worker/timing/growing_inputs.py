@@ -50,7 +50,7 @@ class GrowingInputs:
         usual = members.arguments(benchmark)
         vars(benchmark).update(members.map_arrays(usual, lambda array: longer.get(id(array), array)))
         try:
-            with work.ctx:
+            with compat.default_context(work.ctx):
                 outputs = work.hooks.forward_call(benchmark)()  # noqa: F841 (held until it is computed)
                 work.wait()
         finally:

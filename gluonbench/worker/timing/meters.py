@@ -80,8 +80,13 @@ class DeviceMeter:
         mx.nd.waitall()
         if empty:
             self._ctx.empty_cache()
-        free, total = mx.context.gpu_memory_info(self._ctx.device_id)
-        return int(total - free)
+        return taken_on(self._ctx)
+
+
+def taken_on(gpu: Any) -> int:
+    """Returns the bytes that all processes have taken on a GPU."""
+    free, total = mx.context.gpu_memory_info(gpu.device_id)
+    return int(total - free)
 
 
 def meter_for(ctx: Any) -> HostMeter | DeviceMeter:

@@ -13,6 +13,7 @@ from gluonbench.common.parameters import MODES, plain
 from gluonbench.results import correction
 from gluonbench.results.result import PHASES
 from gluonbench.results.samples import Batch, Prepared
+from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
 from gluonbench.worker.timing import heap, loop
 from gluonbench.worker.timing.workload import Workload
@@ -37,7 +38,7 @@ class Session:
         if untimed is None:
             heap.settle()
         started = time.perf_counter()
-        with benchmark.ctx:
+        with compat.default_context(benchmark.ctx):
             self.work = work = Workload(benchmark, mode)
             if untimed is not None:
                 work.is_timed = False
@@ -64,7 +65,7 @@ class Session:
 
     def sample(self, count: int, seconds: float | None = None, by_wall_clock: bool = False) -> Batch:
         faults = heap.page_faults()
-        with self.work.ctx:
+        with compat.default_context(self.work.ctx):
             batch = loop.batch(self.work, count, seconds, by_wall_clock)
         steps = max(len(batch.samples.get(self.work.first_phase, ())), 1)
         batch.is_churning = heap.is_churning(self.work, (heap.page_faults() - faults) / steps)

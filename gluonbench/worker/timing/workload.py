@@ -273,7 +273,7 @@ class Workload(loop.Steps):
 
     def _cold_step(self, times: dict[str, float]) -> None:
         def step() -> None:
-            with self.ctx, self.collector:
+            with compat.default_context(self.ctx), self.collector:
                 loop.time_step(self, times)
 
         if not any(map(sparse.is_sparse, self.arrays.values())):

@@ -11,7 +11,7 @@ import numpy as np
 from gluonbench.common.errors import DoesNotApply
 from gluonbench.worker.arrays import members, seeding, sparse, weights
 from gluonbench.worker.arrays.random_values import generator, is_float
-from gluonbench.worker.runtimes import refusals
+from gluonbench.worker.runtimes import compat, refusals
 from gluonbench.worker.runtimes.compat import mx, to_host
 from gluonbench.worker.timing.workload import Workload
 from gluonbench.worker.values.states import FIRST
@@ -131,7 +131,7 @@ def _step(
     work.reset()
     if state is not None:
         _load(work, state)
-    with _seeded(seed), work.ctx:
+    with _seeded(seed), compat.default_context(work.ctx):
         with work.forward_scope():
             returned = [work.forward() for _ in range(work.conditions.uses)]
         outputs = read(returned[0])

@@ -14,7 +14,7 @@ from gluonbench.common.conditions import Conditions
 from gluonbench.results.samples import Fingerprint
 from gluonbench.worker.arrays import members, seeding, sparse
 from gluonbench.worker.arrays.random_values import is_float
-from gluonbench.worker.runtimes import failures
+from gluonbench.worker.runtimes import compat, failures
 from gluonbench.worker.runtimes.compat import mx, to_host
 from gluonbench.worker.timing.workload import Workload
 from gluonbench.worker.values import comparison, distributions, probe, states
@@ -161,7 +161,7 @@ def _update_running_statistics(work: Workload) -> None:
     if not any("running_" in name for name in work.parameters):
         return
     try:
-        with work.ctx, mx.autograd.record():
+        with compat.default_context(work.ctx), mx.autograd.record():
             outputs = members.flatten(work.forward())
         mx.autograd.backward(outputs)
         work.wait()
