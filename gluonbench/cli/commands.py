@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from gluonbench import __version__
+
 
 @dataclass(frozen=True)
 class Command:
@@ -14,8 +16,16 @@ class Command:
     usage: str
     examples: str
     own_arguments: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # for add_argument
+    common: str = ""  # the flags that -h shows; empty for all
 
 
+OVERALL: dict[str, dict[str, Any]] = {
+    "--version": dict(action="version", version=f"gluonbench {__version__}", help="show the version"),
+    "--debug": dict(action="store_true", help="show tracebacks, and what workers print"),
+    "--completion": dict(
+        choices=("bash", "zsh", "tcsh"), help="print a script that completes commands and flags"
+    ),
+}
 _NETWORK = {"network": dict(metavar="NAME_OR_FILE", help="a name in Gluon's model zoo, or a -symbol.json")}
 
 COMMANDS = {
@@ -29,6 +39,8 @@ COMMANDS = {
   gluonbench --op Dense --set data=64x1024 --sweep 'units=[256,1024]' --verify
   gluonbench --load my_blocks.py --python mxnet==1.8.0.post0
 """,
+        common="--op --load --suite --preset --set --sweep --python --ctx --threads "
+        "--verify --memory --output",
     ),
     "list": Command(
         "show the benchmarks with their parameters, or a suite's cases",
@@ -41,7 +53,7 @@ COMMANDS = {
 """,
         {
             "names": dict(nargs="*", metavar="NAME", help="benchmarks, by name or glob"),
-            "--format": dict(choices=("table", "json"), default="table"),
+            "--format": dict(choices=("table", "json"), default="table", help="the format (default: table)"),
         },
     ),
     "check": Command(
@@ -56,6 +68,8 @@ COMMANDS = {
   gluonbench check --model resnet18_v1 --input data=1,3,224,224 --candidate onnxruntime
   gluonbench check --load mine.py --baseline-op OldCell --candidate-op NewCell --sweep 'batch=[1,32]'
 """,
+        common="--baseline --baseline-env --op --suite --load --set --model --input --ctx --threads "
+        "--no-times --explain --threshold --accept --output --resume",
     ),
     "compare": Command(
         "judge two saved runs",
@@ -92,6 +106,7 @@ COMMANDS = {
   gluonbench check --baseline mxnet==1.6.0 --suite layers.yaml
 """,
         _NETWORK,
+        common="--load --input --params --train --tune --save-suite --python --ctx --threads --output",
     ),
     "profile": Command(
         "find where your own script spends its time, block by block",
@@ -114,6 +129,7 @@ COMMANDS = {
   gluonbench capacity my-symbol.json --params my-0000.params --input data=1,3,224,224 --output capacity.html
 """,
         _NETWORK,
+        common="--input --params --latency --batches --python --ctx --threads --output",
     ),
     "report": Command(
         "render saved results again, and join shards",

@@ -32,11 +32,8 @@ PRINTING = [
 
 
 def add(parser: argparse.ArgumentParser, options: Iterable[Option]) -> None:
-    groups: dict[str, Any] = {}
     for each in options:
-        if each.group not in groups:
-            groups[each.group] = parser.add_argument_group(each.group)
-        groups[each.group].add_argument(each.flags[0], dest=each.keyword, help=each.help, **_form(each))
+        parser.add_argument(each.flags[0], dest=each.keyword, help=each.help, **_form(each))
 
 
 def _form(option: Option) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import gluonbench
-from gluonbench import __version__, reports
-from gluonbench.cli import bisect, doctor, flags, listing, printing
-from gluonbench.cli.commands import COMMANDS
+from gluonbench import reports
+from gluonbench.cli import bisect, doctor, flags, help, listing, printing
+from gluonbench.cli.commands import COMMANDS, OVERALL
 from gluonbench.commands.keywords import options_of
 from gluonbench.common.errors import UsageError, did_you_mean
 from gluonbench.common.messages import say
@@ -94,7 +94,7 @@ def _dispatch(words: list[str], of_script: dict[str, Any]) -> int:
         raise UsageError(f"unknown command {name!r}.{_hint_for(name)} See `gluonbench --help`.")
     parser = _parser(name, is_named)
     if not words:
-        parser.print_help()
+        printing.write(help.text(name, _options(name), is_named, is_full=False))
         return 2
     options = vars(parser.parse_args(words[1:] if is_named else words))
     del options["debug"]
@@ -143,26 +143,24 @@ def _completion(shell: str) -> str:
 
 def _parser(name: str, is_named: bool) -> argparse.ArgumentParser:
     command = COMMANDS[name]
-    overview = "commands:\n" + "\n".join(f"  {key:10}{each.job}" for key, each in COMMANDS.items())
     parser = _Parser(
         prog=f"gluonbench {name}" if is_named else "gluonbench",
-        usage=f"%(prog)s {command.usage if is_named else '[COMMAND] [options]'}",
-        description=command.description if is_named else f"Benchmarks for Apache MXNet.\n\n{overview}",
-        epilog=f"examples:\n{command.examples}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        add_help=False,
         allow_abbrev=False,  # an abbreviation would break when a flag is added
     )
-    parser.add_argument("--version", action="version", version=f"gluonbench {__version__}")
-    parser.add_argument("--debug", action="store_true", help="show tracebacks, and what workers print")
-    for argument, form in command.own_arguments.items():
-        parser.add_argument(argument, **form)
+
+    class Help(argparse.Action):
+        def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
+            printing.write(help.text(name, _options(name), is_named, is_full=flag == "--help"))
+            parser.exit()
+
+    parser.add_argument(
+        "-h", "--help", action=Help, nargs=0, dest=argparse.SUPPRESS, default=argparse.SUPPRESS
+    )
+    for argument, form in {**OVERALL, **command.own_arguments}.items():
+        if argument != "--completion" or not is_named:
+            parser.add_argument(argument, **form)
     flags.add(parser, _options(name))
-    if not is_named:
-        parser.add_argument(
-            "--completion",
-            choices=("bash", "zsh", "tcsh"),
-            help="print a script that completes commands and flags",
-        )
     return parser
 
 

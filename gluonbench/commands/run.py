@@ -60,8 +60,16 @@ def _measure(job: Job) -> Run:
             from gluonbench.measure.runs.ceilings import measure_ceilings  # brings NumPy
 
             document.ceilings = measure_ceilings(target, plan.cases, document.ceilings)
-        run_cases(target, plan.cases, plan.settings, results, recorder.keep)
+        run_cases(target, plan.cases, plan.settings, results, recorder.keep, hint=_hint(plan))
     return document
+
+
+def _hint(plan: Plan) -> str:
+    selection = plan.arguments.selection
+    has_small_sizes = any(case.work.description.smoke_parameters for case in plan.cases)
+    if selection.preset or selection.suite or not has_small_sizes:
+        return ""
+    return "for a quick answer from small sizes, add --preset smoke"
 
 
 def _require_same_labels(plan: Plan, results: Mapping[str, Result], recorder: Recorder) -> None:

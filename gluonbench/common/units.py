@@ -10,6 +10,11 @@ def seconds(value: float) -> str:
     return _scaled(value, 1000, ("ns", "us", "ms", "s"), 1e-9)
 
 
+def rough_time(value: float) -> str:
+    """For an estimate, in seconds."""
+    return f"about {value:.0f} s" if value < 90 else f"about {value / 60:.0f} min"
+
+
 def memory(value: float) -> str:
     return _scaled(value, 1024, ("B", "KiB", "MiB", "GiB", "TiB"), 1)
 

@@ -97,6 +97,16 @@ class StoppingRule:
             return max(self.runs, LEAST_SAMPLES) - done
         return 0 if _is_certain(samples) else max(0, min(done // 2, MOST_SAMPLES - done))
 
+    def seconds_left(self, step_s: float, samples: int | None) -> float:
+        """Estimates the rest of a case whose steps take this long. `samples` is None before the warm-up."""
+        warmups = 0 if samples is not None else max(self.warmup - 1, 0)
+        runs, step_s = self.runs, max(step_s, 1e-9)
+        if not self.exact_warmup:
+            warmups = min(warmups, math.ceil(self.warmup_s / step_s))
+        if not self.exact_runs:
+            runs = max(min(runs, math.ceil((self.max_time_s - self.warmup_s) / step_s)), LEAST_SAMPLES)
+        return step_s * (warmups + max(runs - (samples or 0), 0))
+
     def was_cut_short(self, samples: Samples) -> bool:
         """Returns whether the time ran out while more samples were wanted."""
         return self.samples_wanted(samples, elapsed_s=0) > 0

@@ -77,7 +77,7 @@ class Selection(Options):
         parse=parse_choices,
         example="'units=[64,128]'",
     )
-    dtype: Any = _one("the dtype of inputs and weights (default: float32)")
+    dtype: Any = _one("the dtype of inputs and weights (default: float32)", metavar="DTYPE")
     shard: tuple[int, int] | None = _one("take the Kth of N parts of the cases", read=_shard, metavar="K/N")
     thread_counts: tuple[int, ...] = ()  # where --threads has several
 

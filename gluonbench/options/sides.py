@@ -18,6 +18,8 @@ from gluonbench.options.declaration import Option, Options, listed, option, path
 from gluonbench.options.selection import PARAMETERS
 from gluonbench.options.settings import ENV_FORMS, count
 
+SIDES_GROUP = "each side"  # in --help
+
 
 def is_onnx_runtime(python: Any) -> bool:
     return isinstance(python, str) and bool(re.match(r"onnxruntime\s*($|[=<>~!])", python, re.IGNORECASE))
@@ -104,7 +106,7 @@ class Side(Options):
         """Returns the options by field, with their keywords on one side, such as baseline_env."""
         return {
             each.keyword: dataclasses.replace(
-                each, keyword=f"{name}_{each.keyword}".removesuffix("_python"), group=f"the {name}"
+                each, keyword=f"{name}_{each.keyword}".removesuffix("_python"), group=SIDES_GROUP
             )
             for each in cls.declared()
         }

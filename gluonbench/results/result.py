@@ -79,6 +79,7 @@ class Result:
     parameters: dict[str, Any] = field(default_factory=dict)
     status: str = "ok"
     reason: str | None = None
+    input_shapes: dict[str, list[int]] = field(default_factory=dict)
     output_shapes: list[list[int]] = field(default_factory=list)
     output_dtypes: list[str] = field(default_factory=list)
     peak_memory_bytes: int | None = None
@@ -139,6 +140,7 @@ class Result:
         """Takes in what a worker said on preparing the case, and the samples that followed."""
         self.mode, self.setup_s = prepared.mode, prepared.setup_s
         self.output_shapes, self.output_dtypes = prepared.output_shapes, prepared.output_dtypes
+        self.input_shapes = {name: prepared.shapes[name] for name in prepared.inputs}
         self.notes += prepared.notes
         self.reported = prepared.reported
         for name, times in samples.items():

@@ -121,7 +121,7 @@ def subtle(tmp_path_factory):
         "FillsACache",
         "LeaksInPieces",
     ]
-    flags = dict(memory=True, first_call=True, threshold=100, max_pairs=8, max_time=1000)
+    flags = dict(memory=True, first_call=True, threshold=100, max_pairs=8, max_time=1000, situation="plain")
     return {
         case.id: case
         for case in gluonbench.check(load=SIDED, op=names, candidate_env=variables, **flags).comparisons

@@ -21,6 +21,7 @@ class Stepping:
     """A target that is its own worker. `seconds(benchmark, call)` is the time of a call."""
 
     ctx, is_on_gpu, has_served, prepare_request = "cpu", False, False, Target.prepare_request
+    is_in_process = True  # so that the sides are prepared one after the other
 
     def __init__(self, clock, seconds):
         self.clock, self.seconds, self.stale_heap = clock, seconds, StaleHeapDetector()

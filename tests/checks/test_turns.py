@@ -24,6 +24,7 @@ class FakeTarget:
     """A target that is its own worker. `seconds(benchmark, process)` is the time of a step."""
 
     ctx, is_on_gpu, prepare_request = "cpu", False, Target.prepare_request
+    is_in_process = True  # so that the sides are prepared one after the other
 
     def __init__(self, name, log, seconds, churns=lambda benchmark, is_first: False):
         self.name, self.log, self.seconds, self.churns = name, log, seconds, churns

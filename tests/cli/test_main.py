@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 
 import gluonbench
 from gluonbench.cli.main import COMMANDS, main
+from gluonbench.commands.keywords import options_of
 from gluonbench.worker.runtimes.cuda import cuda_devices
 
 SMOKE = ["--op", "Dense", "--preset", "smoke", "--runs", "2"]
@@ -56,6 +58,33 @@ def test_help_has_examples(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
     assert f"gluonbench {command * (command != 'run')}" in capsys.readouterr().out.partition("examples:")[2]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_brief_help_fits_a_screen_and_full_help_has_each_flag_once(command, capsys):
+    shown = {}
+    for flag in ("-h", "--help"):
+        with pytest.raises(SystemExit, match="0"):
+            main([command, flag])
+        shown[flag] = capsys.readouterr().out
+    assert len(shown["-h"].splitlines()) <= 36
+    assert all(f"  {flag}" in shown["-h"] for flag in COMMANDS[command].common.split())
+    heads = [
+        line.strip().partition("  ")[0] for line in shown["--help"].splitlines() if line.startswith("  --")
+    ]
+    listed = [word.rstrip(",") for head in heads for word in head.split()]
+    assert {listed.count(flag) for each in options_of(command) for flag in each.flags} == {1}
+    assert shown["--help"].count("set these environment variables") == (command == "check")
+
+
+def test_a_row_has_its_shapes_and_says_why_it_lacks_backward(cli):
+    said = " ".join(cli("--op", "L2Loss", "Dense", "dot", "--preset", "smoke", "--runs", 1).stdout.split())
+    results = gluonbench.run(["Dense", "dot"], preset="smoke", runs=1).results
+    assert [list(each.input_shapes) for each in results] == [["data"], ["lhs", "rhs"]]
+    for each in results:
+        for shape in (*each.input_shapes.values(), *each.output_shapes):
+            assert "x".join(map(str, shape)) in said
+    assert re.search(r"run_backward is false[^(]*\(loss.L2Loss[^;)]*\)", said)
 
 
 def test_version(cli):

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gluonbench.common import summary
+from gluonbench.common.messages import Progress
 from gluonbench.measure import stopping
 from gluonbench.measure.stopping import StoppingRule
 
@@ -65,3 +66,28 @@ def test_a_doubtful_backward_pass_keeps_the_sampling_going_up_to_a_ceiling():
     assert rule.samples_wanted({"forward": [1] * 10, "backward": [1] * 10}, 0) == 0
     assert rule.samples_wanted({"forward": [1] * 10, "backward": [1, 2] * 5}, 0) > 0
     assert rule.samples_wanted({"forward": [1, 2] * (stopping.MOST_SAMPLES // 2)}, 0) == 0
+
+
+@pytest.mark.parametrize(
+    ("rule", "step_s", "samples", "calls"),
+    [
+        (StoppingRule(10, 50, 3.0), 6.0, None, 4),  # one to warm up, and the three least samples
+        (StoppingRule(10, 50, 3.0), 6.0, 2, 1),
+        (StoppingRule(10, 50, 3.0), 0.001, None, 59),
+        (StoppingRule(5, 20, 3.0, exact_warmup=True, exact_runs=True), 6.0, None, 24),
+        (StoppingRule(10, 50, 3.0), 0.001, 80, 0),
+    ],
+)
+def test_the_time_left(rule, step_s, samples, calls):
+    assert rule.seconds_left(step_s, samples) == pytest.approx(calls * step_s)
+
+
+def test_much_time_left_is_said_at_once_and_the_hint_only_once(capsys):
+    progress = Progress("try less")
+    for title, left_s in (("quick", 1), ("slow", 24), ("slower", 200)):
+        progress.begin(title)
+        progress.expect(left_s)
+    assert capsys.readouterr().err.splitlines() == [
+        *("quick", "slow", "note: try less", "slow: about 24 s left"),
+        *("slower", "slower: about 3 min left"),
+    ]

@@ -23,7 +23,9 @@ def returned(samples):
             return arrays["data"] * 2
 
     run = gluonbench.run(Double, warmup=1, runs=3, verify=True)
-    check = gluonbench.check(Double, Double, warmup=1, runs=3, max_pairs=5, threshold=10_000)
+    check = gluonbench.check(
+        Double, Double, warmup=1, runs=3, max_pairs=5, threshold=10_000, situation="plain"
+    )
     model = gluonbench.model(
         samples / "1.0.0" / "tiny-symbol.json", {"data": (2, 8)}, warmup=1, runs=3, processes=1
     )

@@ -94,13 +94,13 @@ def test_a_killed_check_goes_on(plant_journal, resume, lost):
             assert ratios[: len(pairs)] == pytest.approx([pair["phases"][phase]["ratio"] for pair in pairs])
 
 
-def test_a_check_of_a_model_goes_on(environment, output, resume, samples):
+def test_a_check_of_a_model_goes_on(environment, output, resume, samples, lost):
     saved = json.loads((samples / "1.1.0/model-check.json").read_text("utf-8"))
     output.write_text(json.dumps({**saved, "environment": environment, "baseline_environment": environment}))
     words = ["--input", "data=2,8", "--warmup", 1, "--runs", 3, "--max-pairs", 5]
     resumed = resume("check", "--model", samples / "1.1.0/tiny-symbol.json", *words)
     assert resumed["work"] == saved["work"]
-    assert resumed["observations"][0]["phases"] == saved["observations"][0]["phases"]
+    assert lost(saved["observations"][0]["phases"], resumed["observations"][0]["phases"]) == []
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_the_constructor_form(capsys):
     assert result.parameters == {"data": [8, 8], "factor": 2.0, "run_backward": True, "dtype": "float32"}
     assert result.phases["backward"].median_s == pytest.approx(np.median(result.phases["backward"].samples_s))
     benchmark.print_benchmark_results()
-    assert "Scale data=8x8" in capsys.readouterr().out
+    assert "data=8x8 -> 8x8" in capsys.readouterr().out
 
 
 def test_describing_the_constructor_form_stops_before_its_tensors():

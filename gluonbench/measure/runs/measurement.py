@@ -66,6 +66,7 @@ def _add_times(result: Result, session: CaseSession, progress: Progress) -> None
         result.record_batches(prepared, [], with_first_call=True)
         return
     rule, is_cold = _stopping_rule(session.case, session.settings), session.settings.warmup == 0
+    progress.expect(rule.seconds_left(sum(prepared.first_call_s.values()), samples=None))
     result.warmup = 0 if is_cold else 1 + session.warm_up(rule.warmup_rule, progress)
     if session.settings.pin:
         result.is_pinned = session.fits_one_core()
@@ -85,7 +86,10 @@ def _add_times(result: Result, session: CaseSession, progress: Progress) -> None
     # A warm-up that overran its share of the time must not cost samples.
     elapsed_s = min(sum(batch.wall_s for batch in session.warmup_batches), rule.warmup_s)
     while wanted := rule.samples_wanted(so_far := samples(), elapsed_s):
-        progress.detail(f"sample {len(so_far.get('forward', ())) + 1}")
+        done = len(so_far.get("forward", ()))
+        if batches := session.batches or session.warmup_batches:
+            progress.expect(rule.seconds_left(batches[-1].wall_s / len(batches[-1].steps_s), done))
+        progress.detail(f"sample {done + 1}")
         elapsed_s += session.sample(wanted, batch_seconds(rule.max_time_s - elapsed_s)).wall_s
     result.record_batches(prepared, session.batches, with_first_call=is_cold)
     result.cut_short = rule.was_cut_short(so_far)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import time
 from collections.abc import Callable, Mapping, Sequence
 
 from gluonbench.cases.case import Case
@@ -16,6 +17,8 @@ from gluonbench.measure.runs.measurement import measure
 from gluonbench.options.settings import Settings
 from gluonbench.results.result import Result
 
+_CASES_FOR_AN_ESTIMATE = 5
+
 
 def run_cases(
     target: Target,
@@ -24,14 +27,16 @@ def run_cases(
     results: dict[str, Result],
     keep: Callable[[Result], None],
     max_times: Mapping[str, float] | None = None,
+    hint: str = "",
 ) -> None:
     """Measures what `results` still lacks, adds it there by id, and passes each new result to `keep`.
 
     `results` may hold those of an interrupted run. `max_times` replaces --max-time for some cases, by id.
+    `hint` is shown if it will take long.
     """
-    ordered = in_order_of_variables(cases)
+    ordered, started, measured = in_order_of_variables(cases), time.monotonic(), 0
     with contextlib.ExitStack() as stack:
-        progress = stack.enter_context(messages.progress())
+        progress = stack.enter_context(messages.progress(hint))
         memory_target = stack.enter_context(peak_memory.memory_target(target)) if settings.memory else None
         verifying_target, covers = stack.enter_context(dataclasses.replace(target)), covering(cases)
         for process in range(settings.processes):
@@ -41,7 +46,10 @@ def run_cases(
                 earlier = results.get(case.id)
                 if earlier is not None and (earlier.status != "ok" or _processes_done(earlier) > process):
                     continue
-                progress.begin(f"[{number}/{len(ordered)}] {case.title}{suffix}")
+                left = (settings.processes - process) * len(ordered) - number + 1
+                usual_s = (time.monotonic() - started) / measured if measured >= _CASES_FOR_AN_ESTIMATE else 0
+                progress.begin(f"[{number}/{len(ordered)}] {case.title}{suffix}", left_s=left * usual_s)
+                measured += 1
                 max_time = (max_times or {}).get(case.id, settings.max_time)
                 own_settings = dataclasses.replace(settings, verify=verify, max_time=max_time)
                 result = measure(target, case, own_settings, progress)

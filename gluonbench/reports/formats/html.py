@@ -126,7 +126,7 @@ def histogram(cell: Cell) -> str:
 
 def _details(row: CaseRow) -> dict[str, list[list[str]]]:
     """Returns the lines of each detail, and of each line its pieces, of which the odd ones are code."""
-    details = {"Remarks": list(row.remarks), "Operation": [row.subtitle]}
+    details = {"Remarks": list(row.remarks), "Work": [row.subtitle]}
     details.update({name: [text] for name, text in row.details().items()})
     details["Profile"] = [line for each in row.profiles for line in _lines(each)]
     found = {

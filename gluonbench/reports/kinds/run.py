@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 from gluonbench.common import units
 from gluonbench.reports import environment, overview, roofline, thread_scaling
 from gluonbench.reports.charts import bars, sweeps
@@ -21,8 +23,10 @@ from gluonbench.reports.report import (
     Sentences,
     Table,
 )
+from gluonbench.reports.text import first_few
 from gluonbench.results.ceilings import Ceilings
 from gluonbench.results.documents import Run
+from gluonbench.results.result import Result
 
 _COLUMNS = (
     *("Phase", "Median", "Spread", "Speed-up", "Efficiency", "Runs", "First", "Set-up", "GFLOP/s", "GB/s"),
@@ -32,6 +36,10 @@ _TERMINAL_ONLY = ("Phase", "Spread", "Runs", "First", "Set-up")
 _MOST_REFUSALS = 10  # beyond this, the terminal groups untried cases by their reason
 _NEAR_THE_LIMIT = 0.8  # the ceilings are measurements too, so a smaller gap promises nothing
 _MOST_TO_GAIN = 10
+_OUTPUTS_NAMED = 3
+_FORWARD_ONLY = (
+    "forward only, since run_backward is false by default. --set run_backward=true asks for backward"
+)
 
 
 def report(run: Run) -> Report:
@@ -73,10 +81,13 @@ def _outcome(run: Run) -> tuple[str, str]:
 
 def cases_of(run: Run, named: NamedResults) -> Cases:
     gains = thread_scaling.gains(run.results)
+    named = [(label, _with_note_on_backward(result)) for label, result in named]
     is_crowded = sum(result.status in NOT_TRIED for result in run.results) > _MOST_REFUSALS
     rows = [results.row(label, result) for label, result in named]
     for row, result in zip(rows, run.results):
         row.is_minor = is_crowded and result.status in NOT_TRIED
+        row.subtitle = _shapes(result)
+        row.short_label = " ".join(word for word in row.label.split() if word not in row.subtitle.split())
         for name, cells in row.phases.items():
             if gain := gains.get((result.id, name)):
                 cells["Speed-up"] = Cell(f"{units.three_digits(gain.speedup)}x", gain.speedup)
@@ -102,6 +113,20 @@ def cases_of(run: Run, named: NamedResults) -> Cases:
         caption=results.CAPTION,
         digest=digest,
     )
+
+
+def _shapes(result: Result) -> str:
+    """Returns the shapes of the inputs and the outputs, such as `data=64x512 -> 64x128`."""
+    outputs = first_few(list(map(shared.shape_text, result.output_shapes)), _OUTPUTS_NAMED)
+    inputs = shared.inputs_text(result.input_shapes)
+    return f"{inputs} -> {', '.join(outputs)}".strip() if outputs else inputs
+
+
+def _with_note_on_backward(result: Result) -> Result:
+    is_by_default = result.parameters.get("run_backward") is False and "run_backward" not in result.changed
+    if not (is_by_default and "forward" in result.phases):
+        return result
+    return dataclasses.replace(result, notes=[*result.notes, _FORWARD_ONLY])
 
 
 def _limit_cells(standing: roofline.Standing) -> Cells:
