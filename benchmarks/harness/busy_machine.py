@@ -19,10 +19,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from release_check import CASES_FILE, FINDINGS, Experiment
+from release_check import CASES_FILE, FINDINGS, TIMES_ALONE, Experiment
 from tabulate import tabulate
 
-BUSY_PROCESSES = 4
+BUSY_PROCESSES, CHECKS_AT_ONCE = 4, 2
 # From calls that fit into a time slice many times, to those that take several.
 SOME = ["relu_small", "Conv2D_small", "LSTMCell", "softmax", "dot_large", "LSTM", "Conv2D_large", "sort"]
 CHANGES = {"twice": "REPEATS=2", "three times": "REPEATS=3", "a sleep of half": "SLEEPS=0.5"}
@@ -35,7 +35,7 @@ class Trials:
         self._quiet: dict[str, Cases] = {}
 
     def _check(self, name: str, *flags: Any) -> Cases:
-        return self._experiment.check(name, "--load", CASES_FILE, "--no-values", "--no-memory", *flags)[0]
+        return self._experiment.check(name, "--load", CASES_FILE, *TIMES_ALONE, *flags)[0]
 
     def _changed(self, name: str) -> dict[str, Cases]:
         flags = ["--op", *SOME, "--set", "run_backward=false", "--max-pairs", 8, "--candidate-env"]
@@ -52,11 +52,10 @@ class Trials:
         return tabulate(rows, ("change", "off the quiet ratio", "within 10%", "gates"))
 
     def identical(self) -> str:
-        with busy_machine():
-            cases = [
-                case for seed in range(self._checks) for case in self._check(f"busy-{seed}", "--seed", seed)
-            ]
-        return tally(cases)
+        """Runs several checks at once, which makes the machine busier still, and takes less long."""
+        with busy_machine(), ThreadPoolExecutor(CHECKS_AT_ONCE) as pool:
+            done = pool.map(lambda seed: self._check(f"busy-{seed}", "--seed", seed), range(self._checks))
+            return tally([case for cases in done for case in cases])
 
     def work(self) -> str:
         self._quiet = self._quiet or self._changed("quiet")

@@ -1,4 +1,4 @@
-"""The cases that release_check.py and peers.py measure, as a file for --load.
+"""The cases that release_check.py and busy_machine.py measure, as a file for --load.
 
 Where the variable PLANTED is set, to JSON such as {"Dense_small": 0.1}, each case waits for its forward
 pass, and those that are named then do arithmetic for that share of the time it took. The extra work

@@ -1,34 +1,38 @@
-"""The cases in the variable CASES, as a mean-of-50 script, a pytest-benchmark file and a pyperf script."""
+"""The operators of peers.py, as a pytest-benchmark file, a pyperf script and a caller of opperf."""
 
 from __future__ import annotations
 
 import functools
 import json
-import os
-import runpy
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-NAMES = os.environ["CASES"].split(",")
+SHAPE = (8, 3, 256, 256)
+OPERATORS: dict[str, dict[str, Any]] = {
+    "Pooling": dict(kernel=(2, 2), stride=(2, 2), pool_type="max"),
+    "BatchNorm": {},
+    "Activation": dict(act_type="relu"),
+    "softmax": {},
+}
+
+
+def shapes_of(name: str) -> dict[str, tuple[int, ...]]:
+    weights = ("gamma", "beta", "moving_mean", "moving_var") if name == "BatchNorm" else ()
+    return {"data": SHAPE, **dict.fromkeys(weights, SHAPE[1:2])}
 
 
 @functools.cache
 def step_of(name: str) -> Callable[[], None]:
-    """The forward pass and the wait for it, with nothing of gluonbench's loop around them."""
-    import mxnet as mx
+    """Returns the forward pass with the wait for it, after a first call."""
+    from mxnet import nd
 
-    from gluonbench.worker.timing.workload import Workload
-
-    cases = runpy.run_path(str(Path(__file__).with_name("mixed_cases.py")))["BENCHMARKS"]
-    work = Workload(cases[name](), "imperative")
+    arrays = {key: nd.random.uniform(shape=shape) for key, shape in shapes_of(name).items()}
 
     def step() -> None:
-        with work.forward_scope():
-            work.forward()
-        mx.nd.waitall()
+        getattr(nd, name)(**arrays, **OPERATORS[name])
+        nd.waitall()
 
     step()
     return step
@@ -42,24 +46,29 @@ def seconds_for(loops: int, name: str) -> float:
 
 
 def pytest_generate_tests(metafunc: Any) -> None:
-    metafunc.parametrize("name", NAMES)
+    metafunc.parametrize("name", OPERATORS)
 
 
 def test_forward(benchmark: Any, name: str) -> None:
     benchmark(step_of(name))
 
 
-def mean_of_50(name: str) -> float:
-    seconds_for(10, name)
-    return seconds_for(50, name) / 50
+def by_opperf(name: str) -> float:
+    from benchmark.opperf.utils.benchmark_utils import run_performance_test
+    from mxnet import nd
+
+    inputs = [{**shapes_of(name), **OPERATORS[name]}]
+    [found] = run_performance_test(getattr(nd, name), inputs, run_backward=False)
+    return found[name][0][f"avg_time_forward_{name}"]
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "mean":
-        Path(sys.argv[2]).write_text(json.dumps({name: mean_of_50(name) for name in NAMES}))
+    if sys.argv[1] == "opperf":
+        sys.path.append(sys.argv[2])
+        print(json.dumps({name: by_opperf(name) for name in OPERATORS}))
     else:
         import pyperf
 
         runner = pyperf.Runner()
-        for each in NAMES:
+        for each in OPERATORS:
             runner.bench_time_func(each, seconds_for, each)

@@ -2,8 +2,8 @@
 
     python benchmarks/harness/release_check.py [--seed N] [--keep FOLDER] [PART ...]
 
-Run it on an otherwise idle machine; all parts take about two hours on two cores. The part `peers` needs
-pyperf and pytest-benchmark. With --former, the part `releases` also times a checkout of another gluonbench.
+Run it on an otherwise idle machine; all parts take about an hour on two cores. With --former, the part
+`releases` also times the default check of another gluonbench's checkout.
 """
 
 from __future__ import annotations
@@ -21,12 +21,12 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import peers
 from tabulate import tabulate
 
 CASES_FILE = Path(__file__).with_name("mixed_cases.py")
 FINDINGS = ("slower", "heavier", "differs", "broke")
-RELEASES = [("1.8.0.post0", "1.9.1"), ("1.9.1", "1.9.1"), ("1.9.1", "2.0.0b1")]
+RELEASES = ("mxnet==1.7.0.post2", "mxnet==1.8.0.post0")
+TIMES_ALONE = ("--no-values", "--no-memory")
 REAL_DIFFERENCES = [
     ("1.6.0", "1.7.0.post2", "MaxPool2D", "8x3x256x256", "slower"),
     ("1.6.0", "1.7.0.post2", "BatchNorm", "8x3x256x256", "slower"),
@@ -72,15 +72,15 @@ class Experiment:
         )
 
     def releases(self) -> str:
-        rows = []
-        for old, new in RELEASES:
-            sides = ["--baseline", f"mxnet=={old}", "--candidate", f"mxnet=={new}"]
-            for name, cwd in [("today", None), *([("former", self.former)] if self.former else [])]:
-                for version in (old, new):  # so that no environment is built on the clock
-                    gluonbench("doctor", "--python", f"mxnet=={version}", cwd=cwd)
-                cases, seconds = self.check(f"release-{old}-{new}-{name}", *sides, cwd=cwd)
-                rows.append((f"{old} to {new}", name, f"{decided(cases):.1%}", f"{seconds:.0f}"))
-        return tabulate(rows, ("releases", "gluonbench", "decided", "seconds"))
+        sides = ["--baseline", RELEASES[0], "--candidate", RELEASES[1]]
+        for release in RELEASES:  # so that no environment is built on the clock
+            gluonbench("doctor", "--python", release)
+        done = {"former": self.check("former", *sides, cwd=self.former)} if self.former else {}
+        done["times alone"] = self.check("times", *sides, *TIMES_ALONE)
+        done["default"] = self.check("default", *sides)
+        done["--explain"] = self.check("default", *sides, "--resume", "--explain")
+        rows = [(name, f"{decided(cases):.1%}", round(seconds)) for name, (cases, seconds) in done.items()]
+        return tabulate(rows, ("check", "decided", "seconds"))
 
     def fine(self) -> str:
         """With all the time that it wants, so that only --max-pairs ends it."""
@@ -134,30 +134,9 @@ class Experiment:
             rows.append((benchmark, f"{old} to {new}", expected, found["verdict"], interval))
         return tabulate(rows, ("real", "releases", "expected", "verdict", "ratio"))
 
-    def peers(self) -> str:
-        """Each method judges the same cases on identical builds, and again with 10% planted in all."""
-        names = random.Random(self.seed).sample(self.names, 6)
-        rows = [("gluonbench", *self._ours(names))]
-        for method in peers.METHODS:
-            rows.append((method.name, *peers.trial(method, names[: method.cases], self.folder)))
-        headers = (f"peers ({', '.join(names)})", "false alarms", "10% found", "s a case")
-        return tabulate(rows, headers, floatfmt=".1f")
-
-    def _ours(self, names: list[str]) -> tuple[str, str, float]:
-        same, same_s = self.planted_check("peers-identical", {}, "--op", *names)
-        slow, slow_s = self.planted_check("peers-planted", dict.fromkeys(names, 0.10), "--op", *names)
-        return (
-            f"{sum(case['verdict'] in FINDINGS for case in same)} of {len(same)}",
-            f"{sum(case['verdict'] == 'slower' for case in slow)} of {len(slow)}",
-            (same_s + slow_s) / 2 / len(names),
-        )
-
 
 def decided(cases: list[dict[str, Any]]) -> float:
-    """Release 1.0.0 has no gates."""
-    return statistics.mean(
-        case["gate"] != "open" if "gate" in case else case["verdict"] != "inconclusive" for case in cases
-    )
+    return statistics.mean(case["gate"] != "open" for case in cases)
 
 
 def gluonbench(*words: Any, cwd: Path | None = None) -> str:
@@ -170,12 +149,12 @@ def gluonbench(*words: Any, cwd: Path | None = None) -> str:
 
 
 def main() -> None:
-    parts = ("releases", "identical", "planted", "hurried", "fine", "real", "peers")
+    parts = ("releases", "identical", "planted", "hurried", "fine", "real")
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; all by default")
-    parser.add_argument("--seed", type=int, default=0, help="draws the planted cases and the peers' cases")
+    parser.add_argument("--seed", type=int, default=0, help="draws the planted cases")
     parser.add_argument("--checks", type=int, help="in each part; by default 15 and 4")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for the result files")
     parser.add_argument("--former", type=Path, metavar="CHECKOUT", help="of the gluonbench to hold against")
