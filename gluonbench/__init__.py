@@ -10,7 +10,7 @@ from typing import Any
 
 from gluonbench.worker.runtimes.importing import prepare_on_import as _prepare_on_import
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
 
 # Imported on first use: the driver may have no MXNet, and a worker has none of the driver's packages.
 # Editors and type checkers read __init__.pyi.

@@ -51,11 +51,11 @@ class Experiment:
 
     def planted_check(self, name: str, shares: dict[str, float], *flags: Any) -> tuple[list[Any], float]:
         sides = ["--baseline-env", "PLANTED={}", "--candidate-env", f"PLANTED={json.dumps(shares)}"]
-        return self.check(name, "--load", CASES_FILE, *sides, *flags)
+        return self.check(name, "--load", CASES_FILE, *TIMES_ALONE, *sides, *flags)
 
     def identical(self) -> str:
         done = [
-            self.check(f"identical-{index}", "--load", CASES_FILE, "--seed", self.seed + index)
+            self.check(f"identical-{index}", "--load", CASES_FILE, *TIMES_ALONE, "--seed", self.seed + index)
             for index in range(self.checks or 15)
         ]
         cases, each = (
@@ -84,7 +84,9 @@ class Experiment:
 
     def fine(self) -> str:
         """With all the time that it wants, so that only --max-pairs ends it."""
-        cases, seconds = self.check("fine", "--load", CASES_FILE, "--threshold", 2, "--max-time", 1000)
+        cases, seconds = self.check(
+            "fine", "--load", CASES_FILE, *TIMES_ALONE, "--threshold", 2, "--max-time", 1000
+        )
         pairs = sorted(
             len(case["phases"]["forward"]["pair_ratios"]) for case in cases if case["gate"] == "cleared"
         )

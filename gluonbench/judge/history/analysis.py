@@ -1,4 +1,18 @@
-"""Builds a history from result files: its series, their steps and drifts, and the cases that broke."""
+"""Builds a history from result files: its series, their steps and drifts, and the cases that broke.
+
+It works on the logarithms of the times or ratios.
+
+1. For runs, common_noise.py subtracts what all cases shared in each night, which it finds by median polish.
+   hosts.py first removes the usual jump between hosts that take turns.
+2. A single odd night is replaced with the median of the five nights around it.
+3. stats/changes.py keeps a step if it has three nights on each side, fits better than a straight line, and
+   passes a t test. That test is corrected for all nights of all series, so that about 1 history in 50 may
+   have a false step.
+4. Between the steps, a straight line that passes the same test is a drift.
+
+A machine that changes speed does not change all cases alike. So on a night when everything shifts, a case's
+own step counts only if it stands out from the jumps of the other cases.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Finds change points and trends in a series of logarithms. See docs/method.md.
+"""Finds change points and trends in a series of logarithms.
 
 ruptures proposes the change points (PELT: Killick, Fearnhead and Eckley, 2012). Those that fail a t test are
 then dropped, the weakest first.

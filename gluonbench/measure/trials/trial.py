@@ -1,4 +1,8 @@
-"""Tries a setting: first in a few brief pairs of fresh workers, and then by the method of `check`."""
+"""Tries a setting: first in a few brief pairs of fresh workers, and then by the method of `check`.
+
+The brief pairs only choose what is worth confirming, so their luck does not enter the ratio that is reported.
+`--explain` tries each setting alone, and `--tune` each on top of the best ones so far.
+"""
 
 from __future__ import annotations
 
