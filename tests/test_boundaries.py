@@ -78,3 +78,9 @@ def test_help_imports_nothing_heavy():
     assert "gluonbench.cli.commands" in loaded
     heavy = {"numpy", "scipy", "msgspec", "bs4", "yaml", "jinja2"}
     assert not loaded & heavy
+
+
+def test_a_bare_folder_named_mxnet_does_not_upset_the_import_hook(tmp_path):
+    (tmp_path / "mxnet").mkdir()
+    code = "import gluonbench, sys; sys.path[:] = [sys.argv[1]]; import mxnet"
+    assert subprocess.run([sys.executable, "-c", code, tmp_path]).returncode == 0

@@ -154,8 +154,10 @@ def apply(accepted: Sequence[Accepted], comparison: Comparison, threshold: float
 
 def _waives(entry: Accepted, doubt: str, comparison: Comparison) -> bool:
     if doubt == TIME:
-        highs = [phase.highest for phase in comparison.phases.values() if phase.gate == OPEN]
-        return entry.max_ratio is not None and all(high <= entry.max_ratio for high in highs)
+        phases = [phase for phase in comparison.phases.values() if phase.gate == OPEN]
+        if any(phase.is_disturbed and not phase.pair_ratios for phase in phases):
+            return False  # the interval of saved runs does not allow for other programs
+        return entry.max_ratio is not None and all(phase.highest <= entry.max_ratio for phase in phases)
     if entry.situation is not None:
         still_open = failures.of_case(comparison, OPEN) if doubt == VALUES and not entry.values else []
         return bool(still_open) and all(entry.covers(each.situation) for each in still_open)

@@ -11,6 +11,7 @@ from statistics import median_low
 from gluonbench.common import units
 from gluonbench.reports.charts.chart import SERIES, Axis, Chart, Tile
 from gluonbench.reports.report import Cell, Charts, Row, Section, Table
+from gluonbench.reports.text import some_of
 from gluonbench.results.blocks import BlockTime
 
 _SMALL_SHARES, _MOST_ROWS = (0.02, 0.03, 0.05, 0.07, 0.1), 36  # the first share that leaves so few is taken
@@ -54,6 +55,8 @@ def sections(blocks: Sequence[BlockTime]) -> list[Section]:
         if len(list(_walk(shown))) <= _MOST_ROWS:
             break
     notes = [_CAPTION, *(f"{b.name} could not be timed alone: {b.reason}" for b in blocks if b.reason)][:6]
+    if disturbed := [each.name for each in blocks if each.is_disturbed]:
+        notes.append(f"Other programs held the cores, so these times are too long: {some_of(disturbed, 3)}.")
     notes += filter(None, map(_gap, shown))
     columns = ("Type", "Calls", "Forward", "Backward", "Total", "Share")
     rows = [_row(branch, depth, total_s) for branch, depth in _walk(shown)]

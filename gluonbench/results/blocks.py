@@ -19,6 +19,7 @@ class BlockTime:
     forward_s: float = 0.0
     backward_s: float = 0.0
     input_shapes: list[list[int]] = field(default_factory=list)  # of its first call
+    is_disturbed: bool = False  # other programs have made its times too long
     reason: str | None = None  # why it could not be timed; the times are then its children's
 
     @property

@@ -13,6 +13,7 @@ from gluonbench.results.samples import Batch, Bounds
 _TICK_S = 0.01  # the kernel reports idle time in these
 _BUSY = 0.15  # of one core
 _RARE = 0.15  # this share of the calls may be misread
+_MOST_DELAY = 100
 MOST_LEEWAY = 1.1  # less than this passes for noise
 
 
@@ -29,7 +30,7 @@ class Corrected:
 
 
 def corrected(batches: Sequence[Batch]) -> dict[str, Corrected]:
-    """Returns each phase's samples. On a quiet machine, they stay as they are."""
+    """Returns each phase's samples. On a quiet machine, they stay as the timing loop gave them."""
     phases = dict.fromkeys(phase for batch in batches for phase in batch.samples)
     if was_busy(batches):
         return {phase: _narrowed([_bounds(batch, phase) for batch in batches]) for phase in phases}
@@ -40,10 +41,12 @@ def samples_of(batches: Sequence[Batch]) -> dict[str, list[float]]:
     return {phase: each.samples for phase, each in corrected(batches).items()}
 
 
-def delay(batch: Batch) -> float:
-    """Returns how many times too long the one uncorrected sample of a batch may be."""
+def delay(batch: Batch, timed_s: float) -> float:
+    """Returns how many times too long a time may be that lies somewhere in the one sample of a batch."""
     [[elapsed_s]], [[bounds]] = batch.samples.values(), batch.bounds.values()
-    factor = elapsed_s / bounds.least_s if bounds and was_busy([batch]) else 1.0
+    if not (bounds and timed_s > 0 and was_busy([batch])):
+        return 1.0
+    factor = timed_s / max(timed_s - (elapsed_s - bounds.least_s), timed_s / _MOST_DELAY)
     return factor if factor > MOST_LEEWAY else 1.0
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import sys
 import time
 from statistics import median
 
@@ -71,3 +72,36 @@ def test_the_work_of_a_child_process_is_not_taken_for_another_programs(crowded_c
     monkeypatch.undo()  # the busy processes are children of this one
     batch = session_of().sample(3)
     assert batch.lost_s < 0.3 * batch.wall_s and min(batch.samples["forward"]) > 1.5 * WORK_S
+
+
+def test_nor_is_that_of_a_process_which_the_call_starts():
+    class Delegates(Works):
+        def forward(self):
+            busy = f"import time\nwhile time.process_time() < {3 * WORK_S}: pass"
+            with subprocess.Popen([sys.executable, "-IS", "-c", busy]):
+                return super().forward()
+
+    affinity = Affinity()
+    affinity.pin(None)
+    try:
+        batch = Session(discovery.construct(Delegates, mx.cpu(), {}, 0), "imperative").sample(5)
+    finally:
+        affinity.unpin()
+    assert median(correction.samples_of([batch])["forward"]) > 3.5 * WORK_S
+
+
+@pytest.mark.parametrize("sees_loss", [False, True])
+def test_short_steps_are_read_one_by_one_only_after_a_loss(crowded_core, monkeypatch, sees_loss):
+    monkeypatch.setattr(run_queue.RunQueue, "_alert_until", 0.0)
+    if not sees_loss:
+        monkeypatch.setattr(run_queue, "bounds", lambda wall_s, *_: run_queue.Bounds(wall_s, wall_s, wall_s))
+    with contextlib.closing(run_queue.RunQueue()) as waits:
+        waits.end_step(is_short=True)
+        for is_first in (True, False):
+            waits.begin_phase()
+            started, end = time.perf_counter(), time.thread_time() + WORK_S
+            while time.thread_time() < end:
+                pass
+            found = waits.end_phase(time.perf_counter() - started)
+            waits.end_step(is_short=True)
+            assert (found is not None) == (sees_loss and not is_first)

@@ -294,3 +294,10 @@ def test_a_verification_that_now_crashes_broke(compare):
     new = result("case", verification=Verification("not verified", "SIGSEGV"))
     status, said = compare([result("case", verification=Verification("passed"))], [new])
     assert status == 1 and "BROKE case the candidate failed: not verified: SIGSEGV" in said
+
+
+def test_a_disturbed_old_time_is_open_and_no_limit_waives_it(compare):
+    old = result("a")
+    old.phases["forward"].is_disturbed = True
+    status, said = compare([old], [result("a")], accept="- {case: a, reason: noisy, max_ratio: 5}")
+    assert status == 1 and "other programs" in said

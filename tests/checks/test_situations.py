@@ -122,15 +122,17 @@ sin, seen, when = mx.nd.sin, [], os.environ["GLITCH"]
 marker = pathlib.Path(__file__).with_name("a worker has called it")
 
 def glitching(data, **options):
-    global is_first_worker, first_size
+    global earlier, first_size
     if not seen:
-        is_first_worker, first_size = not marker.exists(), abs(data).max()
-        marker.touch()
+        earlier, first_size = marker.read_text() if marker.exists() else "", abs(data).max()
+        marker.write_text(earlier + "x")
+    is_first_worker = not earlier
     seen.append(data)
     is_second_call = sum(each is data for each in seen) == 2
     instances = len(set(map(id, seen)))
     is_wrong = {
         "once": is_first_worker and is_second_call and data is seen[0],
+        "once in two workers": len(earlier) < 2 and is_second_call and data is seen[0],
         "in every instance": is_second_call,
         "in one worker": is_first_worker,
         "now and then": is_second_call and instances % 5 == (1 if is_first_worker else 3),
@@ -146,6 +148,7 @@ mx.nd.sin = glitching
     ("when", "side", "verdict"),
     [
         ("once", "candidate", "same"),
+        ("once in two workers", "candidate", "inconclusive"),
         ("in every instance", "candidate", "differs"),
         ("now and then", "candidate", "differs"),
         ("after another situation", "candidate", "differs"),

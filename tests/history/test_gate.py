@@ -208,3 +208,16 @@ def test_a_machine_that_changes_speed_unevenly_gives_one_shift(history, noisy, s
     times[4, 15:] *= 2.5
     times[5, 22:] *= 1.2
     assert [(each.id, each.after_label) for each in history(times).steps] == [("c5", "v22"), ("c4", "v15")]
+
+
+@pytest.mark.parametrize("kind", ["run", "check"])
+@pytest.mark.parametrize(("nights", "fails"), [(2, False), (3, True)])
+def test_a_case_whose_last_times_were_all_disturbed_cannot_pass(history, noisy, kind, nights, fails):
+    def edit(night, run):
+        document = as_check(run) if kind == "check" else run
+        case = document.comparisons[0] if kind == "check" else run.results[0]
+        case.phases["forward"].is_disturbed = night >= 24 - nights
+        return [document]
+
+    found = history(noisy(), edit, fail_within=7)
+    assert found.exit_status == fails == ("other programs" in " ".join(found.doubts))

@@ -69,3 +69,8 @@ def test_threads_that_spin_for_each_other_are_marked_if_the_machine_was_busy(is_
     result = Result("case", "case")
     result.record_batches(Prepared("static", 0, {"forward": 1}), [batch_of(calls, is_busy)], False)
     assert result.phases["forward"].is_disturbed == is_busy
+
+
+def test_all_of_a_wait_may_have_hit_the_timed_part_of_a_first_call():
+    batch = Batch({"all": [0.2]}, 0.2, bounds={"all": [Bounds(0.16, 0.16, 0.16)]}, lost_s=0.04)
+    assert correction.delay(batch, 0.06) == pytest.approx(3)

@@ -33,7 +33,8 @@ _ONLY_VALUE = 0.75  # of an array without axes
 _NUMPY = types.SimpleNamespace(np=np)
 _FALLS_BACK = "MXNet falls back to NumPy on the host for it"
 _NOT_IMPLEMENTED = Refusal(
-    "^$|[Nn]ot (yet )?(implemented|supported)", "this MXNet does not implement it in this mode"
+    "^$|[Nn]ot (yet )?(implemented|supported)(?! between instances)",
+    "this MXNet does not implement it in this mode",
 )
 _FALLBACK_REFUSALS = [
     Refusal("Unknown DLDataType", "NumPy returns a dtype that MXNet lacks", NOT_FLOAT32),

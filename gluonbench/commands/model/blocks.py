@@ -70,6 +70,8 @@ def without_graph(job: Job) -> Model:
         else:
             prepared = Prepared("imperative", 0.0, {phase: s[0] for phase, s in found.samples.items()})
             document.whole.record(prepared, {phase: s[1:] for phase, s in found.samples.items()})
+            for phase in document.whole.phases.values():
+                phase.is_disturbed = root.is_disturbed
         document.blocks = found.blocks
         document.notes = [
             f"it ran as it is, and there is no table of operators. {why.rstrip('.')}",

@@ -69,6 +69,11 @@ def _doubts(history: History, files: ResultSet) -> list[str]:
     is_whole = len(newest.parts) > len(newest.shards)
     if not is_whole and len(set(newest.shards)) < newest.shards[0][1]:
         doubts.append("the newest night lacks a shard")
+    timed = [night for night in files.nights if night.setup.get("times", True)][-LEAST_NIGHTS:]
+    if len(timed) == LEAST_NIGHTS and (spoiled := set.intersection(*(night.disturbed for night in timed))):
+        doubts.append(
+            f"other programs spoiled the last {LEAST_NIGHTS} times of {counted(len(spoiled), 'case')}"
+        )
     last_judged = max((each.nights[-1] for each in history.series if each.is_judged), default=-1)
     if sum(night.setup.get("times", True) for night in files.nights[last_judged + 1 :]) >= _NIGHTS_UNJUDGED:
         doubts.append(f"no series of the last {_NIGHTS_UNJUDGED} nights lasts long enough to be judged")

@@ -48,6 +48,7 @@ class Measured:
     parts: dict[str, dict[Key, float]] = field(default_factory=dict)  # by file
     troubles: dict[Trouble, Comparison | None] = field(default_factory=dict)
     situations: set[str] = field(default_factory=set)  # in which any case's values were checked
+    disturbed: set[str] = field(default_factory=set)  # the cases with a time that other programs spoiled
     host: str | None = None  # which stays here when it is taken out of the setup
 
     def file_of(self, key: Key) -> str:
@@ -100,6 +101,8 @@ class ResultSet:
         for case in _cases(document):
             values = case.values if isinstance(case, Comparison) else case.verification
             night.situations.update(map(sys.intern, values.situations if values else ()))
+            if any(each.is_disturbed for each in case.phases.values()):
+                night.disturbed.add(case.id)
         self.nights.append(night)
 
 
@@ -138,6 +141,7 @@ def joined(ordered: Sequence[Measured]) -> list[Measured]:
         else:
             night.parts.update(each.parts)
             night.troubles.update(each.troubles)
+            night.disturbed |= each.disturbed
             night.situations |= each.situations
             night.shards += each.shards
     return nights

@@ -125,9 +125,11 @@ def _differs(case: CaseInSituations, situation: Situation, targets: Sequence[Tar
 
 
 def _give_up(difference: _Difference) -> None:
-    """Leaves a case open if the candidate was wrong in call after call, and otherwise only notes it."""
+    """Leaves a case open if the candidate was wrong more than once, and otherwise only notes it."""
     found = [values for situation, values in difference.case.found if situation in difference.situations]
-    if lasting := [each for each in found if each.status == "differ" and not each.is_transient]:
+    if lasting := [
+        each for each in found if each.status == "differ" and (difference.returns or not each.is_transient)
+    ]:
         reason = f"{lasting[0].reason}, in one pair of workers and seldom or never in fresh ones"
         _revise(difference, lambda name: judging.named(name, ValueComparison("not compared", reason)))
         return

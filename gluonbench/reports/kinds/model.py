@@ -71,7 +71,7 @@ def _outcome(model: Model) -> tuple[str, str]:
     if trouble := results.trouble(results_of(model), model.complete):
         return trouble
     whole_s = seconds_in_model(model.whole) if model.whole else 0
-    said = [f"{units.seconds(whole_s)} a call"] if whole_s else []
+    said = [f"{_time(whole_s, model.whole)} a call"] if model.whole and whole_s else []
     if model.results or not said:
         said.append(units.counted(len(model.results), "distinct layer"))
     if model.has_random_weights:
@@ -85,7 +85,7 @@ def _cases(model: Model, named: NamedResults, total_s: float) -> Cases:
         whole_s = seconds_in_model(model.whole)
         rows[0].is_minor, rows[0].cells["Total"] = (
             True,
-            Cell(units.seconds(whole_s) if whole_s else "", whole_s),
+            Cell(_time(whole_s, model.whole) if whole_s else "", whole_s),
         )
     layers = [(row, result) for row, (_, result) in zip(rows, named) if result is not model.whole]
     for rank, (row, layer) in enumerate(layers):
@@ -114,6 +114,10 @@ def _cases(model: Model, named: NamedResults, total_s: float) -> Cases:
     )
 
 
+def _time(seconds: float, *parts: Result) -> str:
+    return results.time_text(seconds, (phase for each in parts for phase in each.phases.values()))
+
+
 def _operation(layer: Result) -> str:
     """Describes a layer by its inputs, main weight and outputs: `Convolution 1x3x8x8, 4x3x3x3 -> 1x4x6x6`."""
     known: dict[str, Any] = layer.provenance if isinstance(layer.provenance, dict) else {}
@@ -128,9 +132,9 @@ def _layer_cells(layer: Result, total_s: float) -> Cells:
     cells = {"Operator": Cell(layer.op or ""), "Count": Cell(str(layer.count), layer.count)}
     if not layer.phases:
         return {**cells, "Each": Cell(layer.status)}
-    cells["Each"] = Cell(units.seconds(seconds_in_model(layer) / layer.count))
+    cells["Each"] = Cell(_time(seconds_in_model(layer) / layer.count, layer))
     if backward := layer.phases.get("backward"):
-        cells["Backward"] = Cell(units.seconds(backward.median_s))
+        cells["Backward"] = Cell(results.time_text(backward.median_s, [backward]))
     return {**cells, **_sum_cells([layer], total_s)}
 
 
@@ -142,7 +146,7 @@ def _sum_cells(layers: Sequence[Result], total_s: float) -> Cells:
     counted_s = sum(times * phase.median_s for times, phase in counted)
     return {
         "Count": Cell(str(count), count),
-        "Total": Cell(units.seconds(seconds), seconds),
+        "Total": Cell(_time(seconds, *layers), seconds),
         "Share": Cell(f"{seconds / total_s:.1%}" if total_s else "", seconds),
         "GFLOP/s": Cell(units.three_digits(flops / counted_s / 1e9) if counted_s else ""),
     }
@@ -163,7 +167,7 @@ def _figures(model: Model, total_s: float) -> Figures:
         phases = model.whole.phases
         parts = [f"{name} {units.seconds(each.median_s)}" for name, each in phases.items() if len(phases) > 1]
         parts.append(f"median of {units.counted(len(phases['forward'].samples_s), 'call')}")
-        figures["Whole model"] = Cell(units.seconds(whole_s), note=f"({', '.join(parts)})")
+        figures["Whole model"] = Cell(_time(whole_s, model.whole), note=f"({', '.join(parts)})")
         but = " without its update" if "update" in phases else ""
         share = f"({total_s / seconds_in_layers(model.whole):.0%} of the whole{but})"
     for name, seconds in model.latency_s.items():
@@ -172,7 +176,7 @@ def _figures(model: Model, total_s: float) -> Figures:
     if model.samples_per_s:
         figures["Samples a second"] = Cell(number_text(model.samples_per_s))
     if total_s:
-        figures["Sum of the layers"] = Cell(units.seconds(total_s), note=share)
+        figures["Sum of the layers"] = Cell(_time(total_s, *model.results), note=share)
     if model.flops:
         figures["Forward work"] = Cell(units.operations(model.flops))
     if model.parameter_count:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from gluonbench.common import units
 from gluonbench.common.summary import quantile
@@ -77,8 +77,13 @@ def _case_cells(result: Result) -> Cells:
     return cells
 
 
+def time_text(seconds: float, phases: Iterable[Phase]) -> str:
+    """Marks a time that rests on a disturbed phase."""
+    return f"{'?' if any(each.is_disturbed for each in phases) else ''}{units.seconds(seconds)}"
+
+
 def _phase_cells(name: str, phase: Phase, result: Result) -> Cells:
-    text = f"{'?' if phase.is_disturbed else ''}{units.seconds(phase.median_s)}"
+    text = time_text(phase.median_s, [phase])
     median = Cell(text, phase.median_s, "doubtful" if phase.noisy or phase.is_disturbed else "")
     cells = {
         "Phase": Cell(name.replace("_", " ")),

@@ -87,7 +87,8 @@ def cases_of(run: Run, named: NamedResults) -> Cases:
     for row, result in zip(rows, run.results):
         row.is_minor = is_crowded and result.status in NOT_TRIED
         row.subtitle = _shapes(result)
-        row.short_label = " ".join(word for word in row.label.split() if word not in row.subtitle.split())
+        repeated = [word for word in row.subtitle.split() if "=" in word]
+        row.short_label = " ".join(word for word in row.label.split(" ") if word not in repeated)
         for name, cells in row.phases.items():
             if gain := gains.get((result.id, name)):
                 cells["Speed-up"] = Cell(f"{units.three_digits(gain.speedup)}x", gain.speedup)

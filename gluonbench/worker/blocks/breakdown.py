@@ -108,6 +108,7 @@ def _tree(roots: Sequence[Call]) -> list[BlockTime]:
         own.calls += count
         own.input_shapes = own.input_shapes or [list(array.shape) for array in call.arrays]
         own.reason = own.reason or call.reason
+        own.is_disturbed |= call.is_disturbed
         within = dict(unfolding.descendants(call.block)) if call.children else {}
         of_children = {"forward": 0.0, "backward": 0.0}
         for child in call.children:

@@ -38,6 +38,7 @@ class Call:
     children: list[Call] = field(default_factory=list)
     has_backward: bool = False
     seconds: dict[str, float] = field(default_factory=dict)  # of one call, by phase
+    is_disturbed: bool = False  # other programs have made its time too long
     reason: str | None = None  # why it has none
 
     @property

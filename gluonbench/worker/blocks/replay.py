@@ -34,7 +34,9 @@ def sample(call: Call, seconds: float) -> dict[str, list[float]]:
     ) if call.graph_mode else contextlib.nullcontext():
         as_it_is = functools.partial(call.method, call.block, *call.arguments_with(inputs))
         replay = _Replay(forward or as_it_is, ctx, call.scope, call.has_backward, calls.resetter(call.block))
-        return _samples(replay, seconds)
+        found = _samples(replay, seconds)
+    call.is_disturbed |= any(each.leeway > 1 for each in found.values())
+    return {phase: each.samples for phase, each in found.items()}
 
 
 def time_in_parent(call: Call, seconds: float) -> dict[str, float]:
@@ -78,15 +80,15 @@ def _costs_of_calling(ctx: Any, mode: str, has_backward: bool) -> dict[str, tupl
         forward = execution.bind(graph, {"x": tiny}, ctx, mode)
         scope = mx.autograd.record if has_backward else mx.autograd.pause
         samples = _samples(_Replay(forward, ctx, scope, has_backward, lambda: None), _BRIEF_S)
-        found.append(medians(samples))
+        found.append(medians({phase: each.samples for phase, each in samples.items()}))
     short, long = found
     each_s = {phase: max((long[phase] - short[phase]) / (_CHAIN - 1), 1e-6) for phase in short}
     return {phase: (short[phase] - each_s[phase], each_s[phase]) for phase in short}
 
 
-def _samples(replay: _Replay, seconds: float) -> dict[str, list[float]]:
+def _samples(replay: _Replay, seconds: float) -> dict[str, correction.Corrected]:
     first, later = loop.batch(replay, 1), loop.batch(replay, _MOST_CALLS, seconds)
-    return correction.samples_of([first, later, loop.batch(replay, _LEAST_CALLS - len(later.steps_s))])
+    return correction.corrected([first, later, loop.batch(replay, _LEAST_CALLS - len(later.steps_s))])
 
 
 def medians(samples: dict[str, list[float]]) -> dict[str, float]:

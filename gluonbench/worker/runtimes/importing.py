@@ -44,7 +44,7 @@ class _Finder:
             return None
         others = [each for each in sys.meta_path if hasattr(each, "find_spec") and type(each) is not _Finder]
         spec: Any = next(filter(None, (each.find_spec(name, path) for each in others)), None)
-        if spec is not None:
+        if spec is not None and spec.loader is not None:  # a bare folder of that name has none
             spec.loader = copy.copy(spec.loader)
             spec.loader.exec_module = functools.partial(self._load, spec.loader.exec_module)
         return spec

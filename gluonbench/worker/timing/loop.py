@@ -123,6 +123,7 @@ def batch(
             times: dict[str, float] = {}
             waited = time_step(work, times, clock, was_short, waits)
             was_short = sum(times.values()) * work.repeats < LONG_STEP_S
+            waits.end_step(was_short)
             for phase, elapsed in times.items():
                 found.samples.setdefault(phase, []).append(elapsed)
                 found.bounds.setdefault(phase, []).append(waited.get(phase))

@@ -15,6 +15,9 @@ from gluonbench.results.samples import Bounds
 # The scheduler's slices are longer, so a shorter phase has lost none. A reading is good for as long.
 _BRIEF_S = 250e-6
 _LEAST_S = 1e-6
+# A reading slows the next call by some microseconds. So while the machine is quiet, short steps are read only
+# this often, and one by one for this long after a loss.
+_GLANCE_S, _ALERT_S = 0.002, 0.05
 _WITHOUT_POOL = 2  # threads: that of Python, and that of the engine
 
 
@@ -49,6 +52,9 @@ class WallClock:
         """Returns what the phase would have taken without other programs, unless it never waited."""
         return None
 
+    def end_step(self, is_short: bool) -> None:
+        pass
+
     def close(self) -> None:
         pass
 
@@ -56,9 +62,12 @@ class WallClock:
 class RunQueue(WallClock):
     """Reads Linux's accounts of each thread, also of child processes. Without them, it is the wall clock."""
 
+    _alert_until = 0.0  # for the whole process, since a batch may be short
+
     def __init__(self) -> None:
+        self._reads_each_phase = True
         self._threads: list[_Thread] = []
-        self._read_at = self._cpu_s = 0.0
+        self._read_at = self._cpu_s = self._ended_s = 0.0
         for process in _family() if os.path.exists("/proc/self/schedstat") else ():
             for path in glob.glob(f"/proc/{process}/task/*"):
                 clock = ~int(os.path.basename(path)) << 3 | 6  # as pthread_getcpuclockid has it
@@ -73,10 +82,19 @@ class RunQueue(WallClock):
             os.close(self._threads.pop().schedstat)
 
     def begin_phase(self) -> None:
-        if self._threads and time.perf_counter() - self._read_at > _BRIEF_S:
+        if self._reads_each_phase and self._threads and time.perf_counter() - self._read_at > _BRIEF_S:
             self._read()
 
     def end_phase(self, elapsed_s: float) -> Bounds | None:
+        return self._account_for(elapsed_s) if self._reads_each_phase else None
+
+    def end_step(self, is_short: bool) -> None:
+        unread_s = time.perf_counter() - self._read_at
+        if not self._reads_each_phase and unread_s > _GLANCE_S:
+            self._account_for(unread_s)
+        self._reads_each_phase = not is_short or time.perf_counter() < RunQueue._alert_until
+
+    def _account_for(self, elapsed_s: float) -> Bounds | None:
         if elapsed_s <= _BRIEF_S or not self._threads:
             return None
         read_at, cpu_s, children_s = self._read_at, self._cpu_s, self.children_s
@@ -88,6 +106,8 @@ class RunQueue(WallClock):
         found = bounds(window_s, self._cpu_s - cpu_s + children_s, threads, has_one_core)
         found = Bounds(*(max(each - (window_s - elapsed_s), _LEAST_S) for each in astuple(found)))
         self.lost_s += elapsed_s - found.most_s
+        if elapsed_s - found.most_s > 2 * _BRIEF_S:
+            RunQueue._alert_until = self._read_at + _ALERT_S
         return found
 
     def _read(self) -> list[tuple[float, float]]:
@@ -97,6 +117,9 @@ class RunQueue(WallClock):
             with contextlib.suppress(OSError):
                 found.append(thread.since_last_reading())
                 self.children_s += found[-1][0] if thread.clock is None else 0.0
+        if self._threads:
+            ended_s, self._ended_s = self._ended_s, _time_of_ended_children()
+            self.children_s += self._ended_s - ended_s
         self._cpu_s = time.process_time()  # which also has the threads that began or ended meanwhile
         return [each for each in found if each[0]]
 
@@ -114,6 +137,14 @@ def bounds(wall_s: float, cpu_s: float, threads: list[tuple[float, float]], has_
         needed_s = max(threads, key=lambda each: each[1])[0] if len(threads) <= _WITHOUT_POOL else 0.0
     least_s = max(wall_s - sum(waited_s for _, waited_s in threads), needed_s)
     return Bounds(min(least_s, most_s), most_s, computing_s)
+
+
+def _time_of_ended_children() -> float:
+    """Includes the processes that a call starts and waits for, which are never among the threads."""
+    import resource  # Windows lacks it
+
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _family() -> list[int]:

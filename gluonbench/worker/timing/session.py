@@ -60,7 +60,7 @@ class Session:
             reported(benchmark.results) if benchmark.__gluonbench__.has_own_loop else {},
             gradients=list(work.gradients()) if work.has_backward else [],
             inputs=list(work.arrays),
-            leeway=correction.delay(first) if first else 1.0,
+            leeway=correction.delay(first, work.repeats * sum(first_call_s.values())) if first else 1.0,
         )
 
     def sample(self, count: int, seconds: float | None = None, by_wall_clock: bool = False) -> Batch:
