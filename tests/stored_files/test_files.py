@@ -19,6 +19,9 @@ WHOLE = {
     "1.1.0/model-check": None,
     "1.1.0/interrupted-run": 2,
     **dict.fromkeys((f"1.1.0/{name}" for name in ("run", "roofline", "model", "capacity", "history")), 0),
+    "2.0.0/run": 0,
+    "2.0.0/check": 1,
+    "2.0.0/profile": 0,
 }
 SHARDS = [
     "1.0.0/run-shard-1",

@@ -41,3 +41,9 @@ def test_a_suite_that_model_saved_keeps_its_ids(ids, samples):
     model = json.loads((samples / "1.1.0/model.json").read_text("utf-8"))
     then = sorted(case["id"] for case in [model["whole"], *model["results"]])
     assert ids("--suite", samples / "1.1.0/layers.yaml") == then
+
+
+def test_a_suite_that_profile_saved_still_runs(command, samples):
+    done = command("--suite", samples / "2.0.0/workload.yaml", "--runs", 1, "--format", "json")
+    [result] = json.loads(done.stdout)["results"]
+    assert result["output_shapes"] == [[2, 2]] and list(result["phases"]) == ["forward", "backward"]
