@@ -22,7 +22,7 @@ from typing import Any
 from release_check import CASES_FILE, FINDINGS, TIMES_ALONE, Experiment
 from tabulate import tabulate
 
-BUSY_PROCESSES, CHECKS_AT_ONCE = 4, 2
+BUSY_PROCESSES = 4
 # From calls that fit into a time slice many times, to those that take several.
 SOME = ["relu_small", "Conv2D_small", "LSTMCell", "softmax", "dot_large", "LSTM", "Conv2D_large", "sort"]
 CHANGES = {"twice": "REPEATS=2", "three times": "REPEATS=3", "a sleep of half": "SLEEPS=0.5"}
@@ -52,10 +52,9 @@ class Trials:
         return tabulate(rows, ("change", "off the quiet ratio", "within 10%", "gates"))
 
     def identical(self) -> str:
-        """Runs several checks at once, which makes the machine busier still, and takes less long."""
-        with busy_machine(), ThreadPoolExecutor(CHECKS_AT_ONCE) as pool:
-            done = pool.map(lambda seed: self._check(f"busy-{seed}", "--seed", seed), range(self._checks))
-            return tally([case for cases in done for case in cases])
+        with busy_machine():
+            done = [self._check(f"busy-{seed}", "--seed", seed) for seed in range(self._checks)]
+        return tally([case for cases in done for case in cases])
 
     def work(self) -> str:
         self._quiet = self._quiet or self._changed("quiet")

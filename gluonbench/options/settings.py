@@ -156,7 +156,9 @@ class Settings(Options):
         Kind.EFFORT,
         **_positive("S"),
         differs_in={
-            "check": dict(help="seconds to spend on a case, on average (default: 3)"),
+            "check": dict(
+                help="seconds to spend on a case, on average (default: 3, or 15 on a busy machine)"
+            ),
             "model": dict(
                 default=MODEL_MAX_TIME_S,
                 help="seconds to spend on the whole model in each process (default: 1.5)",

@@ -50,6 +50,7 @@ class Observation:
     baseline_fingerprint: Fingerprint | None = None  # only release 1.1.0 recorded it
     baseline_variation: str | None = None  # how its own results change from process to process
     floor_s: float | None = None  # the time of a call that does nothing, on the baseline
+    was_busy: bool = False  # other programs used its cores
     is_pinned: bool = False  # both sides were held to one core
     memory: dict[str, MemoryUse] = field(default_factory=dict)  # by side
     memory_obstacle: str | None = None  # a fault, which leaves the case open

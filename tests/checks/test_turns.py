@@ -26,7 +26,8 @@ class FakeTarget:
     ctx, is_on_gpu, prepare_request = "cpu", False, Target.prepare_request
     is_in_process = True  # so that the sides are prepared one after the other
 
-    def __init__(self, name, log, seconds, churns=lambda benchmark, is_first: False):
+    def __init__(self, name, log, seconds, churns=lambda benchmark, is_first: False, lost_s=0.0):
+        self.lost_s = lost_s
         self.name, self.log, self.seconds, self.churns = name, log, seconds, churns
         self.has_served = False
         self.stale_heap, self.process, self.served, self.awake = StaleHeapDetector(), 0, 0, False
@@ -47,7 +48,12 @@ class FakeTarget:
         self.log.append((self.name, self.benchmark, self.process))
         churning = self.churns(self.benchmark, self.served == 1)
         step = self.seconds(self.benchmark, self.process) * (5 if churning else 1)
-        return Batch({"forward": [1.5 * step, step, step]}, 0.004, is_churning=churning)
+        return Batch(
+            {"forward": [1.5 * step, step, step]},
+            0.004 + self.lost_s,
+            is_churning=churning,
+            lost_s=self.lost_s,
+        )
 
     def pause(self):
         self.awake = False
@@ -141,3 +147,19 @@ def test_a_limit_that_is_accepted_decides_a_noisy_case():
     accepted = [Accepted(case="open", reason="noisy", max_ratio=3)]
     (found,), _ = checked(["open"], wavering, accepted=accepted)
     assert (found.gate, len(found.phases["forward"].pair_ratios)) == ("cleared", 3)
+
+
+def test_a_busy_machine_gets_more_turns_and_more_of_the_default_time():
+    uneven = itertools.cycle([0.7, 1.0, 1.4])
+    turns, budgets = [], []
+    for lost_s, max_time in ((0.0, None), (0.008, None), (0.008, 2)):
+        log = []
+        targets = [FakeTarget(name, log, lambda *_: next(uneven), lost_s=lost_s) for name in "AB"]
+        targets[0].other, targets[1].other = targets[::-1]
+        pair = CasePair(*[Case(Work(Description("a", {})))] * 3)
+        settings = Settings(values=False, pin=False, max_time=max_time)
+        checker = Checker(targets, [pair], settings)
+        checker.add(rounds.observe(targets, pair, settings, rounds.PairBudget(0.08)))
+        turns.append(len(log))
+        budgets.append(checker._budget_s(100))
+    assert turns[1] > 4 * turns[0] and budgets == [300, 1500, 200]

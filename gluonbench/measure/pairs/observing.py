@@ -87,7 +87,7 @@ def _attempt(
         if not (is_slowed or is_uneven) or baseline.fault or candidate.fault:
             _watch_for_slow_calls(baseline, candidate, budget.tail)
             seen = _observation(baseline, candidate, case_pair, budget.earlier)
-            return dataclasses.replace(seen, is_pinned=is_pinned)
+            return dataclasses.replace(seen, is_pinned=is_pinned, was_busy=turns.was_busy(sides))
     retire_all(targets)
     return _attempt(targets, case_pair, settings, budget)
 

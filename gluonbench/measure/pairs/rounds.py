@@ -24,6 +24,7 @@ from gluonbench.results.observation import Observation
 LEAST_SAMPLING_S = 0.08
 _MOST_SAMPLING_S, _ROUND_SAMPLING_S = 0.4, 3.0
 _LEAST_BUDGET_S = 120.0
+_BUSY_STRETCH = 5  # of the default time, where other programs make each pair take that much longer
 _SHOW_TIME_LEFT_AFTER_S = 10.0  # most small checks end sooner, and their budget would only alarm the user
 _RATIO_NEVER_LEFT_OPEN = 1.5
 _PAIRS_FOR_A_FIX = 2  # the baseline must fail in this many, each with its second try
@@ -86,15 +87,12 @@ class Checker:
         it reads 1.5 times slower.
         """
         ids = list(self._case_pairs) if ids is None else ids
-        max_time = self._settings.max_time
         began = time.monotonic()
-        end = began + (
-            max_time * len(ids) if max_time else max(DEFAULT_MAX_TIME_S * len(ids), _LEAST_BUDGET_S)
-        )
         # Where gluonbench itself failed to compare the values, a resumed check tries once more.
         to_retry = [case_id for case_id in ids if _lacks_values(self._seen.get(case_id, []))]
         with messages.progress() as progress:
             while True:
+                end = began + self._budget_s(len(ids))
                 judged = {each.id: each for each in self.comparisons()}
                 cutoffs = {case_id: self._cutoff(case_id, judged.get(case_id), end) for case_id in ids}
                 cutoffs = self._not_passed(cutoffs | dict.fromkeys(to_retry, _ALWAYS))
@@ -108,6 +106,13 @@ class Checker:
                 self._round(cutoffs, judged, tail_share * (end - time.monotonic()), keep, progress)
         self._stopped_by = "--max-time"
         return self.comparisons()
+
+    def _budget_s(self, cases: int) -> float:
+        if self._settings.max_time:
+            return self._settings.max_time * cases
+        busy = [seen.was_busy for pairs in self._seen.values() for seen in pairs]
+        stretch = _BUSY_STRETCH if 2 * sum(busy) > len(busy) else 1
+        return stretch * max(DEFAULT_MAX_TIME_S * cases, _LEAST_BUDGET_S)
 
     def _not_passed(self, cutoffs: dict[str, float]) -> dict[str, float]:
         return {case_id: cutoff for case_id, cutoff in cutoffs.items() if cutoff > time.monotonic()}

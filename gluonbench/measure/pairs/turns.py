@@ -26,6 +26,7 @@ _MOST_CALLS_IN_A_TURN = 200
 _LEAST_TURNS = 4
 _SLOW_TURNS_S = 2.0  # two turns that take this long are enough
 _MOST_TURNS_FOR_EXACT_RUNS = 16
+_BUSY_SAMPLING_S = 0.4  # other programs make turns uneven, and more turns cost less than more pairs
 _WATCHING_BATCH_S = 1.0
 
 
@@ -151,6 +152,10 @@ def take_turns(sides: Sequence[SideSession], seconds: float) -> None:
             return
 
 
+def was_busy(sides: Sequence[SideSession]) -> bool:
+    return correction.was_busy([batch for side in sides for batch in side.batches])
+
+
 def needs_fresh_workers(sides: Sequence[SideSession]) -> bool:
     """Returns whether the heap that earlier cases left may have slowed the turns of either side."""
     slowed = [  # a list, since each side's detector must see its batches
@@ -166,6 +171,8 @@ def _spread_over_turns(calls: int) -> list[int]:
 
 def _have_had_enough(sides: Sequence[SideSession], turns: int, seconds: float) -> bool:
     spent_s = sum(batch.own_s for side in sides for batch in side.batches)
+    if was_busy(sides):
+        seconds = max(seconds, _BUSY_SAMPLING_S)
     if spent_s >= (seconds if turns >= _LEAST_TURNS else max(seconds, _SLOW_TURNS_S)):
         return True
     first, second = (side.turns for side in sides)

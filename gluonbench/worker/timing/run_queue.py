@@ -42,7 +42,7 @@ class _Thread:
 class WallClock:
     """Knows of no waits."""
 
-    lost_s = 0.0  # surely, by all phases so far
+    lost_s = 0.0  # surely, so far
     children_s = 0.0  # the processor time of child processes
 
     def begin_phase(self) -> None:
@@ -82,8 +82,8 @@ class RunQueue(WallClock):
             os.close(self._threads.pop().schedstat)
 
     def begin_phase(self) -> None:
-        if self._reads_each_phase and self._threads and time.perf_counter() - self._read_at > _BRIEF_S:
-            self._read()
+        if self._reads_each_phase:  # what was lost between the phases must not count as sampling either
+            self._account_for(time.perf_counter() - self._read_at)
 
     def end_phase(self, elapsed_s: float) -> Bounds | None:
         return self._account_for(elapsed_s) if self._reads_each_phase else None
