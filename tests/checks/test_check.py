@@ -206,10 +206,12 @@ def test_classes_without_a_file_are_checked_in_this_process():
         def forward(self):
             return self.data * 3
 
+    cores = os.sched_getaffinity(0)
     check = gluonbench.check(Once, Thrice, sweep={"data": [(2, 2), (3, 3)]}, **BRIEF)
     assert [each.verdict for each in check.comparisons] == ["differs", "differs"]
     assert "share the calling process" in repr(check) and check.comparisons[0].command is None
     assert {row["verdict"] for row in check.to_rows()} == {"differs"}
+    assert os.sched_getaffinity(0) == cores
 
 
 def test_nothing_comparable_exits_2_or_125(cli):

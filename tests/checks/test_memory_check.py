@@ -162,7 +162,9 @@ def test_the_script_of_a_finding_shows_the_growth_under_each_condition(tmp_path)
         "def forward():\n    kept.setdefault(data.shape, b'x' * 2**20)\n    return [data * 2]",
         "def step():\n    return forward(), {'forward': 1.0}",
     ]
-    text = script.composed("case", [statements], "", {}, [MEMORY, NEW_SHAPES, NEW_THREADS], True)
+    text = script.composed(
+        "case", [statements], "", {}, [MEMORY, NEW_SHAPES, NEW_THREADS], [{"numpy": "1.26.4", "features": []}]
+    )
     printed = subprocess.run([sys.executable, "-c", text], capture_output=True, text=True, check=True).stdout
     growth = {words: float(kib) for words, kib in re.findall(r"each call (.*): (.*) KiB", printed)}
     assert growth["on a new shape"] == pytest.approx(1024, rel=0.1)

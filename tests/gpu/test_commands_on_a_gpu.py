@@ -1,5 +1,8 @@
 import itertools
 
+import pytest
+
+from gluonbench.common.resources import usable_cores
 from gluonbench.worker.runtimes.compat import mx
 
 NETWORK = """
@@ -74,6 +77,7 @@ def test_a_profile_times_blocks_on_the_card_of_the_script(gpu):
     assert sum(done.document["step_s"].values()) > 0.009
 
 
+@pytest.mark.skipif(usable_cores() < 2, reason="one core gets only one process")
 def test_capacity_shows_the_cards_memory_and_which_layout_lacks_it(gpu):
     features = mx.sym.Convolution(mx.sym.var("data"), kernel=(3, 3), num_filter=64)
     mx.sym.Pooling(features, global_pool=True).save(str(gpu.folder / "net-symbol.json"))

@@ -77,7 +77,7 @@ def test_a_graph_with_a_fixed_batch_is_served_at_that_batch():
         return usual(each, call)
 
     found = searched({"p50": 1}, fixed, given_batch=4)
-    assert found.best.batch == 4 and "Batch 8 could not run" in reports.render(found, "table")
+    assert found.best.batch == 4 and "could not run with batch 8, 1 process" in reports.render(found, "table")
 
 
 def test_the_best_never_breaks_its_limit():

@@ -162,7 +162,12 @@ def test_traced_arithmetic_means_the_same_when_read_back():
 
 def test_sides_are_merged_where_they_agree():
     text = script.composed(
-        "t", [["a = 1", "b = 2", "c = 3"], ["a = 1", "b = 5", "c = 3", "d = 4"]], "X", {}, [], True
+        "t",
+        [["a = 1", "b = 2", "c = 3"], ["a = 1", "b = 5", "c = 3", "d = 4"]],
+        "X",
+        {},
+        [],
+        [{"numpy": "1.26.4", "features": []}],
     )
     tests = [ast.unparse(node) for node in ast.parse(text).body if isinstance(node, ast.If)]
     assert tests == ["if IS_BASELINE:\n    b = 2\nelse:\n    b = 5", "if not IS_BASELINE:\n    d = 4"]

@@ -9,20 +9,19 @@ from typing import Iterable
 
 
 class Affinity:
-    def __init__(self) -> None:
-        self._original_cores: set[int] | None = None
+    _original_cores: set[int] | None = None  # of the process, which both sides of a check may share
 
     def pin(self, core: int | None) -> int:
         """Pins to `core` and returns it. The default is the current core, which is likely not a busy one."""
-        self._original_cores = self._original_cores or os.sched_getaffinity(0)
+        Affinity._original_cores = Affinity._original_cores or os.sched_getaffinity(0)
         core = int(ctypes.CDLL(None).sched_getcpu()) if core is None else core
         _allow([core])
         return core
 
     def unpin(self) -> None:
-        if self._original_cores is not None:
-            _allow(self._original_cores)
-            self._original_cores = None
+        if Affinity._original_cores is not None:
+            _allow(Affinity._original_cores)
+            Affinity._original_cores = None
 
 
 def _allow(cores: Iterable[int]) -> None:
