@@ -41,6 +41,7 @@ _CALLS, _CALLS_OF_OWN_CLASS = 4, 40
 _USES = 5  # from this many on, MXNet adds up the gradients with another kernel
 _MOST_GRADIENTS = 4  # that get a situation of their own
 _RISKY = {"convolved", "is_view", "is_fused", "uses"}
+_NEUTRAL = {"adds", "convolved", "is_view", "feeds_convolution"}  # which must not change a step's results
 _BLOCKED, _NOT_BLOCKED = 16, 20  # oneDNN keeps channels in blocks of 8 or 16
 
 
@@ -88,6 +89,12 @@ class Situation:
     def control(self) -> Situation:
         """The same parameters and mode, without its conditions."""
         return dataclasses.replace(self, conditions={})
+
+    @property
+    def simpler(self) -> Situation | None:
+        """A situation that must give the same results with less to go wrong, if there is one."""
+        kept = {name: value for name, value in self.conditions.items() if name not in _NEUTRAL}
+        return None if kept == self.conditions else dataclasses.replace(self, conditions=kept)
 
     def applied(self, case: Case) -> Case:
         work = case.work

@@ -87,6 +87,12 @@ def settled_by_reference(
     return None
 
 
+def fixed_by_simpler_step(situation: str, found: ValueComparison) -> ValueComparison:
+    return _outcome(
+        situation, "fixed", f"only the candidate matches the baseline's simpler step; {found.reason}"
+    )
+
+
 def combined(found: Sequence[ValueComparison]) -> ValueComparison:
     """Returns one comparison for several named ones. Its reason names each situation that differs."""
     outcomes = list({(o.situation, o.verdict): o for each in reversed(found) for o in each.outcomes}.values())

@@ -82,6 +82,44 @@ class NoLongerOverflows(_Forward):
         return np.logaddexp(0, arrays["data"])
 
 
+class _Doubling(mx.operator.CustomOp):
+    def forward(self, is_train, req, in_data, out_data, aux):
+        self.assign(out_data[0], req[0], in_data[0] * 2)
+
+    def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+        self.assign(in_grad[0], req[0] if self.can_add else "write", out_grad[0] * self.slope)
+
+
+@mx.operator.register("doubling")
+class _DoublingProp(mx.operator.CustomOpProp):
+    def __init__(self, can_add, slope):
+        super().__init__()
+        self.arguments = {"can_add": can_add == "True", "slope": float(slope)}
+
+    def create_operator(self, ctx, shapes, dtypes):
+        operator = _Doubling()
+        vars(operator).update(self.arguments)
+        return operator
+
+
+class NoLongerOverwrites(_Base):
+    def forward(self):
+        return nd.Custom(self.data, op_type="doubling", can_add=BAD, slope=2)
+
+
+class BeginsToOverwrite(_Base):
+    def forward(self):
+        return nd.Custom(self.data, op_type="doubling", can_add=not BAD, slope=2)
+
+
+class GetsItsGradientRight(_Base):
+    def forward(self):
+        return nd.Custom(self.data, op_type="doubling", can_add=True, slope=2 if BAD else 3)
+
+    def reference(self, arrays):
+        return 2 * arrays["data"]
+
+
 class RoundsHalvesDown(_Forward):
     def forward(self):
         return nd.rint(self.data) if BAD else nd.round(self.data)

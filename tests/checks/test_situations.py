@@ -12,8 +12,9 @@ import pytest
 
 import gluonbench
 from gluonbench.cases import shapes
+from gluonbench.common.errors import CaseError
 from gluonbench.judge import situations as judging
-from gluonbench.measure.pairs import recurrence
+from gluonbench.measure.pairs import recurrence, steadiness
 from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.result import Verification
 
@@ -49,6 +50,7 @@ def situated():
     ("name", "situation"),
     [
         ("Overwrites", "second-step"),
+        ("BeginsToOverwrite", "add"),
         ("KeepsFirstWeights", "second-step"),
         ("KeepsLargestBatch", "after-another-batch"),
         ("WrongInPredictMode", "predict"),
@@ -85,6 +87,25 @@ def test_a_fault_of_both_builds_is_only_listed(situated):
 def test_a_candidate_that_alone_matches_the_reference_is_fixed(situated):
     case = situated["NoLongerOverflows"]
     assert (case["verdict"], case["gate"], outcomes(case, "fixed")) == ("fixed", "cleared", ["large"])
+
+
+def test_without_a_reference_the_baselines_simpler_step_shows_who_is_right(situated):
+    case = situated["NoLongerOverwrites"]
+    assert (case["verdict"], case["gate"], outcomes(case, "fixed")[0]) == ("fixed", "cleared", "add")
+
+
+def test_a_baseline_with_a_wrong_gradient_cannot_accuse_the_candidate_at_ties(situated):
+    case = situated["GetsItsGradientRight"]
+    assert (case["verdict"], outcomes(case, "fixed")[0], outcomes(case, "differs")) == ("fixed", "plain", [])
+
+
+@pytest.mark.parametrize(("status", "is_excuse"), [("crashed", True), ("failed", True), ("timeout", False)])
+def test_only_a_sides_own_failure_shows_that_it_is_unsteady(monkeypatch, status, is_excuse):
+    def failing(*arguments):
+        raise CaseError(status, "it went wrong")
+
+    monkeypatch.setattr(steadiness, "against_itself", failing)
+    assert bool(steadiness.variation("baseline", *[None] * 5)) == is_excuse
 
 
 @pytest.mark.parametrize("name", ["SortsTiesTheOtherWay", "KeysInAnotherOrder"])

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from gluonbench.cases import situations
 from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.situations import AS_TIMED, Scope, Situation
+from gluonbench.common.conditions import TIES
 from gluonbench.common.errors import CaseError
 from gluonbench.common.sides import SIDES
 from gluonbench.judge import situations as judging
@@ -221,6 +222,10 @@ class CaseInSituations:
         settled = judging.settled_by_reference(situation.name, found, was, now)
         if not settled and situation.has_non_finite_inputs and was.status != "passed":
             return None
+        if not settled and self._is_unjudged_kink(situation, found, now):
+            return None
+        if not settled and found.status == "differ" and self._matches_simpler_step(situation, pair):
+            settled = judging.fixed_by_simpler_step(situation.name, found)
         if not self.is_built_in:  # which is looked into in fresh processes, once all cases are done
             return settled or found
         reason = self._unsteadiness(situation, pair, found, is_fixed=settled is not None, was=was)
@@ -231,6 +236,25 @@ class CaseInSituations:
         if settled and settled.outcomes and found.status == "differ":
             self.fixed.append(situation)
         return settled or found
+
+    def _is_unjudged_kink(self, situation: Situation, found: ValueComparison, now: Verification) -> bool:
+        """At a tie the reference has no gradient, and a plainly wrong baseline cannot stand in for it."""
+        if situation.conditions.get("values") != TIES or now.status != "passed" or "state" in found.differing:
+            return False
+        outcomes = (each for _, values in self.found for each in values.outcomes)
+        return any((each.situation, each.verdict) == (AS_TIMED.name, "fixed") for each in outcomes)
+
+    def _matches_simpler_step(self, situation: Situation, pair: CasePair) -> bool:
+        """Returns whether the candidate gives what the baseline gives without the situation's hardship."""
+        if situation.simpler is None:
+            return False
+        baseline, candidate = sessions_of(self._targets, pair, self.settings)
+        try:
+            baseline.enter(situation.simpler)
+            candidate.enter(situation)
+            return observing.compare_in_full(baseline, candidate, pair).status == "agree"
+        except (CaseError, BaselineError):
+            return False
 
     def _unsteadiness(
         self, situation: Situation, pair: CasePair, found: ValueComparison, is_fixed: bool, was: Verification

@@ -12,7 +12,7 @@ from gluonbench.cases.case import Case
 from gluonbench.cases.pairing import CasePair
 from gluonbench.cases.situations import Situation
 from gluonbench.common import messages
-from gluonbench.common.errors import CaseError
+from gluonbench.common.errors import OWN_FAILURE, CaseError
 from gluonbench.common.sides import SIDES
 from gluonbench.measure.pairs.values import BaselineError, compare_values
 from gluonbench.measure.processes.target import Target
@@ -24,6 +24,11 @@ from gluonbench.worker.rpc import protocol
 
 # A class with two results, as from the order of a set, passes this many with a chance of 1 in 256.
 _PROCESSES, _AT_ONCE = 8, 2
+_NOT_ITS_OWN = (
+    "timeout",
+    "skipped",
+    OWN_FAILURE,
+)  # a busy or full machine causes these, so they excuse nothing
 
 
 @dataclass
@@ -62,7 +67,7 @@ def variation(
     try:
         found = against_itself(first, second, case, situation, settings)
     except CaseError as error:
-        return f"the {side} fails now and then: {error.reason}"
+        return None if error.status in _NOT_ITS_OWN else f"the {side} fails now and then: {error.reason}"
     if found.status == "agree" or found.is_own_failure:
         return None
     return f"the {side} does not repeat its own results: {found.reason}"

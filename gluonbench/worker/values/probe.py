@@ -91,8 +91,13 @@ def affordable_calls(work: Workload, step_s: float) -> int:
 
 def gradient_counts(work: Workload) -> dict[str, int]:
     """Returns how many equal backward passes each gradient should be the sum of, after `evaluate`."""
-    adding = _adding(work) if work.conditions.is_second_step else ()
-    return {name: work.conditions.uses * (2 if name in adding else 1) for name in work.gradients()}
+    doubled = added_twice(work)
+    return {name: work.conditions.uses * (2 if name in doubled else 1) for name in work.gradients()}
+
+
+def added_twice(work: Workload) -> list[str]:
+    """Returns the arrays and weights whose gradients hold two equal steps, after `evaluate`."""
+    return _adding(work) if work.conditions.is_second_step else []
 
 
 def _adding(work: Workload) -> list[str]:

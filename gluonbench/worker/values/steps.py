@@ -107,7 +107,7 @@ class Stepper:
                 for _ in range(2 if work.trainers.all else 1):
                     outputs = probe.evaluate(work, own, seed, self._outputs, with_update=True)
                 kept = work.trainers.states(work.parameters)
-            gradients = _gradients(work)
+            gradients = _of_one_step(work, _gradients(work))
             held = {name: each for name, each in work.gradients().items() if name in gradients}
             self.storages.update({(GRADIENT, n): v.stype for n, v in held.items() if sparse.is_sparse(v)})
             if work.train_mode and not (work.recorded or gradients):
@@ -154,6 +154,15 @@ def _gradients(work: Workload, read: Callable[[Any], Any] = to_host) -> dict[str
         return {}
     found = {name: read(gradient) for name, gradient in work.gradients().items()}
     return found if work.recorded or any(values.any() for values in found.values()) else {}
+
+
+def _of_one_step(work: Workload, gradients: dict[str, Any]) -> dict[str, Any]:
+    """Halves what the situation `add` has doubled, so that it can be compared with a step that writes."""
+    doubled = probe.added_twice(work) if work.conditions.adds else []
+    return {
+        name: values / 2 if name in doubled and is_float(values.dtype) else values
+        for name, values in gradients.items()
+    }
 
 
 def _update_running_statistics(work: Workload) -> None:
