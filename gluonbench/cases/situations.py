@@ -40,6 +40,7 @@ _LARGE_CASE = 100_000  # elements in its inputs, weights and outputs
 _CALLS, _CALLS_OF_OWN_CLASS = 4, 40
 _USES = 5  # from this many on, MXNet adds up the gradients with another kernel
 _MOST_GRADIENTS = 4  # that get a situation of their own
+_LONG = 1031  # more than a kernel takes in one block, and a prime, so that some are left over
 _RISKY = {"convolved", "is_view", "is_fused", "uses"}
 _NEUTRAL = {"adds", "convolved", "is_view", "feeds_convolution"}  # which must not change a step's results
 _BLOCKED, _NOT_BLOCKED = 16, 20  # oneDNN keeps channels in blocks of 8 or 16
@@ -303,6 +304,7 @@ class _Chooser:
 
         yield shaped("odd-sizes", shapes.odd(own))
         yield shaped("last-size-1", shapes.with_last(own, 1))
+        yield Situation("long-axis", parameters=shapes.with_last(own, _LONG), is_guess=True)
         # An operator's arguments follow from its shapes, so with larger inputs it could write out of bounds.
         yield shaped("batch-of-1", shapes.with_batch(own, 1), is_after_own=self._description.has_blocks)
         resized = shaped("resized", shapes.larger(own), is_after_own=True)
@@ -320,7 +322,10 @@ class _Chooser:
         description = self._description
         dtypes = ("float64", "float16", "int32") if self._work.parameters["dtype"] == "float32" else ()
         for dtype in dtypes:
-            yield _SMALL + dataclasses.replace(_variant({"dtype": dtype}), is_guess=True) + _AGAIN
+            typed = _SMALL + dataclasses.replace(_variant({"dtype": dtype}), is_guess=True)
+            yield typed + _AGAIN
+            if dtype == "float16":  # in which a sum of squares overflows, unless it is kept in float32
+                yield typed + _when(LARGE, values=LARGE, has_backward=False)
         for parameters in description.variants:
             variant = _SMALL + _variant(parameters)
             yield variant + _AGAIN

@@ -108,3 +108,11 @@ def axis_length(shape: Shape, axis: int) -> int:
     if axis not in range(-len(shape), len(shape)):
         raise UsageError(f"axis must be a whole number from {-len(shape)} to {len(shape) - 1}, not {axis!r}.")
     return shape[axis]
+
+
+def several_devices_refusal(ctx: Any, devices: int) -> str | None:
+    return "several devices must be CPUs" if devices > 1 and ctx.device_type != "cpu" else None
+
+
+def loading_refusal(ctx: Any) -> str | None:
+    return "data is loaded on the CPU" if ctx.device_type != "cpu" else None

@@ -99,7 +99,7 @@ def _message(outcome: SituationOutcome, case: Comparison) -> Hashable:
 def _widespread(symptoms: Sequence[_Symptom], cases: Iterable[Comparison]) -> set[_Parts]:
     """Returns the situations that fail for many benchmarks, or for most of those that were put in them.
 
-    The plain one needs many, since an operator's own fault usually shows there.
+    The plain one needs both, since an operator's own fault usually shows there.
     """
     failing, tried = defaultdict(set), defaultdict(set)
     for each in symptoms:
@@ -108,11 +108,13 @@ def _widespread(symptoms: Sequence[_Symptom], cases: Iterable[Comparison]) -> se
         subject, names = _subject(case), case.values.situations if case.values else []
         for name in [*names, *(each.situation for each in failures.of_case(case, BOTH))]:
             tried[_parts(name)].add(subject)
-    return {
-        parts
-        for parts, subjects in failing.items()
-        if len(subjects) >= _MANY or (parts and _SEVERAL <= len(subjects) > len(tried[parts]) / 2)
-    }
+
+    def is_widespread(parts: _Parts) -> bool:
+        count = len(failing[parts])
+        are_many, are_most = count >= _MANY, _SEVERAL <= count > len(tried[parts]) / 2
+        return (are_many or are_most) if parts else (are_many and are_most)
+
+    return set(filter(is_widespread, failing))
 
 
 def _key(name: str) -> str:

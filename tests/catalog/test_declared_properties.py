@@ -16,7 +16,8 @@ from gluonbench.worker.runtimes.installation import Installation
 AMPERE = Installation("3", "", True, [], {}, {"gpus": [{"name": "Card", "capability": [8, 0], "bus": "0"}]})
 # Those whose GPU code in MXNet reaches a product of cuBLAS or cuDNN, with their default parameters.
 MULTIPLYING = """
-    checkpoint.export graph.* nn.Dense nn.Conv?D* nn.*DeformableConvolution nn.*Sequential nn.*Concatenate
+    checkpoint.export training.fit
+    graph.* nn.Dense nn.Conv?D* nn.*DeformableConvolution nn.*Sequential nn.*Concatenate
     nn.FusibleConv* nn.FusibleDense* nn.FusibleAttention
     rnn.RNN* rnn.LSTM* rnn.GRU* rnn.Conv* rnn.*SequentialRNNCell rnn.BidirectionalCell rnn.ResidualCell
     rnn.ZoneoutCell rnn.VariationalDropoutCell

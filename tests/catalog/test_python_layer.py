@@ -1,4 +1,4 @@
-"""The optimizers, checkpoints, DataLoader, transforms and helpers: what they verify, and what they notice."""
+"""The benchmarks of Gluon's Python layer: what they verify, and what they notice."""
 
 import fnmatch
 import inspect
@@ -22,6 +22,7 @@ LAYER = {name_of(cls): cls for cls in catalog.benchmarks_in("gluonbench.catalog.
 FAULTS = {"optimizer.Nadam", "optimizer.LAMB"}
 if compat.GLUON_2:
     FAULTS |= {"optimizer.AdamW", "optimizer.AdaBelief", "optimizer.LANS"}
+    FAULTS |= {"metric.MAE", "metric.MSE"}
     FAULTS |= {"transforms.RandomGray", "transforms.HybridRandomApply"}
 else:
     FAULTS |= {"optimizer.NAG", "optimizer.DCASGD", "optimizer.LBSGD"}
@@ -73,6 +74,8 @@ def test_every_optimizer_and_transform_has_a_benchmark():
         ("data.DataLoader", {"last_batch": "rollover"}),
         ("utils.clip_global_norm", {}),
         ("metric.MAE", {}),
+        ("training.fit", {"devices": 2, "resume_after": 1}),
+        ("array.setitem", {}),
     ],
 )
 def test_a_call_leaves_nothing_for_the_next(name, parameters):
@@ -96,6 +99,22 @@ EDITS = [
     ("data.DataLoader", "gluon.data.BatchSampler.__iter__", "self._prev = batch", "pass"),
     ("data.DataLoader", "gluon.data.RandomSampler.__iter__", "np.random.shuffle(indices)", "pass"),
     ("transforms.Resize", "gluon.data.vision.transforms.Resize.hybrid_forward", "self._keep", "False"),
+    ("training.fit", "gluon.Trainer._update", "continue", "break"),
+    ("training.fit", "gluon.Parameter._reduce", " / len(block)", ""),
+    ("training.fit", "gluon.ParameterDict.zero_grad", "arrays[g.ctx].append(g)", "arrays[g.ctx] = [g]"),
+    ("training.fit", "nd.NDArray.backward", "train_mode=True", "train_mode=False"),
+    ("autograd.backward", "nd.NDArray.backward", "out_grad is None", "True"),
+    ("autograd.detach", "nd.NDArray.detach", "_ndarray_cls(hdl)", "self"),
+    ("array.arithmetic", "nd.NDArray.__isub__", "_minus_scalar", "_rminus_scalar"),
+    ("array.methods", "nd.NDArray.max", "op.max", "op.min"),
+    ("checkpoint.mismatch", "gluon.Block.load_parameters", "if not allow_missing:", "if False:"),
+    ("data.Dataset", "gluon.data.Dataset.shard", " + min(index, rest)", ""),
+    (
+        "metric.F1",
+        "metric._BinaryClassificationMetrics.update_binary_stats",
+        "pred_false * label_true",
+        "pred",
+    ),
     ("init.Xavier", "init.Xavier._init_weight", "factor = fan_in", "factor = fan_out"),
 ]
 

@@ -48,7 +48,7 @@ FAULTS = {
     "np.equal:*int32 np.not_equal:*int32 np.greater_equal:*int32 np.less:*int32 np.mod:*int32",
     "1.7 1.8 1.9 2.0": "np.atleast_?d:* np.average:returned=True "
     "np.linalg.norm:*ord=2* np.linalg.solve:*B=(5,) np.matmul:lhs=(2,1,*",
-    "1.7 1.8 1.9": "np.random.chisquare:* np.where:scalar=*",
+    "1.7 1.8 1.9": "np.random.chisquare:* np.where:scalar=* nd.reshape:shape=(-1,1,1,*",
     "1.7 1.8": "*econvolution:data=(2,[13][62],5,6)*",
     "1.6": "*econvolution:stride=2,dilate=2 *eaky*:*slope=-0.5 nd.RNN:*num_layers=3*outputs=True "
     "npx.rnn:*num_layers=3*outputs=True np.m[ai][xn]:*axis=(-1,1)*",

@@ -146,6 +146,14 @@ class NeedsBothGradients(_Base):
         return self.data + self.other + (self.other - nd.BlockGrad(self.other)) * (BAD and is_alone)
 
 
+class RoundsAnotherWayWhenSaturated(_Base):
+    default_parameters = {"data": (2, 2)}
+
+    def forward(self):
+        squashed = nd.tanh(self.data * self.data)
+        return squashed + (self.data - nd.BlockGrad(self.data)) * (2e-8 if BAD else 1e-8)
+
+
 class KeysInAnotherOrder(_Base):
     def forward(self):
         made = {"boxes": self.data * 2, "scores": self.data * 3}

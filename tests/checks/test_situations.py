@@ -108,7 +108,9 @@ def test_only_a_sides_own_failure_shows_that_it_is_unsteady(monkeypatch, status,
     assert bool(steadiness.variation("baseline", *[None] * 5)) == is_excuse
 
 
-@pytest.mark.parametrize("name", ["SortsTiesTheOtherWay", "KeysInAnotherOrder"])
+@pytest.mark.parametrize(
+    "name", ["SortsTiesTheOtherWay", "RoundsAnotherWayWhenSaturated", "KeysInAnotherOrder"]
+)
 def test_what_is_open_to_choice_agrees(situated, name):
     assert (situated[name]["verdict"], situated[name]["gate"]) == ("same", "cleared")
 

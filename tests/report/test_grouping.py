@@ -91,6 +91,18 @@ def test_cases_that_are_always_wrong_are_not_blamed_on_a_situation():
     assert [cause for _, cause, _ in found] == ["nd.a", "nd.b", "nd.c", "nd.d"]
 
 
+@pytest.mark.parametrize(("sound", "count"), [(100, 40), (10, 1)])
+def test_plain_faults_are_one_cause_only_if_most_benchmarks_have_them(sound, count):
+    wrong = [case(f"nd.{word(n)}", [word(n)], differs=TRIED) for n in range(40)]
+    assert len(causes(*wrong, *(case(f"np.s{word(n)}") for n in range(sound)))) == count
+
+
+def test_reordered_outcomes_add_no_cause():
+    broken = case("nn.A", broke=["add", "fused"])
+    broken.values.outcomes.reverse()
+    assert [cause for _, cause, _ in causes(broken)] == ["the candidate failed: no fusion (in fused, add)"]
+
+
 def test_a_slowdown_is_grouped_by_its_benchmark_also_where_the_values_differ(judged):
     wrong = judged("b", "slower", 3.0, benchmark="nn.Dense", values=ValueComparison("differ", OFF))
     wrong.verdict = "differs"

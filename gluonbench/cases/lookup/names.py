@@ -10,7 +10,10 @@ from gluonbench.common.errors import UsageError, did_you_mean
 
 # The kinds of benchmark, in the order in which they win a name.
 _LOADED, _BLOCK, _OPERATOR, _HELPER, _PYTHON_LAYER = range(5)
-_PYTHON_FAMILIES = ("optimizer.", "checkpoint.", "data.", "transforms.", "init.", "metric.", "utils.")
+_PYTHON_FAMILIES = (
+    *("training.", "optimizer.", "autograd.", "checkpoint.", "data.", "transforms."),
+    *("array.", "init.", "metric.", "utils."),
+)
 
 
 def is_glob(pattern: str) -> bool:

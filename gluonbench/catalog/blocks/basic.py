@@ -69,7 +69,12 @@ BENCHMARKS = [
         {"data": Tensor((64, 128), (4, 6), lambda input_dim: integers(0, input_dim), dtype="int32")},
         dict(input_dim=10000, output_dim=256, sparse_grad=False),
         smoke=dict(input_dim=20, output_dim=8),
-        variants=[dict(data=(9,), input_dim=3, output_dim=1, weight_initializer="ones")],
+        variants=[
+            dict(data=(9,), input_dim=3, output_dim=1, weight_initializer="ones"),
+            dict(
+                data={"shape": (9,), "dtype": "float32"}, input_dim=9000, output_dim=1
+            ),  # as `nd.array` makes ids
+        ],
         make=lambda find_block, attributes, dtype: find_block("nn.Embedding")(dtype=dtype, **attributes),
         refusals=[Refusal("sparse feature is not supported", "Gluon 2 has no sparse gradients")],
         reference=embedding,

@@ -118,9 +118,9 @@ def _bytes_without_rhs(lhs: Any, out: Any, itemsize: int) -> int:
 
 
 _PART_READ = output_bytes(2)
-_RESHAPES = vary(shape=[(-1,), (4, 0, -1), (0, -2), (-3, -3), (0, -4, 2, -1, -2)]) + vary(
-    shape=(-1, 0), reverse=True
-)
+_RESHAPES = vary(
+    shape=[(-1,), (4, 0, -1), (0, -2), (-3, -3), (0, -4, 2, -1, -2), (-1, 1, 1, 1, 1, 1, 2)]
+) + vary(shape=(-1, 0), reverse=True)
 _SLICES = [
     dict(data=csr(), run_backward=False),
     *vary(data=CUBE, begin=(None, 3, -1), end=(None, 0, None), step=[(1, -1, -2), (-1, -2, -1)]),

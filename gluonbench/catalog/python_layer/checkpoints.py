@@ -10,7 +10,7 @@ from typing import Any, Iterator, Mapping
 import numpy as np
 
 from gluonbench.catalog.builders.routine import routine
-from gluonbench.catalog.inputs import POSITIVE
+from gluonbench.catalog.inputs import POSITIVE, matrix
 from gluonbench.catalog.row import Tensor
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
@@ -65,9 +65,14 @@ def _save_parameters(
     return [parameter.data() for parameter in _weights_of(loaded)]
 
 
-def _export(_: None, data: Any, weight: Any, statistics: Any, epoch: int, ctx: Any) -> Any:
+def _export(
+    _: None, data: Any, weight: Any, statistics: Any, epoch: int, load_as: Any, with_unused: Any, ctx: Any
+) -> Any:
     """Returns what the imported network predicts."""
     network, data = _filled_network(weight, statistics, ctx), compat.for_blocks(data)
+    if with_unused:
+        network[0].unused = mx.gluon.nn.Dense(1, in_units=1)
+        network[0].unused.initialize(mx.init.Zero(), ctx)
     network.hybridize()
     network(data)
     with _temporary_path() as path:
@@ -75,7 +80,36 @@ def _export(_: None, data: Any, weight: Any, statistics: Any, epoch: int, ctx: A
         imported = mx.gluon.SymbolBlock.imports(
             f"{path}-symbol.json", "data", f"{path}-{epoch:04}.params", ctx
         )
-    return imported(data)
+        if not mx.model.load_checkpoint(path, epoch)[2]:
+            raise ValueError("the exported file does not mark the running statistics as auxiliary")
+    if load_as:
+        imported.cast(load_as)
+    return imported(data.astype(load_as) if load_as else data)
+
+
+def _imported(_: None, data: Any, other: Any, ctx: Any) -> Any:
+    """The graph's inputs are given in neither its own order nor that of the alphabet."""
+    first, second = (mx.sym.var(name) for name in ("a", "b"))
+    with _temporary_path() as path:
+        (first - second).save(path)
+        imported = mx.gluon.SymbolBlock.imports(path, ["b", "a"], None, ctx)
+    return imported(compat.for_blocks(other), compat.for_blocks(data))
+
+
+def _is_refused(_: None, weight: Any, statistics: Any, ctx: Any) -> Any:
+    """Returns whether a network refuses a file that lacks weights, has others too, or has other shapes."""
+    whole = _filled_network(weight, statistics, ctx)
+    larger = _network((len(weight), weight.shape[1] + 1), weight.dtype)
+    refused = []
+    for saved, loading in ((whole[:1], whole), (whole, whole[:1]), (whole, larger)):
+        with _temporary_path() as path:
+            saved.save_parameters(path)
+            try:
+                loading.load_parameters(path, ctx)
+                refused.append(0)
+            except (AssertionError, ValueError):
+                refused.append(1)
+    return mx.nd.array(refused, ctx)
 
 
 def _predicted(data: Any, weight: Any, statistics: Any) -> Any:
@@ -116,12 +150,27 @@ BENCHMARKS = [
             "statistics": _STATISTICS,
         },
         options={"epoch": 0},
-        variants=[{"epoch": 12}, {"dtype": "float64"}],
+        optional=["load_as", "with_unused"],  # a dtype for the imported network; a layer that is never called
+        variants=[{"epoch": 12}, {"dtype": "float64"}, {"load_as": "float64"}, {"with_unused": True}],
         call=_export,
         reference=_predicted,
         multiplies_matrices=True,
         aliases=["checkpoint.imports"],
         remark="It makes a network, exports it, imports it as a SymbolBlock, and calls that",
+    ),
+    routine(
+        "checkpoint.input_names",
+        {**matrix(), "other": Tensor(lambda data: data)},
+        call=_imported,
+        reference=lambda data, other: data - other,
+        remark="It imports a graph with two inputs as a SymbolBlock, and calls that",
+    ),
+    routine(
+        "checkpoint.mismatch",
+        {"weight": Tensor((1024, 1024), (6, 5)), "statistics": _STATISTICS},
+        call=_is_refused,
+        reference=lambda weight, statistics: np.ones(3),
+        remark="It loads files that do not fit their network, which must raise",
     ),
     routine(
         "checkpoint.save",

@@ -6,10 +6,12 @@ from typing import Any, Callable, Mapping
 
 import numpy as np
 
+from gluonbench.catalog import limits
 from gluonbench.catalog.builders.routine import routine
 from gluonbench.catalog.inputs import integers
 from gluonbench.catalog.row import Tensor
 from gluonbench.common.errors import unknown
+from gluonbench.worker.arrays import members
 from gluonbench.worker.arrays.random_values import generator
 from gluonbench.worker.runtimes import compat
 from gluonbench.worker.runtimes.compat import mx
@@ -34,14 +36,18 @@ _SAMPLERS: dict[str, tuple[Callable[[int], Any], Callable[[int], Any]]] = {
 class _Loading:
     """Keeps its loader between calls, since making one collects all garbage in MXNet 2."""
 
-    def __init__(self, attributes: Mapping[str, Any], sampler: str | None, to_tensor: bool) -> None:
+    def __init__(
+        self, attributes: Mapping[str, Any], sampler: str | None, to_tensor: bool, unlabelled: bool | None
+    ) -> None:
         if sampler is not None and sampler not in _SAMPLERS:
             raise unknown("sampler", sampler, _SAMPLERS)
         self._attributes, self._sampler, self._to_tensor = attributes, sampler, to_tensor
+        self._unlabelled = unlabelled
         self._data: Any = None
 
     def _new_loader(self, data: Any) -> Any:
-        dataset = mx.gluon.data.ArrayDataset(compat.for_blocks(data), np.arange(len(data), dtype="int32"))
+        labels = [] if self._unlabelled else [np.arange(len(data), dtype="int32")]
+        dataset = mx.gluon.data.ArrayDataset(compat.for_blocks(data), *labels)
         if self._to_tensor:
             dataset = dataset.transform_first(mx.gluon.data.vision.transforms.ToTensor())
         sampler = _SAMPLERS[self._sampler][0](len(data)) if self._sampler else None
@@ -55,13 +61,14 @@ class _Loading:
         lengths, batches = [], []
         for _ in range(epochs):
             lengths.append(len(self._loader))
-            batches += [array for batch in self._loader for array in batch]
+            batches += members.flatten(list(self._loader))
         return [*batches, mx.nd.array(lengths, dtype="int32")]
 
 
 def _batches(data: Any, parameters: Mapping[str, Any], batch_size: int, last_batch: Any) -> Any:
-    if parameters["shuffle"] and last_batch not in (None, "keep"):
-        return None  # chance decides which samples are left out
+    is_labelled = not parameters.get("unlabelled")
+    if parameters["shuffle"] and not (is_labelled and last_batch in (None, "keep")):
+        return None  # chance decides which samples are left out, or nothing tells their order
     images = data.transpose(0, 3, 1, 2) / 255 if parameters["to_tensor"] else data
     order = _SAMPLERS[parameters["sampler"]][1](len(data)) if parameters["sampler"] else range(len(data))
     lengths, batches = [], []
@@ -72,13 +79,16 @@ def _batches(data: Any, parameters: Mapping[str, Any], batch_size: int, last_bat
         chosen = [np.array(queue[start : start + batch_size]) for start in range(0, end, batch_size)]
         left = queue[end:] if last_batch == "rollover" else []
         lengths.append(len(chosen))
-        batches += [array for numbers in chosen for array in (images[numbers], numbers)]
+        for numbers in chosen:
+            batches += [images[numbers], numbers] if is_labelled else [images[numbers]]
     return [*batches, np.array(lengths)]
 
 
-def _unshuffled(outputs: list[Any], data: Any, shuffle: Any, last_batch: Any, epochs: int) -> Any:
+def _unshuffled(
+    outputs: list[Any], data: Any, shuffle: Any, last_batch: Any, epochs: int, unlabelled: Any
+) -> Any:
     """Returns shuffled samples in order, and how many different orders the data set and the epochs had."""
-    if not shuffle or last_batch not in (None, "keep"):
+    if not shuffle or unlabelled or last_batch not in (None, "keep"):
         return None
     images, numbers = np.concatenate(outputs[:-1:2]), np.concatenate(outputs[1::2])
     orders = {tuple(each) for each in (range(len(data)), *np.array_split(numbers, epochs))}
@@ -93,16 +103,18 @@ BENCHMARKS = [
         {"data": Tensor((128, 32, 32, 3), (11, 2, 4, 3), integers(0, 256), dtype="uint8")},
         {"batch_size": 32, **dict.fromkeys(["shuffle", "last_batch", "num_workers", "prefetch"])},
         options={"sampler": None, "to_tensor": False, "epochs": 1},
+        optional=["unlabelled"],  # each sample is an image alone
         smoke={"batch_size": 4, "epochs": 2},
         variants=[
             {"shuffle": True},
             *({"last_batch": word} for word in ("discard", "rollover")),
             *({"sampler": name} for name in _SAMPLERS),
             {"num_workers": 2},
+            {"num_workers": 2, "batch_size": 5, "unlabelled": True},  # which leaves a batch of one
         ],
         make=_Loading,
         call=_Loading.run,
-        refuses=lambda ctx: "a DataLoader works on the CPU" if ctx.device_type != "cpu" else None,
+        refuses=limits.loading_refusal,
         reference=_batches,
         comparable=_unshuffled,
     )

@@ -12,6 +12,7 @@ from typing import Any, Mapping, Sequence
 
 import numpy as np
 
+from gluonbench.catalog import limits
 from gluonbench.catalog.builders.routine import find_class, routine
 from gluonbench.catalog.references import training
 from gluonbench.catalog.row import Shape, Tensor
@@ -200,9 +201,7 @@ def _optimizer(
         variants=variants,
         make=_Training,
         call=_Training.run,
-        refuses=lambda ctx, devices: (
-            "several devices must be CPUs" if devices > 1 and ctx.device_type != "cpu" else None
-        ),
+        refuses=limits.several_devices_refusal,
         refusals=_REFUSALS,
         reference=training.trained,
         comparable=comparable,
@@ -231,6 +230,7 @@ _SCHEDULES = [
         _schedule("Factor", step=2, factor=0.5, stop_factor_lr=0.01, **_WARM_UP),
         _schedule("MultiFactor", step=(4, 7), factor=0.5, warmup_mode="constant", **_WARM_UP),
         _schedule("Poly", max_update=7, pwr=3, final_lr=0.005, **_WARM_UP),
+        {**_schedule("Factor", step=2, factor=0.9), "begin_num_update": 20},
         _schedule("Poly", max_update=7),
         _schedule("Cosine", max_update=7, final_lr=0.005, **_WARM_UP),
         _schedule("Cosine", max_update=7, warmup_steps=2),

@@ -9,7 +9,7 @@ from typing import Any, Callable, Mapping
 
 import numpy as np
 
-from gluonbench.common.conditions import NON_FINITE
+from gluonbench.common.conditions import LARGE, NON_FINITE, SMALL
 from gluonbench.results.comparison import ROUNDING, ValueComparison
 from gluonbench.worker.arrays import seeding, weights
 from gluonbench.worker.arrays.random_values import is_float
@@ -35,6 +35,10 @@ _GRADIENT_FACTOR = 10  # a weight's gradient is a sum over the whole batch, in e
 _SENSITIVITY_MARGIN = 2
 _NOISE_MARGIN = 30
 _ROUNDINGS = 4  # that a build may add when it writes a change back
+# What extreme inputs leave open. Kernels underflow at different sizes, and a saturated function's gradient
+# is what rounding leaves of the head gradient.
+_UNDERFLOW = 1e-35
+_FLOORS = {LARGE: {OUTPUT: _UNDERFLOW, GRADIENT: 5e-7}, SMALL: {OUTPUT: _UNDERFLOW, GRADIENT: _UNDERFLOW}}
 _NAMED_AT_MOST = 3
 _FEWEST_TO_MATCH = 100  # fewer random elements than this may be equal by chance
 _NOUNS = {OUTPUT: "outputs", GRADIENT: "gradients"}  # every other kind is "state"
@@ -92,9 +96,9 @@ def compare_values(
         other: min(own[name].dtype, before[other].dtype, key=lambda dtype: dtype.itemsize)
         for name, other in partners.items()
     }
-    baseline = _Baseline(
-        load, theirs, before, coarser, max(exported.tolerance, work.hooks.tolerance), same_dtype
-    )
+    tolerance = max(exported.tolerance, work.hooks.tolerance)
+    floors = _FLOORS.get(work.conditions.values or "", {})
+    baseline = _Baseline(load, theirs, before, coarser, tolerance, same_dtype, floors)
     if work.conditions.values and work.conditions.values not in NON_FINITE:
         ours = baseline.where_finite(ours, has_reference=work.hooks.has_reference(work.benchmark))
     found = {}
@@ -174,6 +178,7 @@ class _Baseline:
     dtypes: Mapping[str, Any]  # for each of those, the less precise of the two sides' dtypes
     tolerance: float
     same_dtype: bool
+    floors: Mapping[str, float]  # by kind, the difference that means nothing
 
     def where_finite(self, ours: Effects, has_reference: bool) -> Effects:
         """Returns our effects with the baseline's NaNs and infinities, since doing better there is no fault.
@@ -233,9 +238,9 @@ class _Baseline:
     def _uncertainty(self, key: Key, expected: Any) -> Any:
         """Returns how far each of the baseline's own elements may be off, through near ties or rounding."""
         (kind, name), effect = key, self.effects.get(key)
-        ties = None
+        ties = np.full(expected.shape, self.floors[kind]) if kind in self.floors else None
         if effect and effect.sensitivity:
-            ties = _SENSITIVITY_MARGIN * self.load(effect.sensitivity)
+            ties = self.floors.get(kind, 0.0) + _SENSITIVITY_MARGIN * self.load(effect.sensitivity)
         if kind != CHANGE or name not in self.before:
             return ties
         before, dtype = self.before[name], self.dtypes[name]
