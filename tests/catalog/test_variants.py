@@ -47,7 +47,8 @@ FAULTS = {
     "np.flip:*axis=-1 np.sum:data=(0,3),axis=1 np.prod:data=(0,3),axis=0 "
     "np.equal:*int32 np.not_equal:*int32 np.greater_equal:*int32 np.less:*int32 np.mod:*int32",
     "1.7 1.8 1.9 2.0": "np.atleast_?d:* np.average:returned=True "
-    "np.linalg.norm:*ord=2* np.linalg.solve:*B=(5,) np.matmul:lhs=(2,1,*",
+    "np.linalg.norm:*ord=2* np.linalg.solve:*B=(5,) np.matmul:lhs=(2,1,* "
+    "*econvolution:*target_shape=*pad=0",
     "1.7 1.8 1.9": "np.random.chisquare:* np.where:scalar=* nd.reshape:shape=(-1,1,1,*",
     "1.7 1.8": "*econvolution:data=(2,[13][62],5,6)*",
     "1.6": "*econvolution:stride=2,dilate=2 *eaky*:*slope=-0.5 nd.RNN:*num_layers=3*outputs=True "

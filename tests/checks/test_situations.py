@@ -193,6 +193,23 @@ def test_a_difference_counts_only_if_it_comes_back_in_fresh_workers(
     assert any("too rarely" in note for note in case.notes) == (verdict == "same")
 
 
+SHORTCUTS = """
+import mxnet as mx
+
+sin, norm = mx.nd.sin, mx.nd.norm
+mx.nd.sin = lambda data: sin(data) * (data.shape[-1] < 1000)
+mx.nd.norm = lambda data, **given: norm(data, **given) * (data.square().sum() * 0 + 1)
+"""
+
+
+def test_long_axes_and_large_halves_are_tried(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(SHORTCUTS)
+    words = ["--op", "nd.sin", "nd.norm", "--preset", "smoke", "--candidate-env", f"PYTHONPATH={tmp_path}"]
+    found = checked(*words, "--situation", "plain", "large", "long-axis", "dtype=float16*")
+    assert outcomes(found["nd.sin"], "differs") == ["long-axis"]
+    assert outcomes(found["nd.norm"], "differs") == ["dtype=float16+large"]
+
+
 def test_a_part_of_the_default_check_passes_against_itself():
     check = document_of("check", "--no-times", "--no-memory", "--shard", "7/60")
     compared = [each["values"]["situations"] for each in check["comparisons"] if each["values"]]

@@ -437,6 +437,17 @@ def test_a_built_in_block_must_start_at_the_same_constants(monkeypatch):
     assert compared(baseline, prelu()).reason == "alpha starts at 0.3, and in the baseline at 0.25"
 
 
+def test_a_built_in_blocks_weights_must_keep_their_names():
+    benchmark = catalog.benchmarks()["nn.Dense"]
+    baseline, renamed = (benchmark(inputs=benchmark.smoke_parameters) for _ in range(2))
+    renamed.block._reg_params["offset"] = renamed.block._reg_params.pop("bias")
+    renamed.block.hybrid_forward = lambda F, x, weight, offset: F.FullyConnected(
+        x, weight, offset, num_hidden=8
+    )
+    found = compared(*(Session(each, "imperative").work for each in (baseline, renamed)))
+    assert found.reason.startswith("bias is now called offset")
+
+
 def test_a_lost_weight_differs():
     sides = [
         work_of(None, block=lambda bias=bias: mx.gluon.nn.Dense(4, use_bias=bias)) for bias in (True, False)

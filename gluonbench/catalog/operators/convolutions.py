@@ -51,7 +51,7 @@ _OTHER_RANKS = [
     *vary(data=[(2, 16, 9), (1, 16, 3, 4, 5)], num_filter=16),
     dict(data=(2, 4, 9), dilate=2, num_group=2, layout="NCW"),
 ]
-_TRANSPOSED = vary(stride=2, adj=[1, (0, 1)]) + vary(stride=2, target_shape=(14, 15))
+_TRANSPOSED = vary(stride=2, adj=[1, (0, 1)]) + vary(stride=2, target_shape=(14, 15), pad=[1, 0])
 
 
 def _weight_shape(

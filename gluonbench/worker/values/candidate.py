@@ -63,6 +63,7 @@ def compare_values(
         try:
             partners = _pair_arrays(own, work.arrays, before, exported)
             if is_same_work and work.hooks.is_built_in and exported.is_gluon_2 == compat.GLUON_2:
+                _require_same_names(partners)
                 _require_same_constants(weights.initial_constants(work.parameters), exported.constants)
         except Mismatch as mismatch:
             # Between 1.x and 2.0 the cause may be a layout that we do not know, so it proves no fault.
@@ -128,6 +129,12 @@ def _baseline_keys(
     if not is_same_work and len(own) == len(other) and set(own) != set(other):
         found.update(zip(own, other))
     return found
+
+
+def _require_same_names(partners: Mapping[str, str]) -> None:
+    for ours, theirs in partners.items():
+        if ours != theirs:
+            raise Mismatch(f"{theirs} is now called {ours}, so files that the baseline saved do not load")
 
 
 def _require_same_constants(ours: Mapping[str, float], theirs: Mapping[str, float]) -> None:
