@@ -3,8 +3,10 @@
 import fnmatch
 import re
 
+import pytest
+
 from gluonbench import catalog
-from gluonbench.common.errors import Unsupported
+from gluonbench.common.errors import Unsupported, UsageError
 from gluonbench.worker.runtimes import compat, failures, numpy_mode
 from gluonbench.worker.timing.hooks import hooks_of
 from gluonbench.worker.timing.workload import Workload
@@ -127,3 +129,9 @@ def test_every_variant_runs_and_only_the_documented_ones_are_wrong():
     assert {key: failed[key] for key in failed.keys() - set().union(*known.values())} == {}
     assert [word for word, labels in known.items() if not labels] == []
     assert sum(status == "passed" for status, _ in outcomes.values()) > 0.9 * len(outcomes) > 1000
+
+
+@pytest.mark.parametrize("name", ["nd.linalg.syevd", "nd.linalg.potrf", "np.linalg.cholesky"])
+def test_an_oblong_matrix_is_not_quietly_made_square(name):
+    with pytest.raises(UsageError, match="square matrices"):
+        catalog.benchmarks()[name](inputs={"A": (3, 6, 1)})

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from gluonbench.common.errors import UsageError
+
 
 def transposed(matrices: Any, transpose: bool = True) -> Any:
     return matrices.swapaxes(-1, -2) if transpose else matrices
@@ -19,8 +21,15 @@ def near_identity(values: Any) -> Any:
     return np.eye(*values.shape[-2:]) + values * (0.3 / np.sqrt(values.shape[-1]))
 
 
+def _square(values: Any) -> Any:
+    """A symmetric matrix that is made from an oblong one would have another shape, and be singular."""
+    if values.ndim < 2 or values.shape[-1] != values.shape[-2]:
+        raise UsageError(f"it takes square matrices, so the last two sizes of {values.shape} must be equal.")
+    return values
+
+
 def positive_definite(values: Any) -> Any:
-    root = near_identity(values)
+    root = near_identity(_square(values))
     return root @ transposed(root)
 
 
@@ -30,7 +39,7 @@ def positive_diagonal(values: Any) -> Any:
 
 def spread_spectrum(values: Any) -> Any:
     """Returns symmetric matrices with evenly spaced eigenvalues. Close ones have ill-defined eigenvectors."""
-    basis = qr(values.astype(np.float64))[0]
+    basis = qr(_square(values).astype(np.float64))[0]
     return _symmetric(basis * np.linspace(-1, 1, values.shape[-1]) @ transposed(basis))
 
 
