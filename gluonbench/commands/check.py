@@ -79,7 +79,7 @@ def run_check(job: Job, accepted: Sequence[Accepted]) -> Check:
 
     def finish() -> Check:
         document.observations, document.comparisons = checker.observations, checker.comparisons()
-        put_rarest_first([each.values for each in document.comparisons if each.values])
+        put_rarest_first(document.comparisons)
         for each in document.comparisons:
             each.explanation = _still_holding(earlier.get(each.id), each)
             match = plan.matches[each.id]

@@ -13,16 +13,9 @@ def of_case(case: Comparison, *verdicts: str) -> list[SituationOutcome]:
     found = list(values.outcomes) if values else []
     if values and values.status == "differ" and not any(each.verdict == "differs" for each in found):
         found.insert(0, SituationOutcome(PLAIN, "differs", values.reason or "", values.error))
-    if case.verdict in ("broke", "fixed") and not _is_summary(case, found):
+    if case.verdict in ("broke", "fixed") and (case.reason or "") != situations.summary(found, case.verdict):
         found.insert(0, SituationOutcome(PLAIN, case.verdict, case.reason or ""))
     return [each for each in found if each.verdict in verdicts]
-
-
-def _is_summary(case: Comparison, found: list[SituationOutcome]) -> bool:
-    """Returns whether the case's reason only sums up its outcomes, which may have been reordered since."""
-    reason = case.reason or ""
-    own = [each.reason for each in found if each.verdict == case.verdict]
-    return reason == situations.summary(found, case.verdict) or any(f"{each} (in " in reason for each in own)
 
 
 def of_verifications(now: Verification, was: Verification | None = None) -> ValueComparison:

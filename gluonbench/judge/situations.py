@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from gluonbench.results.comparison import BOTH, OPEN, PLAIN, SituationOutcome, ValueComparison
+from gluonbench.results.comparison import BOTH, OPEN, PLAIN, Comparison, SituationOutcome, ValueComparison
 from gluonbench.results.observation import Fault, Observation
 from gluonbench.results.result import Verification
 
@@ -116,13 +116,15 @@ def _size(values: ValueComparison) -> float:
     return values.error if values.error is not None else math.inf if values.status == "differ" else -1.0
 
 
-def put_rarest_first(cases: Sequence[ValueComparison]) -> None:
+def put_rarest_first(cases: Sequence[Comparison]) -> None:
     """Orders each case's outcomes so that its command repeats its own fault, and not a widespread one."""
-    counts = Counter(name for values in cases for name in values.failed_situations)
-    for values in cases:
-        values.outcomes.sort(
-            key=lambda each: (each.situation != PLAIN, counts[each.situation] >= _WIDESPREAD)
-        )
+    counts = Counter(name for case in cases if case.values for name in case.values.failed_situations)
+    for case in cases:
+        outcomes = case.values.outcomes if case.values else []
+        is_summed_up = case.reason == summary(outcomes, case.verdict)
+        outcomes.sort(key=lambda each: (each.situation != PLAIN, counts[each.situation] >= _WIDESPREAD))
+        if is_summed_up:
+            case.reason = summary(outcomes, case.verdict)
 
 
 def summary(outcomes: Iterable[SituationOutcome], verdict: str, most_names: int | None = None) -> str | None:

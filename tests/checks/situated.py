@@ -162,7 +162,7 @@ class KeysInAnotherOrder(_Base):
 
 class LengthByProcess(_Forward):
     def forward(self):
-        return self.data[: 2 + os.getpid() % 13 + BAD] * 1
+        return nd.tile(self.data, (2, 1))[: 2 + os.getpid() % 13 + 13 * BAD] * 1
 
 
 class ReadsUnwrittenMemory(_Forward):

@@ -97,10 +97,13 @@ def test_plain_faults_are_one_cause_only_if_most_benchmarks_have_them(sound, cou
     assert len(causes(*wrong, *(case(f"np.s{word(n)}") for n in range(sound)))) == count
 
 
-def test_reordered_outcomes_add_no_cause():
-    broken = case("nn.A", broke=["add", "fused"])
-    broken.values.outcomes.reverse()
-    assert [cause for _, cause, _ in causes(broken)] == ["the candidate failed: no fusion (in fused, add)"]
+def test_putting_the_rarest_situation_first_adds_no_cause():
+    cases = [
+        case("nn.A", broke=["add", "fused"]),
+        *(case(f"nn.B{word(n)}", broke=["add"]) for n in range(12)),
+    ]
+    situations.put_rarest_first(cases)
+    assert cases[0].reason.endswith("(in fused, add)") and len(causes(*cases)) == 1
 
 
 def test_a_slowdown_is_grouped_by_its_benchmark_also_where_the_values_differ(judged):
