@@ -1,4 +1,4 @@
-"""Groups a check's wrong values and errors by their likely cause: a message, a situation or an operator."""
+"""Groups a check's wrong values and errors by likely cause: a message, situation, argument or operator."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from gluonbench.results.comparison import BOTH, PLAIN, Comparison, SituationOutc
 
 _SEVERAL, _MANY = 3, 30  # unrelated benchmarks
 _LONGEST_MESSAGE = 200
-_MESSAGE, _SITUATION, _OPERATOR = "message", "situation", "operator"
+_MESSAGE, _SITUATION, _ARGUMENT, _OPERATOR = "message", "situation", "argument", "operator"
 _Parts = tuple[str, ...]
 
 
@@ -33,7 +33,10 @@ def by_cause(named: NamedComparisons, verdict: str) -> list[tuple[str, NamedComp
     Those with the most cases come first. Among its cases, the first has the fewest other symptoms.
     """
     symptoms = [each for label, case in named for each in _symptoms(label, case, verdict)]
-    widespread = _widespread(symptoms, [case for _, case in named]) if symptoms else set()
+    if not symptoms:
+        return []
+    widespread = _widespread(symptoms, [case for _, case in named])
+    arguments = _failing_arguments(symptoms, [case for _, case in named])
     benchmarks: dict[Hashable, set[str]] = defaultdict(set)
     culprits: set[tuple[str, _Parts]] = set()
     for each in symptoms:
@@ -51,6 +54,8 @@ def by_cause(named: NamedComparisons, verdict: str) -> list[tuple[str, NamedComp
             return _MESSAGE, each.message
         if verdict != "differs":
             return _MESSAGE, (each.message, _subject(each.case))
+        if shared := [name for name in arguments if name in _arguments(each.situation)]:
+            return _ARGUMENT, shared[0]
         # A block of several operators goes with one that fails alone in the same situation.
         known = (key for key in _operators(each.case) if (key, each.parts) in culprits)
         return _OPERATOR, next(known, _subject(each.case))
@@ -59,12 +64,12 @@ def by_cause(named: NamedComparisons, verdict: str) -> list[tuple[str, NamedComp
     for each in symptoms:
         groups[cause(each)].append(each)
     found = []
-    for (kind, _), alike in groups.items():
+    for (kind, key), alike in groups.items():
         members = {id(each.case): (each.label, each.case) for each in alike}
         ordered = sorted(
             members.values(), key=lambda pair: len(failures.of_case(pair[1], "broke", "differs"))
         )
-        found.append((_title(kind, verdict, alike), ordered))
+        found.append((_title(kind, key, verdict, alike), ordered))
     return sorted(found, key=lambda group: -len(group[1]))
 
 
@@ -87,6 +92,10 @@ def _parts(situation: str) -> _Parts:
     """Returns the parts of a situation's name that all benchmarks have, and so not its arguments."""
     parts = re.split(r"(?<!\de)\+", situation)
     return tuple(part for part in parts if "=" not in part and part not in (PLAIN, "smoke"))
+
+
+def _arguments(situation: str) -> list[str]:
+    return re.findall(r"(\w+)=", situation)
 
 
 def _message(outcome: SituationOutcome, case: Comparison) -> Hashable:
@@ -117,6 +126,19 @@ def _widespread(symptoms: Sequence[_Symptom], cases: Iterable[Comparison]) -> se
     return set(filter(is_widespread, failing))
 
 
+def _failing_arguments(symptoms: Sequence[_Symptom], cases: Iterable[Comparison]) -> list[str]:
+    """Returns the arguments with which most of the benchmarks that got them fail, the commonest first."""
+    failing, tried = defaultdict(set), defaultdict(set)
+    for each in symptoms:
+        for name in _arguments(each.situation):
+            failing[name].add(_subject(each.case))
+    for case in cases:
+        for name in _arguments(" ".join(case.values.situations if case.values else [])):
+            tried[name].add(_subject(case))
+    found = [name for name in failing if _SEVERAL <= len(failing[name]) > len(tried[name]) / 2]
+    return sorted(found, key=lambda name: -len(failing[name]))
+
+
 def _key(name: str) -> str:
     return operators.family(name).replace(" ", "")
 
@@ -131,7 +153,7 @@ def _subject(case: Comparison) -> str:
     return keys[0] if len(keys) == 1 else _key(case.benchmark.rpartition(".")[2])
 
 
-def _title(kind: str, verdict: str, alike: Sequence[_Symptom]) -> str:
+def _title(kind: str, key: object, verdict: str, alike: Sequence[_Symptom]) -> str:
     counts = Counter("+".join(each.parts) or each.situation for each in alike)
     names = [name for name, _ in counts.most_common()]
     where = "" if names == [PLAIN] else f" (in {', '.join(first_few(names))})"
@@ -142,6 +164,8 @@ def _title(kind: str, verdict: str, alike: Sequence[_Symptom]) -> str:
     if kind == _MESSAGE:
         return reason + where
     benchmarks = list(dict.fromkeys(each.case.benchmark for each in alike))
+    if kind == _ARGUMENT:
+        return f"the argument {key} of {', '.join(first_few(benchmarks))}"
     alone = [each.case.values for each in alike if len(_operators(each.case)) == 1]
     operator = alone[0].operators[0] if alone and alone[0] and benchmarks[1:] else None
     return (operator or ", ".join(first_few(benchmarks))) + where

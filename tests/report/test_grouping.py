@@ -81,6 +81,14 @@ def test_a_fault_of_one_situation_does_not_bury_an_operators_own():
     ]
 
 
+@pytest.mark.parametrize(("sound", "count"), [(2, 1), (4, 3)])
+def test_an_argument_is_the_cause_if_most_benchmarks_that_got_it_fail(sound, count):
+    wrong = [case(f"loss.{name}", differs=["axis=1", "axis=1+add"]) for name in "abc"]
+    found = causes(*wrong, *(case(f"np.s{word(n)}") for n in range(sound)))
+    assert len(found) == count
+    assert (found[0][1] == "the argument axis of loss.a, loss.b, loss.c") == (count == 1)
+
+
 def test_errors_that_name_their_own_benchmark_are_one_cause():
     gone = [Comparison(name, name, "broke", f"there is no operator {name}") for name in ("nd.a", "nd.b")]
     assert [labels for _, _, labels in causes(*gone)] == [["nd.a", "nd.b"]]
@@ -122,7 +130,7 @@ def test_the_whole_catalog_fits_a_few_screens(format_name):
     assert len(text.splitlines()) < 80 and len(text) < 6000
     assert text.count("gluonbench check --op") == 3 and "--op nd.softmax" in text
     words = " ".join(text.split())
-    assert "the other 598 findings" in words and "No times were compared" in words
+    assert "all 601 findings" in words and "No times were compared" in words
     assert words.index("Fixed in the candidate") < words.index("the baseline failed: old: 100 cases")
     assert words.index("Faults of both builds") < words.index("each side failed: old: 100 cases")
 

@@ -175,8 +175,8 @@ def _causes(named: NamedComparisons, groups: Sequence[causes.Group], cases: Case
             ]
             shown.append(Group(group.verdict, group.cause, group.size, members))
     blocks: list[Block] = [Groups(shown)]
-    if left_out := sum(row.is_summed_up for row in findings):
-        rest_text = f"The HTML report's table and --format csv have the other {left_out:,} findings too."
+    if any(row.is_summed_up for row in findings):
+        rest_text = f"The HTML report's table and --format csv have all {len(findings):,} findings."
         blocks.append(Sentences([f"Examples of these causes follow. {rest_text}"]))
     is_slower = groups[-1].verdict == "slower"
     heading = "Causes, with the time that their cases add in one call each:" if is_slower else "Causes:"
