@@ -50,9 +50,11 @@ def _service(runtime: str, facts: installation.Installation) -> Any:
 
         return WholeModelService(installation.whole_model_runtime(runtime), facts.threads or 1)
     from gluonbench.worker.rpc.service import Service
+    from gluonbench.worker.timing import heap
 
     with contextlib.suppress(Exception):  # the error comes again when a benchmark is asked for
         importlib.import_module("gluonbench.catalog").benchmarks()
+    heap.fill_gaps()
     return Service()
 
 

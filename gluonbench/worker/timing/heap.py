@@ -14,6 +14,8 @@ from gluonbench.worker.timing.workload import Workload
 
 _LARGEST_KEPT = 32 * 2**20 - 2**16  # glibc returns any larger block to the kernel
 _HAS_GLIBC, _M_PERTURB = platform.libc_ver()[0] == "glibc", -6
+_GAP_SIZES = [2**power - 8 for power in range(16, 4, -1)]  # each block has a header of 8 bytes
+_MOST_FILLED = 16 * 2**20  # a preloaded allocator may never reach the end of glibc's heap
 _MANY_FAULTS = 64  # in one step; each costs microseconds
 
 
@@ -24,6 +26,22 @@ def settle() -> None:
     freed. It then raises its threshold, up to 32 MiB. So this allocates and frees one such block.
     """
     np.empty(_LARGEST_KEPT, np.uint8)
+
+
+def fill_gaps() -> None:
+    """Takes up for good the free blocks that imports have left in the heap.
+
+    Their number depends on what else is installed, as MXNet imports SciPy where it finds it. Each one
+    lengthens malloc's searches, so the same build took 15% longer for a short call in another environment.
+    """
+    if not _HAS_GLIBC:
+        return
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype = libc.sbrk.restype = ctypes.c_size_t
+    end, left = libc.sbrk(ctypes.c_ssize_t(0)), _MOST_FILLED
+    for size in _GAP_SIZES:
+        while left > 0 and libc.malloc(ctypes.c_size_t(size)) < end:
+            left -= size
 
 
 def poison(byte: int) -> None:
