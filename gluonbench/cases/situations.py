@@ -227,6 +227,12 @@ class _Chooser:
         """A user's reference knows only the mode in which the class is timed."""
         return self._is_built_in or not self._scope.is_against_reference
 
+    def _has_derived_square(self, own: shapes.Shapes) -> bool:
+        """Returns whether an input is a square of the data's last size, which a long axis would make huge."""
+        built = self._prepared.shapes
+        last = built.get(next(iter(own)), [])[-1:]
+        return any(built[name][-2:] == 2 * last for name in self._prepared.inputs if name not in own)
+
     def _has_images(self, sizes: Any) -> bool:
         if self._description.is_routine:
             return False
@@ -304,7 +310,8 @@ class _Chooser:
 
         yield shaped("odd-sizes", shapes.odd(own))
         yield shaped("last-size-1", shapes.with_last(own, 1))
-        yield Situation("long-axis", parameters=shapes.with_last(own, _LONG), is_guess=True)
+        if not self._has_derived_square(own):
+            yield Situation("long-axis", parameters=shapes.with_last(own, _LONG), is_guess=True)
         # An operator's arguments follow from its shapes, so with larger inputs it could write out of bounds.
         yield shaped("batch-of-1", shapes.with_batch(own, 1), is_after_own=self._description.has_blocks)
         resized = shaped("resized", shapes.larger(own), is_after_own=True)

@@ -210,6 +210,12 @@ def test_long_axes_and_large_halves_are_tried(tmp_path):
     assert outcomes(found["nd.norm"], "differs") == ["dtype=float16+large"]
 
 
+def test_a_long_axis_does_not_make_a_huge_covariance():
+    words = ["--op", "np.random.multivariate_normal", "--preset", "smoke"]
+    [case] = checked(*words, "--situation", "plain", "long-axis").values()
+    assert case["values"]["situations"] == ["plain"]
+
+
 def test_a_part_of_the_default_check_passes_against_itself():
     check = document_of("check", "--no-times", "--no-memory", "--shard", "7/60")
     compared = [each["values"]["situations"] for each in check["comparisons"] if each["values"]]
