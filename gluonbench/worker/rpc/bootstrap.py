@@ -5,6 +5,7 @@ With `--script` as its first argument, it runs a user's script for `profile` ins
 
 from __future__ import annotations
 
+import gc
 import importlib.util
 import os
 import sys
@@ -28,6 +29,7 @@ def _serve() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    gc.disable()  # until the imports are done, of whose time it would take a quarter
     _import_gluonbench()
     from gluonbench.worker.rpc import process
 

@@ -39,6 +39,7 @@ def serve(requests: IO[bytes], replies: IO[bytes], driver_pid: int) -> None:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_DFL)
     gc.freeze()  # a full collection between cases then skips the imported modules
+    gc.enable()
     send(wire.encode(facts))
     for line in requests:
         send(wire.encode(service.answer(wire.decode(line))))
