@@ -75,7 +75,7 @@ class Watch:
             for _ in range(calls):
                 self._step_in_new_thread()
         elif self._with_peak:
-            peak = max(0, self._held + self._meter.rise_during(lambda: self._session.sample(calls)))
+            peak = max(0, self._held + self._meter.rise_during(lambda: self._step(calls)))
         else:
             self._session.sample(calls)
         seconds = time.perf_counter() - started
@@ -84,6 +84,11 @@ class Watch:
         kept = self._meter.change()
         self._held += kept
         return MemoryReading(kept, peak, seconds, meters.thread_count() - self._threads_before)
+
+    def _step(self, calls: int) -> None:
+        """On a GPU each step is a batch, or a short one could begin before the last outputs are freed."""
+        for count in [1] * calls if self._session.work.is_on_gpu else [calls]:
+            self._session.sample(count)
 
     def _step_in_new_thread(self) -> None:
         mode = numpy_mode.current()
