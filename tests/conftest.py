@@ -37,6 +37,7 @@ def pytest_configure(config):
     config.add_cleanup(folder.cleanup)
     paths = [str(Path(__file__).with_name("quick_import")), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"  # or its idle threads spin through each process's start
     os.environ["GLUONBENCH_TEST_MXNET"] = os.path.dirname(mxnet.origin)
     os.environ["GLUONBENCH_TEST_OPERATORS"] = os.path.join(folder.name, "operators")
     subprocess.run([sys.executable, "-c", "import gluonbench.worker.runtimes.compat"], check=True)

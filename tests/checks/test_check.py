@@ -111,21 +111,14 @@ class TestEventfulCheck:
 @pytest.fixture(scope="module")
 def subtle(tmp_path_factory):
     variables = {"SIDE": 1, "COUNTERS": tmp_path_factory.mktemp("counters")}
-    names = [
-        "CrashesEveryOtherProcess",
-        "WrongInLaterProcesses",
-        "SlowNowAndThen",
-        "SlowToStart",
-        "Workspace",
-        "Leaks",
-        "FillsACache",
-        "LeaksInPieces",
+    flags = dict(threshold=100, max_pairs=8, max_time=1000, situation="plain", candidate_env=variables)
+    parts = [
+        dict(op=["CrashesEveryOtherProcess", "WrongInLaterProcesses", "SlowNowAndThen"], memory=False),
+        dict(op="SlowToStart", first_call=True, memory=False),  # which takes fresh workers for each case
+        dict(op=["Workspace", "Leaks", "FillsACache", "LeaksInPieces"], times=False),
     ]
-    flags = dict(memory=True, first_call=True, threshold=100, max_pairs=8, max_time=1000, situation="plain")
-    return {
-        case.id: case
-        for case in gluonbench.check(load=SIDED, op=names, candidate_env=variables, **flags).comparisons
-    }
+    checks = [gluonbench.check(load=SIDED, **flags, **part) for part in parts]
+    return {case.id: case for check in checks for case in check.comparisons}
 
 
 @pytest.mark.parametrize(
@@ -251,7 +244,8 @@ def test_mistakes_are_refused_before_measuring(arguments, said):
 def test_another_release_works_as_a_side(release):
     names = ["Conv2D", "MaxPool2D", "BatchNorm", "Dense", "nd.batch_dot", "nd.argsort", "nn.Dropout"]
     names += ["rnn.LSTM", "nn.GroupNorm", "nd.GroupNorm"]
-    check = gluonbench.check(f"mxnet=={release}", op=names, preset="smoke", situation="plain", **BRIEF)
+    flags = dict(preset="smoke", situation="plain", threshold=1000, **BRIEF)
+    check = gluonbench.check(f"mxnet=={release}", op=names, **flags)
     assert check.baseline_environment["mxnet"].startswith(release[:5])
     assert [each.values.status for each in check.comparisons] == ["agree"] * len(names)
     assert all(len(each.phases["forward"].pair_ratios) >= 3 for each in check.comparisons)

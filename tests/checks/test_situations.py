@@ -124,7 +124,7 @@ def test_a_baseline_that_does_not_repeat_itself_leaves_the_case_open(situated, n
 
 def test_running_statistics_are_compared_however_many_calls_were_timed():
     words = "check --op BatchNorm --set data=4x3x6x6 momentum=0.5 --candidate-set momentum=0.9 --no-memory"
-    [case] = document_of(*words.split(), "--max-pairs", 5, "--threshold", 500)["comparisons"]
+    [case] = document_of(*words.split(), "--threshold", 500, "--situation", "plain")["comparisons"]
     assert case["verdict"] == "differs" and "running_mean" in case["values"]["reason"]
 
 

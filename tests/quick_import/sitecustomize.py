@@ -5,9 +5,11 @@ the others load it. The library and the functions stay MXNet's own. Other instal
 """
 
 import atexit
+import importlib
 import marshal
 import os
 import sys
+import types
 
 PACKAGE = os.environ.get("GLUONBENCH_TEST_MXNET")
 SAVED = os.environ.get("GLUONBENCH_TEST_OPERATORS")
@@ -45,6 +47,19 @@ def reuse_code(namespace, kind, compiled):
     namespace[generator] = generate_once
 
 
+def importing_on_use(name):
+    def attribute(wanted):
+        if wanted.startswith("__"):
+            raise AttributeError(wanted)
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
+        return getattr(importlib.import_module(name), wanted)
+
+    stand_in = types.ModuleType(name)
+    stand_in.__getattr__ = attribute
+    return stand_in
+
+
 def patch(base):
     register, compiled = base._init_op_module, load_or_collect()
 
@@ -53,6 +68,7 @@ def patch(base):
         register(root, kind, make_function)
 
     base._init_op_module = register_quickly
+    sys.modules.setdefault("requests", importing_on_use("requests"))  # MXNet only downloads with it
     # Python's own distutils serves MXNet as well as that of setuptools, and loads faster.
     if sys.version_info < (3, 12) and "_distutils_hack" in sys.modules:
         sys.modules["_distutils_hack"].remove_shim()
@@ -65,8 +81,8 @@ class ImportWatcher:
         if name == "mxnet.ndarray" and list(path) == [PACKAGE]:
             patch(sys.modules["mxnet.base"])
             self.is_patched = True
-        # MXNet does without it, but for calibration by entropy and some helpers of its own tests.
-        if name == "scipy.stats" and self.is_patched and sys.modules["mxnet"].__spec__._initializing:
+        # MXNet does without SciPy, as in the environments that gluonbench builds.
+        if name == "scipy" and self.is_patched and sys.modules["mxnet"].__spec__._initializing:
             raise ImportError(name)
 
 

@@ -51,14 +51,7 @@ def test_an_operators_input_is_copied_only_when_asked(is_file, is_asked, tmp_pat
 
 def test_an_edited_script_or_report_is_never_replaced(tmp_path):
     def written():
-        flags = dict(
-            op="nd.clip",
-            set={"data": (4, 4)},
-            candidate_set={"a_max": 0.1},
-            runs=4,
-            max_pairs=5,
-            threshold=5000,
-        )
+        flags = dict(op="nd.clip", set={"data": (4, 4)}, candidate_set={"a_max": 0.1}, times=False)
         gluonbench.check(**flags, memory=False, situation="plain", reproducer=tmp_path)
         return sorted(tmp_path.iterdir())
 
