@@ -15,7 +15,7 @@ from gluonbench.cases import shapes
 from gluonbench.common.errors import CaseError
 from gluonbench.judge import situations as judging
 from gluonbench.measure.pairs import recurrence, steadiness
-from gluonbench.results.comparison import ValueComparison
+from gluonbench.results.comparison import BOTH, ValueComparison
 from gluonbench.results.result import Verification
 
 SITUATED = Path(__file__).with_name("situated.py")
@@ -191,6 +191,34 @@ def test_a_difference_counts_only_if_it_comes_back_in_fresh_workers(
     [case] = gluonbench.check(op="nd.sin", **env, **options).comparisons
     assert case.verdict == verdict
     assert any("too rarely" in note for note in case.notes) == (verdict == "same")
+
+
+RACE = """
+import os
+import mxnet as mx
+
+sin, seen = mx.nd.sin, []
+
+def racing(data):
+    if not any(each is data for each in seen):
+        seen.append(data)
+    if os.environ["SIDE"] == "new":
+        return sin(data) + 1
+    return sin(data) + (len(seen) if len(seen) > 6 and abs(data).max() > 20 else 0)
+
+mx.nd.sin = racing
+"""
+
+
+def test_a_race_of_the_baseline_excuses_only_its_own_situation(tmp_path, monkeypatch):
+    monkeypatch.setattr(recurrence, "_PROMPT_RETURNS", 1)
+    (tmp_path / "sitecustomize.py").write_text(RACE)
+    sides = {"baseline_env": "old", "candidate_env": "new"}
+    env = {key: {"PYTHONPATH": tmp_path, "SIDE": side} for key, side in sides.items()}
+    options = dict(preset="smoke", times=False, memory=False, situation=["large", "small"])
+    [case] = gluonbench.check(op="nd.sin", **env, **options).comparisons
+    found = {each.situation: each.verdict for each in case.values.outcomes}
+    assert (case.verdict, found) == ("differs", {"large": BOTH, "small": "differs"})
 
 
 SHORTCUTS = """

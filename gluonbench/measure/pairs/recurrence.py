@@ -26,6 +26,7 @@ from gluonbench.results.comparison import ValueComparison
 from gluonbench.results.observation import Observation
 
 _PROMPT_RETURNS = 2  # rounds in a row in which it comes back at the first try
+_PROMPT_OWN_TRIES = 12  # a race that comes back so promptly is frequent, and shows in these
 _TRIES = 40  # in one round
 # The side that seemed right gets twice as many tries against itself, so that a race of both builds comes
 # back this often, before it shows on that side, with a chance of 1 in 81.
@@ -80,17 +81,44 @@ def _is_settled_by_round(difference: _Difference, targets: Sequence[Target], twi
     difference.rounds += 1
     difference.returns += needed is not None
     difference.is_prompt &= needed is not None and needed <= len(situations)
-    if difference.is_prompt:
-        return difference.rounds == _PROMPT_RETURNS
-    for situation in _OWN_TRIES * tries[:needed]:
-        own = situation.applied(getattr(case.pair, SIDES[right]))
-        if reason := steadiness.variation(SIDES[right], targets[right], twin, own, situation, case.settings):
-            _revise(difference, lambda name: judging.shared(name, reason))
-            return True
+    if needed is not None and difference.is_prompt:
+        is_last = difference.rounds == _PROMPT_RETURNS
+        return is_last and _is_settled_by_own_tries(difference, tries[needed - 1], targets[right], twin)
+    if reason := _variation(difference, _OWN_TRIES * tries[:needed], targets[right], twin):
+        _revise(difference, lambda name: judging.shared(name, reason))
+        return True
     if difference.rounds >= _PATIENCE * (difference.returns + 1):
         _give_up(difference)
         return True
     return difference.returns == _RETURNS
+
+
+def _is_settled_by_own_tries(
+    difference: _Difference, situation: Situation, target: Target, twin: Target
+) -> bool:
+    """A race excuses only its own situation, so the others must then come back by themselves."""
+    reason = _variation(difference, _PROMPT_OWN_TRIES * [situation], target, twin)
+    if reason is None:
+        return True
+    racy = dataclasses.replace(difference, situations=[situation])
+    _revise(racy, lambda name: judging.shared(name, reason))
+    difference.situations = [each for each in difference.situations if each is not situation]
+    difference.rounds = difference.returns = 0
+    return not difference.situations
+
+
+def _variation(
+    difference: _Difference, tries: Sequence[Situation], target: Target, twin: Target
+) -> str | None:
+    """Returns how the side that seemed right differs from itself in one of the tries, if it does."""
+    case, side = difference.case, SIDES[difference.right]
+    for situation in tries:
+        for each in (target, twin):  # new instances, as on the tries in which it came back
+            each.release()
+        own = situation.applied(getattr(case.pair, side))
+        if reason := steadiness.variation(side, target, twin, own, situation, case.settings):
+            return reason
+    return None
 
 
 def _replay_history(difference: _Difference, targets: Sequence[Target]) -> None:
