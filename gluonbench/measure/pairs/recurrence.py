@@ -81,11 +81,13 @@ def _is_settled_by_round(difference: _Difference, targets: Sequence[Target], twi
     difference.rounds += 1
     difference.returns += needed is not None
     difference.is_prompt &= needed is not None and needed <= len(situations)
-    if needed is not None and difference.is_prompt:
-        is_last = difference.rounds == _PROMPT_RETURNS
-        return is_last and _is_settled_by_own_tries(difference, tries[needed - 1], targets[right], twin)
-    if reason := _variation(difference, _OWN_TRIES * tries[:needed], targets[right], twin):
-        _revise(difference, lambda name: judging.shared(name, reason))
+    if difference.is_prompt and difference.rounds < _PROMPT_RETURNS:
+        return False
+    came_back = tries[:needed]
+    own_tries = _PROMPT_OWN_TRIES * came_back[-1:] if difference.is_prompt else _OWN_TRIES * came_back
+    if _excuse_a_race(difference, own_tries, targets[right], twin):
+        return not difference.situations
+    if difference.is_prompt:
         return True
     if difference.rounds >= _PATIENCE * (difference.returns + 1):
         _give_up(difference)
@@ -93,32 +95,25 @@ def _is_settled_by_round(difference: _Difference, targets: Sequence[Target], twi
     return difference.returns == _RETURNS
 
 
-def _is_settled_by_own_tries(
-    difference: _Difference, situation: Situation, target: Target, twin: Target
-) -> bool:
-    """A race excuses only its own situation, so the others must then come back by themselves."""
-    reason = _variation(difference, _PROMPT_OWN_TRIES * [situation], target, twin)
-    if reason is None:
-        return True
-    racy = dataclasses.replace(difference, situations=[situation])
-    _revise(racy, lambda name: judging.shared(name, reason))
-    difference.situations = [each for each in difference.situations if each is not situation]
-    difference.rounds = difference.returns = 0
-    return not difference.situations
+def _excuse_a_race(difference: _Difference, tries: Sequence[Situation], target: Target, twin: Target) -> bool:
+    """Takes back the first situation in which the side that seemed right differs from itself, if any.
 
-
-def _variation(
-    difference: _Difference, tries: Sequence[Situation], target: Target, twin: Target
-) -> str | None:
-    """Returns how the side that seemed right differs from itself in one of the tries, if it does."""
+    The other situations must then come back by themselves.
+    """
     case, side = difference.case, SIDES[difference.right]
     for situation in tries:
         for each in (target, twin):  # new instances, as on the tries in which it came back
             each.release()
         own = situation.applied(getattr(case.pair, side))
         if reason := steadiness.variation(side, target, twin, own, situation, case.settings):
-            return reason
-    return None
+            break
+    else:
+        return False
+    racy = dataclasses.replace(difference, situations=[situation])
+    _revise(racy, lambda name: judging.shared(name, reason))
+    difference.situations = [each for each in difference.situations if each is not situation]
+    difference.rounds, difference.returns, difference.is_prompt = 0, 0, True
+    return True
 
 
 def _replay_history(difference: _Difference, targets: Sequence[Target]) -> None:
